@@ -1,0 +1,19 @@
+package io.walfeed.wire;
+
+/**
+ * A finished batch, in {@code bytes[start, end)}. Whoever holds it owns the array, which may be
+ * given to the buffer pool. The writer leaves room on both sides for its framing.
+ *
+ * @param items the number of tablets or changes
+ */
+public record Payload(byte[] bytes, int start, int end, int items) {
+  public static final Payload EMPTY = new Payload(new byte[0], 0, 0, 0);
+
+  public boolean isEmpty() {
+    return items == 0;
+  }
+
+  public int length() {
+    return end - start;
+  }
+}

@@ -1,0 +1,54 @@
+package io.walfeed.protocol;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.gson.Gson;
+import com.google.gson.GsonBuilder;
+import java.nio.ByteBuffer;
+
+/**
+ * A message is a version byte and a JSON object. Unknown fields are ignored, so a release may add
+ * some without a new version.
+ */
+public final class Codec {
+  public static final byte VERSION = 1;
+
+  private static final Gson GSON = new GsonBuilder().disableHtmlEscaping().create();
+
+  private Codec() {}
+
+  public static ByteBuffer encode(Object message) {
+    byte[] json = GSON.toJson(message).getBytes(UTF_8);
+    return ByteBuffer.allocate(1 + json.length).put(VERSION).put(json).flip();
+  }
+
+  /**
+   * Reads all that remains of the buffer, without moving it.
+   *
+   * @throws IllegalArgumentException if it is not a message of that type and of our version
+   */
+  public static <T> T decode(ByteBuffer message, Class<T> type) {
+    ByteBuffer in = message.duplicate();
+    if (!in.hasRemaining()) {
+      throw new IllegalArgumentException("the message is empty");
+    }
+    byte version = in.get();
+    if (version != VERSION) {
+      throw new IllegalArgumentException(
+          "the message has version " + version + ", and this release reads version " + VERSION);
+    }
+    byte[] json = new byte[in.remaining()];
+    in.get(json);
+    try {
+      T decoded = GSON.fromJson(new String(json, UTF_8), type);
+      if (decoded != null) {
+        return decoded;
+      }
+    } catch (RuntimeException e) {
+      Throwable cause = e.getCause() == null ? e : e.getCause();
+      throw new IllegalArgumentException(
+          "malformed " + type.getSimpleName() + " message: " + cause.getMessage(), e);
+    }
+    throw new IllegalArgumentException("the " + type.getSimpleName() + " message is empty");
+  }
+}

@@ -1,0 +1,61 @@
+package io.walfeed.protocol;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A change other than an insert. It concerns only the rows that its stream's region holds: other
+ * regions report their own share of the same statement.
+ *
+ * @param paths tree model: the series or path patterns concerned, in IoTDB's syntax
+ * @param table table model: the table concerned, or null for all of the database
+ * @param tags table model: the conditions that a row must all meet
+ * @param columns table model: the fields concerned, or empty for whole rows
+ * @param startTime the first timestamp concerned
+ * @param endTime the last one
+ */
+public record Event(
+    Kind kind,
+    List<String> paths,
+    @Nullable String table,
+    List<TagMatch> tags,
+    List<String> columns,
+    long startTime,
+    long endTime) {
+
+  public Event {
+    requireNonNull(kind, "kind is missing or unknown");
+    paths = List.copyOf(paths);
+    tags = List.copyOf(tags);
+    columns = List.copyOf(columns);
+  }
+
+  /** What happened. */
+  public enum Kind {
+    /** DELETE, and what dropping a series, a device, a column or a table does to the data. */
+    DELETE,
+    /** The region's database was dropped: all rows of this region are gone. */
+    DROP_DATABASE,
+    /** A TsFile was loaded. Its rows are not in the feed. Each replica reports it. */
+    LOAD,
+    /** The DataNode ran without the agent, so deletes and loads may have gone unreported. */
+    UNOBSERVED
+  }
+
+  /**
+   * A tag must have a value.
+   *
+   * @param index among the table's tags, from 0
+   * @param name null only if the table's schema could not be read
+   * @param value null matches a null tag
+   */
+  public record TagMatch(int index, @Nullable String name, @Nullable String value) {}
+
+  /** An event that concerns all of a region. */
+  public static Event ofRegion(Kind kind, String database, boolean tableModel) {
+    List<String> paths = tableModel ? List.of() : List.of(database + ".**");
+    return new Event(kind, paths, null, List.of(), List.of(), Long.MIN_VALUE, Long.MAX_VALUE);
+  }
+}

@@ -1,0 +1,22 @@
+package io.walfeed.protocol;
+
+/** Why a request was refused. The message is one line, with the remedy if there is one. */
+public record Failure(Code code, String message) {
+  /** A code from a later release decodes as null. */
+  public enum Code {
+    BAD_REQUEST,
+    DENIED,
+    UNKNOWN_TOPIC,
+    UNKNOWN_GROUP,
+    /** The connection has not joined, or its group was deleted or its topic dropped. */
+    NOT_JOINED,
+    /** A seek outside what is retained. */
+    OUT_OF_RANGE,
+    /** A stream has stopped at data that is lost or damaged, until the group is reset past it. */
+    STREAM_FAILED,
+    /** The agent cannot serve until an operator acts: a bad setting, or an unusable WAL. */
+    MISCONFIGURED,
+    /** Worth retrying: a DataNode or the ConfigNode is down, say. */
+    UNAVAILABLE
+  }
+}

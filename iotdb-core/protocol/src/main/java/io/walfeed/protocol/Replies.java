@@ -1,0 +1,174 @@
+package io.walfeed.protocol;
+
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The bodies of the agent's replies. */
+public final class Replies {
+  private Replies() {}
+
+  /**
+   * Who answers, and how it is doing.
+   *
+   * @param timePrecision of the data's timestamps: ms, us or ns
+   * @param nodes every registered DataNode, this one included
+   * @param problems what keeps the agent from serving; empty when all is well
+   */
+  public record Hello(
+      String agentVersion,
+      String clusterId,
+      int nodeId,
+      String timePrecision,
+      List<Node> nodes,
+      List<String> problems,
+      Resources resources) {}
+
+  /**
+   * A DataNode's client address.
+   *
+   * @param status as the ConfigNode saw it a few seconds ago: Running, Unknown, Removing, ReadOnly
+   */
+  public record Node(int id, String host, int port, String status) {}
+
+  /** Disk and memory, each beside its limit, in bytes. */
+  public record Resources(
+      long retainedBytes,
+      long retentionCapBytes,
+      long freeDiskBytes,
+      long freeDiskFloorBytes,
+      long memoryBytes,
+      long memoryBudgetBytes) {}
+
+  /**
+   * An incremental topic on one DataNode.
+   *
+   * @param createdMs tells it from an earlier topic of the same name
+   * @param attributes with keys in lower case
+   * @param startTime the first timestamp that it selects, in the cluster's precision
+   * @param endTime the last one
+   */
+  public record Description(
+      String topic,
+      long createdMs,
+      boolean tableModel,
+      Map<String, String> attributes,
+      long startTime,
+      long endTime,
+      List<Stream> streams) {}
+
+  /**
+   * A stream's retained range.
+   *
+   * @param retired the region has left this node. The stream disappears once every group has
+   *     committed its end.
+   * @param committed the group's progress, if one was named. The agent moves it over what the topic
+   *     does not select, so it can be later than the last commit.
+   * @param epoch counts the group's seeks in this stream
+   */
+  public record Stream(
+      StreamId id,
+      String database,
+      LogPosition beginning,
+      LogPosition end,
+      boolean retired,
+      @Nullable LogPosition committed,
+      long epoch) {}
+
+  /**
+   * Changes, and where each of the member's streams stands after them.
+   *
+   * @param batches in order within each stream; see {@link ChangeLayout} for their buffers
+   */
+  public record Poll(List<Batch> batches, List<Cursor> cursors) {}
+
+  /**
+   * The changes in {@code [from, to)}. A stream's next batch starts at {@code to} or later, unless
+   * it is delivered again from the committed position.
+   */
+  public record Batch(
+      String topic,
+      StreamId stream,
+      String database,
+      boolean tableModel,
+      long epoch,
+      LogPosition from,
+      LogPosition to) {}
+
+  /**
+   * A stream that is assigned to the member.
+   *
+   * @param position all before it was sent to this member, committed, or not selected
+   * @param caughtUp that is the end of what has reached the WAL file
+   * @param watermarkMs no change still to come arrived before this time, by that node's clock; 0
+   *     while it is not caught up
+   * @param failure why the stream has stopped here, if it has
+   */
+  public record Cursor(
+      String topic,
+      StreamId stream,
+      String database,
+      long epoch,
+      LogPosition position,
+      boolean caughtUp,
+      long watermarkMs,
+      @Nullable String failure) {}
+
+  /** Names the streams whose commit was ignored: it preceded a seek, or the stream is gone. */
+  public record Commit(List<StreamId> ignored) {}
+
+  /** Where each stream went, or would go. */
+  public record Seek(List<Move> moves) {}
+
+  /** One stream of a seek, with its epoch afterwards. */
+  public record Move(
+      StreamId stream, String database, LogPosition from, LogPosition to, long epoch) {}
+
+  /** The groups that the user owns, or all for the administrator. */
+  public record Status(List<Group> groups) {}
+
+  /**
+   * A group's subscription to one topic.
+   *
+   * @param failure why the whole of it cannot be served: it expired, or its progress is damaged
+   */
+  public record Group(
+      String topic,
+      String group,
+      @Nullable String owner,
+      List<String> members,
+      @Nullable String failure,
+      List<Queue> queues) {}
+
+  /** How a queue is doing. */
+  public enum State {
+    CAUGHT_UP,
+    CATCHING_UP,
+    /** Behind, and its progress has not moved for a while. */
+    STALLED,
+    FAILED
+  }
+
+  /**
+   * A group's progress in one stream.
+   *
+   * @param reason why it is stalled or has failed
+   * @param lagBytes uncompressed WAL after the committed position
+   * @param lagMs the age of the oldest write that is not committed
+   * @param inFlight batches delivered and not committed
+   * @param retainedBytes on disk for this stream, shared by all groups
+   */
+  public record Queue(
+      StreamId stream,
+      String database,
+      State state,
+      @Nullable String reason,
+      LogPosition committed,
+      LogPosition end,
+      long lagBytes,
+      long lagMs,
+      int inFlight,
+      long redeliveries,
+      long deliveredBytes,
+      long retainedBytes) {}
+}

@@ -1,0 +1,65 @@
+package io.walfeed.protocol;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Our requests on IoTDB's {@code pipeSubscribe} call, made on a connection that has logged in.
+ *
+ * <p>The Thrift request has version 1, one of these codes as its type, and a {@link Codec} message
+ * as its body. The first buffer of the response is the reply, or a {@link Failure} if the status is
+ * not 200. A DataNode without the agent answers with {@link #STATUS_NO_AGENT} and no body.
+ *
+ * <p>Every request concerns only the DataNode that receives it, unless it says otherwise.
+ */
+public enum RequestType {
+  /** {@link Requests.Empty} to {@link Replies.Hello}. */
+  HELLO(22_000),
+  /** {@link Requests.Describe} to {@link Replies.Description}. */
+  DESCRIBE(22_001),
+  /** {@link Requests.Join} to {@link Requests.Empty}. */
+  JOIN(22_002),
+  /** {@link Requests.Poll} to {@link Replies.Poll}, then one buffer for each of its batches. */
+  POLL(22_003),
+  /** {@link Requests.Commit} to {@link Replies.Commit}. */
+  COMMIT(22_004),
+  /** {@link Requests.Seek} to {@link Replies.Seek}. */
+  SEEK(22_005),
+  /** {@link Requests.Empty} to the same. Closing the connection has the same effect. */
+  LEAVE(22_006),
+  /** {@link Requests.Empty} to {@link Replies.Status}. */
+  STATUS(22_007),
+  /** {@link Requests.DeleteGroup} to {@link Requests.Empty}. */
+  DELETE_GROUP(22_008);
+
+  public static final byte THRIFT_VERSION = 1;
+  public static final int STATUS_OK = 200;
+  public static final int STATUS_NO_AGENT = 1901;
+  public static final int STATUS_FAILED = 1904;
+
+  private static final int CODES_RESERVED = 1000;
+  private static final RequestType[] ALL = values();
+
+  private final short code;
+
+  RequestType(int code) {
+    this.code = (short) code;
+  }
+
+  public short code() {
+    return code;
+  }
+
+  /** Whether the code is ours, be it from a later release. */
+  public static boolean isOurs(short code) {
+    return code >= HELLO.code && code < HELLO.code + CODES_RESERVED;
+  }
+
+  public static @Nullable RequestType of(short code) {
+    for (RequestType type : ALL) {
+      if (type.code == code) {
+        return type;
+      }
+    }
+    return null;
+  }
+}
