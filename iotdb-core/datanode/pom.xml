@@ -71,6 +71,8 @@
           <archive>
             <manifestEntries>
               <Premain-Class>io.walfeed.host.Agent</Premain-Class>
+              <!-- What `walfeed install` accepts, separated by spaces. -->
+              <IoTDB-Releases>${iotdb.version}</IoTDB-Releases>
             </manifestEntries>
           </archive>
         </configuration>
