@@ -1,0 +1,172 @@
+package io.walfeed.wal;
+
+import static io.walfeed.wal.EntryGrammar.cells;
+import static io.walfeed.wal.EntryGrammar.count;
+import static io.walfeed.wal.EntryGrammar.flag;
+import static io.walfeed.wal.EntryGrammar.schemas;
+import static io.walfeed.wal.EntryGrammar.string;
+
+/**
+ * The rules of {@link EntryGrammar} for table deletes and memtable snapshots.
+ *
+ * <pre>
+ * tableDelete = varint n, (byte 0, long start, long end, vstr table, predicate,
+ *                          varint m, vstr column*)*
+ * predicate   = 0 | 1, device | 2, vstr tag, varint index | 3, varint n, predicate*
+ * snapshot    = 1 | 0, 52 bytes of statistics, int n, (device, (0, series | 1, aligned))*
+ * series      = int n, (str name, schema, byte type, int rows, (long time, cell)[rows])*
+ * aligned     = int n, schema*, byte 6, int m, byte type[m], int rows, long time[rows],
+ *               (cell, byte isNull)[rows][m], (0 | 1, int length, bitmap of deleted rows)
+ * device      = unsigned varint n, vstr*; a str in the old kind of snapshot
+ * vstr        = varint length (-1: null), bytes
+ * varint      = zigzag, 7 bits a byte, lowest first
+ * </pre>
+ */
+final class RareEntryGrammar {
+  private static final int STATISTICS_BYTES = 4 + 6 * 8;
+  private static final byte VECTOR = 6;
+  private static final int LONGEST_VARINT = 5;
+
+  /** Each AND in a statement adds a level. Host threads have small stacks. */
+  private static final int DEEPEST_PREDICATE = 500;
+
+  private RareEntryGrammar() {}
+
+  static long tableDelete(byte[] b, long at, int limit) {
+    long left = varCount(b, at, limit);
+    long p = varintEnd(b, at, limit);
+    for (; left > 0 && p < limit; left--) {
+      expect(b, p, limit, (byte) 0, "a table deletion");
+      p = predicate(b, varString(b, p + 1 + 2 * Long.BYTES, limit), limit, 0);
+      p = varStrings(b, varintEnd(b, p, limit), limit, varCount(b, p, limit));
+    }
+    return p + left;
+  }
+
+  private static long predicate(byte[] b, long at, int limit, int depth) {
+    if (at >= limit) {
+      return at + 1;
+    }
+    if (depth > DEEPEST_PREDICATE) {
+      throw new MalformedEntryException("a delete's predicate is nested too deeply");
+    }
+    long p = at + 1;
+    return switch (b[(int) at]) {
+      case 0 -> p;
+      case 1 -> device(b, p, limit);
+      case 2 -> varintEnd(b, varString(b, p, limit), limit);
+      case 3 -> conjunction(b, p, limit, depth);
+      default -> throw new MalformedEntryException("unknown predicate type " + b[(int) at]);
+    };
+  }
+
+  private static long conjunction(byte[] b, long at, int limit, int depth) {
+    long left = varCount(b, at, limit);
+    long p = varintEnd(b, at, limit);
+    for (; left > 0 && p <= limit; left--) {
+      p = predicate(b, p, limit, depth + 1);
+    }
+    return p + left;
+  }
+
+  static long snapshot(byte[] b, long at, int limit, boolean old) {
+    if (at >= limit || flag(b, at, limit)) {
+      return at + 1;
+    }
+    long p = at + 1 + STATISTICS_BYTES;
+    long left = count(b, p, limit);
+    p += 4;
+    for (; left > 0 && p <= limit; left--) {
+      p = old ? string(b, p, limit) : device(b, p, limit);
+      p = flag(b, p, limit) ? aligned(b, p + 1, limit) : series(b, p + 1, limit);
+    }
+    return p + left;
+  }
+
+  private static long series(byte[] b, long at, int limit) {
+    long left = count(b, at, limit);
+    long p = at + 4;
+    for (; left > 0 && p <= limit; left--) {
+      p = schemas(b, string(b, p, limit), limit, 1);
+      p = p >= limit ? p + 5 : cells(b, p + 5, limit, count(b, p + 1, limit), b[(int) p], 8, 0);
+    }
+    return p + left;
+  }
+
+  private static long aligned(byte[] b, long at, int limit) {
+    long p = schemas(b, at + 4, limit, count(b, at, limit));
+    expect(b, p, limit, VECTOR, "an aligned list");
+    int columns = count(b, p + 1, limit);
+    long types = p + 5;
+    p = types + columns;
+    if (p + 4 > limit) {
+      return p + 5;
+    }
+    int rows = count(b, p, limit);
+    p += 4 + (long) rows * Long.BYTES;
+    for (int column = 0; column < columns && p <= Integer.MAX_VALUE; column++) {
+      p = cells(b, p, limit, rows, b[(int) types + column], 0, 1);
+    }
+    return flag(b, p, limit) ? p + 5 + count(b, p + 1, limit) : p + 1;
+  }
+
+  private static long device(byte[] b, long at, int limit) {
+    return varStrings(b, varintEnd(b, at, limit), limit, unsigned(b, at, limit));
+  }
+
+  private static long varStrings(byte[] b, long at, int limit, long count) {
+    long p = at;
+    long left = count;
+    for (; left > 0 && p <= limit; left--) {
+      p = varString(b, p, limit);
+    }
+    return p + left;
+  }
+
+  static long varString(byte[] b, long at, int limit) {
+    long length = signed(b, at, limit);
+    if (length < -1) {
+      throw EntryGrammar.negative(length);
+    }
+    return varintEnd(b, at, limit) + Math.max(length, 0);
+  }
+
+  private static long varCount(byte[] b, long at, int limit) {
+    long count = signed(b, at, limit);
+    if (count < 0) {
+      throw EntryGrammar.negative(count);
+    }
+    return count;
+  }
+
+  private static long signed(byte[] b, long at, int limit) {
+    long zigzag = unsigned(b, at, limit);
+    return (zigzag >>> 1) ^ -(zigzag & 1);
+  }
+
+  /** 0 if the number does not end by the limit. */
+  private static long unsigned(byte[] b, long at, int limit) {
+    long end = varintEnd(b, at, limit);
+    long value = 0;
+    for (long p = end - 1; p >= at && end <= limit; p--) {
+      value = value << 7 | (b[(int) p] & 0x7f);
+    }
+    return value;
+  }
+
+  static long varintEnd(byte[] b, long at, int limit) {
+    long p = at;
+    while (p < limit && b[(int) p] < 0) {
+      if (++p - at == LONGEST_VARINT) {
+        throw new MalformedEntryException("a variable-length number does not end");
+      }
+    }
+    return p + 1;
+  }
+
+  private static void expect(byte[] b, long at, int limit, byte code, String what) {
+    if (at < limit && b[(int) at] != code) {
+      throw new MalformedEntryException("type " + b[(int) at] + " stands for " + what);
+    }
+  }
+}
