@@ -20,6 +20,7 @@
     <module>iotdb-client/client</module>
     <module>iotdb-client/replay</module>
     <module>iotdb-client/cli</module>
+    <module>integration-test/host</module>
     <module>integration-test</module>
   </modules>
 
