@@ -1,0 +1,167 @@
+package io.walfeed.wire;
+
+import io.walfeed.topic.RowFilter;
+import io.walfeed.wal.BufferPool;
+import io.walfeed.wal.EntryGrammar;
+import io.walfeed.wal.MalformedEntryException;
+import io.walfeed.wal.WalEntry;
+
+/** What both formats share: reading insert entries, filtering them, and the batch's limits. */
+abstract sealed class InsertWriter implements BatchWriter
+    permits TabletBatchWriter, ChangeBatchWriter {
+  /** A working array above this size is not kept between batches. */
+  static final int KEPT_SCRATCH_BYTES = 32 << 10;
+
+  private static final int SMALLEST_ROW = 17;
+
+  final BatchLimits limits;
+  final BatchBuffer batch;
+  final TabletSlice slice;
+  final RowRun run;
+  final boolean tableModel;
+
+  private final EntryInput in = new EntryInput();
+  private final Header header = new Header();
+  private final Row row = new Row(in, header);
+  private final NameFilter names;
+  private final long startTime;
+  private final long endTime;
+  private int entryRows;
+  private boolean refused;
+
+  InsertWriter(
+      RowFilter filter, BatchLimits limits, BufferPool pool, BlockRules rules, BatchBuffer batch) {
+    this.limits = limits;
+    this.batch = batch;
+    this.tableModel = filter.tableModel();
+    this.startTime = filter.startTime();
+    this.endTime = filter.endTime();
+    this.names = new NameFilter(filter);
+    this.slice = new TabletSlice(in, header, rules, startTime, endTime);
+    this.run = new RowRun(rules, pool);
+  }
+
+  /** Appends rows of the tablet that {@link #slice} has read. Returns as {@link #append} does. */
+  abstract int appendTablet(int fromRow, int toRow);
+
+  /** Appends a selected row. Returns as {@link #append} does. */
+  abstract int appendRow(Row selected, int index);
+
+  /** Called after the last row of an entry of rows. Returns as {@link #append} does. */
+  abstract int endRows();
+
+  final int appendInsert(WalEntry entry, int fromRow, int toRow) {
+    byte[] bytes = entry.bytes();
+    int start = entry.start();
+    if (entry.length() == 0) {
+      throw new MalformedEntryException("an entry is empty");
+    }
+    if (!EntryGrammar.isInsert(bytes[start])) {
+      return DONE;
+    }
+    in.open(entry);
+    try {
+      in.take(EntryGrammar.PREFIX_BYTES);
+      EntryGrammar.checkPlanType(bytes, start);
+      if (!EntryGrammar.isLocal(bytes, start)
+          || EntryGrammar.isTableModel(bytes, start) != tableModel) {
+        return DONE;
+      }
+      int next =
+          switch (bytes[start]) {
+            case EntryGrammar.TABLET -> readTablet(fromRow, toRow);
+            case EntryGrammar.ROWS -> readRows(in.readCount(SMALLEST_ROW), fromRow, toRow);
+            default -> readRows(1, fromRow, toRow);
+          };
+      refused |= next != DONE;
+      return next;
+    } finally {
+      in.close();
+    }
+  }
+
+  private int readTablet(int fromRow, int toRow) {
+    if (!readHeader()) {
+      return DONE;
+    }
+    entryRows = slice.read(tableModel);
+    return header.selectedCount == 0 ? DONE : appendTablet(fromRow, Math.min(toRow, entryRows));
+  }
+
+  private int readRows(int count, int fromRow, int toRow) {
+    entryRows = count;
+    int end = Math.min(count, toRow);
+    for (int index = 0; index < end; index++) {
+      int start = in.at;
+      long time = in.readLong();
+      if (index < fromRow || time < startTime || time > endTime || !readHeader()) {
+        if (index + 1 < end) {
+          in.skipRow(start, tableModel);
+        }
+        continue;
+      }
+      row.read(time, tableModel);
+      if (index + 1 == count) {
+        in.expectEnd();
+      }
+      // A table's row of nulls still says that its device exists.
+      if (header.selectedCount > 0 && (tableModel || !row.selectsOnlyNulls())) {
+        int next = appendRow(row, index);
+        if (next != DONE) {
+          return next;
+        }
+      }
+    }
+    return endRows();
+  }
+
+  /** Stops after the name, and returns false, if the topic wants nothing of it. */
+  private boolean readHeader() {
+    int nameAt = in.at;
+    in.skipBinary();
+    if (!names.selectsTarget(in.bytes, nameAt)) {
+      return false;
+    }
+    header.read(in, nameAt);
+    names.selectColumns(header);
+    return true;
+  }
+
+  /** The number of rows in the entry being appended. */
+  final int entryRows() {
+    return entryRows;
+  }
+
+  /** Whether the batch can take one more item of that size. An empty one takes any. */
+  final boolean hasRoomFor(long bytes) {
+    return batch.items() == 0 || (batch.items() < limits.maxTablets() && bytes <= room());
+  }
+
+  final long room() {
+    return limits.maxBytes() - batch.length();
+  }
+
+  @Override
+  public final boolean isFull() {
+    return refused
+        || run.bytes() >= room()
+        || batch.items() + (run.isEmpty() ? 0 : 1) >= limits.maxTablets();
+  }
+
+  @Override
+  public Payload finish() {
+    Payload payload = batch.finish();
+    discard();
+    return payload;
+  }
+
+  @Override
+  public final void discard() {
+    batch.discard();
+    run.trim();
+    slice.trim();
+    row.trim();
+    header.trim();
+    refused = false;
+  }
+}
