@@ -1,0 +1,230 @@
+package io.walfeed.cli.install;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_16;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
+import java.util.stream.Stream;
+import org.junit.Before;
+import org.junit.Rule;
+import org.junit.Test;
+import org.junit.function.ThrowingRunnable;
+import org.junit.rules.TemporaryFolder;
+
+public class DistributionTest {
+  private static final String SHELL = "#!/bin/bash\n# caf\u00e9\nIOTDB_JMX_OPTS=\"-Xss512k\"\n";
+  private static final String BATCH = "@echo off\r\nset IOTDB_JMX_OPTS=-Xss512k\r\n";
+
+  @Rule public final TemporaryFolder folder = new TemporaryFolder();
+
+  private Path home;
+  private Path shell;
+  private Path batch;
+  private AgentJar agent;
+
+  @Before
+  public void unpack() throws IOException {
+    layOut("iotdb");
+    agent = agent("1.0");
+  }
+
+  private void layOut(String name) throws IOException {
+    home = folder.newFolder(name).toPath();
+    Files.createFile(
+        Files.createDirectory(home.resolve("lib")).resolve("iotdb-server-2.0.1-beta.jar"));
+    Path conf = Files.createDirectory(home.resolve("conf"));
+    shell = Files.writeString(conf.resolve("datanode-env.sh"), SHELL, ISO_8859_1);
+    batch = Files.writeString(conf.resolve("datanode-env.bat"), BATCH, ISO_8859_1);
+    Files.setPosixFilePermissions(shell, PosixFilePermissions.fromString("rwxr-x---"));
+  }
+
+  private AgentJar agent(String version) throws IOException {
+    Path jar = Files.writeString(folder.newFile().toPath(), "agent " + version);
+    return new AgentJar(jar, version, List.of("2.0.1-beta"));
+  }
+
+  private List<Path> install() throws IOException {
+    return new Distribution(home).install(agent);
+  }
+
+  private List<Path> uninstall() throws IOException {
+    return new Distribution(home).uninstall();
+  }
+
+  private Map<Path, String> snapshot() throws IOException {
+    Map<Path, String> files = new TreeMap<>();
+    try (Stream<Path> paths = Files.walk(home)) {
+      for (Path path : paths.toList()) {
+        String mode = PosixFilePermissions.toString(Files.getPosixFilePermissions(path));
+        files.put(path, Files.isDirectory(path) ? mode : mode + read(path));
+      }
+    }
+    return files;
+  }
+
+  private static String read(Path file) throws IOException {
+    return Files.readString(file, ISO_8859_1);
+  }
+
+  /** Sources the script, and prints the options one to a line as a start script would pass them. */
+  private String options() throws Exception {
+    ProcessBuilder bash =
+        new ProcessBuilder(
+            "bash",
+            "-uc",
+            ". \"$1\"; printf '%s\\n' $IOTDB_JMX_OPTS; printenv JDK_JAVA_OPTIONS",
+            "start",
+            shell.toString());
+    bash.environment().keySet().removeAll(List.of("JDK_JAVA_OPTIONS", "IOTDB_HOME"));
+    return new String(
+        bash.redirectErrorStream(true).start().getInputStream().readAllBytes(), UTF_8);
+  }
+
+  private void assertRefused(String cause, ThrowingRunnable action) throws IOException {
+    Map<Path, String> before = snapshot();
+    String message = assertThrows(InstallException.class, action).getMessage();
+    assertTrue(message, message.contains(cause));
+    assertEquals(before, snapshot());
+  }
+
+  @Test
+  public void theScriptAddsTheAgentToTheHostsOptions() throws Exception {
+    install();
+    String jar = home + "/conf/../ext/walfeed/walfeed-agent.jar";
+    assertEquals("-Xss512k\n-javaagent:" + jar + "\n", options());
+    assertEquals("agent 1.0", read(Path.of(jar)));
+    assertEquals(
+        PosixFilePermissions.fromString("rwxr-x---"), Files.getPosixFilePermissions(shell));
+  }
+
+  @Test
+  public void aPathWithASpaceStaysOneOption() throws Exception {
+    layOut("my iotdb");
+    install();
+    assertEquals(
+        "-Xss512k\n \"-javaagent:" + home + "/conf/../ext/walfeed/walfeed-agent.jar\"\n",
+        options());
+  }
+
+  @Test
+  public void aMissingJarDoesNotKeepTheDataNodeFromStarting() throws Exception {
+    install();
+    Files.delete(new Distribution(home).agentJar());
+    String options = options();
+    assertTrue(options, options.endsWith("starts without the agent\n-Xss512k\n"));
+  }
+
+  @Test
+  public void lineEndsAreKept() throws IOException {
+    install();
+    assertFalse(read(shell).contains("\r"));
+    assertTrue(read(batch).contains("-javaagent:"));
+    assertFalse(read(batch).replace("\r\n", "").contains("\n"));
+  }
+
+  @Test
+  public void aSecondInstallChangesNothing() throws IOException {
+    assertEquals(3, install().size());
+    Map<Path, String> once = snapshot();
+    assertEquals(List.of(), install());
+    assertEquals(once, snapshot());
+  }
+
+  @Test
+  public void uninstallRestoresEveryByte() throws IOException {
+    for (String text : List.of(SHELL, "A=1", "", "\n", "A=1\r\nB=2", "A=1\r\nB=2\n\n", "A\r\n")) {
+      Files.writeString(shell, text, ISO_8859_1);
+      Map<Path, String> stock = snapshot();
+      install();
+      assertEquals(3, uninstall().size());
+      assertEquals(stock, snapshot());
+      assertEquals(List.of(), uninstall());
+    }
+  }
+
+  @Test
+  public void linesAddedAfterTheBlockSurvive() throws IOException {
+    for (String text : List.of("A=1", "A=1\n")) {
+      Files.writeString(shell, text);
+      install();
+      Files.writeString(shell, read(shell) + "B=2\n");
+      uninstall();
+      assertEquals("A=1\nB=2\n", read(shell));
+    }
+  }
+
+  @Test
+  public void anUpgradeReplacesTheJarAndTheBlockInPlace() throws IOException {
+    install();
+    String current = read(shell);
+    Files.writeString(
+        shell, SHELL + "\n# BEGIN walfeed (format 0)\nOLD=1\n# END walfeed\nB=2\n", ISO_8859_1);
+    agent = agent("1.1");
+    install();
+    assertEquals(current + "B=2\n", read(shell));
+    assertEquals("agent 1.1", read(new Distribution(home).agentJar()));
+  }
+
+  @Test
+  public void aLinkedScriptStaysALink() throws IOException {
+    Path real = Files.move(shell, folder.getRoot().toPath().resolve("env.sh"));
+    Files.createSymbolicLink(shell, real);
+    install();
+    assertTrue(Files.isSymbolicLink(shell));
+    assertTrue(read(real).contains("-javaagent:"));
+  }
+
+  @Test
+  public void anotherReleaseIsRefusedButCanBeUninstalledFrom() throws IOException {
+    install();
+    Path server = home.resolve("lib/iotdb-server-2.0.1-beta.jar");
+    Files.copy(server, server.resolveSibling("iotdb-server-2.0.5.jar"));
+    assertRefused("mixes IoTDB 2.0.1-beta and 2.0.5", this::install);
+    Files.delete(server);
+    assertRefused("is IoTDB 2.0.5, and Walfeed 1.0 supports only 2.0.1-beta", this::install);
+    uninstall();
+    assertEquals(SHELL, read(shell));
+  }
+
+  @Test
+  public void whatIsNotADistributionIsRefused() throws IOException {
+    assertRefused("is not a folder", () -> new Distribution(home.resolve("absent")));
+    assertRefused("has no conf/datanode-env.sh", () -> new Distribution(home.resolve("lib")));
+    Files.delete(home.resolve("lib/iotdb-server-2.0.1-beta.jar"));
+    assertRefused("has no iotdb-server jar", this::install);
+    layOut("a=b");
+    assertRefused("path with =", this::install);
+  }
+
+  @Test
+  public void aScriptThatCannotBeEditedSafelyIsRefused() throws IOException {
+    Files.writeString(batch, BATCH + "@REM BEGIN walfeed\r\nset MINE=1\r\n");
+    assertRefused("without '@REM END walfeed'", this::install);
+    assertRefused("without '@REM END walfeed'", this::uninstall);
+    Files.writeString(batch, BATCH, UTF_16);
+    assertRefused("UTF-16", this::install);
+  }
+
+  @Test
+  public void anAgentAddedByHandIsNotLoadedTwice() throws IOException {
+    String line = "IOTDB_JMX_OPTS=\"$IOTDB_JMX_OPTS -javaagent:/opt/walfeed-agent.jar\"\n";
+    Files.writeString(shell, line);
+    assertRefused("a line of its own", this::install);
+    assertRefused("a line of its own", this::uninstall);
+    Files.writeString(shell, "# " + line);
+    assertEquals(3, install().size());
+    Files.createFile(home.resolve("lib/walfeed-agent.jar"));
+    assertRefused("would hide the installed agent", this::install);
+  }
+}
