@@ -1,0 +1,75 @@
+package io.walfeed.bench;
+
+import java.math.BigDecimal;
+import java.math.MathContext;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One line of a result: our samples, their baseline, the ratio of the medians, and a target. */
+public final class Figure {
+  static final List<String> HEADINGS =
+      List.of("measure", "baseline", "Walfeed", "ratio", "target", "result");
+
+  private final String measure;
+  private final String unit;
+  private final Samples ours;
+  private String baselineName = "";
+  private @Nullable Samples baseline;
+  private String target = "";
+  private String verdict = "";
+
+  Figure(String measure, String unit, Samples ours) {
+    this.measure = measure;
+    this.unit = unit;
+    this.ours = ours;
+  }
+
+  public Figure against(String name, Samples samples) {
+    baselineName = name;
+    baseline = samples;
+    return this;
+  }
+
+  /** For a rate. Figures with such a target are drawn in the chart. */
+  public void ratioAtLeast(double limit) {
+    judge("at least " + number(limit) + "x", ratio() >= limit);
+  }
+
+  /** For a cost. */
+  public void ratioAtMost(double limit) {
+    judge("at most " + number(limit) + "x", ratio() <= limit);
+  }
+
+  public void atMost(double limit) {
+    judge(("at most " + number(limit) + " " + unit).strip(), ours.median() <= limit);
+  }
+
+  private void judge(String description, boolean met) {
+    target = description;
+    verdict = met ? "met" : "missed";
+  }
+
+  private double ratio() {
+    if (baseline == null) {
+      throw new IllegalStateException(measure + " has no baseline");
+    }
+    return ours.median() / baseline.median();
+  }
+
+  List<String> cells() {
+    return List.of(
+        measure,
+        baseline == null ? "" : baselineName + ": " + baseline.describe(unit),
+        ours.describe(unit),
+        baseline == null || !Double.isFinite(ratio()) ? "" : number(ratio()) + "x",
+        target,
+        verdict);
+  }
+
+  /** Three significant digits, and every digit before the point. */
+  static String number(double value) {
+    return Math.abs(value) >= 1000
+        ? Long.toString(Math.round(value))
+        : BigDecimal.valueOf(value).round(new MathContext(3)).stripTrailingZeros().toPlainString();
+  }
+}

@@ -1,0 +1,70 @@
+package io.walfeed.bench;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+
+/** A server's process, seen from outside. */
+record Jvm(long pid) {
+  private static final long QUIET_WINDOW_MS = 400;
+  private static final double QUIET_SHARE_OF_A_CORE = 0.08;
+  private static final long QUIET_LIMIT_SECONDS = 30;
+
+  /** User and system time of all threads, those of the collector and the compiler too. */
+  double cpuSeconds() {
+    return ProcessHandle.of(pid)
+            .flatMap(process -> process.info().totalCpuDuration())
+            .orElseThrow(() -> new IllegalStateException("No CPU time for process " + pid))
+            .toNanos()
+        / 1e9;
+  }
+
+  /** Waits for flushes, compactions and compilation to end, so that no side pays for them. */
+  void awaitQuiet() throws InterruptedException {
+    long deadline = System.nanoTime() + TimeUnit.SECONDS.toNanos(QUIET_LIMIT_SECONDS);
+    while (shareOfACore(QUIET_WINDOW_MS) > QUIET_SHARE_OF_A_CORE) {
+      if (System.nanoTime() > deadline) {
+        System.err.println("Warning: the DataNode is still busy; its CPU figure will be high.");
+        return;
+      }
+    }
+  }
+
+  double shareOfACore(long windowMs) throws InterruptedException {
+    double before = cpuSeconds();
+    long start = System.nanoTime();
+    Thread.sleep(windowMs);
+    return (cpuSeconds() - before) / ((System.nanoTime() - start) / 1e9);
+  }
+
+  /** After a full collection. */
+  long liveHeapBytes() throws IOException, InterruptedException {
+    String[] words = jcmd("GC.class_histogram").strip().split("\\s+");
+    return Long.parseLong(words[words.length - 1]);
+  }
+
+  List<String> threadNames() throws IOException, InterruptedException {
+    return jcmd("Thread.print")
+        .lines()
+        .filter(line -> line.startsWith("\""))
+        .map(line -> line.substring(1, line.lastIndexOf('"')))
+        .toList();
+  }
+
+  String jcmd(String... arguments) throws IOException, InterruptedException {
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "jcmd").toString());
+    command.add(Long.toString(pid));
+    command.addAll(List.of(arguments));
+    Process jcmd = new ProcessBuilder(command).redirectErrorStream(true).start();
+    String output = new String(jcmd.getInputStream().readAllBytes(), UTF_8);
+    if (jcmd.waitFor() != 0) {
+      throw new IOException("jcmd " + arguments[0] + " failed: " + output);
+    }
+    return output;
+  }
+}

@@ -1,0 +1,141 @@
+package io.walfeed.bench;
+
+import io.walfeed.sandbox.DataNode;
+import io.walfeed.sandbox.Sandbox;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import org.jspecify.annotations.Nullable;
+
+/** What the rows of one invocation have in common: its options, a sandbox, and costly fixtures. */
+public final class Run implements AutoCloseable {
+  /** Less than any backlog, so that no drain is served from what the one before left cached. */
+  private static final String MEMORY_BUDGET = "100MB";
+
+  private final int runs;
+  private final boolean quick;
+  private final Map<String, String> settings;
+  private final Map<String, Object> fixtures = new HashMap<>();
+  private @Nullable Sandbox sandbox;
+  private @Nullable Profile profile;
+  private int names;
+
+  Run(int runs, boolean quick, Map<String, String> settings) {
+    this.runs = runs;
+    this.quick = quick;
+    this.settings = settings;
+  }
+
+  /** How often to measure each side. */
+  public int runs() {
+    return runs;
+  }
+
+  /** The first number, or the second under --quick. */
+  public int size(int full, int small) {
+    return quick ? small : full;
+  }
+
+  /** A name for a topic, group or database that no other row has. */
+  public String uniqueName(String stem) {
+    return stem + ++names;
+  }
+
+  /** The single DataNode that rows share. Do not close it, and leave nothing busy on it. */
+  public DataNode dataNode() {
+    if (sandbox == null) {
+      sandbox = newSandbox(Map.of()).start();
+    }
+    return sandbox.dataNode();
+  }
+
+  /** For a row that needs a sandbox of its own, and closes it. --set overrides its settings. */
+  public Sandbox.Builder newSandbox(Map<String, String> rowSettings) {
+    Sandbox.Builder builder = Sandbox.temporary().heap("4g");
+    builder.set("subscription_consensus_memory_budget_in_bytes", MEMORY_BUDGET);
+    rowSettings.forEach(builder::set);
+    settings.forEach(builder::set);
+    return builder;
+  }
+
+  /**
+   * Makes a fixture when it is first asked for. It lasts as long as the shared DataNode, and is
+   * closed with it if it is AutoCloseable.
+   */
+  public <T> T shared(String name, Class<T> type, Callable<T> factory) throws Exception {
+    if (!fixtures.containsKey(name)) {
+      fixtures.put(name, factory.call());
+    }
+    return type.cast(fixtures.get(name));
+  }
+
+  /**
+   * Runs each side once to warm it up, then measures them in turn, so that a drift of the machine
+   * falls on all alike. Each round starts with another side.
+   *
+   * @return each side's results, in the order of the sides
+   */
+  public <T> List<List<T>> alternate(List<Callable<T>> sides) throws Exception {
+    List<List<T>> results = new ArrayList<>();
+    Profile measured = profile;
+    profile = null;
+    for (Callable<T> side : sides) {
+      side.call();
+      results.add(new ArrayList<>());
+    }
+    profile = measured;
+    for (int round = 0; round < runs; round++) {
+      for (int turn = 0; turn < sides.size(); turn++) {
+        int side = (round + turn) % sides.size();
+        results.get(side).add(sides.get(side).call());
+      }
+    }
+    return results;
+  }
+
+  /** Marks our side's measured part, which --profile records. Start the clock inside it. */
+  public <T> T profiled(DataNode node, Callable<T> work) throws Exception {
+    return profile == null ? work.call() : profile.record(new Jvm(node.pid()), work);
+  }
+
+  void profileInto(@Nullable Profile recordings) {
+    profile = recordings;
+  }
+
+  /** Discards the shared DataNode, which a failed row may have left in any state. */
+  void abandon(Path log) {
+    try {
+      if (sandbox != null) {
+        Files.createDirectories(log.getParent());
+        Files.writeString(log, sandbox.dataNode().log());
+        System.out.println("The shared DataNode's log: " + log);
+      }
+    } catch (IOException e) {
+      System.err.println("Cannot save " + log + ": " + e);
+    }
+    close();
+  }
+
+  @Override
+  public void close() {
+    for (Object fixture : fixtures.values()) {
+      try {
+        if (fixture instanceof AutoCloseable closeable) {
+          closeable.close();
+        }
+      } catch (Exception e) {
+        System.err.println("Cannot close a fixture: " + e);
+      }
+    }
+    fixtures.clear();
+    if (sandbox != null) {
+      sandbox.close();
+      sandbox = null;
+    }
+  }
+}
