@@ -38,7 +38,7 @@ record TestFilter(boolean tableModel, long startTime, long endTime, boolean pick
 
   @Override
   public boolean selectsColumn(String device, String measurement) {
-    return (device.length() + measurement.charAt(measurement.length() - 1)) % 2 == 0;
+    return (device.length() + measurement.hashCode()) % 2 == 0;
   }
 
   /** What a consumer should get of the row. */
