@@ -20,5 +20,9 @@
       <groupId>org.apache.iotdb</groupId>
       <artifactId>iotdb-session</artifactId>
     </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-api</artifactId>
+    </dependency>
   </dependencies>
 </project>

@@ -1,0 +1,98 @@
+package io.walfeed.client;
+
+import io.walfeed.protocol.Requests;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.function.Function;
+
+/** The lock and the clock around a {@link FetchBuffer}. No I/O is done while the lock is held. */
+final class Exchange {
+  private static final long MERGE_TICK_MS = 20;
+  private static final long IDLE_TICK_MS = 1_000;
+  private static final Requests.Poll KEEP_ALIVE = new Requests.Poll(0, 0);
+
+  private final FetchBuffer buffer;
+
+  /** Nothing is fetched before the first poll, since a seek often comes first. */
+  private boolean polled;
+
+  private boolean woken;
+  private boolean closed;
+
+  Exchange(FetchBuffer buffer) {
+    this.buffer = buffer;
+  }
+
+  static long nowMs() {
+    return TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
+  }
+
+  synchronized <T> T get(Function<FetchBuffer, T> question) {
+    return question.apply(buffer);
+  }
+
+  synchronized void update(Consumer<FetchBuffer> change) {
+    change.accept(buffer);
+    notifyAll();
+  }
+
+  /** Waits for changes. It returns none at the timeout, on a wake-up and on closing. */
+  synchronized List<Change> take(long timeoutMs) throws InterruptedException {
+    if (!polled) {
+      polled = true;
+      notifyAll();
+    }
+    long startMs = nowMs();
+    while (!closed && !woken) {
+      long nowMs = nowMs();
+      List<Change> changes = buffer.take(nowMs);
+      if (!changes.isEmpty()) {
+        notifyAll();
+        return changes;
+      }
+      long leftMs = timeoutMs - (nowMs - startMs);
+      if (leftMs <= 0) {
+        break;
+      }
+      wait(Math.min(leftMs, buffer.holdsChanges() ? MERGE_TICK_MS : IDLE_TICK_MS));
+    }
+    woken = false;
+    return List.of();
+  }
+
+  /** Waits for room to fetch into. Failing that, it returns a poll that keeps the member alive. */
+  synchronized Requests.Poll nextPoll(int node, long timeoutMs) throws InterruptedException {
+    long deadlineMs = nowMs() + timeoutMs;
+    for (long nowMs = nowMs(); !closed && nowMs < deadlineMs; nowMs = nowMs()) {
+      Requests.Poll poll = polled ? buffer.nextPoll(node, nowMs) : KEEP_ALIVE;
+      if (poll.maxBytes() > 0) {
+        return poll;
+      }
+      wait(deadlineMs - nowMs);
+    }
+    return KEEP_ALIVE;
+  }
+
+  /** Sleeps, unless closed meanwhile. */
+  synchronized void pause(long durationMs) throws InterruptedException {
+    long deadlineMs = nowMs() + durationMs;
+    for (long nowMs = nowMs(); !closed && nowMs < deadlineMs; nowMs = nowMs()) {
+      wait(deadlineMs - nowMs);
+    }
+  }
+
+  synchronized void wakeUp() {
+    woken = true;
+    notifyAll();
+  }
+
+  synchronized boolean isClosed() {
+    return closed;
+  }
+
+  synchronized void close() {
+    closed = true;
+    notifyAll();
+  }
+}

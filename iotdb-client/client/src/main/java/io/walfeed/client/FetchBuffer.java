@@ -1,0 +1,318 @@
+package io.walfeed.client;
+
+import io.walfeed.protocol.LogPosition;
+import io.walfeed.protocol.Replies;
+import io.walfeed.protocol.Requests;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.SortedMap;
+import java.util.SortedSet;
+import java.util.TreeMap;
+import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that a consumer knows, between its fetchers and its caller. It has no thread, lock or clock:
+ * {@link Exchange} adds those.
+ */
+final class FetchBuffer {
+  /** A poll returns about this much at most, so that its caller can commit as it goes. */
+  static final long POLL_BYTES = 4 << 20;
+
+  static final long FETCH_BYTES = 4 << 20;
+  static final long IDLE_WAIT_MS = 250;
+
+  /**
+   * While regions with several streams are busy, idle nodes are asked for watermarks this often.
+   */
+  static final long MERGING_WAIT_MS = 20;
+
+  private static final long MERGING_LASTS_MS = 5_000;
+
+  /**
+   * A decoded answer to a poll.
+   *
+   * @param seeks what {@link #seeks} was before the poll was sent
+   * @param changes those of each batch
+   */
+  record Fetched(int node, long seeks, Replies.Poll reply, List<List<Change>> changes) {}
+
+  private final long maxBytes;
+  private final Map<Integer, NodeBuffer> nodes = new HashMap<>();
+  private final Map<RegionStream, StreamBuffer> streams = new HashMap<>();
+  private final Map<Integer, RegionMerge> regions = new HashMap<>();
+  private final Map<RegionStream, Position> deferredSeeks = new HashMap<>();
+  private final Map<RegionStream, Position> deferredCommits = new HashMap<>();
+  private long seeks;
+  private long mergingUntilMs = Long.MIN_VALUE;
+  private int turn;
+
+  FetchBuffer(long maxBytes) {
+    this.maxBytes = maxBytes;
+  }
+
+  private NodeBuffer node(int id) {
+    NodeBuffer node = nodes.get(id);
+    if (node == null) {
+      node = new NodeBuffer();
+      nodes.put(id, node);
+      divideMemory();
+    }
+    return node;
+  }
+
+  private void divideMemory() {
+    for (NodeBuffer node : nodes.values()) {
+      node.limit = Math.max(2, maxBytes / nodes.size());
+      node.share = nodes.size() == 1 ? node.limit : node.limit / 2;
+    }
+  }
+
+  /** A fetcher has joined its node, where the group stands as described. */
+  void joined(int id, List<Replies.Stream> described) {
+    node(id).up = true;
+    for (Replies.Stream stream : described) {
+      LogPosition committed = stream.committed();
+      if (committed != null) {
+        stream(RegionStream.of(stream.id()), stream.epoch(), committed);
+      }
+    }
+  }
+
+  /** A node is not being read. A failure other than an outage is for the caller to hear. */
+  void lost(int id, @Nullable WalfeedException failure) {
+    NodeBuffer node = node(id);
+    node.up = false;
+    if (failure != null && failure.kind() != WalfeedException.Kind.UNAVAILABLE) {
+      node.alarm.raise(failure);
+    }
+  }
+
+  /** A node has left the cluster. What it sent is still returned. */
+  void removed(int id) {
+    nodes.remove(id);
+    divideMemory();
+    deferredSeeks.keySet().removeIf(stream -> stream.node() == id);
+    deferredCommits.keySet().removeIf(stream -> stream.node() == id);
+  }
+
+  SortedSet<Integer> missingNodes() {
+    SortedSet<Integer> missing = new TreeSet<>(nodes.keySet());
+    missing.removeIf(id -> node(id).up);
+    return missing;
+  }
+
+  long seeks() {
+    return seeks;
+  }
+
+  /** The poll that a node's fetcher should send now. It asks for no bytes if there is no room. */
+  Requests.Poll nextPoll(int id, long nowMs) {
+    NodeBuffer node = node(id);
+    long room = node.share - node.bytes;
+    if (room <= 0 && regions.values().stream().anyMatch(region -> region.awaits(node))) {
+      room = node.limit - node.bytes;
+    }
+    if (room <= 0) {
+      return new Requests.Poll(0, 0);
+    }
+    long waitMs = nowMs < mergingUntilMs ? MERGING_WAIT_MS : IDLE_WAIT_MS;
+    return new Requests.Poll(waitMs, Math.min(room, FETCH_BYTES));
+  }
+
+  void accept(Fetched fetched, long nowMs) {
+    node(fetched.node).alarm.clear();
+    List<Replies.Batch> batches = fetched.reply.batches();
+    for (int i = 0; i < batches.size(); i++) {
+      Replies.Batch batch = batches.get(i);
+      StreamBuffer stream =
+          current(RegionStream.of(batch.stream()), batch.epoch(), batch.from(), fetched);
+      if (stream != null) {
+        stream.add(fetched.changes.get(i), batch.to(), nowMs);
+        if (region(stream.stream).streams.size() > 1) {
+          mergingUntilMs = nowMs + MERGING_LASTS_MS;
+        }
+      }
+    }
+    Set<RegionStream> assigned = new HashSet<>();
+    for (Replies.Cursor cursor : fetched.reply.cursors()) {
+      RegionStream id = RegionStream.of(cursor.stream());
+      assigned.add(id);
+      StreamBuffer stream = current(id, cursor.epoch(), cursor.position(), fetched);
+      if (stream != null) {
+        stream.update(cursor);
+      }
+    }
+    for (StreamBuffer stream : streams.values()) {
+      if (stream.stream.node() == fetched.node && !assigned.contains(stream.stream)) {
+        // Its new member starts from what was committed, and so gets all that is dropped here.
+        stream.assigned = false;
+        stream.alarm.clear();
+        stream.discard();
+      }
+    }
+  }
+
+  /** The stream, brought to that epoch, or null if the news is from before a seek of ours. */
+  private @Nullable StreamBuffer current(
+      RegionStream id, long epoch, LogPosition start, Fetched fetched) {
+    if (deferredSeeks.containsKey(id)) {
+      return null;
+    }
+    StreamBuffer stream = stream(id, epoch, start);
+    if (epoch < stream.epoch() && fetched.seeks != seeks) {
+      return null;
+    }
+    if (epoch != stream.epoch()) {
+      stream.restart(epoch, start);
+    }
+    return stream;
+  }
+
+  private StreamBuffer stream(RegionStream id, long epoch, LogPosition start) {
+    StreamBuffer stream = streams.get(id);
+    if (stream == null) {
+      stream = new StreamBuffer(id, node(id.node()), epoch, start);
+      streams.put(id, stream);
+      region(id).streams.add(stream);
+    }
+    return stream;
+  }
+
+  private RegionMerge region(RegionStream stream) {
+    return regions.computeIfAbsent(stream.region(), id -> new RegionMerge());
+  }
+
+  /**
+   * The changes that are ready, in order.
+   *
+   * @throws WalfeedException if a stream or node has failed, and all before that has been taken
+   */
+  List<Change> take(long nowMs) {
+    for (StreamBuffer stream : streams.values()) {
+      if (stream.isEmpty()) {
+        stream.alarm.throwIfDue(nowMs);
+      }
+    }
+    for (NodeBuffer node : nodes.values()) {
+      if (node.bytes == 0) {
+        node.alarm.throwIfDue(nowMs);
+      }
+    }
+    List<RegionMerge> inTurn = new ArrayList<>(regions.values());
+    Collections.rotate(inTurn, turn++);
+    List<Change> changes = new ArrayList<>();
+    long bytes = 0;
+    for (RegionMerge region : inTurn) {
+      while (bytes < POLL_BYTES) {
+        Change change = region.take(nowMs);
+        if (change == null) {
+          break;
+        }
+        changes.add(change);
+        bytes += change.weight();
+      }
+    }
+    return changes;
+  }
+
+  boolean holdsChanges() {
+    return streams.values().stream().anyMatch(stream -> !stream.isEmpty());
+  }
+
+  SortedMap<RegionStream, Position> positions() {
+    SortedMap<RegionStream, Position> positions = new TreeMap<>();
+    for (StreamBuffer stream : streams.values()) {
+      if (stream.assigned) {
+        positions.put(stream.stream, stream.position());
+      }
+    }
+    return positions;
+  }
+
+  /** All that has been returned, also of streams that have since gone to another member. */
+  List<Position> returned() {
+    return streams.values().stream().map(StreamBuffer::position).toList();
+  }
+
+  /** A seek of ours has been made. */
+  void moved(Replies.Move move) {
+    seeks++;
+    RegionStream id = RegionStream.of(move.stream());
+    boolean wasDeferred = deferredSeeks.remove(id) != null;
+    deferredCommits.remove(id);
+    StreamBuffer stream = stream(id, move.epoch(), move.to());
+    // The fetcher may have met the new epoch first, and what it brought will not come again.
+    if (wasDeferred || move.epoch() > stream.epoch()) {
+      stream.restart(move.epoch(), move.to());
+    }
+  }
+
+  /** Holds a stream back until its node can be told to seek. */
+  void deferSeek(Position position) {
+    RegionStream id = position.stream();
+    deferredSeeks.put(id, position);
+    deferredCommits.remove(id);
+    stream(id, Position.NO_EPOCH, position.place()).restart(Position.NO_EPOCH, position.place());
+  }
+
+  /** Makes a node's streams go on from what was returned, in a group that has forgotten them. */
+  void deferResume(int node, Set<RegionStream> existing) {
+    for (StreamBuffer stream : List.copyOf(streams.values())) {
+      if (stream.stream.node() == node && existing.contains(stream.stream)) {
+        deferSeek(stream.position());
+      }
+    }
+  }
+
+  List<Position> deferredSeeks(int node) {
+    return deferredSeeks.values().stream().filter(p -> p.stream().node() == node).toList();
+  }
+
+  /**
+   * Queues positions for {@link #unsentCommits}.
+   *
+   * @return false if one of them is obsolete
+   */
+  boolean commit(Collection<Position> positions) {
+    boolean all = true;
+    for (Position position : positions) {
+      StreamBuffer stream = streams.get(position.stream());
+      Position current = stream == null ? null : stream.inCurrentEpoch(position);
+      if (stream == null || current == null || deferredSeeks.containsKey(stream.stream)) {
+        all = false;
+      } else if (!stream.hasCommitted(current)) {
+        deferredCommits.merge(
+            stream.stream, current, (a, b) -> a.epoch() == b.epoch() && b.isBefore(a) ? a : b);
+      }
+    }
+    return all;
+  }
+
+  List<Position> unsentCommits(int node) {
+    return deferredCommits.values().stream().filter(p -> p.stream().node() == node).toList();
+  }
+
+  /** The node has answered a commit, so it need not be sent again. */
+  void settled(Position position, boolean stored) {
+    RegionStream id = position.stream();
+    Position queued = deferredCommits.get(id);
+    if (position.equals(queued) && position.epoch() == queued.epoch()) {
+      deferredCommits.remove(id);
+    }
+    StreamBuffer stream = streams.get(id);
+    if (stream != null && stored) {
+      stream.confirm(position);
+    } else if (stream != null && !stream.assigned) {
+      streams.remove(id);
+      region(id).streams.remove(stream);
+      regions.values().removeIf(region -> region.streams.isEmpty());
+    }
+  }
+}

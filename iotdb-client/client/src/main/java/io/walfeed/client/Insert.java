@@ -1,0 +1,94 @@
+package io.walfeed.client;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import org.apache.tsfile.utils.BitMap;
+import org.apache.tsfile.write.record.Tablet;
+import org.apache.tsfile.write.schema.IMeasurementSchema;
+import org.apache.tsfile.write.schema.MeasurementSchema;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Rows written to one device, or to one table. It is a view of the bytes received, and keeps the
+ * batch that it came in from being collected.
+ *
+ * <p>Rows are in the order of writing, and a timestamp may repeat. A null is a value that was not
+ * written: it does not erase an earlier one.
+ */
+public final class Insert extends Change {
+  private final String target;
+  private final int rows;
+  private final byte[] data;
+  private final int timesAt;
+  private final List<Column> columns;
+
+  Insert(Header header, String target, int rows, byte[] data, int timesAt, List<Column> columns) {
+    super(header);
+    this.target = target;
+    this.rows = rows;
+    this.data = data;
+    this.timesAt = timesAt;
+    this.columns = columns;
+  }
+
+  /** The device's full path in the tree model, or the table's name in the table model. */
+  public String target() {
+    return target;
+  }
+
+  public int rowCount() {
+    return rows;
+  }
+
+  /** The row's timestamp, in the cluster's precision. */
+  public long time(int row) {
+    return BigEndian.longAt(data, timesAt + Long.BYTES * Objects.checkIndex(row, rows));
+  }
+
+  /** The columns written, without time. The list cannot be changed. */
+  public List<Column> columns() {
+    return columns;
+  }
+
+  /** The column of that name, or null if this write has none. */
+  public @Nullable Column column(String name) {
+    for (Column column : columns) {
+      if (column.name().equals(name)) {
+        return column;
+      }
+    }
+    return null;
+  }
+
+  /** A copy as IoTDB's own type. A DATE that is not in the calendar becomes null there. */
+  public Tablet toTablet() {
+    long[] times = new long[rows];
+    for (int row = 0; row < rows; row++) {
+      times[row] = time(row);
+    }
+    List<IMeasurementSchema> schemas = new ArrayList<>();
+    List<Tablet.ColumnCategory> categories = new ArrayList<>();
+    Object[] values = new Object[columns.size()];
+    BitMap[] nulls = new BitMap[columns.size()];
+    for (int i = 0; i < values.length; i++) {
+      Column column = columns.get(i);
+      schemas.add(new MeasurementSchema(column.name(), column.type()));
+      categories.add(Tablet.ColumnCategory.valueOf(column.category().name()));
+      nulls[i] = new BitMap(rows);
+      values[i] = TabletValues.copy(column, rows, nulls[i]);
+    }
+    return new Tablet(target, schemas, categories, times, values, nulls, rows);
+  }
+
+  @Override
+  long weight() {
+    return super.weight() + 48L * columns.size();
+  }
+
+  @Override
+  public String toString() {
+    String where = isTableModel() ? database() + "." + target : target;
+    return "insert of " + rows + (rows == 1 ? " row" : " rows") + " into " + where;
+  }
+}

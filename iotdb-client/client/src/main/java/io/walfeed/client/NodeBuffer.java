@@ -1,0 +1,17 @@
+package io.walfeed.client;
+
+/** What the streams of one DataNode share: a connection's health and a part of the memory. */
+final class NodeBuffer {
+  final Alarm alarm = new Alarm();
+
+  boolean up;
+
+  /** The weight of the changes held. */
+  long bytes;
+
+  /** Ordinary fetching stops here. */
+  long share;
+
+  /** Fetching for a stream that others wait for stops here. */
+  long limit;
+}

@@ -1,0 +1,68 @@
+package io.walfeed.client;
+
+import io.walfeed.protocol.Event;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Data of the stream's region changed in a way that the feed does not carry. To stay exact, a
+ * mirror reads the affected range from IoTDB again.
+ */
+public final class Notice extends Change {
+  /** What happened. */
+  public enum Kind {
+    /** A TsFile was loaded. Each replica reports it. */
+    LOAD,
+    /** The DataNode ran without the agent, so deletes and loads may have gone unreported. */
+    UNOBSERVED
+  }
+
+  private final Event event;
+
+  Notice(Header header, Event event) {
+    super(header);
+    this.event = event;
+  }
+
+  public Kind kind() {
+    return event.kind() == Event.Kind.LOAD ? Kind.LOAD : Kind.UNOBSERVED;
+  }
+
+  /** Tree model: the series affected, as paths that may hold {@code *} and {@code **}. */
+  public List<String> paths() {
+    return event.paths();
+  }
+
+  /** Table model: the table affected, or null for all of the database. */
+  public @Nullable String table() {
+    return event.table();
+  }
+
+  /** The first timestamp affected, in the cluster's precision. */
+  public long startTime() {
+    return event.startTime();
+  }
+
+  /** The last timestamp affected. */
+  public long endTime() {
+    return event.endTime();
+  }
+
+  @Override
+  public String toString() {
+    String what = kind() == Kind.LOAD ? "TsFile loaded into " : "unobserved changes possible in ";
+    return what + subject(this, event) + period(event);
+  }
+
+  static String subject(Change change, Event event) {
+    if (!change.isTableModel()) {
+      return String.join(", ", event.paths());
+    }
+    return change.database() + (event.table() == null ? "" : "." + event.table());
+  }
+
+  static String period(Event event) {
+    return (event.startTime() == Long.MIN_VALUE ? "" : ", from time " + event.startTime())
+        + (event.endTime() == Long.MAX_VALUE ? "" : ", through time " + event.endTime());
+  }
+}

@@ -1,0 +1,150 @@
+package io.walfeed.client;
+
+import io.walfeed.protocol.LogPosition;
+import java.nio.BufferUnderflowException;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.zip.CRC32C;
+
+/**
+ * A place in one stream. A change has the same position however often it is delivered.
+ *
+ * <p>{@link #toString} gives a short string to store beside your own data, and {@link #parse} reads
+ * it back. The strings do not sort.
+ */
+public final class Position implements Comparable<Position> {
+  /** Of a position that did not come from a consumer. */
+  static final long NO_EPOCH = -1;
+
+  // "w1" is followed by URL-safe Base64 of: varint node, varint region, long incarnation,
+  // varint file, varint offset, varint packed item, CRC-32C of all that.
+  private static final String VERSION = "w1";
+  private static final int MAX_BYTES = 5 * 10 + Long.BYTES + Integer.BYTES;
+
+  private final RegionStream stream;
+  private final LogPosition place;
+  private final long epoch;
+
+  Position(RegionStream stream, LogPosition place, long epoch) {
+    this.stream = stream;
+    this.place = place;
+    this.epoch = epoch;
+  }
+
+  /**
+   * Reads what {@link #toString} wrote.
+   *
+   * @throws IllegalArgumentException if the text is damaged, or of a later release
+   */
+  public static Position parse(String text) {
+    if (!text.startsWith(VERSION)) {
+      throw new IllegalArgumentException(
+          "'" + text + "' is not a position that this release reads: those start with " + VERSION);
+    }
+    try {
+      ByteBuffer in = ByteBuffer.wrap(Base64.getUrlDecoder().decode(text.substring(2)));
+      RegionStream stream = new RegionStream((int) varint(in), (int) varint(in), in.getLong());
+      LogPosition place = new LogPosition(varint(in), varint(in), unpack(varint(in)));
+      Position position = new Position(stream, place, NO_EPOCH);
+      // Writing it again checks the checksum, the length and Base64's spare bits at once.
+      if (position.toString().equals(text)) {
+        return position;
+      }
+    } catch (IllegalArgumentException | BufferUnderflowException e) {
+      throw damaged(text);
+    }
+    throw damaged(text);
+  }
+
+  private static IllegalArgumentException damaged(String text) {
+    return new IllegalArgumentException("position '" + text + "' is damaged or cut short");
+  }
+
+  public RegionStream stream() {
+    return stream;
+  }
+
+  LogPosition place() {
+    return place;
+  }
+
+  /** The number of seeks in the stream when a consumer handed this out. */
+  long epoch() {
+    return epoch;
+  }
+
+  /**
+   * Orders two positions of one stream.
+   *
+   * @throws IllegalArgumentException if their streams differ
+   */
+  @Override
+  public int compareTo(Position other) {
+    if (!stream.equals(other.stream)) {
+      throw new IllegalArgumentException(
+          "positions of different streams have no order: " + stream + ", and " + other.stream);
+    }
+    return place.compareTo(other.place);
+  }
+
+  /** See {@link #compareTo}. */
+  public boolean isBefore(Position other) {
+    return compareTo(other) < 0;
+  }
+
+  @Override
+  public boolean equals(Object other) {
+    return other instanceof Position that && stream.equals(that.stream) && place.equals(that.place);
+  }
+
+  @Override
+  public int hashCode() {
+    return 31 * stream.hashCode() + place.hashCode();
+  }
+
+  /** About 30 letters, digits, hyphens and underscores, with a version and a checksum. */
+  @Override
+  public String toString() {
+    ByteBuffer out = ByteBuffer.allocate(MAX_BYTES);
+    putVarint(out, stream.node());
+    putVarint(out, stream.region());
+    out.putLong(stream.incarnation());
+    putVarint(out, place.file());
+    putVarint(out, place.offset());
+    putVarint(out, pack(place.item()));
+    CRC32C checksum = new CRC32C();
+    checksum.update(out.array(), 0, out.position());
+    out.putInt((int) checksum.getValue());
+    byte[] bytes = Arrays.copyOf(out.array(), out.position());
+    return VERSION + Base64.getUrlEncoder().withoutPadding().encodeToString(bytes);
+  }
+
+  /** Moves the bit that marks a row to the low end, so that small items stay short. */
+  private static long pack(long item) {
+    return item % LogPosition.FIRST_ROW * 2 + item / LogPosition.FIRST_ROW;
+  }
+
+  private static long unpack(long packed) {
+    return packed / 2 + packed % 2 * LogPosition.FIRST_ROW;
+  }
+
+  private static void putVarint(ByteBuffer out, long value) {
+    long rest = value;
+    for (; (rest & ~0x7FL) != 0; rest >>>= 7) {
+      out.put((byte) (rest | 0x80));
+    }
+    out.put((byte) rest);
+  }
+
+  private static long varint(ByteBuffer in) {
+    long value = 0;
+    for (int shift = 0; ; shift += 7) {
+      byte next = in.get();
+      value |= (next & 0x7FL) << shift;
+      if (next >= 0) {
+        return value;
+      }
+    }
+  }
+}

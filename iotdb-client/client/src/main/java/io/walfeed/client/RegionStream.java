@@ -1,0 +1,36 @@
+package io.walfeed.client;
+
+import io.walfeed.protocol.StreamId;
+import java.util.Comparator;
+
+/**
+ * The writes that one DataNode took in for one data region: the unit of order and of progress, like
+ * a partition in Kafka. A region has one stream on each of its replicas.
+ *
+ * @param incarnation tells the stream from an earlier one of the same region on the same node
+ */
+public record RegionStream(int node, int region, long incarnation)
+    implements Comparable<RegionStream> {
+  private static final Comparator<RegionStream> ORDER =
+      Comparator.comparingInt(RegionStream::region)
+          .thenComparingInt(RegionStream::node)
+          .thenComparingLong(RegionStream::incarnation);
+
+  static RegionStream of(StreamId id) {
+    return new RegionStream(id.node(), id.region(), id.incarnation());
+  }
+
+  StreamId id() {
+    return new StreamId(node, region, incarnation);
+  }
+
+  @Override
+  public int compareTo(RegionStream other) {
+    return ORDER.compare(this, other);
+  }
+
+  @Override
+  public String toString() {
+    return "region " + region + " on DataNode " + node;
+  }
+}

@@ -1,0 +1,157 @@
+package io.walfeed.client;
+
+import io.walfeed.protocol.LogPosition;
+import io.walfeed.protocol.Replies;
+import java.util.ArrayDeque;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** One stream's changes that are fetched and not yet returned, and how far the stream has got. */
+final class StreamBuffer {
+  static final long NEVER = Long.MIN_VALUE;
+
+  private record Held(Change change, long receivedMs) {}
+
+  final RegionStream stream;
+  final NodeBuffer node;
+  final Alarm alarm = new Alarm();
+
+  private final ArrayDeque<Held> held = new ArrayDeque<>();
+  private long epoch;
+
+  /** All before this has been returned, or is not selected by the topic. */
+  private LogPosition returned;
+
+  /** The same, counting what is held. */
+  private LogPosition fetched;
+
+  /** The DataNode has confirmed a commit up to here. */
+  private LogPosition committed;
+
+  /** Whether the DataNode sends this stream to us rather than to another member. */
+  boolean assigned = true;
+
+  boolean caughtUp;
+
+  /** No change that is still to be fetched arrived before this. */
+  long watermarkMs;
+
+  long lastReturnedArrivalMs = NEVER;
+
+  /** Since when it has kept its region waiting, while catching up without yielding a change. */
+  long awaitedSinceMs = NEVER;
+
+  StreamBuffer(RegionStream stream, NodeBuffer node, long epoch, LogPosition start) {
+    this.stream = stream;
+    this.node = node;
+    this.epoch = epoch;
+    this.returned = start;
+    this.fetched = start;
+    this.committed = LogPosition.ZERO;
+  }
+
+  long epoch() {
+    return epoch;
+  }
+
+  Position position() {
+    return new Position(stream, returned, epoch);
+  }
+
+  /** Starts afresh after a seek, ours or an operator's. */
+  void restart(long newEpoch, LogPosition start) {
+    epoch = newEpoch;
+    returned = start;
+    committed = LogPosition.ZERO;
+    lastReturnedArrivalMs = NEVER;
+    alarm.clear();
+    discard();
+  }
+
+  /** Forgets what is held, so that it is accepted if it comes again. */
+  void discard() {
+    held.forEach(entry -> node.bytes -= entry.change.weight());
+    held.clear();
+    fetched = returned;
+    caughtUp = false;
+    watermarkMs = 0;
+    awaitedSinceMs = NEVER;
+  }
+
+  void add(List<Change> changes, LogPosition end, long nowMs) {
+    for (Change change : changes) {
+      // After a reconnect the DataNode starts again from what was committed.
+      if (fetched.isBefore(change.nextPosition().place())) {
+        held.add(new Held(change, nowMs));
+        node.bytes += change.weight();
+        watermarkMs = Math.max(watermarkMs, change.arrivalMs());
+        awaitedSinceMs = NEVER;
+      }
+    }
+    advance(end);
+  }
+
+  void update(Replies.Cursor cursor) {
+    assigned = true;
+    caughtUp = cursor.caughtUp();
+    watermarkMs = Math.max(watermarkMs, cursor.watermarkMs());
+    if (caughtUp) {
+      awaitedSinceMs = NEVER;
+    }
+    advance(cursor.position());
+    String failure = cursor.failure();
+    if (failure == null) {
+      alarm.clear();
+    } else {
+      alarm.raise(
+          new WalfeedException(
+              WalfeedException.Kind.STREAM_FAILED,
+              "%s (%s) has stopped: %s".formatted(stream, cursor.database(), failure)));
+    }
+  }
+
+  private void advance(LogPosition position) {
+    fetched = LogPosition.max(fetched, position);
+    if (held.isEmpty()) {
+      returned = fetched;
+    }
+  }
+
+  boolean isEmpty() {
+    return held.isEmpty();
+  }
+
+  long headArrivalMs() {
+    return held.element().change.arrivalMs();
+  }
+
+  long headReceivedMs() {
+    return held.element().receivedMs;
+  }
+
+  Change take() {
+    Change change = held.remove().change;
+    node.bytes -= change.weight();
+    returned = held.isEmpty() ? fetched : change.nextPosition().place();
+    lastReturnedArrivalMs = Math.max(lastReturnedArrivalMs, change.arrivalMs());
+    return change;
+  }
+
+  /** The position in the current epoch, or null if a seek has made it obsolete. */
+  @Nullable Position inCurrentEpoch(Position position) {
+    if (position.epoch() == Position.NO_EPOCH) {
+      return new Position(stream, position.place(), epoch);
+    }
+    return position.epoch() == epoch ? position : null;
+  }
+
+  boolean hasCommitted(Position position) {
+    return !committed.isBefore(position.place());
+  }
+
+  void confirm(Position position) {
+    if (position.epoch() == epoch) {
+      committed = LogPosition.max(committed, position.place());
+    }
+  }
+}

@@ -1,0 +1,275 @@
+package io.walfeed.client;
+
+import io.walfeed.client.WalfeedException.Kind;
+import io.walfeed.protocol.LogPosition;
+import io.walfeed.protocol.Replies;
+import io.walfeed.protocol.RequestType;
+import io.walfeed.protocol.Requests;
+import io.walfeed.protocol.StreamId;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Inspects topics and groups, and moves or deletes groups, be their members ours or IoTDB's own
+ * consumers. It is safe for several threads. Every method may throw {@link WalfeedException}.
+ */
+public final class WalfeedAdmin implements AutoCloseable {
+  /**
+   * The groups that the user owns, or all of them for the administrator.
+   *
+   * @param missingNodes why each DataNode that is left out gave no answer
+   */
+  public record Status(List<GroupStatus> groups, Map<Integer, WalfeedException> missingNodes) {}
+
+  /** One stream of a reset. */
+  public record Move(RegionStream stream, String database, Position from, Position to) {}
+
+  private final Cluster cluster;
+
+  WalfeedAdmin(Cluster cluster) {
+    this.cluster = cluster;
+  }
+
+  public static WalfeedAdmin connect(Source source) {
+    return new WalfeedAdmin(Cluster.discover(source));
+  }
+
+  /** Asks every registered DataNode how its agent is doing. */
+  public List<NodeInfo> nodes() {
+    return cluster.refreshNodes().stream().map(this::node).toList();
+  }
+
+  private NodeInfo node(int id) {
+    String address = Source.format(cluster.addressOf(id));
+    try {
+      Replies.Hello hello = cluster.hello(id);
+      Replies.Resources used = hello.resources();
+      NodeInfo.Agent agent =
+          new NodeInfo.Agent(
+              hello.agentVersion(),
+              List.copyOf(hello.problems()),
+              used.retainedBytes(),
+              used.retentionCapBytes(),
+              used.freeDiskBytes(),
+              used.freeDiskFloorBytes(),
+              used.memoryBytes(),
+              used.memoryBudgetBytes());
+      return new NodeInfo(id, address, cluster.statusOf(id), agent, null);
+    } catch (WalfeedException e) {
+      return new NodeInfo(id, address, cluster.statusOf(id), null, e);
+    }
+  }
+
+  /** The topic, and what is retained of each stream. */
+  public TopicInfo describe(String topic) {
+    return describe(topic, null);
+  }
+
+  /** The same, with the progress of a group if one is named. */
+  public TopicInfo describe(String topic, @Nullable String group) {
+    Requests.Describe request = new Requests.Describe(topic, group);
+    SortedMap<Integer, WalfeedException> missing = new TreeMap<>();
+    List<Replies.Description> answers =
+        askAll(RequestType.DESCRIBE, request, Replies.Description.class, missing);
+    for (WalfeedException failure : missing.values()) {
+      if (failure.kind() != Kind.UNAVAILABLE) {
+        throw failure;
+      }
+    }
+    Replies.Description first = answers.get(0);
+    return new TopicInfo(
+        first.topic(),
+        Instant.ofEpochMilli(first.createdMs()),
+        first.tableModel(),
+        Map.copyOf(first.attributes()),
+        first.startTime(),
+        first.endTime(),
+        cluster.id(),
+        switch (cluster.timePrecision()) {
+          case "ns" -> TimeUnit.NANOSECONDS;
+          case "us" -> TimeUnit.MICROSECONDS;
+          default -> TimeUnit.MILLISECONDS;
+        },
+        answers.stream()
+            .flatMap(answer -> answer.streams().stream())
+            .map(WalfeedAdmin::range)
+            .sorted(Comparator.comparing(TopicInfo.Range::stream))
+            .toList(),
+        Collections.unmodifiableSet(missing.keySet()));
+  }
+
+  private static TopicInfo.Range range(Replies.Stream stream) {
+    LogPosition committed = stream.committed();
+    return new TopicInfo.Range(
+        RegionStream.of(stream.id()),
+        stream.database(),
+        position(stream.id(), stream.beginning()),
+        position(stream.id(), stream.end()),
+        committed == null ? null : position(stream.id(), committed),
+        stream.retired());
+  }
+
+  /** How each group is doing, with or without members. */
+  public Status status() {
+    SortedMap<Integer, WalfeedException> missing = new TreeMap<>();
+    List<GroupStatus> groups =
+        askAll(RequestType.STATUS, new Requests.Empty(), Replies.Status.class, missing).stream()
+            .flatMap(answer -> answer.groups().stream())
+            .collect(Collectors.groupingBy(group -> List.of(group.topic(), group.group())))
+            .values()
+            .stream()
+            .map(WalfeedAdmin::combine)
+            .sorted(Comparator.comparing(GroupStatus::topic).thenComparing(GroupStatus::group))
+            .toList();
+    return new Status(groups, Collections.unmodifiableMap(missing));
+  }
+
+  private static GroupStatus combine(List<Replies.Group> parts) {
+    return new GroupStatus(
+        parts.get(0).topic(),
+        parts.get(0).group(),
+        parts.stream().map(Replies.Group::owner).filter(Objects::nonNull).findFirst().orElse(null),
+        parts.stream().flatMap(part -> part.members().stream()).distinct().sorted().toList(),
+        parts.stream().map(Replies.Group::failure).filter(Objects::nonNull).findAny().orElse(null),
+        parts.stream()
+            .flatMap(part -> part.queues().stream())
+            .map(WalfeedAdmin::progress)
+            .sorted(Comparator.comparing(GroupStatus.Progress::stream))
+            .toList());
+  }
+
+  private static GroupStatus.Progress progress(Replies.Queue queue) {
+    return new GroupStatus.Progress(
+        RegionStream.of(queue.stream()),
+        queue.database(),
+        GroupStatus.State.valueOf(queue.state().name()),
+        queue.reason(),
+        position(queue.stream(), queue.committed()),
+        position(queue.stream(), queue.end()),
+        queue.lagBytes(),
+        Duration.ofMillis(queue.lagMs()),
+        queue.inFlight(),
+        queue.redeliveries(),
+        queue.retainedBytes());
+  }
+
+  /** Says where {@link #reset} would move each stream, and moves none. */
+  public List<Move> previewReset(String topic, String group, SeekTarget target) {
+    List<Replies.Move> moves = new ArrayList<>();
+    for (int node : nodesOf(target)) {
+      moves.addAll(seek(node, target.request(topic, group, node, true)));
+    }
+    return moves(moves);
+  }
+
+  /**
+   * Moves a group, durably. Its members follow, and their earlier commits are ignored. Nothing
+   * moves if a DataNode concerned is down, or if a stream does not retain the target.
+   */
+  public List<Move> reset(String topic, String group, SeekTarget target) {
+    List<Replies.Move> moves = new ArrayList<>();
+    move(topic, group, target, moves::add);
+    return moves(moves);
+  }
+
+  /** Reports each move as it is made, since a later node can still fail. */
+  void move(String topic, String group, SeekTarget target, Consumer<Replies.Move> moved) {
+    Collection<Integer> nodes = nodesOf(target);
+    if (nodes.size() > 1) {
+      nodes.forEach(node -> seek(node, target.request(topic, group, node, true)));
+    }
+    List<Integer> done = new ArrayList<>();
+    for (int node : nodes) {
+      try {
+        seek(node, target.request(topic, group, node, false)).forEach(moved);
+        done.add(node);
+      } catch (WalfeedException e) {
+        if (done.isEmpty()) {
+          throw e;
+        }
+        throw new WalfeedException(
+            e.kind(), "the group moved only on DataNodes " + done + ": " + e.getMessage(), e);
+      }
+    }
+  }
+
+  List<Replies.Move> seek(int node, Requests.Seek request) {
+    return cluster.call(node, RequestType.SEEK, request, Replies.Seek.class).moves();
+  }
+
+  private Collection<Integer> nodesOf(SeekTarget target) {
+    return target.isEverywhere() ? cluster.refreshNodes() : target.nodes();
+  }
+
+  private static List<Move> moves(List<Replies.Move> moves) {
+    return moves.stream()
+        .map(
+            move ->
+                new Move(
+                    RegionStream.of(move.stream()),
+                    move.database(),
+                    position(move.stream(), move.from()),
+                    position(move.stream(), move.to())))
+        .sorted(Comparator.comparing(Move::stream))
+        .toList();
+  }
+
+  /** Forgets a group's progress in a topic, and frees what it retains. It must have no members. */
+  public void deleteGroup(String topic, String group) {
+    // A DataNode refuses only for members of its own, so ask them all first.
+    for (GroupStatus found : status().groups()) {
+      if (found.topic().equals(topic)
+          && found.group().equals(group)
+          && !found.members().isEmpty()) {
+        throw new WalfeedException(
+            Kind.REFUSED,
+            "group %s still has members (%s); stop them first"
+                .formatted(group, String.join(", ", found.members())));
+      }
+    }
+    cluster.call(
+        cluster.nodes().first(),
+        RequestType.DELETE_GROUP,
+        new Requests.DeleteGroup(topic, group),
+        Requests.Empty.class);
+  }
+
+  /** Returns at least one answer, or throws the most telling failure. */
+  private <T> List<T> askAll(
+      RequestType type, Object request, Class<T> reply, Map<Integer, WalfeedException> failures) {
+    List<T> answers = new ArrayList<>();
+    for (int node : cluster.refreshNodes()) {
+      try {
+        answers.add(cluster.call(node, type, request, reply));
+      } catch (WalfeedException e) {
+        failures.put(node, e);
+      }
+    }
+    if (answers.isEmpty()) {
+      throw Cluster.mostTelling(failures.values());
+    }
+    return answers;
+  }
+
+  private static Position position(StreamId stream, LogPosition place) {
+    return new Position(RegionStream.of(stream), place, Position.NO_EPOCH);
+  }
+
+  @Override
+  public void close() {
+    cluster.close();
+  }
+}

@@ -1,0 +1,260 @@
+package io.walfeed.client;
+
+import io.walfeed.protocol.Requests;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeMap;
+import java.util.UUID;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Reads one incremental topic, as a member of a group.
+ *
+ * <p>Build it, {@link #subscribe}, then {@link #poll} and {@link #commit()} in a loop. A group that
+ * is new starts at the end. Each stream goes to one member at a time, and goes on from what was
+ * committed when that member leaves. Nothing is committed unless you ask, and a DataNode stops
+ * sending when too much is uncommitted.
+ *
+ * <p>Within a stream, changes come in the order of writing. The streams of one region are merged by
+ * arrival time; see {@link Change#isLate}. Regions have no order between them.
+ *
+ * <p>Poll from one thread. Any thread may call the other methods, also while a poll waits. Methods
+ * that talk to the cluster throw {@link WalfeedException}.
+ */
+public final class WalfeedConsumer implements AutoCloseable {
+  private final Source source;
+  private final String group;
+  private final String member;
+  private final boolean temporary;
+  private final long fetchAheadBytes;
+  private volatile @Nullable Subscription subscription;
+  private volatile boolean closed;
+
+  private WalfeedConsumer(Builder builder) {
+    String unique = UUID.randomUUID().toString().substring(0, 13);
+    source = builder.source;
+    temporary = builder.group == null;
+    group = builder.group == null ? "temporary-" + unique : builder.group;
+    member = builder.name + "-" + unique;
+    fetchAheadBytes = builder.fetchAheadBytes;
+  }
+
+  public static Builder builder(Source source) {
+    return new Builder(source);
+  }
+
+  /** The settings of a consumer. */
+  public static final class Builder {
+    private final Source source;
+    private @Nullable String group;
+    private String name = "consumer";
+    private long fetchAheadBytes = 32 << 20;
+
+    private Builder(Source source) {
+      this.source = Objects.requireNonNull(source, "source");
+    }
+
+    /**
+     * The group whose progress the cluster keeps. Without one, the consumer gets a temporary group
+     * of its own, which is gone when it closes.
+     */
+    public Builder group(String group) {
+      this.group = notBlank(group, "group");
+      return this;
+    }
+
+    /** How this member shows in a group's status. A random suffix is added. */
+    public Builder name(String name) {
+      this.name = notBlank(name, "member");
+      return this;
+    }
+
+    /**
+     * Bounds what is fetched and not yet polled; 32 MiB by default. Each DataNode's last answer may
+     * go beyond it.
+     */
+    public Builder fetchAheadBytes(long bytes) {
+      if (bytes <= 0) {
+        throw new IllegalArgumentException("fetchAheadBytes must be positive, not " + bytes);
+      }
+      this.fetchAheadBytes = bytes;
+      return this;
+    }
+
+    /** Makes no connection yet. */
+    public WalfeedConsumer build() {
+      return new WalfeedConsumer(this);
+    }
+  }
+
+  private static String notBlank(String name, String what) {
+    if (name.isBlank()) {
+      throw new IllegalArgumentException("the " + what + "'s name is empty");
+    }
+    return name;
+  }
+
+  /**
+   * Joins the group. Once this returns, every later write to the topic reaches the group. Creating
+   * a group needs every DataNode; joining one that exists does not. After a failure it may be
+   * called again.
+   *
+   * @throws IllegalStateException if it has succeeded before
+   */
+  public synchronized void subscribe(String topic) {
+    checkOpen();
+    if (subscription != null) {
+      throw new IllegalStateException("a consumer reads one topic; build another for " + topic);
+    }
+    Requests.Join join =
+        new Requests.Join(group, member, List.of(notBlank(topic, "topic")), temporary);
+    Subscription started = new Subscription(Cluster.discover(source), join, fetchAheadBytes);
+    try {
+      started.start();
+    } catch (RuntimeException e) {
+      started.close();
+      throw e;
+    }
+    subscription = started;
+  }
+
+  /**
+   * Returns the next changes as soon as there are any, or none after the timeout.
+   *
+   * <p>A DataNode that is down is no error: it shows in {@link #missingNodes}, and is tried again.
+   *
+   * @throws WalfeedException if a stream or a DataNode cannot go on, once all that came before has
+   *     been returned. Further polls return the other streams' changes, and throw again every ten
+   *     seconds while the cause lasts.
+   */
+  public List<Change> poll(Duration timeout) {
+    try {
+      return active().exchange.take(Math.max(0, TimeUnit.MILLISECONDS.convert(timeout)));
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new WalfeedException(WalfeedException.Kind.INTERRUPTED, "the poll was interrupted", e);
+    }
+  }
+
+  /** Makes the poll that is waiting, or else the next one, return at once with no changes. */
+  public void wakeup() {
+    Subscription current = subscription;
+    if (current != null) {
+      current.exchange.wakeUp();
+    }
+  }
+
+  /** Commits all that polls have returned. See {@link #commit(Collection)} for the result. */
+  public boolean commit() {
+    Subscription current = active();
+    return current.commit(current.exchange.get(FetchBuffer::returned));
+  }
+
+  /**
+   * Commits all that lies before each position, such as a change's {@link Change#nextPosition}. It
+   * never moves the group back, and never waits for a poll.
+   *
+   * @return true if all is stored. False if a position was handed out before a seek, or its stream
+   *     is gone, so that it is ignored; or if its DataNode is down, in which case it is sent when
+   *     the node returns.
+   */
+  public boolean commit(Collection<Position> positions) {
+    return active().commit(List.copyOf(positions));
+  }
+
+  /**
+   * Where each of this member's streams stands: after all that polls have returned, and after what
+   * they have passed over because the topic does not select it. It asks no DataNode.
+   */
+  public Map<RegionStream, Position> positions() {
+    return active().exchange.get(FetchBuffer::positions);
+  }
+
+  /** The group's stored progress in every stream, on the DataNodes that answer. */
+  public Map<RegionStream, Position> committed() {
+    Map<RegionStream, Position> committed = new TreeMap<>();
+    for (TopicInfo.Range range : describe().streams()) {
+      if (range.committed() != null) {
+        committed.put(range.stream(), range.committed());
+      }
+    }
+    return committed;
+  }
+
+  /** The topic, with each stream's retained range and the group's progress. */
+  public TopicInfo describe() {
+    return active().describe();
+  }
+
+  /** The ids of the DataNodes that are not being read at the moment. It asks no DataNode. */
+  public Set<Integer> missingNodes() {
+    return active().exchange.get(FetchBuffer::missingNodes);
+  }
+
+  /** Moves one stream. See {@link #seek(Collection)}. */
+  public void seek(Position position) {
+    seek(List.of(position));
+  }
+
+  /**
+   * Moves the group, durably, in the stream of each position. No change fetched before is returned
+   * afterwards. A stream whose DataNode is down moves when the node returns, before it is read.
+   *
+   * @throws WalfeedException of kind OUT_OF_RANGE if a position is not retained; then none moves
+   */
+  public void seek(Collection<Position> positions) {
+    active().seek(List.copyOf(positions));
+  }
+
+  /** Moves the group to the oldest change retained in every stream. It needs every DataNode. */
+  public void seekToBeginning() {
+    active().seek(SeekTarget.beginning());
+  }
+
+  /** Moves the group past every write acknowledged so far. It needs every DataNode. */
+  public void seekToEnd() {
+    active().seek(SeekTarget.end());
+  }
+
+  /**
+   * Moves the group to the first change that arrived at this time or later, to the millisecond and
+   * by each DataNode's clock. It needs every DataNode.
+   *
+   * @throws WalfeedException of kind OUT_OF_RANGE if changes since then are no longer retained
+   */
+  public void seekToTime(Instant arrival) {
+    active().seek(SeekTarget.time(arrival));
+  }
+
+  private Subscription active() {
+    checkOpen();
+    Subscription current = subscription;
+    if (current == null) {
+      throw new IllegalStateException("subscribe to a topic first");
+    }
+    return current;
+  }
+
+  private void checkOpen() {
+    if (closed) {
+      throw new IllegalStateException("the consumer is closed");
+    }
+  }
+
+  /** Leaves the group, without committing. A poll that is waiting returns no changes. */
+  @Override
+  public synchronized void close() {
+    Subscription current = subscription;
+    if (!closed && current != null) {
+      closed = true;
+      current.close();
+    }
+    closed = true;
+  }
+}
