@@ -1,0 +1,139 @@
+package io.walfeed.cli;
+
+import io.walfeed.client.WalfeedException;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.io.PrintWriter;
+import java.io.UncheckedIOException;
+import java.util.Map;
+import picocli.CommandLine;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ScopeType;
+import picocli.CommandLine.UnmatchedArgumentException;
+
+/**
+ * The {@code walfeed} command. A subcommand prints to its command line's {@code getOut()}, and
+ * fails by throwing {@link CommandFailure} or {@link WalfeedException}.
+ */
+@Command(
+    name = "walfeed",
+    description = "Change data capture for Apache IoTDB.",
+    mixinStandardHelpOptions = true,
+    versionProvider = Version.class,
+    scope = ScopeType.INHERIT,
+    sortOptions = false,
+    sortSynopsis = false,
+    subcommands = {
+      CommandLine.HelpCommand.class,
+    })
+public final class WalfeedCommand {
+  private static final String DEBUG_VARIABLE = "WALFEED_DEBUG";
+
+  private final Map<String, String> environment;
+  private final boolean mayPrompt;
+
+  private WalfeedCommand(Map<String, String> environment, boolean mayPrompt) {
+    this.environment = environment;
+    this.mayPrompt = mayPrompt;
+  }
+
+  public static void main(String[] args) {
+    Logging.configure(System.getenv().containsKey(DEBUG_VARIABLE));
+    WalfeedCommand root = new WalfeedCommand(System.getenv(), true);
+    Interruption.exit(root.execute(Output.standard(), Output.quiet(System.err), args));
+  }
+
+  /** Runs a command inside this JVM, without prompts, and returns its exit code. */
+  public static int run(
+      Map<String, String> environment, OutputStream out, OutputStream err, String... args) {
+    return new WalfeedCommand(environment, false).execute(Output.of(out), Output.quiet(err), args);
+  }
+
+  static CommandLine definition() {
+    return new WalfeedCommand(Map.of(), false).commandLine();
+  }
+
+  static WalfeedCommand of(CommandSpec subcommand) {
+    return (WalfeedCommand) subcommand.root().userObject();
+  }
+
+  Map<String, String> environment() {
+    return environment;
+  }
+
+  boolean mayPrompt() {
+    return mayPrompt;
+  }
+
+  private CommandLine commandLine() {
+    CommandLine line = new CommandLine(this);
+    line.getCommandSpec().usageMessage().exitCodeListHeading("%nExit codes:%n");
+    line.getCommandSpec().usageMessage().exitCodeList(Exit.meanings());
+    return line.setCaseInsensitiveEnumValuesAllowed(true).setExpandAtFiles(false);
+  }
+
+  private int execute(PrintWriter out, PrintWriter err, String[] args) {
+    CommandLine line = commandLine().setOut(out).setErr(err);
+    try {
+      try {
+        return new CommandLine.RunLast().execute(line.parseArgs(args));
+      } finally {
+        out.flush();
+      }
+    } catch (ParameterException e) {
+      return misuse(e, err);
+    } catch (RuntimeException e) {
+      boolean wrapped = e instanceof CommandLine.ExecutionException && e.getCause() != null;
+      return failure(wrapped ? e.getCause() : e, err);
+    }
+  }
+
+  private static int misuse(ParameterException e, PrintWriter err) {
+    CommandLine command = e.getCommandLine();
+    if (e.getMessage() != null && e.getMessage().equals("Missing required subcommand")) {
+      command.usage(err);
+      return Exit.USAGE;
+    }
+    String remedy = "see `" + command.getCommandSpec().qualifiedName() + " --help`";
+    if (e instanceof UnmatchedArgumentException unmatched
+        && !unmatched.getSuggestions().isEmpty()) {
+      remedy = "did you mean " + unmatched.getSuggestions().get(0) + "? Or " + remedy;
+    }
+    report(err, String.valueOf(e.getMessage()).replaceFirst("^Error: ", "") + "; " + remedy);
+    return Exit.USAGE;
+  }
+
+  private int failure(Throwable failure, PrintWriter err) {
+    if (failure instanceof Output.ClosedPipe) {
+      return Exit.OK;
+    }
+    if (environment.containsKey(DEBUG_VARIABLE)) {
+      failure.printStackTrace(err);
+    }
+    if (failure instanceof CommandFailure known) {
+      report(err, String.valueOf(known.getMessage()));
+      return known.exitCode();
+    }
+    if (failure instanceof WalfeedException known) {
+      boolean login = known.getMessage().contains("refused the login");
+      String hint = login ? " (--user, " + SourceOptions.PASSWORD_VARIABLE + ")" : "";
+      report(err, known.getMessage() + hint);
+      return Exit.of(known);
+    }
+    if (failure instanceof IOException || failure instanceof UncheckedIOException) {
+      Throwable cause = failure instanceof UncheckedIOException io ? io.getCause() : failure;
+      report(err, String.valueOf(cause));
+    } else {
+      report(err, "unexpected " + failure + "; set " + DEBUG_VARIABLE + "=1 for a stack trace");
+    }
+    return Exit.FAILED;
+  }
+
+  /** Prints one line, whatever the message holds. */
+  static void report(PrintWriter err, String message) {
+    err.println("walfeed: " + Text.forTerminal(message.strip().replaceAll("\\s*\\R\\s*", " ")));
+    err.flush();
+  }
+}
