@@ -141,7 +141,10 @@ public final class EntryGrammar {
     int left = columns;
     for (; left > 0 && p < limit; left--) {
       byte type = b[(int) p++];
-      if (type == ValueTypes.TYPED_NULL) {
+      // A branch, unlike a table, lets the CPU guess where the next value starts.
+      if (type == ValueTypes.DOUBLE || type == ValueTypes.INT64) {
+        p += Long.BYTES;
+      } else if (type == ValueTypes.TYPED_NULL) {
         p++;
       } else if (type != ValueTypes.UNTYPED_NULL) {
         int width = ValueTypes.width(type);
@@ -199,11 +202,20 @@ public final class EntryGrammar {
 
   static long schemas(byte[] b, long at, int limit, int count) {
     long p = at;
-    long left = count;
+    int left = count;
+    // Nearly every schema is whole and has no properties; this loop is most of a row's cost.
+    for (; left > 0 && p + SMALLEST_SCHEMA <= limit; left--) {
+      int name = getInt(b, (int) p);
+      long end = p + SMALLEST_SCHEMA + name;
+      if (name < 0 || end > limit || getInt(b, (int) end - 4) != 0) {
+        break;
+      }
+      p = end;
+    }
     for (; left > 0 && p <= limit; left--) {
       p = strings(b, string(b, p, limit) + 3, limit, 2);
     }
-    return p + left * SMALLEST_SCHEMA;
+    return p + (long) left * SMALLEST_SCHEMA;
   }
 
   /** A count, and that many groups of strings. */

@@ -154,25 +154,58 @@ final class TabletSlice implements Block {
     return true;
   }
 
-  /** The end of the adjacent rows that can follow the selected row {@code start}. */
+  /**
+   * The end of some adjacent rows that can follow the selected row {@code start}. It looks ahead in
+   * growing steps, so that a device that changes in every row wastes no long scans.
+   */
   private int runEnd(int start, int limit) {
-    byte[] entry = in.bytes;
-    boolean ordered = rules.oneSeriesInOrder();
-    boolean looksAtCells = dropsNullRows || tagCount > 0;
-    if (!ordered && !looksAtCells && startTime == Long.MIN_VALUE && endTime == Long.MAX_VALUE) {
-      return limit;
+    int end = start + 1;
+    while (end < limit) {
+      int step = end + (int) Math.min(limit - end, 4L * (end - start) - 3);
+      int reached = step;
+      for (int i = tagCount - 1; i >= 0 && reached > end; i--) {
+        reached = repeatsUntil(tags[i], end, reached);
+      }
+      end = selectedUntil(end, reached);
+      if (end < step) {
+        break;
+      }
     }
-    long previous = time(start);
-    for (int row = start + 1; row < limit; row++) {
-      long time = BigEndian.getLong(entry, timesAt + row * Long.BYTES);
-      if ((time <= previous && (ordered || time < startTime))
-          || time > endTime
-          || (looksAtCells && (isNullRow(row) || !isSameDevice(row - 1, row)))) {
+    return end;
+  }
+
+  /** The first row of {@code [from, to)} whose cell differs from the one before, or {@code to}. */
+  private int repeatsUntil(int column, int from, int to) {
+    // Equal cells make the bytes repeat, so one comparison with a shifted self checks them all.
+    byte[] entry = in.bytes;
+    int first = cell(column, from);
+    int period = first - cell(column, from - 1);
+    int last = cell(column, to);
+    int same = Arrays.mismatch(entry, first - period, last - period, entry, first, last);
+    int end = same < 0 ? to : from + same / period;
+    for (int row = from; bitmapAt[column] != NO_BITMAP && row < end; row++) {
+      if (isNull(column, row) != isNull(column, row - 1)) {
+        return row;
+      }
+    }
+    return end;
+  }
+
+  /** The first row of {@code [from, to)} that is not selected or is out of order, or {@code to}. */
+  private int selectedUntil(int from, int to) {
+    boolean ordered = rules.oneSeriesInOrder();
+    if (!ordered && !dropsNullRows && startTime == Long.MIN_VALUE && endTime == Long.MAX_VALUE) {
+      return to;
+    }
+    long previous = time(from - 1);
+    for (int row = from; row < to; row++) {
+      long time = time(row);
+      if ((time <= previous && (ordered || time < startTime)) || time > endTime || isNullRow(row)) {
         return row;
       }
       previous = time;
     }
-    return limit;
+    return to;
   }
 
   /** How far the rows {@code [start, end)} can be added; {@code start} if none fits. */
@@ -371,7 +404,7 @@ final class TabletSlice implements Block {
     int p = at;
     for (int cell = firstCell; cell < endCell; cell++) {
       out[p] = 1;
-      p = BigEndian.putBytes(out, p + 1, entry, cells[cell], cells[cell + 1] - cells[cell]);
+      p = BigEndian.putFewBytes(out, p + 1, entry, cells[cell], cells[cell + 1] - cells[cell]);
     }
     return p;
   }
