@@ -27,6 +27,8 @@ final class NodeProcess {
   private static final List<String> OPENED_PACKAGES =
       List.of("util.concurrent", "lang", "util", "nio", "io", "net");
 
+  private static boolean exiting;
+
   private final Path dir;
   private final List<String> portKeys;
 
@@ -80,19 +82,7 @@ final class NodeProcess {
               throw new SandboxException(name() + " cannot start: port " + port + " is in use");
             });
     long logStart = logFile().toFile().length();
-    Process process;
-    try {
-      process =
-          new ProcessBuilder(command(mainClass, flags, detached))
-              .directory(dir.toFile())
-              .redirectErrorStream(true)
-              .redirectOutput(ProcessBuilder.Redirect.appendTo(logFile().toFile()))
-              .start();
-      process.getOutputStream().close();
-      Files.writeString(pidFile(), process.pid() + "\n");
-    } catch (IOException e) {
-      throw new SandboxException("Cannot launch " + name(), e);
-    }
+    Process process = spawn(mainClass, flags, detached);
     boolean ready = false;
     try {
       boolean inTime =
@@ -110,6 +100,32 @@ final class NodeProcess {
     } finally {
       if (!ready) {
         process.destroyForcibly().onExit().join();
+      }
+    }
+  }
+
+  /** Keeps a thread that is still starting nodes from leaving one behind the exiting JVM. */
+  static synchronized void refuseFurtherStarts() {
+    exiting = true;
+  }
+
+  private Process spawn(String mainClass, List<String> flags, boolean detached) {
+    synchronized (NodeProcess.class) {
+      if (exiting) {
+        throw new SandboxException("Interrupted before " + name() + " had started");
+      }
+      try {
+        Process process =
+            new ProcessBuilder(command(mainClass, flags, detached))
+                .directory(dir.toFile())
+                .redirectErrorStream(true)
+                .redirectOutput(ProcessBuilder.Redirect.appendTo(logFile().toFile()))
+                .start();
+        process.getOutputStream().close();
+        Files.writeString(pidFile(), process.pid() + "\n");
+        return process;
+      } catch (IOException e) {
+        throw new SandboxException("Cannot launch " + name(), e);
       }
     }
   }

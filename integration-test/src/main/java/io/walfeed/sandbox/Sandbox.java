@@ -40,7 +40,7 @@ public final class Sandbox implements AutoCloseable {
   private final boolean temporary;
   private final PropertyFile state;
   private final NodeProcess configNode;
-  private final Thread closeOnExit = new Thread(this::discard, "sandbox-cleanup");
+  private final Thread closeOnExit = new Thread(this::onExit, "sandbox-cleanup");
 
   private Sandbox(Path dir, boolean detached, boolean temporary) {
     this.dir = dir;
@@ -169,6 +169,11 @@ public final class Sandbox implements AutoCloseable {
     } catch (IllegalStateException alreadyExiting) {
       // The hook finds nothing left to do.
     }
+  }
+
+  private void onExit() {
+    NodeProcess.refuseFurtherStarts();
+    discard();
   }
 
   private synchronized void discard() {

@@ -140,6 +140,12 @@ public final class Cells {
     written++;
   }
 
+  public Cells addAll(Cells later) {
+    cells.putAll(later.cells);
+    written += later.written;
+    return this;
+  }
+
   public Cells removeIf(Predicate<Key> unwanted) {
     cells.keySet().removeIf(unwanted);
     return this;

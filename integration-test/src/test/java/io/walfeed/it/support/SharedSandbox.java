@@ -27,16 +27,21 @@ public final class SharedSandbox {
     if (sandbox == null) {
       String existing = System.getProperty("walfeed.sandbox");
       try {
-        sandbox =
-            existing == null
-                ? builder("shared").heap("3g").start()
-                : Sandbox.open(Path.of(existing));
+        sandbox = existing == null ? start() : Sandbox.open(Path.of(existing));
       } catch (RuntimeException e) {
         failure = e;
         throw e;
       }
     }
     return sandbox;
+  }
+
+  private static Sandbox start() {
+    // The timeout is out of reach, so it cannot pass for a hand-over that should come at once.
+    return builder("shared")
+        .heap("3g")
+        .set("subscription_consensus_ack_timeout_in_ms", "3600000")
+        .start();
   }
 
   /** For a test that needs a sandbox of its own: two data regions a database, logs kept. */
