@@ -48,7 +48,7 @@ build_if_needed() {
     # Dated before the build, so that an edit made during it causes another.
     echo "$ROOT" >"$BUILD_STAMP.new"
     cd "$ROOT" || exit
-    mvn -B -q -Dmaven.test.skip=true package dependency:build-classpath \
+    mvn -B -q -Dmaven.test.skip=true -DskipRelease package dependency:build-classpath \
       -DincludeScope=runtime -Dmdep.outputFile=target/classpath.txt </dev/null >&2 9>&- || exit
     mv "$BUILD_STAMP.new" "$BUILD_STAMP"
   ) 9>"$ROOT/target/build.lock" || die "the build failed"

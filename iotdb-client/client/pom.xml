@@ -25,4 +25,46 @@
       <artifactId>slf4j-api</artifactId>
     </dependency>
   </dependencies>
+
+  <profiles>
+    <!-- The scripts build with -DskipRelease, which neither runs nor downloads these plugins. -->
+    <profile>
+      <id>release</id>
+      <activation>
+        <property>
+          <name>!skipRelease</name>
+        </property>
+      </activation>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.3.1</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar-no-fork</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.11.2</version>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+                <configuration>
+                  <doclint>none</doclint>
+                  <detectOfflineLinks>false</detectOfflineLinks>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -26,6 +26,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
     sortOptions = false,
     sortSynopsis = false,
     subcommands = {
+      InstallCommand.Install.class,
+      InstallCommand.Uninstall.class,
       CommandLine.HelpCommand.class,
     })
 public final class WalfeedCommand {

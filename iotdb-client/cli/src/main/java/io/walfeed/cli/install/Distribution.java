@@ -25,12 +25,12 @@ import java.util.stream.Stream;
  * An unpacked IoTDB. Every check comes before the first change, each file is replaced atomically,
  * and a script never names a jar that is not there.
  */
-final class Distribution {
+public final class Distribution {
   private static final String SERVER_PREFIX = "iotdb-server-";
 
   private final Path home;
 
-  Distribution(Path home) throws InstallException {
+  public Distribution(Path home) throws InstallException {
     this.home = home.toAbsolutePath().normalize();
     if (!Files.isDirectory(home)) {
       throw new InstallException(
@@ -47,7 +47,11 @@ final class Distribution {
     return home.resolve("ext").resolve("walfeed").resolve(AgentJar.FILE_NAME);
   }
 
-  /** Returns the files that changed. */
+  /** Installs the agent that came with this command line, and returns the files that changed. */
+  public List<Path> install() throws IOException {
+    return install(AgentJar.bundled());
+  }
+
   List<Path> install(AgentJar agent) throws IOException {
     checkRelease(agent);
     if (home.toString().matches(".*[=\"].*")) {
@@ -68,7 +72,7 @@ final class Distribution {
   }
 
   /** Returns the files that changed. Any release will do: IoTDB may have been upgraded since. */
-  List<Path> uninstall() throws IOException {
+  public List<Path> uninstall() throws IOException {
     Map<Path, byte[]> contents = new LinkedHashMap<>();
     for (EnvScript script : scripts()) {
       String stock = script.withoutAgent(read(script));
