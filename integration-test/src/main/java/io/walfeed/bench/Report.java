@@ -3,6 +3,7 @@ package io.walfeed.bench;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
 
 /** What one row found. */
 public final class Report {
@@ -18,7 +19,7 @@ public final class Report {
 
   /** Adds a sentence under the table, such as the shape of the data. */
   public void note(String format, Object... arguments) {
-    notes.add(String.format(java.util.Locale.ROOT, format, arguments));
+    notes.add(String.format(Locale.ROOT, format, arguments));
   }
 
   /** Markdown, aligned so that it reads in a terminal too. */

@@ -9,6 +9,21 @@ final class Rows {
 
   static List<Row> all() {
     List<Row> rows = new ArrayList<>();
+    rows.add(new Row("tablets", "A backlog of tablets", BacklogRows::tablets));
+    rows.add(new Row("client", "Walfeed's client against the official one", BacklogRows::client));
+    rows.add(new Row("groups", "Ten groups at about the same position", BacklogRows::tenGroups));
+    rows.add(new Row("filter", "A topic that selects 1% of the devices", BacklogRows::filter));
+    rows.add(new Row("rows", "A backlog of single-row writes", BacklogRows::singleRows));
+    rows.add(new Row("table", "A backlog of table-model tablets", BacklogRows::table));
+    rows.add(new Row("latency", "From write to consumer, at 100 rows/s", LatencyRows::alone));
+    rows.add(
+        new Row(
+            "latency-busy", "Latency while another group catches up", LatencyRows::duringCatchUp));
+    rows.add(new Row("idle", "100 idle groups", ScaleRows::idleGroups));
+    rows.add(new Row("cluster", "Three DataNodes, two replicas, one busy", ClusterRow::measure));
+    rows.add(new Row("scale", "Ten times the backlog, in 1,000 files", ScaleRows::tenfold));
+    rows.add(new Row("writers", "What writers pay", WriterRows::measure));
+    rows.add(new Row("iterator", "The WAL iterator alone", IteratorRow::measure));
     return rows;
   }
 }

@@ -1,0 +1,129 @@
+package io.walfeed.bench;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** How fast a backlog is read, and what that costs the DataNode. */
+final class BacklogRows {
+  static final int DRAINS = 3;
+  static final String RATE = "M points/s";
+
+  private BacklogRows() {}
+
+  static void tablets(Run run, Report report) throws Exception {
+    Backlog backlog = Backlog.sharedTablets(run);
+    againstStock(run, report, backlog, backlog.newStockTopic(), 8).ratioAtMost(0.1);
+    report.note(
+        "%,d points in tablets of 1,000 rows and 10 doubles, over 100 devices.",
+        backlog.workload().written().points());
+  }
+
+  static void singleRows(Run run, Report report) throws Exception {
+    try (Backlog backlog = Backlog.tree(run, run.dataNode(), 20)) {
+      int rows = run.size(500_000, 20_000);
+      backlog.workload().singleRows(rows);
+      backlog.flush();
+      againstStock(run, report, backlog, backlog.newStockTopic(), 3);
+      report.note("%,d writes of one row of 10 doubles, over 20 devices.", rows);
+    }
+  }
+
+  static void table(Run run, Report report) throws Exception {
+    try (Backlog backlog = Backlog.table(run, run.dataNode(), 20)) {
+      backlog.workload().tableTablets(run.size(1500, 100));
+      backlog.flush();
+      report.note(
+          "%,d cells in tablets of 1,000 rows with 2 tags, a text and 4 doubles, over 20 devices.",
+          backlog.workload().written().points());
+      againstStock(run, report, backlog, backlog.newStockTopic(), 4);
+    }
+  }
+
+  /** Adds the rate with its target, and returns the figure for CPU. */
+  private static Figure againstStock(
+      Run run, Report report, Backlog backlog, String stockTopic, double target) throws Exception {
+    List<List<Pass>> sides =
+        run.alternate(
+            List.of(() -> backlog.measureStock(stockTopic), () -> backlog.measureOfficial(DRAINS)));
+    report
+        .figure("throughput", RATE, Pass.rates(sides.get(1)))
+        .against("stock", Pass.rates(sides.get(0)))
+        .ratioAtLeast(target);
+    return cpu(report, sides.get(1), "stock", sides.get(0));
+  }
+
+  static void tenGroups(Run run, Report report) throws Exception {
+    Backlog backlog = Backlog.sharedTablets(run);
+    Checksum written = backlog.workload().written();
+    List<Backlog.Group> groups = new ArrayList<>(List.of(backlog.group()));
+    while (groups.size() < 10) {
+      groups.add(backlog.newGroup(backlog.group().topic()));
+    }
+    List<OfficialReader> readers = groups.stream().map(Backlog.Group::reader).toList();
+    List<List<Pass>> sides =
+        run.alternate(
+            List.of(
+                () -> backlog.measureOfficial(DRAINS),
+                () ->
+                    backlog.measure(
+                        1,
+                        () -> {
+                          groups.forEach(Backlog.Group::rewind);
+                          return OfficialReader.drainTogether(readers, written);
+                        })));
+    readers.subList(1, 10).forEach(OfficialReader::close);
+    cpu(report, sides.get(1), "one group", sides.get(0)).ratioAtMost(3);
+    report.note(
+        "Each group reads the whole backlog of tablets; the one furthest behind polls next."
+            + " CPU is per point written.");
+  }
+
+  static void filter(Run run, Report report) throws Exception {
+    Backlog backlog = Backlog.sharedTablets(run);
+    Workload workload = backlog.workload();
+    // The device that was written last, so that its last point ends the backlog.
+    int device = 99;
+    Backlog.Group narrow =
+        backlog.newGroup(backlog.newTopic("'path'='" + workload.device(device) + ".*'"));
+    long all = workload.written().points();
+    List<List<Pass>> sides =
+        run.alternate(
+            List.of(
+                () -> backlog.measureOfficial(DRAINS),
+                () ->
+                    backlog.measure(
+                        DRAINS,
+                        () -> {
+                          narrow.reread(workload.written(device));
+                          return all;
+                        })));
+    narrow.reader().close();
+    cpu(report, sides.get(1), "full topic", sides.get(0)).ratioAtMost(1 / 3.0);
+    report.note("One of the 100 devices in the backlog of tablets. CPU is per point written.");
+  }
+
+  static void client(Run run, Report report) throws Exception {
+    Backlog backlog = Backlog.sharedTablets(run);
+    Checksum written = backlog.workload().written();
+    try (WalfeedReader ours =
+        new WalfeedReader(backlog.node(), run.uniqueName("group"), backlog.group().topic())) {
+      List<List<Pass>> sides =
+          run.alternate(
+              List.of(
+                  () -> backlog.measureOfficial(DRAINS),
+                  () -> backlog.measure(DRAINS, () -> ours.reread(written))));
+      report
+          .figure("throughput", RATE, Pass.rates(sides.get(1)))
+          .against("official consumer", Pass.rates(sides.get(0)))
+          .ratioAtLeast(1.5);
+      cpu(report, sides.get(1), "official consumer", sides.get(0));
+      report.note("Both read the backlog of tablets from one incremental topic.");
+    }
+  }
+
+  private static Figure cpu(Report report, List<Pass> ours, String name, List<Pass> baseline) {
+    return report
+        .figure("DataNode CPU", "ns/point", Pass.cpuPerPoint(ours))
+        .against(name, Pass.cpuPerPoint(baseline));
+  }
+}

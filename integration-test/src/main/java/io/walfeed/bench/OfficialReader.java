@@ -1,0 +1,90 @@
+package io.walfeed.bench;
+
+import io.walfeed.sandbox.DataNode;
+import io.walfeed.sandbox.Sandbox;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.function.Consumer;
+import java.util.function.DoubleConsumer;
+import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
+import org.apache.iotdb.session.subscription.payload.SubscriptionMessage;
+import org.apache.tsfile.write.record.Tablet;
+
+/** IoTDB's own pull consumer, alone in its group. Both sides of a comparison use this one loop. */
+final class OfficialReader implements AutoCloseable {
+  private static final long POLL_MS = 1000;
+
+  private final SubscriptionPullConsumer consumer;
+  private final String group;
+  private Checksum read = new Checksum();
+  private DoubleConsumer commitMillis = millis -> {};
+
+  OfficialReader(DataNode node, String group) {
+    this.group = group;
+    consumer =
+        new SubscriptionPullConsumer.Builder()
+            .host(Sandbox.HOST)
+            .port(node.port())
+            .consumerGroupId(group)
+            .consumerId(group + "_reader")
+            .autoCommit(false)
+            .buildPullConsumer();
+    consumer.open();
+  }
+
+  String group() {
+    return group;
+  }
+
+  OfficialReader subscribe(String topic) {
+    consumer.subscribe(topic);
+    return this;
+  }
+
+  void onCommit(DoubleConsumer millis) {
+    commitMillis = millis;
+  }
+
+  /** Polls once, hands over each tablet, and commits. Returns whether there were any. */
+  boolean poll(Consumer<Tablet> tablets) {
+    List<SubscriptionMessage> messages = consumer.poll(POLL_MS);
+    if (messages.isEmpty()) {
+      return false;
+    }
+    for (SubscriptionMessage message : messages) {
+      message.getSessionDataSetsHandler().tabletIterator().forEachRemaining(tablets);
+    }
+    long start = System.nanoTime();
+    consumer.commitSync(messages);
+    commitMillis.accept((System.nanoTime() - start) / 1e6);
+    return true;
+  }
+
+  /** Reads what was written, checks it, and returns its points. */
+  long drain(Checksum written) {
+    return drainTogether(List.of(this), written);
+  }
+
+  /** The same for several groups, which stay at about one position: the last always goes next. */
+  static long drainTogether(List<OfficialReader> readers, Checksum written) {
+    List<OfficialReader> behind = new ArrayList<>(readers);
+    behind.forEach(reader -> reader.read = new Checksum());
+    Patience patience = new Patience();
+    while (!behind.isEmpty()) {
+      behind.sort(Comparator.comparingLong(reader -> reader.read.points()));
+      OfficialReader last = behind.get(0);
+      patience.check(last.poll(last.read::add), last.read, written);
+      if (last.read.points() >= written.points()) {
+        last.read.mustEqual(written);
+        behind.remove(0);
+      }
+    }
+    return written.points();
+  }
+
+  @Override
+  public void close() {
+    consumer.close();
+  }
+}

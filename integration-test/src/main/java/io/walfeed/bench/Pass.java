@@ -1,0 +1,26 @@
+package io.walfeed.bench;
+
+import java.util.List;
+import java.util.concurrent.Callable;
+
+/** The cost of reading some points. */
+record Pass(long points, double seconds, double cpuSeconds) {
+
+  /** Times work that returns how many points it has read and checked. */
+  static Pass of(Jvm dataNode, Callable<Long> work) throws Exception {
+    double cpu = dataNode.cpuSeconds();
+    long start = System.nanoTime();
+    long points = work.call();
+    return new Pass(points, (System.nanoTime() - start) / 1e9, dataNode.cpuSeconds() - cpu);
+  }
+
+  /** In millions of points a second. */
+  static Samples rates(List<Pass> passes) {
+    return Samples.of(passes, pass -> pass.points / pass.seconds / 1e6);
+  }
+
+  /** In nanoseconds. */
+  static Samples cpuPerPoint(List<Pass> passes) {
+    return Samples.of(passes, pass -> pass.cpuSeconds * 1e9 / pass.points);
+  }
+}

@@ -1,0 +1,141 @@
+package io.walfeed.bench;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walfeed.sandbox.Sandbox;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
+
+/** What must not grow with the backlog, or with the number of groups. */
+final class ScaleRows {
+  private static final double MB = 1 << 20;
+
+  /** Files of at most about 1.5 MB, so that a thousand of them fit on a laptop. */
+  private static final Map<String, String> SMALL_FILES =
+      Map.of("wal_file_size_threshold_in_byte", "524288", "wal_buffer_size_in_byte", "3145728");
+
+  private record Size(long points, long files, Samples nanos, Samples peakMb, Samples heapMb) {}
+
+  private ScaleRows() {}
+
+  static void tenfold(Run run, Report report) throws Exception {
+    int tablets = run.size(2000, 100);
+    try (Sandbox sandbox = run.newSandbox(SMALL_FILES).start();
+        Backlog backlog = Backlog.tree(run, sandbox.dataNode(), 100)) {
+      backlog.workload().tablets(tablets);
+      Size small = measure(run, backlog, BacklogRows.DRAINS);
+      backlog.workload().tablets(9 * tablets);
+      Size large = measure(run, backlog, 1);
+      if (large.files < run.size(1000, 1)) {
+        throw new IllegalStateException("Only " + large.files + " files are retained");
+      }
+      report.figure("time", "ns/point", large.nanos).against("1x", small.nanos).ratioAtMost(1.2);
+      report
+          .figure("agent's buffers at their peak", "MB", large.peakMb)
+          .against("1x", small.peakMb)
+          .ratioAtMost(1.1);
+      report.figure("DataNode's live heap", "MB", large.heapMb).against("1x", small.heapMb);
+      report.note(
+          "%,d points in %,d files, then %,d in %,d. The live heap includes IoTDB's own.",
+          small.points, small.files, large.points, large.files);
+    }
+  }
+
+  private static Size measure(Run run, Backlog backlog, int drains) throws Exception {
+    backlog.flush();
+    // The sampling would disturb the clock, so it gets the drains that warm up.
+    AtomicLong peak = new AtomicLong();
+    ScheduledExecutorService sampler = Executors.newSingleThreadScheduledExecutor();
+    try {
+      sampler.scheduleWithFixedDelay(
+          () -> peak.accumulateAndGet(agentMemory(backlog), Math::max),
+          0,
+          20,
+          TimeUnit.MILLISECONDS);
+      backlog.measureOfficial(drains == 1 ? 1 : 2 * drains);
+    } finally {
+      sampler.shutdown();
+    }
+    List<Pass> passes = new ArrayList<>();
+    for (int i = 0; i < run.runs(); i++) {
+      passes.add(backlog.measureOfficial(drains));
+    }
+    return new Size(
+        backlog.workload().written().points(),
+        retainedFiles(backlog.node().walDir().resolveSibling("walfeed")),
+        Samples.of(passes, pass -> pass.seconds() * 1e9 / pass.points()),
+        Samples.of(peak.get() / MB),
+        Samples.of(backlog.jvm().liveHeapBytes() / MB));
+  }
+
+  private static long agentMemory(Backlog backlog) {
+    return requireNonNull(backlog.admin().nodes().get(0).agent()).memoryBytes();
+  }
+
+  private static long retainedFiles(Path folder) throws IOException {
+    try (Stream<Path> files = Files.walk(folder)) {
+      return files.filter(file -> file.toString().endsWith(".wal")).count();
+    }
+  }
+
+  static void idleGroups(Run run, Report report) throws Exception {
+    int groups = run.size(100, 10);
+    try (Backlog backlog = Backlog.tree(run, run.dataNode(), 20)) {
+      String topic = backlog.group().topic();
+      backlog.workload().tablets(20);
+      backlog.flush();
+      Checksum written = backlog.workload().written();
+      backlog.group().reader().drain(written);
+      Samples cpuBefore = idleCpu(run, backlog);
+      Samples threadsBefore = agentThreads(backlog);
+      for (int i = 0; i < groups; i++) {
+        try (WalfeedReader reader =
+            new WalfeedReader(backlog.node(), run.uniqueName("idle"), topic)) {
+          reader.reread(written);
+        }
+      }
+      Samples cpu = run.profiled(backlog.node(), () -> idleCpu(run, backlog));
+      report.figure("DataNode CPU", "% of a core", cpu).against("before", cpuBefore);
+      report
+          .figure(
+              "CPU that the groups add",
+              "% of a core",
+              Samples.of(cpu.median() - cpuBefore.median()))
+          .atMost(1);
+      report
+          .figure("agent's threads", "", agentThreads(backlog))
+          .against("before", threadsBefore)
+          .ratioAtMost(1);
+      report.note(
+          "%d more groups have each read a topic to its end and have no member. IoTDB itself spends"
+              + " a thread on each open connection.",
+          groups);
+    }
+  }
+
+  private static Samples idleCpu(Run run, Backlog backlog) throws InterruptedException {
+    backlog.jvm().awaitQuiet();
+    double[] percent = new double[run.runs()];
+    for (int i = 0; i < percent.length; i++) {
+      percent[i] = 100 * backlog.jvm().shareOfACore(2000);
+    }
+    return Samples.of(percent);
+  }
+
+  private static Samples agentThreads(Backlog backlog) throws Exception {
+    return Samples.of(
+        backlog.jvm().threadNames().stream()
+            .filter(name -> name.toLowerCase(Locale.ROOT).startsWith("walfeed"))
+            .count());
+  }
+}
