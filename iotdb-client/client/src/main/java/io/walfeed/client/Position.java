@@ -32,6 +32,11 @@ public final class Position implements Comparable<Position> {
     this.epoch = epoch;
   }
 
+  /** The inverse of {@link #stream} and {@link #place}. */
+  public static Position of(RegionStream stream, LogPosition place) {
+    return new Position(stream, place, NO_EPOCH);
+  }
+
   /**
    * Reads what {@link #toString} wrote.
    *
@@ -65,12 +70,16 @@ public final class Position implements Comparable<Position> {
     return stream;
   }
 
-  LogPosition place() {
+  /** Its parts as numbers, for a store that must order positions itself. */
+  public LogPosition place() {
     return place;
   }
 
-  /** The number of seeks in the stream when a consumer handed this out. */
-  long epoch() {
+  /**
+   * The number of the group's seeks in the stream when this was handed out, or -1 if it belongs to
+   * no group. A change in it shows that someone has moved the group.
+   */
+  public long epoch() {
     return epoch;
   }
 

@@ -118,7 +118,9 @@ public final class WalfeedAdmin implements AutoCloseable {
         stream.database(),
         position(stream.id(), stream.beginning()),
         position(stream.id(), stream.end()),
-        committed == null ? null : position(stream.id(), committed),
+        committed == null
+            ? null
+            : new Position(RegionStream.of(stream.id()), committed, stream.epoch()),
         stream.retired());
   }
 
