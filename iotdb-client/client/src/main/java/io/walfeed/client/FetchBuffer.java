@@ -303,7 +303,7 @@ final class FetchBuffer {
   void settled(Position position, boolean stored) {
     RegionStream id = position.stream();
     Position queued = deferredCommits.get(id);
-    if (position.equals(queued) && position.epoch() == queued.epoch()) {
+    if (queued != null && position.equals(queued) && position.epoch() == queued.epoch()) {
       deferredCommits.remove(id);
     }
     StreamBuffer stream = streams.get(id);

@@ -9,7 +9,7 @@ import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
 
-/** Where {@link WalfeedAdmin#reset} moves a group. */
+/** Where a seek or a reset moves a group. */
 public final class SeekTarget {
   private final Requests.Target kind;
   private final long timeMs;

@@ -212,14 +212,19 @@ public final class WalfeedConsumer implements AutoCloseable {
     active().seek(List.copyOf(positions));
   }
 
+  /** Moves the group as {@link WalfeedAdmin#reset} does. It needs every DataNode concerned. */
+  public void seek(SeekTarget target) {
+    active().seek(target);
+  }
+
   /** Moves the group to the oldest change retained in every stream. It needs every DataNode. */
   public void seekToBeginning() {
-    active().seek(SeekTarget.beginning());
+    seek(SeekTarget.beginning());
   }
 
   /** Moves the group past every write acknowledged so far. It needs every DataNode. */
   public void seekToEnd() {
-    active().seek(SeekTarget.end());
+    seek(SeekTarget.end());
   }
 
   /**
@@ -229,7 +234,7 @@ public final class WalfeedConsumer implements AutoCloseable {
    * @throws WalfeedException of kind OUT_OF_RANGE if changes since then are no longer retained
    */
   public void seekToTime(Instant arrival) {
-    active().seek(SeekTarget.time(arrival));
+    seek(SeekTarget.time(arrival));
   }
 
   private Subscription active() {

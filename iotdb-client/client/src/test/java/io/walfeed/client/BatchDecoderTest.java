@@ -1,0 +1,130 @@
+package io.walfeed.client;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import io.walfeed.protocol.ChangeLayout;
+import io.walfeed.protocol.Codec;
+import io.walfeed.protocol.Event;
+import io.walfeed.protocol.LogPosition;
+import io.walfeed.protocol.Replies;
+import io.walfeed.protocol.StreamId;
+import java.nio.ByteBuffer;
+import java.time.LocalDate;
+import java.util.List;
+import java.util.Random;
+import org.apache.tsfile.enums.TSDataType;
+import org.apache.tsfile.write.record.Tablet;
+import org.junit.Test;
+
+public class BatchDecoderTest {
+  private static final Replies.Batch BATCH =
+      new Replies.Batch(
+          "t", new StreamId(1, 2, 3), "db", true, 4, LogPosition.ZERO, LogPosition.at(6, 0));
+
+  private static ByteBuffer string(ByteBuffer out, String text) {
+    byte[] bytes = text.getBytes(UTF_8);
+    return out.putInt(bytes.length).put(bytes);
+  }
+
+  /** Two rows: a tag, a double whose second row is null, and a date that is once impossible. */
+  private static ByteBuffer insert(String field) {
+    ByteBuffer out = string(ByteBuffer.allocate(200), "meters").putInt(2).putInt(3);
+    string(out, "site").put(TSDataType.STRING.serialize()).put(ChangeLayout.TAG);
+    string(out, field).put(TSDataType.DOUBLE.serialize()).put(ChangeLayout.FIELD);
+    string(out, "day").put(TSDataType.DATE.serialize()).put(ChangeLayout.FIELD);
+    out.putLong(10).putLong(-20);
+    string(string(out.put((byte) 0), "süd"), "");
+    out.put((byte) 1).put((byte) 2).putDouble(1.5).putDouble(0);
+    return out.put((byte) 0).putInt(20240229).putInt(20230229).flip();
+  }
+
+  private static void add(ByteBuffer batch, byte kind, long offset, ByteBuffer body) {
+    batch.put(kind).putInt(body.remaining()).putLong(5).putLong(offset).putLong(0);
+    batch.putLong(offset + 100).putLong(0).putLong(777).put(body);
+  }
+
+  private static ByteBuffer batch() {
+    // It starts inside its array, as Thrift's buffers may.
+    ByteBuffer batch = ByteBuffer.allocate(2000).position(3).slice();
+    add(batch, ChangeLayout.INSERT, 0, insert("kw"));
+    add(batch, ChangeLayout.INSERT, 100, insert("kw"));
+    add(batch, ChangeLayout.INSERT, 200, insert("kv"));
+    List<Event.TagMatch> tags = List.of(new Event.TagMatch(0, "site", null));
+    Event delete = new Event(Event.Kind.DELETE, List.of(), "meters", tags, List.of(), 1, 9);
+    add(batch, ChangeLayout.EVENT, 300, Codec.encode(delete));
+    add(batch, ChangeLayout.EVENT, 400, Codec.encode(Event.ofRegion(Event.Kind.LOAD, "db", true)));
+    return batch.flip();
+  }
+
+  private static Insert first() {
+    return (Insert) BatchDecoder.decode(BATCH, batch()).get(0);
+  }
+
+  @Test
+  public void readsEachKindOfChange() {
+    List<Change> changes = BatchDecoder.decode(BATCH, batch());
+    assertEquals(
+        List.of("kw", "kw", "kv"),
+        changes.stream().limit(3).map(c -> ((Insert) c).columns().get(1).name()).toList());
+    assertEquals(
+        "delete from db.meters where site is null, from time 1, through time 9",
+        changes.get(3).toString());
+    assertEquals(Notice.Kind.LOAD, ((Notice) changes.get(4)).kind());
+    assertEquals(LogPosition.at(5, 100), changes.get(1).position().place());
+    assertEquals(LogPosition.at(5, 200), changes.get(1).nextPosition().place());
+    assertEquals(777, changes.get(1).arrivalTime().toEpochMilli());
+    assertEquals(batch().remaining(), changes.stream().mapToInt(Change::sizeInBytes).sum());
+  }
+
+  @Test
+  public void columnsAreTypedViews() {
+    Insert insert = first();
+    assertEquals(-20, insert.time(1));
+    assertEquals("süd", insert.column("site").getString(0));
+    assertEquals(ByteBuffer.wrap("süd".getBytes(UTF_8)), insert.column("site").getBuffer(0));
+    assertEquals(0, insert.column("site").getBytes(1).length);
+    assertEquals(1.5, insert.column("kw").getDouble(0), 0);
+    assertFalse(insert.column("kw").isNull(0));
+    assertTrue(insert.column("kw").isNull(1));
+    assertEquals(20230229, insert.column("day").getInt(1));
+    assertThrows(IllegalStateException.class, () -> insert.column("kw").getLong(0));
+    assertThrows(IndexOutOfBoundsException.class, () -> insert.column("kw").getDouble(2));
+    assertThrows(IndexOutOfBoundsException.class, () -> insert.time(2));
+  }
+
+  @Test
+  public void aTabletCanBeWrittenAgain() throws Exception {
+    Tablet tablet = Tablet.deserialize(first().toTablet().serialize());
+    assertEquals("meters", tablet.getTableName());
+    assertEquals(Tablet.ColumnCategory.TAG, tablet.getColumnTypes().get(0));
+    assertEquals(LocalDate.of(2024, 2, 29), tablet.getValue(0, 2));
+    assertTrue(tablet.isNull(1, 1));
+    assertTrue(tablet.isNull(1, 2));
+  }
+
+  @Test
+  public void damageIsAProtocolErrorAndNothingElse() {
+    Random random = new Random(2);
+    int refused = 0;
+    for (int i = 0; i < 5_000; i++) {
+      ByteBuffer batch = batch();
+      batch.put(random.nextInt(batch.limit()), (byte) random.nextInt());
+      batch.limit(random.nextInt(4) == 0 ? random.nextInt(batch.limit()) : batch.limit());
+      try {
+        for (Change change : BatchDecoder.decode(BATCH, batch)) {
+          if (change instanceof Insert insert) {
+            insert.toTablet();
+          }
+        }
+      } catch (WalfeedException e) {
+        assertEquals(WalfeedException.Kind.PROTOCOL, e.kind());
+        refused++;
+      }
+    }
+    assertTrue(refused > 1_000);
+  }
+}
