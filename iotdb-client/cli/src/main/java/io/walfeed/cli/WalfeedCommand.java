@@ -26,6 +26,10 @@ import picocli.CommandLine.UnmatchedArgumentException;
     sortOptions = false,
     sortSynopsis = false,
     subcommands = {
+      StatusCommand.class,
+      TailCommand.class,
+      GroupCommand.class,
+      DoctorCommand.class,
       InstallCommand.Install.class,
       InstallCommand.Uninstall.class,
       CommandLine.HelpCommand.class,
@@ -87,8 +91,8 @@ public final class WalfeedCommand {
     } catch (ParameterException e) {
       return misuse(e, err);
     } catch (RuntimeException e) {
-      boolean wrapped = e instanceof CommandLine.ExecutionException && e.getCause() != null;
-      return failure(wrapped ? e.getCause() : e, err);
+      Throwable cause = e instanceof CommandLine.ExecutionException ? e.getCause() : null;
+      return failure(cause == null ? e : cause, err);
     }
   }
 
@@ -124,9 +128,13 @@ public final class WalfeedCommand {
       report(err, known.getMessage() + hint);
       return Exit.of(known);
     }
+    if (failure.getClass() == IllegalArgumentException.class) {
+      // The libraries check their arguments, which here are the user's.
+      report(err, String.valueOf(failure.getMessage()));
+      return Exit.USAGE;
+    }
     if (failure instanceof IOException || failure instanceof UncheckedIOException) {
-      Throwable cause = failure instanceof UncheckedIOException io ? io.getCause() : failure;
-      report(err, String.valueOf(cause));
+      report(err, failure instanceof IOException ? failure.toString() : "" + failure.getCause());
     } else {
       report(err, "unexpected " + failure + "; set " + DEBUG_VARIABLE + "=1 for a stack trace");
     }

@@ -1,0 +1,208 @@
+package io.walfeed.cli;
+
+import com.google.gson.JsonObject;
+import io.walfeed.client.GroupStatus;
+import io.walfeed.client.WalfeedAdmin;
+import io.walfeed.client.WalfeedException;
+import java.io.PrintWriter;
+import java.time.Instant;
+import java.time.temporal.ChronoUnit;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
+
+@Command(
+    name = "status",
+    description = {
+      "Show each group's state and lag, region by region.",
+      "The administrator sees every group, and other users their own."
+    })
+@SuppressWarnings("NullAway.Init") // picocli sets the fields
+final class StatusCommand implements Callable<Integer> {
+  private static final int WATCH_SECONDS = 2;
+  private static final String CLEAR_SCREEN = "\033[H\033[2J";
+
+  @Spec private CommandSpec spec;
+
+  @Option(names = "--topic", paramLabel = "TOPIC", description = "Show only this topic.")
+  private @Nullable String topic;
+
+  @Option(names = "--group", paramLabel = "GROUP", description = "Show only this group.")
+  private @Nullable String group;
+
+  @Option(
+      names = "--watch",
+      description = "Show it again every " + WATCH_SECONDS + " seconds, until Ctrl-C.")
+  private boolean watch;
+
+  @Option(names = "--json", description = "Print a JSON object, on one line each time.")
+  private boolean json;
+
+  @Mixin private SourceOptions source;
+
+  @Override
+  public Integer call() throws InterruptedException {
+    PrintWriter out = spec.commandLine().getOut();
+    CountDownLatch stopped = new CountDownLatch(1);
+    try (WalfeedAdmin admin = WalfeedAdmin.connect(source.source())) {
+      if (topic != null) {
+        // An unknown topic or group is an error, rather than an empty list.
+        checkExists(admin, topic);
+      }
+      show(admin.status(), out);
+      try (Interruption stop = new Interruption(stopped::countDown)) {
+        while (watch && !stopped.await(WATCH_SECONDS, TimeUnit.SECONDS) && !stop.isRequested()) {
+          try {
+            show(admin.status(), out);
+          } catch (WalfeedException e) {
+            WalfeedCommand.report(spec.commandLine().getErr(), e.getMessage());
+          }
+        }
+      }
+    }
+    return Exit.OK;
+  }
+
+  private void checkExists(WalfeedAdmin admin, String name) {
+    try {
+      admin.describe(name, group);
+    } catch (WalfeedException e) {
+      // Any other failure is what the status is wanted for.
+      if (Exit.of(e) == Exit.NOT_FOUND && select(admin.status()).isEmpty()) {
+        throw e;
+      }
+    }
+  }
+
+  private List<GroupStatus> select(WalfeedAdmin.Status status) {
+    return status.groups().stream()
+        .filter(found -> topic == null || topic.equals(found.topic()))
+        .filter(found -> group == null || group.equals(found.group()))
+        .toList();
+  }
+
+  private void show(WalfeedAdmin.Status status, PrintWriter out) {
+    WalfeedAdmin.Status selected = new WalfeedAdmin.Status(select(status), status.missingNodes());
+    if (json) {
+      out.println(Json.line(toJson(selected)));
+    } else {
+      if (watch) {
+        out.print(Output.terminal() == null ? "" : CLEAR_SCREEN);
+        out.println(Instant.now().truncatedTo(ChronoUnit.SECONDS));
+      }
+      print(selected, out);
+    }
+    out.flush();
+  }
+
+  static void print(WalfeedAdmin.Status status, PrintWriter out) {
+    status
+        .missingNodes()
+        .forEach(
+            (node, why) ->
+                out.println(
+                    Text.forTerminal("DataNode " + node + " is missing: " + why.getMessage())));
+    if (status.groups().isEmpty()) {
+      out.println("No groups. One appears when a consumer subscribes to an incremental topic.");
+    }
+    String gap = status.missingNodes().isEmpty() ? "" : System.lineSeparator();
+    for (GroupStatus group : status.groups()) {
+      out.print(gap);
+      print(group, out);
+      gap = System.lineSeparator();
+    }
+  }
+
+  private static void print(GroupStatus group, PrintWriter out) {
+    String members = group.members().isEmpty() ? "none" : String.join(", ", group.members());
+    String owner = group.owner() == null ? "" : ", owner " + group.owner();
+    out.println(
+        Text.forTerminal(
+            "Topic %s, group %s%s, members: %s"
+                .formatted(group.topic(), group.group(), owner, members)));
+    if (group.failure() != null) {
+      out.println(Text.forTerminal("  failed: " + group.failure()));
+    }
+    if (group.streams().isEmpty()) {
+      out.println("  No regions to read.");
+      return;
+    }
+    Table table =
+        new Table(
+            "DATABASE,REGION,NODE,STATE,LAG,AGE,IN FLIGHT,REDELIVERED,RETAINED,COMMITTED"
+                .split(","));
+    for (GroupStatus.Progress progress : group.streams()) {
+      table.add(
+          progress.database(),
+          progress.stream().region(),
+          progress.stream().node(),
+          state(progress),
+          Text.bytes(progress.lagBytes()),
+          Text.duration(progress.lag()),
+          progress.inFlight(),
+          progress.redeliveries(),
+          Text.bytes(progress.retainedBytes()),
+          progress.committed());
+    }
+    table.print(out, "  ");
+    for (GroupStatus.Progress progress : group.streams()) {
+      if (progress.reason() != null) {
+        out.println(
+            Text.forTerminal(
+                "  %s, %s: %s".formatted(progress.stream(), state(progress), progress.reason())));
+      }
+    }
+  }
+
+  private static String state(GroupStatus.Progress progress) {
+    return progress.state().name().toLowerCase(Locale.ROOT).replace('_', ' ');
+  }
+
+  static JsonObject toJson(WalfeedAdmin.Status status) {
+    JsonObject json = new JsonObject();
+    json.add("groups", Json.array(status.groups(), StatusCommand::groupJson));
+    json.add("missingNodes", Json.array(status.missingNodes().entrySet(), StatusCommand::nodeJson));
+    return json;
+  }
+
+  private static JsonObject nodeJson(Map.Entry<Integer, WalfeedException> missing) {
+    JsonObject json = new JsonObject();
+    json.addProperty("node", missing.getKey());
+    json.addProperty("reason", missing.getValue().getMessage());
+    return json;
+  }
+
+  private static JsonObject groupJson(GroupStatus group) {
+    JsonObject json = new JsonObject();
+    json.addProperty("topic", group.topic());
+    json.addProperty("group", group.group());
+    json.addProperty("owner", group.owner());
+    json.add("members", Json.strings(group.members()));
+    json.addProperty("failure", group.failure());
+    json.add("streams", Json.array(group.streams(), StatusCommand::progressJson));
+    return json;
+  }
+
+  private static JsonObject progressJson(GroupStatus.Progress progress) {
+    JsonObject json = Json.stream(progress.stream(), progress.database());
+    json.addProperty("state", state(progress));
+    json.addProperty("reason", progress.reason());
+    json.addProperty("committed", progress.committed().toString());
+    json.addProperty("end", progress.end().toString());
+    json.addProperty("lagBytes", progress.lagBytes());
+    json.addProperty("lagSeconds", progress.lag().toMillis() / 1000.0);
+    json.addProperty("inFlight", progress.inFlight());
+    json.addProperty("redeliveries", progress.redeliveries());
+    json.addProperty("retainedBytes", progress.retainedBytes());
+    return json;
+  }
+}
