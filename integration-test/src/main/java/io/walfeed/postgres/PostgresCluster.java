@@ -1,10 +1,9 @@
 package io.walfeed.postgres;
 
+import io.walfeed.sandbox.Ports;
 import java.io.File;
 import java.io.IOException;
 import java.io.UncheckedIOException;
-import java.net.InetAddress;
-import java.net.ServerSocket;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -40,9 +39,7 @@ public final class PostgresCluster implements AutoCloseable {
   private PostgresCluster() throws IOException {
     home = Files.createTempDirectory("walfeed-postgres");
     data = home.resolve("data");
-    try (ServerSocket probe = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
-      port = probe.getLocalPort();
-    }
+    port = Ports.claim(home);
   }
 
   /** Starts a cluster with PostgreSQL's defaults, but for these lines of postgresql.conf. */

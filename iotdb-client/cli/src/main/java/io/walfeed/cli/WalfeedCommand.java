@@ -30,6 +30,8 @@ import picocli.CommandLine.UnmatchedArgumentException;
       TailCommand.class,
       GroupCommand.class,
       DoctorCommand.class,
+      ReplayCommand.class,
+      VerifyCommand.class,
       InstallCommand.Install.class,
       InstallCommand.Uninstall.class,
       CommandLine.HelpCommand.class,

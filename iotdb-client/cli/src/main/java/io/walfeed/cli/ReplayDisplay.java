@@ -1,0 +1,75 @@
+package io.walfeed.cli;
+
+import io.walfeed.replay.Replay;
+import java.io.PrintWriter;
+import java.util.Locale;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.TimeUnit;
+import java.util.function.Supplier;
+
+/** Shows a replay's messages, and a line of progress every few seconds while there is news. */
+final class ReplayDisplay implements AutoCloseable {
+  private static final long TICK_MS = 250;
+  private static final long LINE_EVERY_NANOS = TimeUnit.SECONDS.toNanos(2);
+
+  private final PrintWriter err;
+  private final ScheduledExecutorService timer = Executors.newSingleThreadScheduledExecutor();
+  private Replay.State shownState = Replay.State.STARTING;
+  private String shown = "";
+  private long countedRows;
+  private long countedNanos = System.nanoTime();
+
+  ReplayDisplay(PrintWriter err) {
+    this.err = err;
+  }
+
+  synchronized void say(String line) {
+    err.println(Text.forTerminal(line));
+    err.flush();
+  }
+
+  void follow(Supplier<Replay.Progress> progress) {
+    timer.scheduleWithFixedDelay(
+        () -> tick(progress.get(), System.nanoTime()), 0, TICK_MS, TimeUnit.MILLISECONDS);
+  }
+
+  void tick(Replay.Progress now, long nanos) {
+    boolean due = now.state() != shownState || nanos - countedNanos >= LINE_EVERY_NANOS;
+    if (!due || now.state() == Replay.State.STARTING || now.state() == Replay.State.ENDED) {
+      return;
+    }
+    long rows = now.rows() + now.copiedRows();
+    String line =
+        String.format(
+            Locale.ROOT,
+            "%s: %s, %,.0f rows/s, lag %s%s",
+            now.state().name().toLowerCase(Locale.ROOT),
+            totals(now),
+            (rows - countedRows) * 1e9 / Math.max(1, nanos - countedNanos),
+            Text.duration(now.lag()),
+            now.missingNodes().isEmpty() ? "" : ", missing DataNodes " + now.missingNodes());
+    if (!line.equals(shown)) {
+      say(line);
+    }
+    shown = line;
+    shownState = now.state();
+    countedRows = rows;
+    countedNanos = nanos;
+  }
+
+  static String totals(Replay.Progress progress) {
+    return String.format(Locale.ROOT, "%,d rows applied", progress.rows())
+        + count(progress.copiedRows(), "copied")
+        + count(progress.rejectedRows(), "rejected");
+  }
+
+  private static String count(long rows, String what) {
+    return rows == 0 ? "" : String.format(Locale.ROOT, ", %,d %s", rows, what);
+  }
+
+  @Override
+  public void close() {
+    timer.shutdownNow();
+  }
+}

@@ -1,0 +1,49 @@
+package io.walfeed.cli;
+
+import io.walfeed.client.WalfeedException;
+import io.walfeed.replay.ReplayException;
+import io.walfeed.replay.ReplayOptions;
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Option;
+
+/** The options that say which replay is meant, which {@code replay} and {@code verify} share. */
+@SuppressWarnings("NullAway.Init") // picocli sets the fields
+final class ReplayIdentityOptions {
+  @Option(names = "--topic", paramLabel = "TOPIC", required = true, description = "The topic.")
+  private String topic;
+
+  @Option(
+      names = "--target",
+      paramLabel = "URL",
+      required = true,
+      description =
+          "postgresql://USER@HOST:PORT/DATABASE, or a JDBC URL. The password comes from PGPASSWORD"
+              + " or .pgpass.")
+  private String target;
+
+  @Option(
+      names = "--name",
+      paramLabel = "NAME",
+      description = "Identifies the replay, and its group. Default: the topic.")
+  private @Nullable String name;
+
+  ReplayOptions toOptions(SourceOptions source) {
+    return new ReplayOptions(source.source(), topic, target).name(name == null ? topic : name);
+  }
+
+  static CommandFailure failure(ReplayException e) {
+    int code = Exit.FAILED;
+    if (e.getCause() instanceof WalfeedException source) {
+      code = Exit.of(source);
+    } else if (e.getCause() instanceof SQLException sql && sql.getSQLState() != null) {
+      String state = sql.getSQLState();
+      if (state.startsWith("28") || state.equals("42501") || state.equals("08004")) {
+        code = Exit.DENIED;
+      } else if (state.startsWith("08")) {
+        code = Exit.UNAVAILABLE;
+      }
+    }
+    return new CommandFailure(code, String.valueOf(e.getMessage()), e);
+  }
+}

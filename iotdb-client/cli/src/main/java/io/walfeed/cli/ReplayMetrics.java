@@ -1,0 +1,75 @@
+package io.walfeed.cli;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpServer;
+import io.walfeed.replay.Replay;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/** Serves a replay's progress in Prometheus's text format. */
+final class ReplayMetrics implements AutoCloseable {
+  private static final Pattern ADDRESS = Pattern.compile("(?:\\[?([^\\[\\]]+?)]?:)?(\\d{1,5})");
+  private static final String PREFIX = "walfeed_replay_";
+
+  private final HttpServer server;
+
+  ReplayMetrics(InetSocketAddress address, Supplier<Replay.Progress> progress) {
+    try {
+      server = HttpServer.create(address, 0);
+    } catch (IOException e) {
+      throw new CommandFailure(
+          Exit.FAILED, "cannot serve metrics on " + address + ": " + e.getMessage(), e);
+    }
+    server.createContext("/metrics", exchange -> answer(exchange, format(progress.get())));
+    server.start();
+  }
+
+  static InetSocketAddress parseAddress(String text) {
+    Matcher parts = ADDRESS.matcher(text);
+    int port = parts.matches() ? Integer.parseInt(parts.group(2)) : 0;
+    if (port < 1 || port > 65_535) {
+      throw new IllegalArgumentException("--metrics takes PORT or HOST:PORT, not '" + text + "'");
+    }
+    return parts.group(1) == null
+        ? new InetSocketAddress(InetAddress.getLoopbackAddress(), port)
+        : new InetSocketAddress(parts.group(1), port);
+  }
+
+  private static void answer(HttpExchange exchange, String text) throws IOException {
+    try (exchange) {
+      byte[] body = text.getBytes(UTF_8);
+      exchange.getResponseHeaders().set("Content-Type", "text/plain; version=0.0.4");
+      exchange.sendResponseHeaders(200, body.length);
+      exchange.getResponseBody().write(body);
+    }
+  }
+
+  static String format(Replay.Progress now) {
+    return metric("rows_total", "Rows applied from the feed.", now.rows())
+        + metric("copied_rows_total", "Rows read from IoTDB by query.", now.copiedRows())
+        + metric("rejected_rows_total", "Rows put into the rejects table.", now.rejectedRows())
+        + metric("commits_total", "Transactions that workers committed.", now.commits())
+        + metric("retries_total", "Retries after an outage or a deadlock.", now.retries())
+        + metric("lag_seconds", "Age of the oldest change in hand.", now.lag().toMillis() / 1e3)
+        + metric("missing_datanodes", "DataNodes that are not read.", now.missingNodes().size())
+        + metric("copying", "1 during a copy.", now.state() == Replay.State.COPYING ? 1 : 0)
+        + metric("retrying", "1 during an outage.", now.state() == Replay.State.RETRYING ? 1 : 0);
+  }
+
+  private static String metric(String name, String help, Number value) {
+    return String.format(
+        "# HELP %1$s %2$s\n# TYPE %1$s %3$s\n%1$s %4$s\n",
+        PREFIX + name, help, name.endsWith("_total") ? "counter" : "gauge", value);
+  }
+
+  @Override
+  public void close() {
+    server.stop(0);
+  }
+}

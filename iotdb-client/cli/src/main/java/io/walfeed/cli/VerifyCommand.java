@@ -1,0 +1,91 @@
+package io.walfeed.cli;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walfeed.replay.ReplayException;
+import io.walfeed.replay.Verifier;
+import java.io.PrintWriter;
+import java.time.Duration;
+import java.time.temporal.ChronoUnit;
+import java.util.Locale;
+import java.util.Map;
+import java.util.concurrent.Callable;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import picocli.CommandLine.Command;
+import picocli.CommandLine.Mixin;
+import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.Spec;
+
+@Command(name = "verify", description = "Compares every point of a topic with its replay.")
+@SuppressWarnings("NullAway.Init") // picocli sets the fields
+final class VerifyCommand implements Callable<Integer> {
+  private static final Pattern RANGE = Pattern.compile("(\\d{1,9})([smhd])");
+  private static final Map<String, ChronoUnit> UNITS =
+      Map.of(
+          "s", ChronoUnit.SECONDS,
+          "m", ChronoUnit.MINUTES,
+          "h", ChronoUnit.HOURS,
+          "d", ChronoUnit.DAYS);
+
+  @Spec private CommandSpec spec;
+  @Mixin private SourceOptions source;
+  @Mixin private ReplayIdentityOptions identity;
+
+  @Option(
+      names = "--range",
+      paramLabel = "LENGTH",
+      defaultValue = "1h",
+      description =
+          "The length of the time ranges compared, such as 30s, 10m, 1h or 7d. Default:"
+              + " ${DEFAULT-VALUE}.")
+  private String range;
+
+  @Override
+  public Integer call() throws InterruptedException {
+    PrintWriter out = spec.commandLine().getOut();
+    Matcher length = RANGE.matcher(range);
+    if (!length.matches()) {
+      throw new ParameterException(
+          spec.commandLine(), "--range takes a length such as 10m, not '" + range + "'");
+    }
+    Verifier.Summary summary;
+    try {
+      summary =
+          Verifier.verify(
+              identity.toOptions(source),
+              Duration.of(
+                  Long.parseLong(length.group(1)), requireNonNull(UNITS.get(length.group(2)))),
+              difference -> out.println(Text.forTerminal(describe(difference))));
+    } catch (IllegalArgumentException e) {
+      throw new ParameterException(spec.commandLine(), String.valueOf(e.getMessage()));
+    } catch (ReplayException e) {
+      throw ReplayIdentityOptions.failure(e);
+    }
+    String compared =
+        String.format(
+            Locale.ROOT, "%,d points of %,d devices", summary.points(), summary.devices());
+    if (summary.differences() > 0) {
+      String ranges = summary.differences() == 1 ? " time range differs" : " time ranges differ";
+      throw new CommandFailure(Exit.FAILED, summary.differences() + ranges + ", among " + compared);
+    }
+    out.println("Equal: " + compared);
+    return Exit.OK;
+  }
+
+  private static String describe(Verifier.Difference difference) {
+    boolean tree = difference.device().startsWith(difference.table());
+    return String.format(
+        Locale.ROOT,
+        "%s from %s until %s: %,d points in IoTDB, %s",
+        tree ? difference.device() : difference.table() + " " + difference.device(),
+        difference.from(),
+        difference.until(),
+        difference.sourcePoints(),
+        difference.sourcePoints() == difference.targetPoints()
+            ? "and as many in PostgreSQL, but not the same"
+            : String.format(Locale.ROOT, "%,d in PostgreSQL", difference.targetPoints()));
+  }
+}

@@ -1,0 +1,54 @@
+package io.walfeed.replay;
+
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** The copies that are still to do, and when each is due. It has no clock. */
+final class Agenda {
+  /** A copy that keeps growing is put off for no longer than this. */
+  private static final long MAX_WAIT_MS = 30_000;
+
+  /** Further passes only confirm, and do not hold up a replay that is to end when caught up. */
+  private static final int NEEDED_PASSES = 2;
+
+  private record Item(Copy copy, long sinceMs, long dueMs) {}
+
+  private final Map<Copy.Id, Item> items = new HashMap<>();
+
+  /** What an earlier run left is due at once: it may be half done. */
+  Agenda(Collection<Copy> unfinished) {
+    unfinished.forEach(copy -> items.put(copy.id(), new Item(copy, 0, Long.MIN_VALUE)));
+  }
+
+  /** Returns the copy as it must be stored. */
+  Copy add(Copy copy, long nowMs) {
+    Item known = items.get(copy.id());
+    Copy merged = known == null ? copy : known.copy.merge(copy);
+    long sinceMs = known == null || known.copy.pass() > 0 ? nowMs : known.sinceMs;
+    long dueMs = Math.min(nowMs + copy.id().kind().delayMs(0), sinceMs + MAX_WAIT_MS);
+    items.put(copy.id(), new Item(merged, sinceMs, dueMs));
+    return merged;
+  }
+
+  List<Copy> due(long nowMs) {
+    return items.values().stream().filter(item -> item.dueMs <= nowMs).map(Item::copy).toList();
+  }
+
+  /** Returns the copy as it must be stored. */
+  Copy passed(Copy copy, long nowMs) {
+    Copy next = copy.nextPass();
+    Copy.Kind kind = copy.id().kind();
+    if (next.pass() < kind.passes()) {
+      items.put(copy.id(), new Item(next, nowMs, nowMs + kind.delayMs(next.pass())));
+    } else {
+      items.remove(copy.id());
+    }
+    return next;
+  }
+
+  boolean isSettled() {
+    return items.values().stream().allMatch(item -> item.copy.pass() >= NEEDED_PASSES);
+  }
+}

@@ -1,0 +1,48 @@
+package io.walfeed.replay;
+
+import io.walfeed.protocol.StreamId;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** One target transaction: inserts into one table in source order, or one delete. */
+record Batch(TableId table, List<Part> parts) {
+  long buckets() {
+    long buckets = 0;
+    for (Part part : parts) {
+      buckets |= part.buckets();
+    }
+    return buckets;
+  }
+
+  Batch slice(int from, int to) {
+    return new Batch(table, parts.subList(from, to));
+  }
+
+  /** One for each stream. */
+  Collection<Receipt> receipts() {
+    Map<StreamId, Receipt> receipts = new LinkedHashMap<>();
+    for (Part part : parts) {
+      Origin origin = part.origin();
+      receipts.merge(
+          origin.stream(),
+          new Receipt(
+              origin.stream(),
+              table,
+              part.buckets(),
+              origin.position(),
+              origin.next(),
+              origin.arrivalMs()),
+          (earlier, later) ->
+              new Receipt(
+                  later.stream(),
+                  table,
+                  earlier.buckets() | later.buckets(),
+                  earlier.first(),
+                  later.next(),
+                  Math.max(earlier.arrivalMs(), later.arrivalMs())));
+    }
+    return receipts.values();
+  }
+}

@@ -1,0 +1,38 @@
+package io.walfeed.replay;
+
+/** A column as the source knows it. {@link Catalog} records what it is called in the target. */
+record ColumnId(Role role, String name) {
+  static final ColumnId DEVICE = new ColumnId(Role.KEY, "device");
+  static final ColumnId MEASUREMENT = new ColumnId(Role.KEY, "measurement");
+  static final ColumnId TIME = new ColumnId(Role.OWN, "time");
+  static final ColumnId REGION = new ColumnId(Role.OWN, "_region");
+  static final ColumnId STREAM = new ColumnId(Role.OWN, "_stream");
+  static final ColumnId POSITION = new ColumnId(Role.OWN, "_position");
+
+  /** The names are stored in the target. */
+  enum Role {
+    /** A key column that the replay adds. */
+    KEY,
+    /** Any other column that the replay adds. */
+    OWN,
+    TAG,
+    FIELD,
+    ATTRIBUTE
+  }
+
+  static ColumnId tag(String name) {
+    return new ColumnId(Role.TAG, name);
+  }
+
+  static ColumnId field(String name) {
+    return new ColumnId(Role.FIELD, name);
+  }
+
+  boolean isKey() {
+    return role == Role.KEY || role == Role.TAG;
+  }
+
+  boolean isField() {
+    return role == Role.FIELD;
+  }
+}

@@ -1,0 +1,153 @@
+package io.walfeed.replay;
+
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Writes rows into one table within one transaction, about a megabyte to a statement. */
+final class RowWriter {
+  /** What may be sent without waiting for the server. */
+  static final int SYNC_BYTES = 1_000_000;
+
+  /** Below this, COPY's extra round trip costs more than it saves. */
+  private static final int COPY_ROWS = 128;
+
+  /** What happens to a row that exists. */
+  enum Mode {
+    /** As {@link #MERGE}, if none does. Large statements go by COPY, and fail otherwise. */
+    APPEND,
+    /** A null keeps the value that is there. */
+    MERGE,
+    /** A null erases it. */
+    REPLACE
+  }
+
+  private final Link link;
+  private final Table table;
+  private final Mode mode;
+  private RowBuffer buffer;
+
+  RowWriter(Link link, Table table, Mode mode) {
+    this.link = link;
+    this.table = table;
+    this.mode = mode;
+    buffer = new RowBuffer(table);
+  }
+
+  /**
+   * Adds some of the rows.
+   *
+   * @param origin null if they were copied
+   */
+  void add(Rows rows, int[] selected, @Nullable Origin origin) throws SQLException {
+    if (buffer.bytes(table.narrow() ? 0 : rows.columns().size()) >= SYNC_BYTES) {
+      flush();
+    }
+    if (table.narrow()) {
+      addPoints(rows, selected, origin);
+    } else {
+      addRows(rows, selected, origin);
+    }
+  }
+
+  private void addRows(Rows rows, int[] selected, @Nullable Origin origin) throws SQLException {
+    List<Values> columns = rows.columns();
+    boolean tree = table.columns().containsKey(ColumnId.DEVICE);
+    Cells[] targets = new Cells[columns.size()];
+    Cells regions = regions();
+    for (int from : selected) {
+      if (tree && !rows.hasField(from)) {
+        continue;
+      }
+      int row = buffer.row(rows.devices()[from], rows.times()[from]);
+      if (origin != null) {
+        buffer.set(regions, row, origin.stream().region());
+      }
+      for (int i = 0; i < targets.length; i++) {
+        Values values = columns.get(i);
+        if (values.has(from)) {
+          if (targets[i] == null) {
+            targets[i] = cells(values.id, values);
+          }
+          buffer.set(targets[i], row, values, from);
+        }
+      }
+      if (buffer.bytes(0) >= SYNC_BYTES) {
+        flush();
+        targets = new Cells[columns.size()];
+        regions = regions();
+      }
+    }
+  }
+
+  private void addPoints(Rows rows, int[] selected, @Nullable Origin origin) throws SQLException {
+    List<Values> attributes = rows.columns().stream().filter(c -> !c.id.isField()).toList();
+    for (Values field : rows.columns()) {
+      if (!field.id.isField()) {
+        continue;
+      }
+      Map<Key, Key> seriesOfDevice = new HashMap<>();
+      for (int from : selected) {
+        if (!field.has(from)) {
+          continue;
+        }
+        Key series =
+            seriesOfDevice.computeIfAbsent(rows.devices()[from], d -> d.series(field.id.name()));
+        int row = buffer.row(series, rows.times()[from]);
+        if (origin != null) {
+          buffer.set(regions(), row, origin.stream().region());
+        }
+        buffer.set(cells(field.type.narrowColumn, field), row, field, from);
+        for (Values attribute : attributes) {
+          if (attribute.has(from)) {
+            buffer.set(cells(attribute.id, attribute), row, attribute, from);
+          }
+        }
+        if (buffer.bytes(0) >= SYNC_BYTES) {
+          flush();
+        }
+      }
+    }
+  }
+
+  private Cells regions() {
+    return buffer.cells(table.column(ColumnId.REGION));
+  }
+
+  private Cells cells(ColumnId id, Values values) throws UnholdableException {
+    return buffer.cells(RowBuffer.holder(table, id, values.type));
+  }
+
+  void flush() throws SQLException {
+    if (mode == Mode.APPEND && buffer.rows() >= COPY_ROWS) {
+      buffer.copy(link);
+    } else if (buffer.rows() > 0) {
+      buffer.upsert(link, onConflict());
+    }
+    buffer = new RowBuffer(table);
+  }
+
+  private String onConflict() {
+    Map<Table.Column, String> updates = new LinkedHashMap<>();
+    for (Table.Column column : buffer.columns()) {
+      if (!column.id().isKey() && !column.id().equals(ColumnId.TIME)) {
+        updates.put(column, "coalesce(excluded." + column.sql() + ", t." + column.sql() + ")");
+      }
+    }
+    if (mode == Mode.REPLACE) {
+      table.fields().forEach(field -> updates.put(field, "excluded." + field.sql()));
+    }
+    if (updates.isEmpty()) {
+      return "DO NOTHING";
+    }
+    // A row that would stay as it is, bit for bit, is left alone: 0 and -0 are equal to "=".
+    return String.format(
+        "DO UPDATE SET (%1$s) = ROW(%2$s) WHERE ROW(%3$s)::record *<> ROW(%2$s)::record",
+        Table.list(updates.keySet(), ""),
+        String.join(", ", updates.values()),
+        Table.list(updates.keySet(), "t."));
+  }
+}

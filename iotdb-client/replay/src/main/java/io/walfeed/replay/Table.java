@@ -1,0 +1,105 @@
+package io.walfeed.replay;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A target table at one moment. Columns are only ever added.
+ *
+ * @param sql its quoted name, with the schema
+ * @param constraint the quoted name of its unique key
+ * @param narrow it has one row a point
+ * @param columns in the table's order
+ */
+record Table(
+    String sql,
+    String constraint,
+    boolean narrow,
+    Precision precision,
+    Map<ColumnId, Column> columns) {
+
+  /**
+   * A column of the target.
+   *
+   * @param sql its quoted name
+   * @param type null if it is none that the replay writes
+   * @param valueType what it was first used for
+   */
+  record Column(
+      ColumnId id, String sql, String typeName, @Nullable PgType type, ValueType valueType) {
+    PgType knownType() {
+      return requireNonNull(type);
+    }
+  }
+
+  Column column(ColumnId id) {
+    return requireNonNull(columns.get(id), id.name());
+  }
+
+  Column time() {
+    return column(ColumnId.TIME);
+  }
+
+  /** The key, without time. */
+  List<Column> keys() {
+    return where(ColumnId::isKey);
+  }
+
+  /** The key, without time and measurement. */
+  List<Column> deviceKeys() {
+    return where(id -> id.isKey() && !id.equals(ColumnId.MEASUREMENT));
+  }
+
+  List<Column> fields() {
+    return where(ColumnId::isField);
+  }
+
+  List<Column> where(Predicate<ColumnId> wanted) {
+    return columns.values().stream().filter(column -> wanted.test(column.id())).toList();
+  }
+
+  static String list(Collection<Column> columns, String prefix) {
+    return columns.stream().map(column -> prefix + column.sql()).collect(joining(", "));
+  }
+
+  /** Reads a key from the first columns of a row. */
+  static Key readKey(ResultSet row, List<Column> keys) throws SQLException {
+    Map<ColumnId, String> values = new HashMap<>();
+    for (int i = 0; i < keys.size(); i++) {
+      String value = row.getString(i + 1);
+      if (value != null) {
+        values.put(keys.get(i).id(), value);
+      }
+    }
+    return new Key(values);
+  }
+
+  /** The devices that have rows. */
+  List<Key> devices(Link link) throws SQLException {
+    List<Column> keys = deviceKeys();
+    if (keys.isEmpty()) {
+      return link.query("SELECT 1 FROM " + sql + " LIMIT 1", row -> new Key(Map.of()));
+    }
+    if (!columns.containsKey(ColumnId.DEVICE)) {
+      return link.query(
+          "SELECT DISTINCT " + list(keys, "") + " FROM " + sql, row -> readKey(row, keys));
+    }
+    // Steps through the index from device to device, without reading their rows.
+    return link.query(
+        String.format(
+            "WITH RECURSIVE d(name) AS (SELECT min(t.%2$s) FROM %1$s t UNION ALL"
+                + " SELECT (SELECT min(t.%2$s) FROM %1$s t WHERE t.%2$s > d.name)"
+                + " FROM d WHERE name IS NOT NULL) SELECT name FROM d WHERE name IS NOT NULL",
+            sql, keys.get(0).sql()),
+        row -> readKey(row, keys));
+  }
+}
