@@ -38,6 +38,18 @@ public final class Position implements Comparable<Position> {
   }
 
   /**
+   * The inverse of {@link #stream} and {@link #sortKey}.
+   *
+   * @throws IllegalArgumentException if that is not a sort key
+   */
+  public static Position of(RegionStream stream, long... sortKey) {
+    if (sortKey.length != 3) {
+      throw new IllegalArgumentException("not a sort key: " + Arrays.toString(sortKey));
+    }
+    return new Position(stream, new LogPosition(sortKey[0], sortKey[1], sortKey[2]), NO_EPOCH);
+  }
+
+  /**
    * Reads what {@link #toString} wrote.
    *
    * @throws IllegalArgumentException if the text is damaged, or of a later release
@@ -70,7 +82,11 @@ public final class Position implements Comparable<Position> {
     return stream;
   }
 
-  /** Its parts as numbers, for a store that must order positions itself. */
+  /** Three numbers that sort as the positions of a stream do, for a store that must order them. */
+  public long[] sortKey() {
+    return new long[] {place.file(), place.offset(), place.item()};
+  }
+
   public LogPosition place() {
     return place;
   }

@@ -28,6 +28,7 @@ public class PositionTest {
           new LogPosition(random.nextLong() >>> (1 + i % 63), random.nextLong() >>> 1, item);
       Position position = new Position(stream, place, i);
       assertEquals(position, Position.parse(position.toString()));
+      assertEquals(position, Position.of(stream, position.sortKey()));
     }
   }
 
