@@ -42,7 +42,7 @@ public final class Requests {
 
   /**
    * Waits until there are changes, for at most {@code maxWaitMs}. A member keeps its streams by
-   * polling or committing within the node's {@code ack_timeout_in_ms}.
+   * polling within the node's {@code ack_timeout_in_ms}.
    *
    * @param maxBytes one batch is sent even if it is larger; 0 asks for none, and keeps the member
    *     alive

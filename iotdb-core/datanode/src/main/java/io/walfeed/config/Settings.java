@@ -1,0 +1,104 @@
+package io.walfeed.config;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.common.base.Splitter;
+import java.io.IOException;
+import java.io.StringReader;
+import java.util.ArrayList;
+import java.util.EnumMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Properties;
+import java.util.TreeSet;
+
+/**
+ * The settings as read at start. A bad one becomes a {@linkplain #problems problem}, and the agent
+ * serves nothing until it is mended; its default stands in only so that WAL is still retained.
+ */
+public final class Settings {
+  private final Map<Setting, String> given = new EnumMap<>(Setting.class);
+  private final List<String> problems = new ArrayList<>();
+
+  private Settings() {}
+
+  public static Settings of(Map<Setting, String> values) {
+    Settings settings = new Settings();
+    values.forEach(settings::accept);
+    return settings;
+  }
+
+  /** Reads our keys from the content of iotdb-system.properties. */
+  public static Settings parse(byte[] file) throws IOException {
+    Properties properties = new Properties();
+    properties.load(new StringReader(new String(file, UTF_8).replace("\uFEFF", "")));
+    Settings settings = new Settings();
+    for (String typed : new TreeSet<>(properties.stringPropertyNames())) {
+      String key = plain(typed).toUpperCase(Locale.ROOT);
+      if (!key.startsWith(Setting.PREFIX.toUpperCase(Locale.ROOT))) {
+        continue;
+      }
+      Setting setting;
+      try {
+        setting = Setting.valueOf(key.substring(Setting.PREFIX.length()));
+      } catch (IllegalArgumentException e) {
+        settings.problems.add(typed + " is not a setting");
+        continue;
+      }
+      settings.accept(setting, plain(properties.getProperty(typed, "")));
+    }
+    return settings;
+  }
+
+  private static String plain(String typed) {
+    return typed.replace('\u00A0', ' ').strip();
+  }
+
+  private void accept(Setting setting, String value) {
+    try {
+      if (given.containsKey(setting)) {
+        throw new IllegalArgumentException("is set twice, in different letter case");
+      }
+      boolean auto = value.equalsIgnoreCase(Setting.AUTO);
+      if (auto && setting.defaultValue.equals(Setting.AUTO)) {
+        return;
+      }
+      if (setting.quantity != null) {
+        long number = setting.quantity.parse(value);
+        if (number < setting.min || number > setting.max) {
+          String bound = number < setting.min ? "least " + setting.min : "most " + setting.max;
+          throw new IllegalArgumentException("must be at " + bound + ", not '" + value + "'");
+        }
+      }
+      given.put(setting, value);
+    } catch (IllegalArgumentException e) {
+      problems.add(setting.key() + " " + e.getMessage());
+    }
+  }
+
+  /** One line for each bad setting, starting with its key. */
+  public List<String> problems() {
+    return List.copyOf(problems);
+  }
+
+  public long get(Setting setting) {
+    if (setting.quantity == null) {
+      throw new IllegalArgumentException(setting.key() + " is not a number");
+    }
+    return setting.quantity.parse(given.getOrDefault(setting, setting.defaultValue));
+  }
+
+  /** For a setting whose default is {@code auto}. */
+  public long get(Setting setting, long auto) {
+    return given.containsKey(setting) ? get(setting) : auto;
+  }
+
+  /** Empty if the setting is left at {@code auto}. */
+  public List<String> list(Setting setting) {
+    return Splitter.on(',')
+        .trimResults()
+        .omitEmptyStrings()
+        .splitToList(given.getOrDefault(setting, ""));
+  }
+}

@@ -1,0 +1,108 @@
+package io.walfeed.wal;
+
+import static java.nio.file.StandardOpenOption.CREATE;
+import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
+import static java.nio.file.StandardOpenOption.WRITE;
+
+import io.walfeed.protocol.Codec;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
+import java.util.zip.CRC32C;
+
+/**
+ * The framing of everything that the agent stores as text.
+ *
+ * <pre>
+ * record = "WFED", int length, int crc32c(message), message
+ * message = byte version, JSON
+ * </pre>
+ */
+public final class CheckedFile {
+  public static final String TEMPORARY_SUFFIX = ".tmp";
+
+  private static final int MAGIC = 0x57464544;
+  private static final int HEADER_BYTES = 12;
+  private static final int MAX_FILE_BYTES = 64 << 20;
+
+  private CheckedFile() {}
+
+  /** Replaces the file with one record. After a crash it holds the old one or the new one. */
+  public static void replace(Path file, Object value) throws IOException {
+    Path temporary = file.resolveSibling(file.getFileName() + TEMPORARY_SUFFIX);
+    try (FileChannel channel = FileChannel.open(temporary, CREATE, WRITE, TRUNCATE_EXISTING)) {
+      writeFully(channel, frame(value));
+      channel.force(false);
+    }
+    moveIntoPlace(temporary, file);
+  }
+
+  /** Reads a file of one record. The exception's message says what is wrong, without the name. */
+  public static <T> T read(Path file, Class<T> type) throws IOException {
+    if (Files.size(file) > MAX_FILE_BYTES) {
+      throw new IOException("it is too large");
+    }
+    ByteBuffer content = ByteBuffer.wrap(Files.readAllBytes(file));
+    T value = unframe(content, type);
+    if (content.hasRemaining()) {
+      throw new IOException("it has bytes after its record");
+    }
+    return value;
+  }
+
+  static ByteBuffer frame(Object value) {
+    ByteBuffer message = Codec.encode(value);
+    return ByteBuffer.allocate(HEADER_BYTES + message.remaining())
+        .putInt(MAGIC)
+        .putInt(message.remaining())
+        .putInt(checksum(message))
+        .put(message)
+        .flip();
+  }
+
+  static <T> T unframe(ByteBuffer in, Class<T> type) throws IOException {
+    if (in.remaining() < HEADER_BYTES || in.getInt() != MAGIC) {
+      throw new IOException("its header is unreadable");
+    }
+    int length = in.getInt();
+    int expected = in.getInt();
+    if (length < 0 || length > in.remaining()) {
+      throw new IOException("it is truncated");
+    }
+    ByteBuffer message = in.slice(in.position(), length);
+    in.position(in.position() + length);
+    if (checksum(message) != expected) {
+      throw new IOException("its checksum is wrong");
+    }
+    try {
+      return Codec.decode(message, type);
+    } catch (IllegalArgumentException e) {
+      throw new IOException(e.getMessage(), e);
+    }
+  }
+
+  static void writeFully(FileChannel channel, ByteBuffer bytes) throws IOException {
+    while (bytes.hasRemaining()) {
+      channel.write(bytes);
+    }
+  }
+
+  static void moveIntoPlace(Path temporary, Path file) throws IOException {
+    Files.move(temporary, file, StandardCopyOption.ATOMIC_MOVE);
+    try (FileChannel directory = FileChannel.open(file.toAbsolutePath().getParent())) {
+      directory.force(true);
+    } catch (AccessDeniedException e) {
+      // Windows does not open directories; it makes the rename durable by itself.
+    }
+  }
+
+  private static int checksum(ByteBuffer message) {
+    CRC32C crc = new CRC32C();
+    crc.update(message.duplicate());
+    return (int) crc.getValue();
+  }
+}

@@ -1,0 +1,183 @@
+package io.walfeed.wal;
+
+import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.SecureRandom;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The logs of this node: one for each open region, and those kept from regions that have left. */
+public final class Regions {
+  private static final Logger LOG = LoggerFactory.getLogger(Regions.class);
+  private static final SecureRandom RANDOM = new SecureRandom();
+
+  private final Map<Path, Path> retentionRootOfWalRoot;
+  private final SegmentCache cache;
+  private final PendingWindow.Allowance allowance;
+  private final InstantSource clock;
+  private final long flushDeadlineMs;
+  private final List<RegionLog> logs = new CopyOnWriteArrayList<>();
+  private final Map<Integer, RegionTap> taps = new ConcurrentHashMap<>();
+
+  public Regions(
+      Map<Path, Path> retentionRootOfWalRoot,
+      SegmentCache cache,
+      PendingWindow.Allowance allowance,
+      InstantSource clock,
+      long flushDeadlineMs) {
+    this.retentionRootOfWalRoot = new LinkedHashMap<>(retentionRootOfWalRoot);
+    this.cache = cache;
+    this.allowance = allowance;
+    this.clock = clock;
+    this.flushDeadlineMs = flushDeadlineMs;
+  }
+
+  public List<RegionLog> logs() {
+    return logs;
+  }
+
+  public Collection<Path> roots() {
+    return Set.copyOf(retentionRootOfWalRoot.values());
+  }
+
+  public @Nullable RegionTap tap(int region) {
+    return taps.get(region);
+  }
+
+  /** Null once the region has left. */
+  public @Nullable RegionTap tapOf(RegionLog log) {
+    RegionTap tap = taps.get(log.name().region());
+    return tap != null && tap.log() == log ? tap : null;
+  }
+
+  /** Says what is wrong with each WAL folder whose files cannot be linked. */
+  public List<String> probeLinks() {
+    List<String> problems = new ArrayList<>();
+    retentionRootOfWalRoot.forEach(
+        (walRoot, root) -> {
+          // The host ignores plain files in its WAL root, and takes every folder for a region.
+          Path probe = walRoot.resolve("walfeed-probe");
+          Path link = root.resolve("probe");
+          try {
+            if (root.startsWith(walRoot)) {
+              throw new IOException("it must lie outside the WAL folder");
+            }
+            Files.createDirectories(walRoot);
+            Files.createDirectories(root);
+            Files.deleteIfExists(link);
+            Files.createLink(link, Files.write(probe, new byte[0]));
+          } catch (IOException | UnsupportedOperationException e) {
+            problems.add("cannot make hard links from " + walRoot + " in " + root + " (" + e + ")");
+          } finally {
+            probe.toFile().delete();
+            link.toFile().delete();
+          }
+        });
+    return problems;
+  }
+
+  /** Reads what earlier runs retained. This must come before the host's own recovery. */
+  public void recover() throws IOException {
+    for (Path root : roots()) {
+      if (!Files.isDirectory(root)) {
+        continue;
+      }
+      try (DirectoryStream<Path> folders = Files.newDirectoryStream(root, Files::isDirectory)) {
+        for (Path folder : folders) {
+          RegionName name = RegionName.ofFolder(folder.getFileName().toString());
+          if (name != null) {
+            RegionLog log = new RegionLog(name, root, cache, allowance);
+            logs.add(log);
+            try {
+              log.recover();
+            } catch (IOException e) {
+              LOG.error("Walfeed: cannot recover {}; its readers will stop there", folder, e);
+            }
+          }
+        }
+      }
+    }
+  }
+
+  /** The host has opened a region's WAL, with that file as its live one. */
+  public RegionTap opened(
+      String database, int region, long version, Path file, Runnable wakeSerializer) {
+    Path directory = Objects.requireNonNull(file.toAbsolutePath().normalize().getParent());
+    RegionLog log = null;
+    for (RegionLog earlier : logs) {
+      if (earlier.name().region() == region && !earlier.isRetired()) {
+        if (log == null
+            && version > earlier.tail().file()
+            && earlier.name().database().equals(database)) {
+          log = earlier;
+        } else {
+          retire(earlier);
+        }
+      }
+    }
+    boolean isNew = log == null;
+    if (log == null) {
+      RegionName name = new RegionName(database, region, RANDOM.nextLong());
+      log = new RegionLog(name, rootFor(directory), cache, allowance);
+    }
+    log.attach(directory, version, file, clock.millis());
+    RegionTap tap = new RegionTap(log, clock, flushDeadlineMs, wakeSerializer);
+    taps.put(region, tap);
+    if (isNew) {
+      logs.add(log);
+    }
+    return tap;
+  }
+
+  /** The host has deleted the region's WAL. */
+  public void deleted(int region) {
+    RegionTap tap = taps.remove(region);
+    if (tap != null) {
+      tap.closed();
+      retire(tap.log());
+    }
+  }
+
+  /** Once the host has started, a region that it has not opened is gone. */
+  public void retireUnopened() {
+    logs.stream().filter(log -> !log.isAttached() && !log.isRetired()).forEach(Regions::retire);
+  }
+
+  /** Deletes a log's files, and forgets it if its region is gone. */
+  public void release(RegionLog log) throws IOException {
+    if (log.isRetired()) {
+      logs.remove(log);
+    }
+    log.release();
+  }
+
+  private Path rootFor(Path directory) {
+    for (Map.Entry<Path, Path> roots : retentionRootOfWalRoot.entrySet()) {
+      if (roots.getKey().equals(directory.getParent())) {
+        return roots.getValue();
+      }
+    }
+    return retentionRootOfWalRoot.values().iterator().next();
+  }
+
+  private static void retire(RegionLog log) {
+    try {
+      log.retire();
+    } catch (IOException e) {
+      LOG.error("Walfeed: cannot record that {} has left this DataNode", log.name(), e);
+    }
+  }
+}

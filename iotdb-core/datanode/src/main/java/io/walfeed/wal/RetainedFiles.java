@@ -1,0 +1,133 @@
+package io.walfeed.wal;
+
+import com.google.common.io.MoreFiles;
+import com.google.common.io.RecursiveDeleteOption;
+import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.NavigableMap;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+
+/**
+ * One region's folder of retained WAL.
+ *
+ * <pre>
+ * region       what has been retained; see {@link RegionLog}
+ * N.wal        a hard link to the host's file of version N
+ * N.arrivals   see {@link ArrivalIndex}
+ * N.events     see {@link EventJournal}
+ * </pre>
+ */
+public final class RetainedFiles {
+  private static final Pattern OURS = Pattern.compile("(\\d{1,18})\\.wal");
+  private static final Pattern HOSTS = Pattern.compile("_(\\d{1,18})--?\\d+-\\d\\.wal");
+
+  private final Path directory;
+  private final ConcurrentSkipListMap<Long, WalFile> files = new ConcurrentSkipListMap<>();
+
+  public RetainedFiles(Path directory) {
+    this.directory = directory;
+  }
+
+  Path directory() {
+    return directory;
+  }
+
+  Path manifest() {
+    return directory.resolve("region");
+  }
+
+  public Path wal(long version) {
+    return directory.resolve(version + ".wal");
+  }
+
+  Path arrivals(long version) {
+    return directory.resolve(version + ".arrivals");
+  }
+
+  Path events(long version) {
+    return directory.resolve(version + ".events");
+  }
+
+  /** The files that we linked or found at start, and have not deleted. */
+  NavigableMap<Long, WalFile> known() {
+    return files;
+  }
+
+  /** Reads the directory. */
+  public WalFileList list() throws IOException {
+    List<WalFile> found = new ArrayList<>();
+    scan(directory, OURS)
+        .forEach(
+            (version, path) -> {
+              WalFile known = files.get(version);
+              found.add(known != null ? known : new WalFile(version, path));
+            });
+    return new WalFileList(found);
+  }
+
+  void load() throws IOException {
+    scan(directory, OURS).forEach((v, path) -> files.put(v, new WalFile(v, path)));
+  }
+
+  void link(long version, Path hostFile) throws IOException {
+    if (!files.containsKey(version)) {
+      Files.deleteIfExists(wal(version));
+      Files.createLink(wal(version), hostFile);
+      files.put(version, new WalFile(version, wal(version)));
+    }
+  }
+
+  /** Links the host's files from that version on, as far as it still has them. */
+  void linkFrom(long firstVersion, Path hostDirectory) throws IOException {
+    // The host renames a file when it rolls, so one may vanish between listing and linking.
+    for (int attempt = 1; ; attempt++) {
+      try {
+        for (var file : scan(hostDirectory, HOSTS).tailMap(firstVersion).entrySet()) {
+          link(file.getKey(), file.getValue());
+        }
+        return;
+      } catch (NoSuchFileException e) {
+        if (attempt == 3) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  void delete(long version) throws IOException {
+    Files.deleteIfExists(arrivals(version));
+    Files.deleteIfExists(events(version));
+    Files.deleteIfExists(wal(version));
+    files.remove(version);
+  }
+
+  void deleteAll() throws IOException {
+    files.clear();
+    if (Files.exists(directory)) {
+      MoreFiles.deleteRecursively(directory, RecursiveDeleteOption.ALLOW_INSECURE);
+    }
+  }
+
+  private static NavigableMap<Long, Path> scan(Path folder, Pattern name) throws IOException {
+    NavigableMap<Long, Path> found = new TreeMap<>();
+    try (DirectoryStream<Path> paths = Files.newDirectoryStream(folder)) {
+      for (Path path : paths) {
+        Matcher matcher = name.matcher(path.getFileName().toString());
+        if (matcher.matches()) {
+          found.put(Long.parseLong(matcher.group(1)), path);
+        }
+      }
+    } catch (NoSuchFileException e) {
+      // No folder, no files.
+    }
+    return found;
+  }
+}

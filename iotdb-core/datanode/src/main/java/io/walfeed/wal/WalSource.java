@@ -1,0 +1,15 @@
+package io.walfeed.wal;
+
+import java.io.IOException;
+import java.nio.file.Path;
+
+/** A sequence of WAL files with consecutive versions, of which the last may be growing. */
+public interface WalSource {
+  /** Reads the directory. */
+  WalFileList listFiles() throws IOException;
+
+  WalTail tail();
+
+  /** Where that version is, or should have been. */
+  Path pathOf(long version);
+}
