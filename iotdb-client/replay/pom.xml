@@ -21,5 +21,11 @@
       <artifactId>postgresql</artifactId>
       <version>42.7.8</version>
     </dependency>
+    <!-- The driver's annotations. It brings them at run time only, and javac warns without them. -->
+    <dependency>
+      <groupId>org.checkerframework</groupId>
+      <artifactId>checker-qual</artifactId>
+      <version>3.49.5</version>
+    </dependency>
   </dependencies>
 </project>
