@@ -351,7 +351,7 @@ public final class RegionLog implements WalSource {
     }
   }
 
-  private void closeArrivals() {
+  synchronized void closeArrivals() {
     try {
       if (arrivals != null) {
         arrivals.close();

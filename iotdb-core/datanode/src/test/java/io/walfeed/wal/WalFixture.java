@@ -164,6 +164,11 @@ public final class WalFixture {
       return host.originalSize();
     }
 
+    /** Where the last segment ends in the file. */
+    public long physicalLength() throws IOException {
+      return host.getOffset();
+    }
+
     /** Writes the end marker and the footer. What is still buffered is lost. */
     public void seal() throws IOException {
       host.close();
