@@ -16,10 +16,11 @@ public enum Quantity {
   MILLISECONDS(
       "ms",
       "a time such as 500, 30s or 7d",
-      Map.of("ms", 1L, "s", 1000L, "min", 60_000L, "h", 3_600_000L, "d", 86_400_000L)),
+      Map.of(
+          "ms", 1L, "s", 1000L, "m", 60_000L, "min", 60_000L, "h", 3_600_000L, "d", 86_400_000L)),
   COUNT("count", "a whole number", Map.of());
 
-  private static final Pattern NUMBER = Pattern.compile("(\\d{1,19})\\s*([a-z]*)");
+  private static final Pattern NUMBER = Pattern.compile("(\\d+)\\s*([a-z]*)");
 
   private final String unit;
   private final String example;

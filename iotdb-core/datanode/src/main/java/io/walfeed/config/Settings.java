@@ -7,10 +7,12 @@ import java.io.IOException;
 import java.io.StringReader;
 import java.util.ArrayList;
 import java.util.EnumMap;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
+import java.util.Set;
 import java.util.TreeSet;
 
 /**
@@ -32,8 +34,13 @@ public final class Settings {
   /** Reads our keys from the content of iotdb-system.properties. */
   public static Settings parse(byte[] file) throws IOException {
     Properties properties = new Properties();
-    properties.load(new StringReader(new String(file, UTF_8).replace("\uFEFF", "")));
     Settings settings = new Settings();
+    try {
+      properties.load(new StringReader(new String(file, UTF_8).replace("\uFEFF", "")));
+    } catch (IllegalArgumentException e) {
+      throw new IOException("a backslash before u must be doubled in a properties file", e);
+    }
+    Set<Setting> seen = EnumSet.noneOf(Setting.class);
     for (String typed : new TreeSet<>(properties.stringPropertyNames())) {
       String key = plain(typed).toUpperCase(Locale.ROOT);
       if (!key.startsWith(Setting.PREFIX.toUpperCase(Locale.ROOT))) {
@@ -46,7 +53,11 @@ public final class Settings {
         settings.problems.add(typed + " is not a setting");
         continue;
       }
-      settings.accept(setting, plain(properties.getProperty(typed, "")));
+      if (seen.add(setting)) {
+        settings.accept(setting, plain(properties.getProperty(typed, "")));
+      } else {
+        settings.problems.add(setting.key() + " is set twice, in different letter case");
+      }
     }
     return settings;
   }
@@ -57,9 +68,6 @@ public final class Settings {
 
   private void accept(Setting setting, String value) {
     try {
-      if (given.containsKey(setting)) {
-        throw new IllegalArgumentException("is set twice, in different letter case");
-      }
       boolean auto = value.equalsIgnoreCase(Setting.AUTO);
       if (auto && setting.defaultValue.equals(Setting.AUTO)) {
         return;
