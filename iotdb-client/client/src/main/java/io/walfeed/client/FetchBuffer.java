@@ -68,9 +68,10 @@ final class FetchBuffer {
   }
 
   private void divideMemory() {
+    long count = Math.max(1, nodes.values().stream().filter(node -> !node.removed).count());
     for (NodeBuffer node : nodes.values()) {
-      node.limit = Math.max(2, maxBytes / nodes.size());
-      node.share = nodes.size() == 1 ? node.limit : node.limit / 2;
+      node.limit = Math.max(2, maxBytes / count);
+      node.share = count == 1 ? node.limit : node.limit / 2;
     }
   }
 
@@ -80,7 +81,12 @@ final class FetchBuffer {
     for (Replies.Stream stream : described) {
       LogPosition committed = stream.committed();
       if (committed != null) {
-        stream(RegionStream.of(stream.id()), stream.epoch(), committed);
+        Position forgotten =
+            stream(RegionStream.of(stream.id()), stream.epoch(), committed)
+                .forgottenCommit(stream.epoch(), committed);
+        if (forgotten != null) {
+          commit(List.of(forgotten));
+        }
       }
     }
   }
@@ -89,23 +95,41 @@ final class FetchBuffer {
   void lost(int id, @Nullable WalfeedException failure) {
     NodeBuffer node = node(id);
     node.up = false;
-    if (failure != null && failure.kind() != WalfeedException.Kind.UNAVAILABLE) {
+    node.removed = false;
+    divideMemory();
+    if (failure == null || failure.kind() == WalfeedException.Kind.UNAVAILABLE) {
+      node.alarm.clear();
+    } else {
       node.alarm.raise(failure);
     }
   }
 
   /** A node has left the cluster. What it sent is still returned. */
   void removed(int id) {
-    nodes.remove(id);
+    node(id).removed = true;
+    node(id).alarm.clear();
     divideMemory();
+    for (StreamBuffer stream : streams.values()) {
+      if (stream.node.removed) {
+        stream.assigned = false;
+        stream.alarm.clear();
+      }
+    }
     deferredSeeks.keySet().removeIf(stream -> stream.node() == id);
     deferredCommits.keySet().removeIf(stream -> stream.node() == id);
   }
 
   SortedSet<Integer> missingNodes() {
     SortedSet<Integer> missing = new TreeSet<>(nodes.keySet());
-    missing.removeIf(id -> node(id).up);
+    missing.removeIf(id -> node(id).up || node(id).removed);
     return missing;
+  }
+
+  /** The missing nodes that do not answer, as opposed to those that refuse. */
+  SortedSet<Integer> downNodes() {
+    SortedSet<Integer> down = missingNodes();
+    down.removeIf(id -> node(id).alarm.isRaised());
+    return down;
   }
 
   long seeks() {
@@ -162,10 +186,11 @@ final class FetchBuffer {
   /** The stream, brought to that epoch, or null if the news is from before a seek of ours. */
   private @Nullable StreamBuffer current(
       RegionStream id, long epoch, LogPosition start, Fetched fetched) {
+    StreamBuffer stream = stream(id, epoch, start);
     if (deferredSeeks.containsKey(id)) {
+      stream.droppedEpoch = epoch;
       return null;
     }
-    StreamBuffer stream = stream(id, epoch, start);
     if (epoch < stream.epoch() && fetched.seeks != seeks) {
       return null;
     }
@@ -238,7 +263,10 @@ final class FetchBuffer {
 
   /** All that has been returned, also of streams that have since gone to another member. */
   List<Position> returned() {
-    return streams.values().stream().map(StreamBuffer::position).toList();
+    return streams.values().stream()
+        .filter(stream -> !stream.node.removed)
+        .map(StreamBuffer::position)
+        .toList();
   }
 
   /** A seek of ours has been made. */
@@ -249,7 +277,9 @@ final class FetchBuffer {
     deferredCommits.remove(id);
     StreamBuffer stream = stream(id, move.epoch(), move.to());
     // The fetcher may have met the new epoch first, and what it brought will not come again.
-    if (wasDeferred || move.epoch() > stream.epoch()) {
+    if (wasDeferred && stream.droppedEpoch == move.epoch()) {
+      deferSeek(new Position(id, move.to(), Position.NO_EPOCH));
+    } else if (wasDeferred || move.epoch() > stream.epoch()) {
       stream.restart(move.epoch(), move.to());
     }
   }
@@ -285,7 +315,10 @@ final class FetchBuffer {
     for (Position position : positions) {
       StreamBuffer stream = streams.get(position.stream());
       Position current = stream == null ? null : stream.inCurrentEpoch(position);
-      if (stream == null || current == null || deferredSeeks.containsKey(stream.stream)) {
+      if (stream == null
+          || current == null
+          || stream.node.removed
+          || deferredSeeks.containsKey(stream.stream)) {
         all = false;
       } else if (!stream.hasCommitted(current)) {
         deferredCommits.merge(

@@ -6,6 +6,9 @@ final class NodeBuffer {
 
   boolean up;
 
+  /** It has left the cluster, so nothing is sent to it any more. */
+  boolean removed;
+
   /** The weight of the changes held. */
   long bytes;
 

@@ -31,6 +31,9 @@ final class StreamBuffer {
   /** Whether the DataNode sends this stream to us rather than to another member. */
   boolean assigned = true;
 
+  /** The epoch of the last news that was dropped because a seek was still to be made. */
+  long droppedEpoch = Position.NO_EPOCH;
+
   boolean caughtUp;
 
   /** No change that is still to be fetched arrived before this. */
@@ -61,6 +64,7 @@ final class StreamBuffer {
   /** Starts afresh after a seek, ours or an operator's. */
   void restart(long newEpoch, LogPosition start) {
     epoch = newEpoch;
+    droppedEpoch = Position.NO_EPOCH;
     returned = start;
     committed = LogPosition.ZERO;
     lastReturnedArrivalMs = NEVER;
@@ -147,6 +151,16 @@ final class StreamBuffer {
 
   boolean hasCommitted(Position position) {
     return !committed.isBefore(position.place());
+  }
+
+  /** A DataNode that crashes forgets its last commits. Returns ours if it has to be sent again. */
+  @Nullable Position forgottenCommit(long storedEpoch, LogPosition stored) {
+    if (storedEpoch != epoch || !stored.isBefore(committed)) {
+      return null;
+    }
+    Position forgotten = new Position(stream, committed, epoch);
+    committed = stored;
+    return forgotten;
   }
 
   void confirm(Position position) {

@@ -115,13 +115,13 @@ final class Subscription implements AutoCloseable {
 
   boolean commit(Collection<Position> positions) {
     boolean stored = exchange.get(buffer -> buffer.commit(positions));
-    Set<Integer> missing = exchange.get(FetchBuffer::missingNodes);
+    Set<Integer> down = exchange.get(FetchBuffer::downNodes);
     Set<Integer> nodes = new TreeSet<>();
     positions.forEach(position -> nodes.add(position.stream().node()));
     List<WalfeedException> refusals = new ArrayList<>();
     for (int node : nodes) {
       try {
-        stored &= missing.contains(node) ? unsentCommits(node).isEmpty() : sendCommits(node);
+        stored &= down.contains(node) ? unsentCommits(node).isEmpty() : sendCommits(node);
       } catch (WalfeedException e) {
         stored = false;
         if (e.kind() != Kind.UNAVAILABLE) {
@@ -174,7 +174,7 @@ final class Subscription implements AutoCloseable {
   void seek(Collection<Position> positions) {
     SeekTarget all = SeekTarget.positions(positions);
     synchronized (seeking) {
-      Set<Integer> down = exchange.get(FetchBuffer::missingNodes);
+      Set<Integer> down = exchange.get(FetchBuffer::downNodes);
       for (int node : all.nodes()) {
         try {
           if (!down.contains(node)) {

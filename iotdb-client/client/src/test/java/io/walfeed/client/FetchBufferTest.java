@@ -154,4 +154,54 @@ public class FetchBufferTest {
     from(1).behind(A, 1).into(buffer, 0);
     assertEquals(List.of(), buffer.take(Alarm.REPEAT_MS));
   }
+
+  @Test
+  public void aNodeThatRefusesIsMissingButNotDown() {
+    buffer.lost(1, new WalfeedException(Kind.DENIED, "no"));
+    assertEquals(Set.of(1), buffer.missingNodes());
+    assertEquals(Set.of(), buffer.downNodes());
+    buffer.lost(1, new WalfeedException(Kind.UNAVAILABLE, "down"));
+    assertEquals(Set.of(1), buffer.downNodes());
+  }
+
+  @Test
+  public void aCommitThatACrashUndidIsSentAgain() {
+    from(1).behind(A, 9).into(buffer, 0);
+    buffer.commit(List.of(parsed(9)));
+    buffer.settled(buffer.unsentCommits(1).get(0), true);
+    rejoin(9, 0);
+    rejoin(4, 1);
+    assertEquals(List.of(), buffer.unsentCommits(1));
+    rejoin(4, 0);
+    assertEquals(List.of(parsed(9)), buffer.unsentCommits(1));
+  }
+
+  private void rejoin(long committed, long epoch) {
+    buffer.joined(
+        1,
+        List.of(new Replies.Stream(A.id(), "root.db", at(0), at(9), false, at(committed), epoch)));
+  }
+
+  @Test
+  public void aRemovedNodeYieldsWhatItSentAndIsOwedNoCommit() {
+    from(1).changes(A, 0, 1).into(buffer, 0);
+    buffer.lost(1, null);
+    buffer.removed(1);
+    assertEquals(List.of(1L), arrivals(buffer.take(0)));
+    assertEquals(Set.of(), buffer.missingNodes());
+    assertEquals(List.of(), buffer.returned());
+    assertFalse(buffer.commit(List.of(parsed(1))));
+    assertEquals(List.of(), buffer.unsentCommits(1));
+  }
+
+  @Test
+  public void aSeekIsMadeAgainIfItsFirstChangesWereDroppedForAnEarlierOne() {
+    buffer.deferSeek(parsed(7));
+    from(1).epoch(1).changes(A, 0, 1).into(buffer, 0);
+    seek(0, 1);
+    assertEquals(List.of(parsed(0)), buffer.deferredSeeks(1));
+    seek(0, 2);
+    from(1).epoch(2).changes(A, 0, 1).into(buffer, 0);
+    assertEquals(List.of(1L), arrivals(buffer.take(0)));
+  }
 }
