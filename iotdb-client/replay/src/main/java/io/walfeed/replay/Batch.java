@@ -1,6 +1,7 @@
 package io.walfeed.replay;
 
 import io.walfeed.protocol.StreamId;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -20,10 +21,23 @@ record Batch(TableId table, List<Part> parts) {
     return new Batch(table, parts.subList(from, to));
   }
 
-  /** One for each stream. */
-  Collection<Receipt> receipts() {
+  /**
+   * One for each stream. A batch may end amid the shares of a large write. Those get a receipt of
+   * their own, since a common one would claim that write for the other parts' buckets too.
+   */
+  List<Receipt> receipts() {
+    int whole = parts.size();
+    while (whole > 0 && parts.get(whole - 1).isShareOf(parts.get(parts.size() - 1).origin())) {
+      whole--;
+    }
+    List<Receipt> receipts = new ArrayList<>(receiptsFor(parts.subList(0, whole)));
+    receipts.addAll(receiptsFor(parts.subList(whole, parts.size())));
+    return receipts;
+  }
+
+  private Collection<Receipt> receiptsFor(List<Part> covered) {
     Map<StreamId, Receipt> receipts = new LinkedHashMap<>();
-    for (Part part : parts) {
+    for (Part part : covered) {
       Origin origin = part.origin();
       receipts.merge(
           origin.stream(),

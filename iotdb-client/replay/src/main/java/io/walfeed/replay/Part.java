@@ -17,4 +17,10 @@ record Part(
     @Nullable Rows rows,
     @Nullable Event event,
     long bytes,
-    Ledger.Entry entry) {}
+    Ledger.Entry entry) {
+
+  /** Whether it has some of that write's rows, and not all. */
+  boolean isShareOf(Origin write) {
+    return origin.equals(write) && rows != null && rows.buckets() != buckets;
+  }
+}
