@@ -79,7 +79,7 @@ final class ReplayCommand implements Callable<Integer> {
   @Option(
       names = "--batch-writes",
       paramLabel = "N",
-      description = "The most source writes in one commit. Default: 128.")
+      description = "The most source writes in one commit. Default: 1024.")
   private @Nullable Integer batchWrites;
 
   @Option(

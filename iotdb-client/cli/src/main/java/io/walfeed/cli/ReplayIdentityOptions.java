@@ -4,12 +4,17 @@ import io.walfeed.client.WalfeedException;
 import io.walfeed.replay.ReplayException;
 import io.walfeed.replay.ReplayOptions;
 import java.sql.SQLException;
+import java.util.logging.Level;
+import java.util.logging.Logger;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
 /** The options that say which replay is meant, which {@code replay} and {@code verify} share. */
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
 final class ReplayIdentityOptions {
+  /** Held, so that its level lasts. The driver would log a malformed URL, password and all. */
+  private static final Logger DRIVER_LOG = Logger.getLogger("org.postgresql");
+
   @Option(names = "--topic", paramLabel = "TOPIC", required = true, description = "The topic.")
   private String topic;
 
@@ -29,6 +34,7 @@ final class ReplayIdentityOptions {
   private @Nullable String name;
 
   ReplayOptions toOptions(SourceOptions source) {
+    DRIVER_LOG.setLevel(Level.OFF);
     return new ReplayOptions(source.source(), topic, target).name(name == null ? topic : name);
   }
 

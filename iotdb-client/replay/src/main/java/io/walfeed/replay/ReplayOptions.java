@@ -26,7 +26,7 @@ public final class ReplayOptions {
   int workers = Math.max(8, Math.min(32, Runtime.getRuntime().availableProcessors()));
   Consumer<String> log = LoggerFactory.getLogger(Replay.class)::info;
   private int window;
-  private int batchWrites = 128;
+  private int batchWrites = 1024;
   private long batchBytes = 16 << 20;
 
   /**

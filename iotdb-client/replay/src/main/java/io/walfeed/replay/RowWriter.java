@@ -5,6 +5,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
 
 /** Writes rows into one table within one transaction, about a megabyte to a statement. */
@@ -144,10 +145,15 @@ final class RowWriter {
       return "DO NOTHING";
     }
     // A row that would stay as it is, bit for bit, is left alone: 0 and -0 are equal to "=".
+    // So is a copied row when the feed brings the same values, though its region is then known.
+    StringJoiner before = new StringJoiner(", ");
+    for (Table.Column column : updates.keySet()) {
+      String template =
+          column.id().equals(ColumnId.REGION) ? "coalesce(t.%1$s, excluded.%1$s)" : "t.%s";
+      before.add(String.format(template, column.sql()));
+    }
     return String.format(
         "DO UPDATE SET (%1$s) = ROW(%2$s) WHERE ROW(%3$s)::record *<> ROW(%2$s)::record",
-        Table.list(updates.keySet(), ""),
-        String.join(", ", updates.values()),
-        Table.list(updates.keySet(), "t."));
+        Table.list(updates.keySet(), ""), String.join(", ", updates.values()), before);
   }
 }

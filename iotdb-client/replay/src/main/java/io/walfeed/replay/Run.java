@@ -99,6 +99,10 @@ final class Run implements AutoCloseable {
   private Resumption resume(Link link, Store store, Feed source, Store.@Nullable History before)
       throws SQLException {
     boolean groupLost = before != null && !source.groupExists();
+    if (before == null && !options.copyExisting && !source.groupExists()) {
+      options.log.accept(
+          "Group " + options.name + " is new and starts now. For older data, add --copy-existing");
+    }
     if (groupLost) {
       copyOverGap(link, store, "the source no longer has group " + options.name);
       link.commit();

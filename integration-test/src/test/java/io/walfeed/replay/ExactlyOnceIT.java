@@ -1,0 +1,228 @@
+package io.walfeed.replay;
+
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertNotNull;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import io.walfeed.it.replay.Database;
+import io.walfeed.it.replay.PostgresProxy;
+import io.walfeed.it.replay.SharedPostgres;
+import io.walfeed.it.support.Await;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.junit.Rule;
+import org.junit.Test;
+
+/** Orders of commit that real timing seldom brings, forced against a real PostgreSQL. */
+public class ExactlyOnceIT {
+  private static final TableId PLANT = TableId.tree("root.plant");
+
+  @Rule public final Database db = new Database();
+  private final Script script = new Script(1);
+
+  private static Consumer<Rig.Setup> batchesOf(int writes) {
+    return setup -> setup.limits = new Scheduler.Limits(writes, 16 << 20, 512, 64 << 20);
+  }
+
+  @Test
+  public void aGapIsFilledAndItsReceiptsAreRemoved() throws Exception {
+    db.audit();
+    Work[] work =
+        IntStream.range(0, 12)
+            .mapToObj(i -> script.tree("root.plant.d" + i % 3, i, "v", i))
+            .toArray(Work[]::new);
+    try (Rig rig = new Rig(db.url(), batchesOf(1))) {
+      Stream.of(work).forEach(rig.scheduler::admit);
+      assertNotNull("the first write is taken, and never commits", rig.scheduler.take());
+      rig.apply();
+    }
+    db.assertRows("SELECT DISTINCT device FROM plant ORDER BY 1", "root.plant.d1", "root.plant.d2");
+    assertEquals(0, db.count("_walfeed.progress"));
+    assertEquals(8, db.count("_walfeed.receipts"));
+
+    try (Rig rig = new Rig(db.url(), batchesOf(5))) {
+      rig.apply(work);
+      assertEquals(4, rig.counters.rows.sum());
+      rig.checkpoint();
+    }
+    assertEquals(12, db.count("plant"));
+    db.assertNothingAppliedTwice();
+    db.assertRows("SELECT position FROM _walfeed.progress", "{0,12,0}");
+    assertEquals(0, db.count("_walfeed.receipts"));
+  }
+
+  @Test
+  public void manyWritesFinishThroughASmallWindow() throws Exception {
+    db.audit();
+    List<Work> work =
+        IntStream.range(0, 2048)
+            .<Work>mapToObj(i -> script.tree("root.t" + i % 16 + ".d", i, "v", i))
+            .toList();
+    try (Rig rig = new Rig(db.url(), batchesOf(1))) {
+      List<Applier> appliers = new ArrayList<>();
+      for (int i = 0; i < 8; i++) {
+        appliers.add(rig.newApplier());
+      }
+      try (Pipeline pipeline = new Pipeline(rig.scheduler, appliers)) {
+        pipeline.setPaused(false);
+        assertTrue(pipeline.admit(work.iterator()));
+        assertTrue(pipeline.await(Scheduler::isIdle, Await.TIMEOUT.toMillis()));
+      }
+      rig.checkpoint();
+    }
+    assertEquals(2048, db.count("audit.rows"));
+    db.assertNothingAppliedTwice();
+    db.assertRows("SELECT position FROM _walfeed.progress", "{0,2048,0}");
+  }
+
+  @Test
+  public void independentTransactionsAreOpenAtTheSameTime() throws Exception {
+    db.audit();
+    List<Work> work =
+        Stream.of("root.a.d", "root.b.d", "root.c.d0", "root.c.d1", "root.c.d2")
+            .<Work>map(device -> script.tree(device, 1, "v", 1))
+            .toList();
+    try (Rig rig = new Rig(db.url(), batchesOf(1));
+        Database.Gate gate = db.gateAt(1)) {
+      List<Applier> appliers = new ArrayList<>();
+      for (int i = 0; i < work.size(); i++) {
+        appliers.add(rig.newApplier());
+      }
+      try (Pipeline pipeline = new Pipeline(rig.scheduler, appliers)) {
+        pipeline.setPaused(false);
+        pipeline.admit(work.iterator());
+        gate.awaitTransactions(work.size());
+        gate.close();
+        assertTrue(pipeline.await(Scheduler::isIdle, Await.TIMEOUT.toMillis()));
+      }
+    }
+    assertEquals(work.size(), db.count("audit.rows"));
+  }
+
+  @Test
+  public void aCounterEndsAtItsNewestValueWhicheverCommitsFirst() throws Exception {
+    Script sameTime = new Script(2);
+    List<Work> first = new ArrayList<>();
+    List<Work> second = new ArrayList<>();
+    for (int i = 1; i <= 2000; i++) {
+      (i <= 1000 ? first : second).add(script.tree("root.plant.d", i, "rising", i));
+      (i <= 1000 ? first : second).add(sameTime.tree("root.plant.d", 0, "overwritten", i));
+    }
+    // The scheduler would never let the second overtake, so each batch comes from one of its own.
+    for (List<Work> transaction : List.of(second, first)) {
+      try (Rig rig = new Rig(db.url(), s -> s.latest = true)) {
+        Scheduler alone =
+            new Scheduler(
+                new Scheduler.Limits(2000, 1 << 30, 2000, 1 << 30), Map.of(), List.of(), List::of);
+        transaction.forEach(alone::admit);
+        Batch batch = alone.take();
+        assertEquals(2000, batch.parts().size());
+        rig.applier.apply(batch);
+      }
+      db.assertRows(
+          "SELECT measurement, value_int32 FROM plant_latest ORDER BY 1",
+          "overwritten|2000",
+          "rising|2000");
+    }
+  }
+
+  @Test
+  public void aLargeTransactionSyncsAfterEachMegabyte() throws Exception {
+    try (PostgresProxy proxy = new PostgresProxy(SharedPostgres.get().port());
+        Rig rig = new Rig(proxy.url(db.name()))) {
+      rig.apply(script.tree("root.plant.d", 0, "v", ""));
+      // New rows go by COPY, and the same rows again by upsert.
+      for (String letter : List.of("a", "b")) {
+        proxy.bytesBetweenSyncs().clear();
+        rig.counters.commits.reset();
+        rig.apply(
+            script.insert(PLANT, Script.run("root.plant.d", 1, 5 << 10, letter.repeat(1024))));
+        List<Long> sent = List.copyOf(proxy.bytesBetweenSyncs());
+        assertEquals(1, rig.counters.commits.sum());
+        assertTrue("" + sent, sent.stream().filter(bytes -> bytes > 900_000).count() >= 5);
+        assertTrue("" + sent, Collections.max(sent) <= 1 << 20);
+        db.assertRows("SELECT count(*) FROM plant WHERE v LIKE '" + letter + "%'", "5120");
+      }
+    }
+  }
+
+  @Test
+  public void aConnectionLostDuringCommitLosesAndRepeatsNothing() throws Exception {
+    db.audit();
+    try (PostgresProxy proxy = new PostgresProxy(SharedPostgres.get().port())) {
+      for (PostgresProxy.Cut cut : PostgresProxy.Cut.values()) {
+        Work write = script.tree("root.plant.d", cut.ordinal(), "v", 1);
+        try (Rig rig = new Rig(proxy.url(db.name()))) {
+          proxy.cutNextCommit(cut);
+          assertTrue(Faults.isOutage(assertThrows(SQLException.class, () -> rig.apply(write))));
+        }
+        try (Rig rig = new Rig(db.url())) {
+          rig.apply(write);
+          assertEquals(cut == PostgresProxy.Cut.BEFORE_COMMIT ? 1 : 0, rig.counters.rows.sum());
+        }
+      }
+    }
+    assertEquals(2, db.count("plant"));
+    db.assertNothingAppliedTwice();
+  }
+
+  @Test
+  public void aDeadlockIsRetried() throws Exception {
+    try (Rig rig = new Rig(db.url())) {
+      rig.apply(script.tree("root.plant.d", 1, "v", 1));
+      db.execute(
+          """
+          CREATE SEQUENCE attempts;
+          CREATE FUNCTION clash() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            IF nextval('attempts') < 3 THEN RAISE deadlock_detected; END IF;
+            RETURN NEW;
+          END $$;
+          CREATE TRIGGER clash BEFORE INSERT ON plant FOR EACH ROW EXECUTE FUNCTION clash();
+          """);
+      rig.apply(script.tree("root.plant.d", 2, "v", 2));
+      assertEquals(2, rig.counters.retries.sum());
+    }
+    assertEquals(2, db.count("plant"));
+  }
+
+  @Test
+  public void aSuccessorIsRefusedWhileTheOwnerLivesAndThenFencesItsWorkers() throws Exception {
+    try (Rig old = new Rig(db.url())) {
+      String refusal = assertThrows(ReplayException.class, () -> new Rig(db.url())).getMessage();
+      assertTrue(refusal, refusal.contains("another replay named r is running"));
+      old.owner.close();
+      try (Rig successor = new Rig(db.url())) {
+        assertThrows(SQLException.class, () -> old.apply(script.tree("root.plant.d", 1, "v", 1)));
+        assertThrows(ReplayException.class, old::newApplier);
+        successor.apply(script.tree("root.plant.d", 2, "v", 2));
+      }
+    }
+    db.assertRows("SELECT v FROM plant", "2");
+  }
+
+  @Test
+  public void sessionsAreDurableAndCannotIdleInATransaction() throws Exception {
+    db.execute("ALTER DATABASE " + db.name() + " SET synchronous_commit = off");
+    try (Rig rig = new Rig(db.url())) {
+      String sql =
+          "SELECT current_setting('synchronous_commit') || ' '"
+              + " || current_setting('idle_in_transaction_session_timeout')";
+      assertEquals(List.of("on 2min"), rig.connect().query(sql, row -> row.getString(1)));
+    }
+  }
+
+  @Test
+  public void aLaterLayoutIsRefused() throws Exception {
+    new Rig(db.url()).close();
+    db.execute("UPDATE _walfeed.layout SET version = 2");
+    String refusal = assertThrows(ReplayException.class, () -> new Rig(db.url())).getMessage();
+    assertTrue(refusal, refusal.contains("layout version 2"));
+  }
+}
