@@ -7,12 +7,14 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
 
 /** A server's process, seen from outside. */
 record Jvm(long pid) {
   private static final long QUIET_WINDOW_MS = 400;
   private static final double QUIET_SHARE_OF_A_CORE = 0.08;
   private static final long QUIET_LIMIT_SECONDS = 30;
+  private static final Pattern AGENT_THREAD = Pattern.compile("(?im)^\"walfeed.* cpu=([\\d.]+)ms");
 
   /** User and system time of all threads, those of the collector and the compiler too. */
   double cpuSeconds() {
@@ -47,12 +49,13 @@ record Jvm(long pid) {
     return Long.parseLong(words[words.length - 1]);
   }
 
-  List<String> threadNames() throws IOException, InterruptedException {
-    return jcmd("Thread.print")
-        .lines()
-        .filter(line -> line.startsWith("\""))
-        .map(line -> line.substring(1, line.lastIndexOf('"')))
-        .toList();
+  /** The CPU seconds that each of the agent's threads has used. */
+  double[] agentThreadSeconds() throws IOException, InterruptedException {
+    return AGENT_THREAD
+        .matcher(jcmd("Thread.print"))
+        .results()
+        .mapToDouble(thread -> Double.parseDouble(thread.group(1)) / 1000)
+        .toArray();
   }
 
   String jcmd(String... arguments) throws IOException, InterruptedException {

@@ -7,8 +7,8 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
@@ -25,6 +25,8 @@ final class ScaleRows {
       Map.of("wal_file_size_threshold_in_byte", "524288", "wal_buffer_size_in_byte", "3145728");
 
   private record Size(long points, long files, Samples nanos, Samples peakMb, Samples heapMb) {}
+
+  private record Idle(Samples process, Samples agent, Samples threads) {}
 
   private ScaleRows() {}
 
@@ -96,25 +98,23 @@ final class ScaleRows {
       backlog.flush();
       Checksum written = backlog.workload().written();
       backlog.group().reader().drain(written);
-      Samples cpuBefore = idleCpu(run, backlog);
-      Samples threadsBefore = agentThreads(backlog);
+      Idle before = idle(run, backlog.jvm());
       for (int i = 0; i < groups; i++) {
         try (WalfeedReader reader =
             new WalfeedReader(backlog.node(), run.uniqueName("idle"), topic)) {
           reader.reread(written);
         }
       }
-      Samples cpu = run.profiled(backlog.node(), () -> idleCpu(run, backlog));
-      report.figure("DataNode CPU", "% of a core", cpu).against("before", cpuBefore);
+      Idle after = run.profiled(backlog.node(), () -> idle(run, backlog.jvm()));
+      String unit = "% of a core";
+      report.figure("DataNode CPU", unit, after.process).against("before", before.process);
       report
-          .figure(
-              "CPU that the groups add",
-              "% of a core",
-              Samples.of(cpu.median() - cpuBefore.median()))
+          .figure("agent's threads' CPU", unit, after.agent)
+          .against("before", before.agent)
           .atMost(1);
       report
-          .figure("agent's threads", "", agentThreads(backlog))
-          .against("before", threadsBefore)
+          .figure("agent's threads", "", after.threads)
+          .against("before", before.threads)
           .ratioAtMost(1);
       report.note(
           "%d more groups have each read a topic to its end and have no member. IoTDB itself spends"
@@ -123,19 +123,21 @@ final class ScaleRows {
     }
   }
 
-  private static Samples idleCpu(Run run, Backlog backlog) throws InterruptedException {
-    backlog.jvm().awaitQuiet();
+  private static Idle idle(Run run, Jvm dataNode) throws Exception {
+    dataNode.awaitQuiet();
+    double[] before = dataNode.agentThreadSeconds();
+    long start = System.nanoTime();
     double[] percent = new double[run.runs()];
     for (int i = 0; i < percent.length; i++) {
-      percent[i] = 100 * backlog.jvm().shareOfACore(2000);
+      percent[i] = 100 * dataNode.shareOfACore(2000);
     }
-    return Samples.of(percent);
-  }
-
-  private static Samples agentThreads(Backlog backlog) throws Exception {
-    return Samples.of(
-        backlog.jvm().threadNames().stream()
-            .filter(name -> name.toLowerCase(Locale.ROOT).startsWith("walfeed"))
-            .count());
+    double seconds = (System.nanoTime() - start) / 1e9;
+    double[] after = dataNode.agentThreadSeconds();
+    if (after.length == 0) {
+      throw new IllegalStateException("Found none of the agent's threads");
+    }
+    double used = Arrays.stream(after).sum() - Arrays.stream(before).sum();
+    return new Idle(
+        Samples.of(percent), Samples.of(100 * used / seconds), Samples.of(after.length));
   }
 }
