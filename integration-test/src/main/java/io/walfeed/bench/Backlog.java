@@ -1,6 +1,7 @@
 package io.walfeed.bench;
 
 import io.walfeed.client.SeekTarget;
+import io.walfeed.client.TopicInfo;
 import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.sandbox.DataNode;
 import java.util.ArrayList;
@@ -29,6 +30,21 @@ final class Backlog implements AutoCloseable {
     long reread(Checksum written) {
       rewind();
       return reader.drain(written);
+    }
+
+    /** A narrow topic's last point can arrive before the DataNode has looked at all the WAL. */
+    void awaitCaughtUp() throws InterruptedException {
+      long deadline = System.nanoTime() + Patience.LIMIT.toNanos();
+      while (admin.describe(topic, reader.group()).streams().stream().anyMatch(Group::isBehind)) {
+        if (System.nanoTime() > deadline) {
+          throw new IllegalStateException("Progress has not passed what the topic leaves out");
+        }
+        Thread.sleep(10);
+      }
+    }
+
+    private static boolean isBehind(TopicInfo.Range range) {
+      return range.committed() == null || range.committed().compareTo(range.end()) < 0;
     }
   }
 

@@ -81,8 +81,7 @@ final class BacklogRows {
   static void filter(Run run, Report report) throws Exception {
     Backlog backlog = Backlog.sharedTablets(run);
     Workload workload = backlog.workload();
-    // The device that was written last, so that its last point ends the backlog.
-    int device = 99;
+    int device = 0;
     Backlog.Group narrow =
         backlog.newGroup(backlog.newTopic("'path'='" + workload.device(device) + ".*'"));
     long all = workload.written().points();
@@ -95,6 +94,7 @@ final class BacklogRows {
                         DRAINS,
                         () -> {
                           narrow.reread(workload.written(device));
+                          narrow.awaitCaughtUp();
                           return all;
                         })));
     narrow.reader().close();

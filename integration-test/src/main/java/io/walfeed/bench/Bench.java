@@ -2,6 +2,8 @@ package io.walfeed.bench;
 
 import io.walfeed.sandbox.Checkout;
 import java.io.IOException;
+import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -23,7 +25,8 @@ import picocli.CommandLine.Spec;
         "Measures Walfeed on real processes, each row beside its baseline. Exits with 1 if a row"
             + " fails or reads wrong data; a missed target is only reported.")
 public final class Bench implements Callable<Integer> {
-  private static final int DEFAULT_RUNS = 5;
+  private static final int DEFAULT_RUNS = 3;
+  private static final Duration ROW_LIMIT = Duration.ofMinutes(4);
 
   @SuppressWarnings("NullAway.Init")
   @Spec
@@ -35,7 +38,7 @@ public final class Bench implements Callable<Integer> {
   @Option(names = "--list", description = "List the rows.")
   private boolean list;
 
-  @Option(names = "--runs", paramLabel = "N", description = "Measured runs a side. Default: 5.")
+  @Option(names = "--runs", paramLabel = "N", description = "Measured runs a side. Default: 3.")
   private @Nullable Integer runs;
 
   @Option(names = "--quick", description = "Little data and one run: tries a row, no more.")
@@ -44,7 +47,16 @@ public final class Bench implements Callable<Integer> {
   @Option(names = "--set", paramLabel = "key=value", description = "A setting of every sandbox.")
   private Map<String, String> settings = new LinkedHashMap<>();
 
-  @Option(names = "--profile", description = "Record the DataNode on our side; print top frames.")
+  @Option(
+      names = "-D",
+      paramLabel = "key=value",
+      description = "A system property of every DataNode and of the consumer.")
+  private Map<String, String> properties = new LinkedHashMap<>();
+
+  @Option(names = "--jvm-flag", paramLabel = "FLAG", description = "A flag of every DataNode.")
+  private List<String> jvmFlags = new ArrayList<>();
+
+  @Option(names = "--profile", description = "Profile DataNode and consumer on Walfeed's side.")
   private boolean profile;
 
   @Option(names = "--write-docs", description = "Put these rows' figures in docs/performance.md.")
@@ -78,7 +90,9 @@ public final class Bench implements Callable<Integer> {
     }
     System.out.println(Machine.describe());
     List<String> failed = new ArrayList<>();
-    try (Run run = new Run(runs != null ? runs : quick ? 1 : DEFAULT_RUNS, quick, settings)) {
+    properties.forEach(System::setProperty);
+    int runCount = runs != null ? runs : quick ? 1 : DEFAULT_RUNS;
+    try (Run run = new Run(runCount, quick, settings, dataNodeFlags())) {
       for (Row row : rows) {
         if (!measure(row, run)) {
           failed.add(row.name());
@@ -89,6 +103,16 @@ public final class Bench implements Callable<Integer> {
       System.err.println("\nFailed: " + String.join(" ", failed));
     }
     return failed.isEmpty() ? 0 : 1;
+  }
+
+  private List<String> dataNodeFlags() {
+    List<String> flags = new ArrayList<>(jvmFlags);
+    properties.forEach((key, value) -> flags.add("-D" + key + "=" + value));
+    if (profile) {
+      // Otherwise samples fall on the nearest safepoint, which a tight loop does not have.
+      flags.addAll(List.of("-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"));
+    }
+    return flags;
   }
 
   private List<Row> chosenRows() {
@@ -106,20 +130,26 @@ public final class Bench implements Callable<Integer> {
     System.out.printf("%n## %s: %s%n", row.name(), row.title());
     long start = System.nanoTime();
     Report report = new Report();
-    Profile recordings = new Profile(Checkout.root().resolve("target/bench"), row.name());
-    run.profileInto(profile ? recordings : null);
+    Path folder = Checkout.root().resolve("target/bench").resolve(row.name());
+    Profile dataNode = new Profile(folder, "datanode");
+    Profile consumer = new Profile(folder, "consumer");
+    run.begin(folder, profile ? new Run.Profiles(dataNode, consumer) : null);
     try {
-      row.body().measure(run, report);
+      Duration limit = ROW_LIMIT.multipliedBy(Math.max(DEFAULT_RUNS, run.runs()));
+      try (Watchdog watchdog = new Watchdog(limit.dividedBy(DEFAULT_RUNS), folder)) {
+        row.body().measure(run, report);
+      }
       System.out.print(report.markdown());
       if (writeDocs) {
         writeDocs(row, report, run.runs());
       }
-      recordings.print(System.out);
+      dataNode.print(System.out);
+      consumer.print(System.out);
       return true;
-    } catch (Exception | AssertionError | OutOfMemoryError e) {
+    } catch (Exception | AssertionError | LinkageError | VirtualMachineError e) {
       System.out.println("FAILED: " + e);
       e.printStackTrace();
-      run.abandon(Checkout.root().resolve("target/bench/" + row.name() + "-datanode.log"));
+      run.abandon();
       return false;
     } finally {
       System.out.printf("(%d s)%n", (System.nanoTime() - start) / 1_000_000_000);
@@ -130,6 +160,8 @@ public final class Bench implements Callable<Integer> {
     StringBuilder command = new StringBuilder("scripts/bench " + row.name());
     command.append(runCount == DEFAULT_RUNS ? "" : " --runs " + runCount);
     settings.forEach((key, value) -> command.append(" --set " + key + "=" + value));
+    properties.forEach((key, value) -> command.append(" -D" + key + "=" + value));
+    jvmFlags.forEach(flag -> command.append(" --jvm-flag=" + flag));
     new PerformancePage(Checkout.root().resolve("docs/performance.md"))
         .update(row, report, "`" + command + "` on " + Machine.describe() + ".");
   }

@@ -12,8 +12,13 @@ final class ClusterRow {
   private ClusterRow() {}
 
   static void measure(Run run, Report report) throws Exception {
-    try (Sandbox cluster = run.newSandbox(Map.of()).dataNodes(3).replicas(2).start();
-        Backlog three = oneRegion(run, cluster.dataNode());
+    run.in(
+        run.newSandbox(Map.of()).dataNodes(3).replicas(2),
+        cluster -> measure(run, report, cluster));
+  }
+
+  private static void measure(Run run, Report report, Sandbox cluster) throws Exception {
+    try (Backlog three = oneRegion(run, cluster.dataNode());
         Backlog one = oneRegion(run, run.dataNode());
         WalfeedReader oursOnThree = reader(run, three);
         WalfeedReader oursOnOne = reader(run, one)) {

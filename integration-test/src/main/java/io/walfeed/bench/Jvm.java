@@ -3,18 +3,27 @@ package io.walfeed.bench;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
 
-/** A server's process, seen from outside. */
+/** A Java process, seen from outside. */
 record Jvm(long pid) {
-  private static final long QUIET_WINDOW_MS = 400;
-  private static final double QUIET_SHARE_OF_A_CORE = 0.08;
-  private static final long QUIET_LIMIT_SECONDS = 30;
+  private static final long QUIET_WINDOW_MS = 300;
+  private static final double QUIET_SHARE_OF_A_CORE = 0.11;
+  private static final long QUIET_LIMIT_SECONDS = 15;
+  private static final int TICK_MS = 10;
   private static final Pattern AGENT_THREAD = Pattern.compile("(?im)^\"walfeed.* cpu=([\\d.]+)ms");
+
+  static Jvm current() {
+    return new Jvm(ProcessHandle.current().pid());
+  }
 
   /** User and system time of all threads, those of the collector and the compiler too. */
   double cpuSeconds() {
@@ -56,6 +65,31 @@ record Jvm(long pid) {
         .results()
         .mapToDouble(thread -> Double.parseDouble(thread.group(1)) / 1000)
         .toArray();
+  }
+
+  /** CPU time by kind of thread, user and kernel apart. It is empty where there is no /proc. */
+  Map<String, Integer> threadMillis() throws IOException {
+    Map<String, Integer> millis = new HashMap<>();
+    Path tasks = Path.of("/proc", Long.toString(pid), "task");
+    if (!Files.isDirectory(tasks)) {
+      return millis;
+    }
+    try (DirectoryStream<Path> threads = Files.newDirectoryStream(tasks)) {
+      for (Path thread : threads) {
+        String stat;
+        try {
+          stat = Files.readString(thread.resolve("stat"));
+        } catch (IOException ended) {
+          continue;
+        }
+        int nameEnd = stat.lastIndexOf(')');
+        String name = stat.substring(stat.indexOf('(') + 1, nameEnd).replaceAll("\\d+$", "");
+        String[] fields = stat.substring(nameEnd + 2).split(" ");
+        millis.merge(name, Integer.parseInt(fields[11]) * TICK_MS, Integer::sum);
+        millis.merge(name + " (kernel)", Integer.parseInt(fields[12]) * TICK_MS, Integer::sum);
+      }
+    }
+    return millis;
   }
 
   String jcmd(String... arguments) throws IOException, InterruptedException {

@@ -2,6 +2,7 @@ package io.walfeed.bench;
 
 import io.walfeed.sandbox.DataNode;
 import io.walfeed.sandbox.Sandbox;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
@@ -13,7 +14,7 @@ import org.apache.tsfile.write.record.Tablet;
 
 /** IoTDB's own pull consumer, alone in its group. Both sides of a comparison use this one loop. */
 final class OfficialReader implements AutoCloseable {
-  private static final long POLL_MS = 1000;
+  private static final Duration POLL = Duration.ofSeconds(1);
 
   private final SubscriptionPullConsumer consumer;
   private final String group;
@@ -48,7 +49,11 @@ final class OfficialReader implements AutoCloseable {
 
   /** Polls once, hands over each tablet, and commits. Returns whether there were any. */
   boolean poll(Consumer<Tablet> tablets) {
-    List<SubscriptionMessage> messages = consumer.poll(POLL_MS);
+    return poll(POLL, tablets);
+  }
+
+  private boolean poll(Duration timeout, Consumer<Tablet> tablets) {
+    List<SubscriptionMessage> messages = consumer.poll(timeout.toMillis());
     if (messages.isEmpty()) {
       return false;
     }
@@ -74,7 +79,8 @@ final class OfficialReader implements AutoCloseable {
     while (!behind.isEmpty()) {
       behind.sort(Comparator.comparingLong(reader -> reader.read.points()));
       OfficialReader last = behind.get(0);
-      patience.check(last.poll(last.read::add), last.read, written);
+      // A stock message comes in pieces, and the client rejects it if the poll ends among them.
+      patience.check(last.poll(Patience.LIMIT, last.read::add), last.read, written);
       if (last.read.points() >= written.points()) {
         last.read.mustEqual(written);
         behind.remove(0);

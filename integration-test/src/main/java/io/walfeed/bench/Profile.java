@@ -7,13 +7,12 @@ import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.Callable;
 import java.util.regex.Pattern;
 import jdk.jfr.consumer.RecordedEvent;
 import jdk.jfr.consumer.RecordedFrame;
 import jdk.jfr.consumer.RecordingFile;
 
-/** Flight recordings of a DataNode during one row's measured parts, summed by frame. */
+/** Flight recordings of one process during one row's measured parts, summed by frame. */
 final class Profile {
   private static final int TOP = 12;
 
@@ -23,21 +22,22 @@ final class Profile {
           "EPoll\\.wait|epollWait|Net\\.(poll|accept)|SocketDispatcher\\.read0|WatchService");
 
   private final Path folder;
-  private final String row;
-  private final Map<String, Integer> threads = new HashMap<>();
+  private final String process;
+  private final Map<String, Integer> threadMillis = new HashMap<>();
   private final Map<String, Integer> javaFrames = new HashMap<>();
   private final Map<String, Integer> ourFrames = new HashMap<>();
   private final Map<String, Integer> nativeFrames = new HashMap<>();
   private int recordings;
 
-  Profile(Path folder, String row) {
+  Profile(Path folder, String process) {
     this.folder = folder.toAbsolutePath();
-    this.row = row;
+    this.process = process;
   }
 
-  <T> T record(Jvm dataNode, Callable<T> work) throws Exception {
-    Path file = Files.createDirectories(folder).resolve(row + "-" + ++recordings + ".jfr");
-    dataNode.jcmd(
+  /** Records until the result is closed. */
+  AutoCloseable record(Jvm jvm) throws IOException, InterruptedException {
+    Path file = Files.createDirectories(folder).resolve(process + "-" + ++recordings + ".jfr");
+    jvm.jcmd(
         "JFR.start",
         "name=bench",
         "settings=none",
@@ -45,12 +45,21 @@ final class Profile {
         "+jdk.ExecutionSample#period=2ms",
         "+jdk.NativeMethodSample#enabled=true",
         "+jdk.NativeMethodSample#period=2ms");
-    try {
-      return work.call();
-    } finally {
-      dataNode.jcmd("JFR.stop", "name=bench", "filename=\"" + file + "\"");
+    return () -> {
+      jvm.jcmd("JFR.stop", "name=bench", "filename=\"" + file + "\"");
       count(file);
-    }
+    };
+  }
+
+  /** Shows what the recorder cannot: time in the kernel, the collector and the compiler. */
+  AutoCloseable timeThreads(Jvm jvm) throws IOException {
+    Map<String, Integer> before = jvm.threadMillis();
+    return () ->
+        jvm.threadMillis()
+            .forEach(
+                (name, millis) ->
+                    threadMillis.merge(
+                        name, Math.max(0, millis - before.getOrDefault(name, 0)), Integer::sum));
   }
 
   private void count(Path file) throws IOException {
@@ -66,8 +75,6 @@ final class Profile {
         nativeFrames.merge(stack.get(0), 1, Integer::sum);
         continue;
       }
-      String thread = String.valueOf(event.getThread("sampledThread").getJavaName());
-      threads.merge(thread.replaceAll("\\d+", "N"), 1, Integer::sum);
       javaFrames.merge(stack.get(0), 1, Integer::sum);
       ourFrames.merge(
           stack.stream().filter(f -> f.startsWith("io.walfeed.")).findFirst().orElse("(none)"),
@@ -82,10 +89,10 @@ final class Profile {
 
   void print(PrintStream out) {
     if (recordings > 0) {
-      out.println("Recordings: " + folder.resolve(row + "-*.jfr"));
-      print(out, "Java samples by thread", threads);
+      out.println("\nProfile: " + folder.resolve(process + "-*.jfr"));
+      print(out, "CPU ms by thread", threadMillis);
       print(out, "Java samples by top frame", javaFrames);
-      print(out, "Java samples by the agent's innermost frame", ourFrames);
+      print(out, "Java samples by Walfeed's innermost frame", ourFrames);
       print(out, "Native samples, which are taken less often", nativeFrames);
     }
   }
@@ -95,6 +102,7 @@ final class Profile {
     out.printf("%s (%d)%n", heading, total);
     counts.entrySet().stream()
         .sorted(Map.Entry.<String, Integer>comparingByValue().reversed())
+        .filter(e -> e.getValue() > 0 && e.getValue() * 100 >= total)
         .limit(TOP)
         .forEach(e -> out.printf("  %5.1f%%  %s%n", 100.0 * e.getValue() / total, e.getKey()));
   }

@@ -17,15 +17,25 @@ public final class Run implements AutoCloseable {
   /** Less than any backlog, so that no drain is served from what the one before left cached. */
   private static final String MEMORY_BUDGET = "100MB";
 
+  record Profiles(Profile dataNode, Profile consumer) {}
+
+  @FunctionalInterface
+  interface SandboxWork {
+    void run(Sandbox sandbox) throws Exception;
+  }
+
   private final int runs;
   private final boolean quick;
   private final Map<String, String> settings;
+  private final List<String> jvmFlags;
   private final Map<String, Object> fixtures = new HashMap<>();
   private @Nullable Sandbox sandbox;
-  private @Nullable Profile profile;
+  private @Nullable Profiles profile;
+  private Path rowFolder = Path.of("");
   private int names;
 
-  Run(int runs, boolean quick, Map<String, String> settings) {
+  Run(int runs, boolean quick, Map<String, String> settings, List<String> jvmFlags) {
+    this.jvmFlags = jvmFlags;
     this.runs = runs;
     this.quick = quick;
     this.settings = settings;
@@ -60,7 +70,20 @@ public final class Run implements AutoCloseable {
     builder.set("subscription_consensus_memory_budget_in_bytes", MEMORY_BUDGET);
     rowSettings.forEach(builder::set);
     settings.forEach(builder::set);
+    jvmFlags.forEach(builder::jvmFlag);
     return builder;
+  }
+
+  /** Starts a sandbox for some work, and keeps its logs if that fails. */
+  void in(Sandbox.Builder builder, SandboxWork work) throws Exception {
+    try (Sandbox own = builder.start()) {
+      try {
+        work.run(own);
+      } catch (Exception e) {
+        saveLogs(own);
+        throw e;
+      }
+    }
   }
 
   /**
@@ -82,7 +105,7 @@ public final class Run implements AutoCloseable {
    */
   public <T> List<List<T>> alternate(List<Callable<T>> sides) throws Exception {
     List<List<T>> results = new ArrayList<>();
-    Profile measured = profile;
+    Profiles measured = profile;
     profile = null;
     for (Callable<T> side : sides) {
       side.call();
@@ -100,25 +123,44 @@ public final class Run implements AutoCloseable {
 
   /** Marks our side's measured part, which --profile records. Start the clock inside it. */
   public <T> T profiled(DataNode node, Callable<T> work) throws Exception {
-    return profile == null ? work.call() : profile.record(new Jvm(node.pid()), work);
+    Profiles into = profile;
+    if (into == null) {
+      return work.call();
+    }
+    try (AutoCloseable server = into.dataNode.record(new Jvm(node.pid()));
+        AutoCloseable client = into.consumer.record(Jvm.current());
+        AutoCloseable serverThreads = into.dataNode.timeThreads(new Jvm(node.pid()));
+        AutoCloseable clientThreads = into.consumer.timeThreads(Jvm.current())) {
+      return work.call();
+    }
   }
 
-  void profileInto(@Nullable Profile recordings) {
-    profile = recordings;
+  void begin(Path folder, @Nullable Profiles profiles) {
+    rowFolder = folder;
+    profile = profiles;
   }
 
   /** Discards the shared DataNode, which a failed row may have left in any state. */
-  void abandon(Path log) {
-    try {
-      if (sandbox != null) {
-        Files.createDirectories(log.getParent());
-        Files.writeString(log, sandbox.dataNode().log());
-        System.out.println("The shared DataNode's log: " + log);
-      }
-    } catch (IOException e) {
-      System.err.println("Cannot save " + log + ": " + e);
+  void abandon() {
+    if (sandbox != null) {
+      saveLogs(sandbox);
+      // First, since a fixture could wait for ever on a DataNode that hangs.
+      sandbox.dataNode().kill();
     }
     close();
+  }
+
+  private void saveLogs(Sandbox failed) {
+    for (DataNode node : failed.dataNodes()) {
+      Path copy = rowFolder.resolve(node.name() + "-" + node.port() + ".log");
+      try {
+        Files.createDirectories(rowFolder);
+        Files.writeString(copy, node.log());
+        System.out.println("A DataNode's log: " + copy);
+      } catch (IOException e) {
+        System.err.println("Cannot save " + copy + ": " + e);
+      }
+    }
   }
 
   @Override

@@ -31,9 +31,12 @@ final class ScaleRows {
   private ScaleRows() {}
 
   static void tenfold(Run run, Report report) throws Exception {
+    run.in(run.newSandbox(SMALL_FILES), sandbox -> tenfold(run, report, sandbox));
+  }
+
+  private static void tenfold(Run run, Report report, Sandbox sandbox) throws Exception {
     int tablets = run.size(2000, 100);
-    try (Sandbox sandbox = run.newSandbox(SMALL_FILES).start();
-        Backlog backlog = Backlog.tree(run, sandbox.dataNode(), 100)) {
+    try (Backlog backlog = Backlog.tree(run, sandbox.dataNode(), 100)) {
       backlog.workload().tablets(tablets);
       Size small = measure(run, backlog, BacklogRows.DRAINS);
       backlog.workload().tablets(9 * tablets);
@@ -99,11 +102,16 @@ final class ScaleRows {
       Checksum written = backlog.workload().written();
       backlog.group().reader().drain(written);
       Idle before = idle(run, backlog.jvm());
-      for (int i = 0; i < groups; i++) {
-        try (WalfeedReader reader =
-            new WalfeedReader(backlog.node(), run.uniqueName("idle"), topic)) {
-          reader.reread(written);
+      List<WalfeedReader> members = new ArrayList<>();
+      Idle connected;
+      try {
+        for (int i = 0; i < groups; i++) {
+          members.add(new WalfeedReader(backlog.node(), run.uniqueName("idle"), topic));
+          members.get(i).reread(written);
         }
+        connected = idle(run, backlog.jvm());
+      } finally {
+        members.forEach(WalfeedReader::close);
       }
       Idle after = run.profiled(backlog.node(), () -> idle(run, backlog.jvm()));
       String unit = "% of a core";
@@ -116,9 +124,16 @@ final class ScaleRows {
           .figure("agent's threads", "", after.threads)
           .against("before", before.threads)
           .ratioAtMost(1);
+      report
+          .figure("DataNode CPU, a member in each", unit, connected.process)
+          .against("before", before.process);
+      report
+          .figure("agent's threads, a member in each", "", connected.threads)
+          .against("before", before.threads)
+          .ratioAtMost(1);
       report.note(
-          "%d more groups have each read a topic to its end and have no member. IoTDB itself spends"
-              + " a thread on each open connection.",
+          "%d more groups have each read a topic to its end. A member is a Walfeed client that"
+              + " waits for changes; IoTDB itself spends a thread on each of its connections.",
           groups);
     }
   }

@@ -33,18 +33,22 @@ final class WriterRows {
   }
 
   static void measure(Run run, Report report) throws Exception {
-    try (Sandbox stock = run.newSandbox(Map.of()).agent(false).start();
-        Sandbox agent = run.newSandbox(Map.of()).start()) {
-      WriterRows rows = new WriterRows(run, report, stock.dataNode(), agent.dataNode());
-      int tablets = run.size(500, 100);
-      int singleRows = run.size(15_000, 2000);
-      rows.compare("tablets", tablets, Workload::tablets);
-      rows.compare("single rows", singleRows, Workload::singleRows);
-      report.note(
-          "A run is %,d tablets from one connection, or %,d rows from four. The subscribed group"
-              + " has a member that does not poll until the end, when it checks the feed.",
-          tablets, singleRows);
+    try (Sandbox stock = run.newSandbox(Map.of()).agent(false).start()) {
+      run.in(
+          run.newSandbox(Map.of()),
+          agent -> new WriterRows(run, report, stock.dataNode(), agent.dataNode()).measure());
     }
+  }
+
+  private void measure() throws Exception {
+    int tablets = run.size(500, 100);
+    int singleRows = run.size(15_000, 2000);
+    compare("tablets", tablets, Workload::tablets);
+    compare("single rows", singleRows, Workload::singleRows);
+    report.note(
+        "A run is %,d tablets from one connection, or %,d rows from four. The subscribed group"
+            + " has a member that does not poll until the end, when it checks the feed.",
+        tablets, singleRows);
   }
 
   private void compare(String kind, int count, Writes writes) throws Exception {
