@@ -21,6 +21,7 @@
       <includes>
         <include>LICENSE</include>
         <include>README.md</include>
+        <include>CONTRIBUTING.md</include>
         <include>docs/**</include>
         <include>config/walfeed-sample.properties</include>
       </includes>
