@@ -43,10 +43,18 @@ public final class ArrivalIndex {
 
   static FileChannel openForAppend(Path path) throws IOException {
     FileChannel channel = FileChannel.open(path, CREATE, APPEND);
-    if (channel.size() == 0) {
-      CheckedFile.writeFully(channel, ByteBuffer.allocate(Long.BYTES).putLong(0, HEADER));
+    try {
+      // A full disk may have let part of a mark through.
+      long size = channel.size();
+      channel.truncate(size < Long.BYTES ? 0 : size - (size - Long.BYTES) % MARK_BYTES);
+      if (size < Long.BYTES) {
+        CheckedFile.writeFully(channel, ByteBuffer.allocate(Long.BYTES).putLong(0, HEADER));
+      }
+      return channel;
+    } catch (IOException e) {
+      channel.close();
+      throw e;
     }
-    return channel;
   }
 
   static void append(FileChannel channel, List<Mark> marks) throws IOException {
@@ -86,14 +94,26 @@ public final class ArrivalIndex {
 
   private @Nullable Mark mark(long index) throws IOException {
     ByteBuffer bytes = read(index, index >= 0 ? 1 : 0);
-    return bytes.hasRemaining() ? new Mark(bytes.getLong(), bytes.getLong()) : null;
+    Mark mark = bytes.hasRemaining() ? new Mark(bytes.getLong(), bytes.getLong()) : null;
+    if (mark != null && (mark.offset < 0 || mark.timeMs < 0)) {
+      throw damaged();
+    }
+    return mark;
+  }
+
+  private WalException damaged() {
+    return new WalException(
+        "the arrival index " + path + " is damaged or of a later release; it may be deleted");
   }
 
   private long firstAtLeast(int field, long value) throws IOException {
     try (FileChannel channel = FileChannel.open(path)) {
       ByteBuffer number = ByteBuffer.allocate(Long.BYTES);
-      if (channel.read(number, 0) == Long.BYTES && number.getLong(0) != HEADER) {
-        throw new WalException("the arrival index " + path + " is damaged or of a later release");
+      // A power cut can leave zeros, which read as no record.
+      if (channel.read(number, 0) == Long.BYTES
+          && number.getLong(0) != HEADER
+          && number.getLong(0) != 0) {
+        throw damaged();
       }
       long low = 0;
       long high = Math.max(0, channel.size() - Long.BYTES) / MARK_BYTES;

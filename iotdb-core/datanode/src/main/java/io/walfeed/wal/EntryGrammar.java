@@ -45,7 +45,8 @@ public final class EntryGrammar {
   private static final int PLAN_TYPE_AT = 9;
   private static final int SEARCH_INDEX_AT = 11;
   private static final int FIRST_TABLE_PLAN = 2000;
-  private static final int SMALLEST_SCHEMA = 11;
+  private static final int AFTER_NAME = 7;
+  private static final int SMALLEST_SCHEMA = Integer.BYTES + AFTER_NAME;
   private static final int SMALLEST_ROW = 17;
   private static final int LARGEST_ENTRY = Integer.MAX_VALUE - 16;
 
@@ -158,7 +159,19 @@ public final class EntryGrammar {
     long p = string(b, at, limit);
     int columns = count(b, p, limit);
     long schema = p + 4;
-    p = schemas(b, schema, limit, columns);
+    // The leading columns of fixed width, usually all, are measured here and not visited again.
+    int measured = 0;
+    long rowWidth = 0;
+    for (; measured < columns; measured++) {
+      long end = plainSchema(b, schema, limit);
+      int width = end < 0 ? ValueTypes.VARIABLE : ValueTypes.width(b[(int) end - AFTER_NAME]);
+      if (width == ValueTypes.VARIABLE) {
+        break;
+      }
+      rowWidth += width;
+      schema = end;
+    }
+    p = schemas(b, schema, limit, columns - measured);
     if (p + 4 > limit) {
       return p + 6;
     }
@@ -172,7 +185,8 @@ public final class EntryGrammar {
         p += flag(b, p, limit) ? 2 + rows / 8 : 1;
       }
     }
-    for (int column = 0; column < columns; column++) {
+    p += rows * rowWidth;
+    for (int column = measured; column < columns; column++) {
       byte type = b[(int) string(b, schema, limit)];
       p = cells(b, p, limit, rows, type, 0, 0);
       schema = schemas(b, schema, limit, 1);
@@ -204,10 +218,9 @@ public final class EntryGrammar {
     long p = at;
     int left = count;
     // Nearly every schema is whole and has no properties; this loop is most of a row's cost.
-    for (; left > 0 && p + SMALLEST_SCHEMA <= limit; left--) {
-      int name = getInt(b, (int) p);
-      long end = p + SMALLEST_SCHEMA + name;
-      if (name < 0 || end > limit || getInt(b, (int) end - 4) != 0) {
+    for (; left > 0; left--) {
+      long end = plainSchema(b, p, limit);
+      if (end < 0) {
         break;
       }
       p = end;
@@ -216,6 +229,16 @@ public final class EntryGrammar {
       p = strings(b, string(b, p, limit) + 3, limit, 2);
     }
     return p + (long) left * SMALLEST_SCHEMA;
+  }
+
+  /** The end of a schema that is whole and has no properties; otherwise -1. */
+  private static long plainSchema(byte[] b, long at, int limit) {
+    if (at + SMALLEST_SCHEMA > limit) {
+      return -1;
+    }
+    int name = getInt(b, (int) at);
+    long end = at + SMALLEST_SCHEMA + name;
+    return name < 0 || end > limit || getInt(b, (int) end - 4) != 0 ? -1 : end;
   }
 
   /** A count, and that many groups of strings. */

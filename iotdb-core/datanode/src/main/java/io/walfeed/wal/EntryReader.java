@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
  * Cuts one WAL file into entries. Their lengths come from parsing, because a live file has no
  * footer and the host's crash repair can write a wrong one.
  */
-final class EntryReader {
+final class EntryReader implements AutoCloseable {
   private static final byte[] NONE = new byte[0];
   private static final int LEAST_CARRY = 4096;
 
@@ -35,16 +35,13 @@ final class EntryReader {
     return segments.file().version();
   }
 
-  /** Points {@code out} at the entry at that offset. False if the file has ended. */
+  /** Points {@code out} at the entry at that offset. False if no whole one is there. */
   boolean read(long offset, WalTail tail, WalEntry out) throws IOException {
     dropCarry();
     Block current = block;
     if (current == null || !current.covers(offset)) {
       current = moveTo(offset, tail);
       if (current == null) {
-        if (offset > afterBlock.offset()) {
-          requireTornTail("it ends at offset " + afterBlock.offset() + ", before " + offset);
-        }
         return false;
       }
     }
@@ -91,15 +88,37 @@ final class EntryReader {
       }
       needed = -length;
     }
-    requireTornTail("the entry at offset " + offset + " runs past its end");
     return false;
   }
 
-  /** Only a file that was sealed after a crash may end early. Its footer does not add up. */
-  private void requireTornTail(String otherwise) throws IOException {
-    if (!sealed || segments.lengthByFooter(physicalEnd) == segments.sealedLength()) {
-      throw segments.damaged(otherwise);
+  /** After a {@link #read} that found no entry: throws unless the file may end there. */
+  void requireEndAt(long offset) throws IOException {
+    WalFile file = segments.file();
+    if (sealed && file.sealedLength() == WalFile.UNKNOWN && afterBlock.physical() == physicalEnd) {
+      file.sealedLength(afterBlock.offset());
     }
+    if (sealed && (offset == segments.sealedLength() || isTornAt(offset))) {
+      return;
+    }
+    throw segments.damaged(
+        offset > afterBlock.offset()
+            ? "it ends at offset " + afterBlock.offset() + ", before " + offset
+            : "the entry at offset " + offset + " runs past its end");
+  }
+
+  /**
+   * A power cut can take away entries that a reader has passed. And the host's repair can leave the
+   * head of a torn entry, but only in the last segment.
+   */
+  private boolean isTornAt(long offset) throws IOException {
+    if (offset > segments.sealedLength()) {
+      return segments.isRepaired();
+    }
+    Place place = segments.locate(offset, physicalEnd);
+    return place.physical() < physicalEnd
+        && segments.segment(place, physicalEnd).nextPhysical() == physicalEnd
+        && !segments.isSealedByUs()
+        && segments.isRepaired();
   }
 
   private void bound(WalTail tail) throws IOException {
@@ -155,7 +174,8 @@ final class EntryReader {
     return carry.length + (block == null ? 0L : block.bytes().length);
   }
 
-  void close() {
+  @Override
+  public void close() {
     dropCarry();
     unpin();
     try {

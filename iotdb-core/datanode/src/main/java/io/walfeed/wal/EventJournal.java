@@ -11,6 +11,7 @@ import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ConcurrentSkipListMap;
@@ -27,6 +28,11 @@ import org.jspecify.annotations.Nullable;
 public final class EventJournal {
   /** An event, and where and when it happened. */
   public record Record(LogPosition position, long arrivalMs, Event event) {
+    public Record {
+      Objects.requireNonNull(position, "position is missing");
+      Objects.requireNonNull(event, "event is missing");
+    }
+
     public LogPosition next() {
       return new LogPosition(position.file(), position.offset(), position.item() + 1);
     }
@@ -47,9 +53,14 @@ public final class EventJournal {
 
   /** The later of that position and the end of the file's events. */
   LogPosition endOf(LogPosition endOfEntries) {
-    Map.Entry<LogPosition, Record> last =
-        records.lowerEntry(LogPosition.at(endOfEntries.file() + 1, 0));
-    return last == null ? endOfEntries : LogPosition.max(endOfEntries, last.getValue().next());
+    Record last = lastThrough(endOfEntries.file());
+    return last == null ? endOfEntries : LogPosition.max(endOfEntries, last.next());
+  }
+
+  /** The last event in that file or an earlier one. */
+  @Nullable Record lastThrough(long version) {
+    Map.Entry<LogPosition, Record> last = records.lowerEntry(LogPosition.at(version + 1, 0));
+    return last == null ? null : last.getValue();
   }
 
   void add(Record record) {
@@ -98,7 +109,7 @@ public final class EventJournal {
     records.put(record.position, record);
   }
 
-  void forgetBefore(long version) {
+  synchronized void forgetBefore(long version) {
     records.headMap(LogPosition.at(version, 0)).clear();
   }
 }

@@ -23,7 +23,7 @@ public final class PendingWindow {
     }
   }
 
-  /** The node's limit, divided evenly among the regions that have something pending. */
+  /** The node's limit, divided evenly among the regions that have offered something lately. */
   public static final class Allowance {
     private final long limitBytes;
     private final AtomicLong used = new AtomicLong();
@@ -36,12 +36,19 @@ public final class PendingWindow {
     public long usedBytes() {
       return used.get();
     }
+
+    private boolean take(long cost) {
+      return used.getAndUpdate(now -> now + cost > limitBytes ? now : now + cost) + cost
+          <= limitBytes;
+    }
   }
 
   private final Allowance allowance;
   private final ConcurrentSkipListMap<LogPosition, Chunk> chunks = new ConcurrentSkipListMap<>();
   private volatile @Nullable Chunk oldest;
   private long bytes;
+  private boolean contending;
+  private long lastOfferMs;
 
   PendingWindow(Allowance allowance) {
     this.allowance = allowance;
@@ -58,18 +65,20 @@ public final class PendingWindow {
 
   /** Copies the entries if there is room, dropping older ones to make it. */
   synchronized void offer(long file, long offset, ByteBuffer entries, long nowMs) {
+    // A region that finds no room still counts, or those that have it all would never shrink.
+    contend(true);
+    lastOfferMs = nowMs;
     long cost = entries.remaining() + (long) CHUNK_OVERHEAD_BYTES;
-    long share = allowance.limitBytes / Math.max(1, allowance.regions.get() + (bytes > 0 ? 0 : 1));
-    while (bytes > 0 && bytes + cost > share) {
+    long share = allowance.limitBytes / allowance.regions.get();
+    while (bytes > (cost > share ? share : share - cost)) {
       dropOldest();
     }
-    if (cost > share || allowance.used.get() + cost > allowance.limitBytes) {
-      return;
+    if (cost <= share && allowance.take(cost)) {
+      byte[] copy = new byte[entries.remaining()];
+      entries.duplicate().get(copy);
+      chunks.put(LogPosition.at(file, offset), new Chunk(file, offset, copy, nowMs));
+      changed(cost);
     }
-    byte[] copy = new byte[entries.remaining()];
-    entries.duplicate().get(copy);
-    chunks.put(LogPosition.at(file, offset), new Chunk(file, offset, copy, nowMs));
-    changed(cost);
   }
 
   public synchronized void expire(long nowMs) {
@@ -79,15 +88,23 @@ public final class PendingWindow {
       }
       dropOldest();
     }
+    contend(contending && nowMs - lastOfferMs < MAX_AGE_MS);
+  }
+
+  private void contend(boolean now) {
+    if (now != contending) {
+      contending = now;
+      allowance.regions.addAndGet(now ? 1 : -1);
+    }
   }
 
   private void dropOldest() {
-    changed(-chunks.pollFirstEntry().getValue().bytes.length - (long) CHUNK_OVERHEAD_BYTES);
+    long cost = chunks.pollFirstEntry().getValue().bytes.length + (long) CHUNK_OVERHEAD_BYTES;
+    allowance.used.addAndGet(-cost);
+    changed(-cost);
   }
 
   private void changed(long cost) {
-    allowance.regions.addAndGet(Long.signum(bytes + cost) - Long.signum(bytes));
-    allowance.used.addAndGet(cost);
     bytes += cost;
     oldest = chunks.isEmpty() ? null : chunks.firstEntry().getValue();
   }

@@ -41,10 +41,13 @@ public final class ProgressWALIterator implements AutoCloseable {
         tailIsFresh = true;
       } else if (reader().read(offset, tail, entry)) {
         lookingAhead = true;
-      } else if (file < tail.file()) {
-        seek(file + 1, 0);
       } else {
-        offset = tail.offset();
+        reader().requireEndAt(offset);
+        if (file < tail.file()) {
+          seek(file + 1, 0);
+        } else {
+          offset = tail.offset();
+        }
       }
     }
     return true;

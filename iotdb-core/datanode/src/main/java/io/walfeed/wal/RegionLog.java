@@ -20,7 +20,8 @@ import org.slf4j.LoggerFactory;
  * the tail. It outlives the host's files, and the region itself.
  *
  * <p>The host's sync thread moves the tail under this object's monitor, so nothing slow happens
- * under it: no sync, no deletion. Changes to what is retained are serialised by the caller.
+ * under it: no sync, no deletion. Changes to what is retained take turns on a lock of their own,
+ * which is taken first.
  */
 public final class RegionLog implements WalSource {
   private static final Logger LOG = LoggerFactory.getLogger(RegionLog.class);
@@ -48,6 +49,7 @@ public final class RegionLog implements WalSource {
   private final EventJournal events;
   private final PendingWindow pending;
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
+  private final Object storage = new Object();
   private volatile WalTail tail = WalTail.startOf(0);
   private volatile Manifest manifest = Manifest.WHOLE;
   private volatile boolean retained;
@@ -55,6 +57,7 @@ public final class RegionLog implements WalSource {
   private @Nullable Path hostDirectory;
   private @Nullable FileChannel arrivals;
   private boolean linkFailed;
+  private boolean manifestUnsaved;
 
   public RegionLog(
       RegionName name, Path root, SegmentCache cache, PendingWindow.Allowance allowance) {
@@ -148,12 +151,10 @@ public final class RegionLog implements WalSource {
     } catch (IOException e) {
       LOG.error("Walfeed: {} is damaged, so its files speak for themselves", files.manifest(), e);
       LogPosition first = LogPosition.at(files.known().isEmpty() ? 0 : files.known().firstKey(), 0);
-      manifest = new Manifest(first, first, 0, false);
+      long since = first.file() == 0 ? 0 : files.wal(first.file()).toFile().lastModified();
+      manifest = new Manifest(first, first, since, false);
     }
-    for (long version : files.known().headMap(manifest.beginning.file()).keySet()) {
-      files.delete(version);
-    }
-    for (long version : files.known().keySet()) {
+    for (long version : files.known().tailMap(manifest.beginning.file()).keySet()) {
       try {
         events.load(version);
       } catch (IOException e) {
@@ -163,7 +164,8 @@ public final class RegionLog implements WalSource {
       }
     }
     retained = true;
-    Map.Entry<Long, WalFile> last = files.known().lastEntry();
+    Map.Entry<Long, WalFile> last =
+        files.known().tailMap(manifest.beginning.file(), true).lastEntry();
     long lastVersion = last == null ? manifest.beginning.file() : last.getKey();
     // Unless the file can be measured, a reader must get to it and report it.
     tail = new WalTail(lastVersion, Long.MAX_VALUE, WalTail.SEALED, 0);
@@ -172,11 +174,15 @@ public final class RegionLog implements WalSource {
       LogPosition end = range().endOf(last.getValue());
       tail = new WalTail(lastVersion, end.offset(), WalTail.SEALED, (int) end.item());
     }
+    for (long version : files.known().headMap(manifest.beginning.file()).keySet()) {
+      files.delete(version);
+    }
   }
 
   /** The host has opened the region's WAL, at a new file. */
   public void attach(Path directory, long version, Path file, long nowMs) {
-    boolean ranWithoutUs = retained && version > tail.file() + 1;
+    long expected = tail.file() + 1;
+    boolean ranWithoutUs = retained && version > expected;
     synchronized (this) {
       hostDirectory = directory;
       linkFailed = ranWithoutUs;
@@ -185,6 +191,7 @@ public final class RegionLog implements WalSource {
     if (ranWithoutUs) {
       LOG.warn("Walfeed: {} was open while the agent was not running", name);
       repair();
+      sealEmptyFiles(expected, version);
       record(unobserved(), nowMs);
     }
   }
@@ -250,44 +257,58 @@ public final class RegionLog implements WalSource {
     listeners.forEach(Runnable::run);
   }
 
-  /** Starts to keep the WAL, from the tail on. */
+  /** Starts to keep the WAL, from the tail on. A region that has left has nothing to keep. */
   public void retain(long nowMs) throws IOException {
-    if (retained) {
-      return;
+    synchronized (storage) {
+      if (!retained && linkFromTail(nowMs)) {
+        saveManifest();
+      }
     }
+  }
+
+  private synchronized boolean linkFromTail(long nowMs) throws IOException {
+    if (hostDirectory == null) {
+      return false;
+    }
+    LogPosition start = tail.position();
     Files.createDirectories(files.directory());
-    synchronized (this) {
-      LogPosition start = tail.position();
-      files.linkFrom(start.file(), Objects.requireNonNull(hostDirectory));
-      // A roll in progress links its new file itself, but may have hidden the old one from us.
-      linkFailed = true;
-      manifest = new Manifest(start, start, start.equals(LogPosition.ZERO) ? 0 : nowMs, false);
-      retained = true;
+    try {
+      files.linkFrom(start.file(), hostDirectory);
+    } catch (IOException e) {
+      files.deleteAll();
+      throw e;
     }
-    CheckedFile.replace(files.manifest(), manifest);
+    manifest = new Manifest(start, start, start.equals(LogPosition.ZERO) ? 0 : nowMs, false);
+    retained = true;
+    return true;
   }
 
   /** Deletes all that is retained. */
   public void release() throws IOException {
-    synchronized (this) {
-      retained = false;
-      closeArrivals();
+    synchronized (storage) {
+      synchronized (this) {
+        retained = false;
+        closeArrivals();
+      }
+      manifestUnsaved = false;
+      events.forgetBefore(Long.MAX_VALUE);
+      pending.expire(Long.MAX_VALUE);
+      files.deleteAll();
     }
-    events.forgetBefore(Long.MAX_VALUE);
-    pending.expire(Long.MAX_VALUE);
-    files.deleteAll();
   }
 
   /** The region has left this node. What is retained stays for those who have yet to read it. */
   void retire() throws IOException {
-    Manifest old = manifest;
-    synchronized (this) {
-      hostDirectory = null;
-      closeArrivals();
+    synchronized (storage) {
+      synchronized (this) {
+        hostDirectory = null;
+        closeArrivals();
+      }
+      Manifest old = manifest;
       manifest = new Manifest(old.beginning, old.completeFrom, old.completeSinceMs, true);
-    }
-    if (retained) {
-      CheckedFile.replace(files.manifest(), manifest);
+      if (retained) {
+        saveManifest();
+      }
     }
   }
 
@@ -297,31 +318,59 @@ public final class RegionLog implements WalSource {
 
   /** Deletes the files up to and including a sealed one. */
   public void evictThrough(WalFile last) throws IOException {
-    LogPosition beginning = LogPosition.at(last.version() + 1, 0);
-    LogPosition completeFrom = beginning;
-    long since = manifest.completeSinceMs;
-    try {
-      ArrivalIndex.Mark mark = arrivals(last.version()).last();
-      since = Math.max(since, mark == null ? 0 : mark.timeMs() + 1);
-      LogPosition end = range().endOf(last);
-      // A file that held nothing takes nothing from those who stood before it.
-      boolean empty = !manifest.beginning.isBefore(end);
-      completeFrom = empty ? manifest.completeFrom : end;
-    } catch (IOException e) {
-      LOG.warn("Walfeed: evicting {}, which is unreadable: {}", last.path(), e.getMessage());
+    synchronized (storage) {
+      List<WalFile> evicted = List.copyOf(files.known().headMap(last.version(), true).values());
+      if (evicted.isEmpty()) {
+        return;
+      }
+      Manifest after = manifest;
+      for (WalFile file : evicted) {
+        after = without(file, after);
+      }
+      // Under the monitor, so that a repair in progress does not link these files again.
+      synchronized (this) {
+        manifest = after;
+      }
+      // The manifest first: after a crash, files that it still counted on would be missing.
+      try {
+        saveManifest();
+      } catch (IOException e) {
+        LOG.debug("Walfeed: deleting files to make room for {}", files.manifest(), e);
+      }
+      for (WalFile file : evicted) {
+        files.delete(file.version());
+      }
+      events.forgetBefore(after.beginning.file());
+      if (manifestUnsaved) {
+        saveManifest();
+      }
     }
-    synchronized (this) {
-      manifest = new Manifest(beginning, completeFrom, since, manifest.retired);
-    }
-    // Files first: on a full disk the manifest could not be written otherwise.
-    for (long version : files.known().headMap(beginning.file(), false).keySet()) {
-      files.delete(version);
-    }
-    events.forgetBefore(beginning.file());
-    CheckedFile.replace(files.manifest(), manifest);
   }
 
-  /** Tries again what has failed: links, and saving events. */
+  private Manifest without(WalFile file, Manifest before) {
+    LogPosition next = LogPosition.max(before.beginning, LogPosition.at(file.version() + 1, 0));
+    try {
+      LogPosition end = range().endOf(file);
+      // A file that held nothing takes nothing from those who stood before it.
+      if (!before.beginning.isBefore(end)) {
+        return new Manifest(next, before.completeFrom, before.completeSinceMs, before.retired);
+      }
+      long since = Math.max(before.completeSinceMs, range().lastArrivalIn(file) + 1);
+      return new Manifest(next, end, since, before.retired);
+    } catch (IOException e) {
+      LOG.warn("Walfeed: evicting {}, which is unreadable: {}", file.path(), e.getMessage());
+      long since = Math.max(before.completeSinceMs, file.path().toFile().lastModified() + 1);
+      return new Manifest(next, next, since, before.retired);
+    }
+  }
+
+  private void saveManifest() throws IOException {
+    manifestUnsaved = true;
+    CheckedFile.replace(files.manifest(), manifest);
+    manifestUnsaved = false;
+  }
+
+  /** Tries again what has failed: links, and saving events and the manifest. */
   public void repair() {
     try {
       synchronized (this) {
@@ -331,8 +380,26 @@ public final class RegionLog implements WalSource {
         }
       }
       events.save();
+      synchronized (storage) {
+        if (manifestUnsaved) {
+          saveManifest();
+        }
+      }
     } catch (IOException e) {
       LOG.error("Walfeed: cannot write to {}: {}", files.directory(), e.toString());
+    }
+  }
+
+  /** The host's recovery takes a file with nothing in it for sealed, and gives it no footer. */
+  private void sealEmptyFiles(long from, long until) {
+    for (WalFile file : files.known().subMap(from, until).values()) {
+      try {
+        if (Files.size(file.path()) < SegmentFile.SMALLEST_WITH_ENTRY) {
+          CrashSeal.sealIfOpen(file, cache);
+        }
+      } catch (IOException e) {
+        LOG.error("Walfeed: cannot seal {}; its readers will stop there", file.path(), e);
+      }
     }
   }
 
@@ -348,6 +415,7 @@ public final class RegionLog implements WalSource {
       ArrivalIndex.append(arrivals, marks);
     } catch (IOException e) {
       LOG.debug("Walfeed: these entries of {} will seem to have arrived earlier", name, e);
+      closeArrivals();
     }
   }
 

@@ -78,10 +78,12 @@ public final class RegionTap {
 
   /** How long the host may wait for the batch's next entry, given what it would wait by itself. */
   public long waitNanos(long hostsNanos) {
-    if (!log.isRetained()) {
-      return hostsNanos;
+    if (barriers > 0) {
+      return 0;
     }
-    return barriers > 0 ? 0 : Math.min(hostsNanos, deadline.remainingNanos(System.nanoTime()));
+    return log.isRetained()
+        ? Math.min(hostsNanos, deadline.remainingNanos(System.nanoTime()))
+        : hostsNanos;
   }
 
   /**
@@ -140,7 +142,7 @@ public final class RegionTap {
     return next != null && next.entry <= written ? next.timeMs : lastWrittenMs;
   }
 
-  /** Returns once every entry accepted before the call is in the log of a retained region. */
+  /** Returns once every entry accepted before the call is in the log. */
   public void awaitWritten() throws IOException {
     long target;
     synchronized (this) {
@@ -178,8 +180,11 @@ public final class RegionTap {
     notifyAll();
   }
 
-  /** Records an event after every write so far. */
+  /** Records an event after every write so far, if the region is retained. */
   public void record(Event event) {
+    if (!log.isRetained()) {
+      return;
+    }
     try {
       awaitWritten();
     } catch (IOException e) {

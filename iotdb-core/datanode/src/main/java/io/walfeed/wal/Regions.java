@@ -24,7 +24,7 @@ public final class Regions {
   private static final Logger LOG = LoggerFactory.getLogger(Regions.class);
   private static final SecureRandom RANDOM = new SecureRandom();
 
-  private final Map<Path, Path> retentionRootOfWalRoot;
+  private final Map<Path, Path> retentionRootOfWalRoot = new LinkedHashMap<>();
   private final SegmentCache cache;
   private final PendingWindow.Allowance allowance;
   private final InstantSource clock;
@@ -38,7 +38,10 @@ public final class Regions {
       PendingWindow.Allowance allowance,
       InstantSource clock,
       long flushDeadlineMs) {
-    this.retentionRootOfWalRoot = new LinkedHashMap<>(retentionRootOfWalRoot);
+    retentionRootOfWalRoot.forEach(
+        (walRoot, root) ->
+            this.retentionRootOfWalRoot.put(
+                walRoot.toAbsolutePath().normalize(), root.toAbsolutePath().normalize()));
     this.cache = cache;
     this.allowance = allowance;
     this.clock = clock;

@@ -28,6 +28,7 @@ import java.util.regex.Pattern;
 public final class RetainedFiles {
   private static final Pattern OURS = Pattern.compile("(\\d{1,18})\\.wal");
   private static final Pattern HOSTS = Pattern.compile("_(\\d{1,18})--?\\d+-\\d\\.wal");
+  private static final int ATTEMPTS = 3;
 
   private final Path directory;
   private final ConcurrentSkipListMap<Long, WalFile> files = new ConcurrentSkipListMap<>();
@@ -87,15 +88,17 @@ public final class RetainedFiles {
 
   /** Links the host's files from that version on, as far as it still has them. */
   void linkFrom(long firstVersion, Path hostDirectory) throws IOException {
-    // The host renames a file when it rolls, so one may vanish between listing and linking.
+    // The host renames a file when it rolls, so a listing may miss it, or have its old name.
     for (int attempt = 1; ; attempt++) {
       try {
         for (var file : scan(hostDirectory, HOSTS).tailMap(firstVersion).entrySet()) {
           link(file.getKey(), file.getValue());
         }
-        return;
+        if (files.containsKey(firstVersion) || attempt == ATTEMPTS) {
+          return;
+        }
       } catch (NoSuchFileException e) {
-        if (attempt == 3) {
+        if (attempt == ATTEMPTS) {
           throw e;
         }
       }

@@ -50,7 +50,10 @@ public final class RetainedRange {
     if (file.diskBytes != WalFile.UNKNOWN) {
       return file.diskBytes;
     }
-    long bytes = file.path().toFile().length() + files.arrivals(file.version()).toFile().length();
+    long bytes =
+        file.path().toFile().length()
+            + files.arrivals(file.version()).toFile().length()
+            + files.events(file.version()).toFile().length();
     if (file.version() < tail.file()) {
       file.diskBytes = bytes;
     }
@@ -129,8 +132,21 @@ public final class RetainedRange {
 
   private boolean wasSealedAfterCrash(WalFile file) throws IOException {
     try (SegmentFile segments = log.cache().open(file)) {
-      return segments.lengthByFooter(segments.requireSealedEnd()) != segments.sealedLength();
+      return segments.isRepaired();
     }
+  }
+
+  /** No change in a sealed file arrived later than this. */
+  long lastArrivalIn(WalFile file) throws IOException {
+    ArrivalIndex.Mark mark = log.arrivals(file.version()).last();
+    long entry = mark != null ? mark.timeMs() : 0;
+    if (mark == null
+        && LogPosition.max(manifest.beginning(), LogPosition.at(file.version(), 0)).offset()
+            < lengthOf(file)) {
+      entry = Files.getLastModifiedTime(file.path()).toMillis();
+    }
+    EventJournal.Record event = log.events().lastThrough(file.version());
+    return Math.max(entry, event == null ? 0 : event.arrivalMs());
   }
 
   /** The position after a sealed file's last entry and event. */

@@ -11,6 +11,7 @@ import java.util.Map;
 import net.jpountz.lz4.LZ4Exception;
 import net.jpountz.lz4.LZ4Factory;
 import net.jpountz.lz4.LZ4SafeDecompressor;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An open WAL file, seen as segments. The format is the host's: big-endian, without checksums.
@@ -31,6 +32,11 @@ final class SegmentFile implements Closeable {
   static final byte[] END_MARKER = {0, 0, 0, 0, 1, (byte) 0x82};
   static final int EMPTY_FOOTER_BYTES = 12;
 
+  /** Stands for the first search index in a footer that {@link CrashSeal} wrote. */
+  static final long SEALED_BY_US = Long.MIN_VALUE;
+
+  static final long SMALLEST_WITH_ENTRY = FIRST_SEGMENT + 5 + EntryGrammar.PREFIX_BYTES;
+
   private static final byte PLAIN = 0;
   private static final byte LZ4 = 7;
   private static final int PLAIN_HEADER = 5;
@@ -46,13 +52,17 @@ final class SegmentFile implements Closeable {
       LZ4Factory.fastestInstance().safeDecompressor();
 
   /** A segment's header. {@code physical} is where it stands, {@code offset} what it holds. */
-  record Segment(long physical, long offset, boolean compressed, int storedLength, int length) {
+  record Segment(long physical, long offset, byte kind, int storedLength, int length) {
     long body() {
-      return physical + (compressed ? LZ4_HEADER : PLAIN_HEADER);
+      return physical + (kind == LZ4 ? LZ4_HEADER : PLAIN_HEADER);
     }
 
     long nextPhysical() {
       return body() + storedLength;
+    }
+
+    Place next() {
+      return new Place(nextPhysical(), offset + length);
     }
   }
 
@@ -113,8 +123,17 @@ final class SegmentFile implements Closeable {
     return end;
   }
 
-  /** The sum of the entry sizes in the footer. After a crash it differs from the real length. */
-  long lengthByFooter(long sealedEnd) throws IOException {
+  boolean isSealedByUs() throws IOException {
+    return read(requireSealedEnd() + END_MARKER.length, Long.BYTES).getLong() == SEALED_BY_US;
+  }
+
+  /** Whether the footer shows that it was written after a crash, by us or by the host. */
+  boolean isRepaired() throws IOException {
+    return isSealedByUs() || lengthByFooter(requireSealedEnd()) != sealedLength();
+  }
+
+  /** The sum of the entry sizes in the footer. The host's repair can get it wrong. */
+  private long lengthByFooter(long sealedEnd) throws IOException {
     long sizes = sealedEnd + END_MARKER.length + EMPTY_FOOTER_BYTES;
     long end = sizes + (long) Integer.BYTES * read(sizes - Integer.BYTES, Integer.BYTES).getInt();
     if (end < sizes || end > size()) {
@@ -147,27 +166,53 @@ final class SegmentFile implements Closeable {
       if (offset - segment.offset < segment.length) {
         break;
       }
-      place = new Place(segment.nextPhysical(), segment.offset + segment.length);
+      place = segment.next();
       file.segmentStartsAt(place.offset, place.physical);
     }
     return place;
   }
 
-  /** The end of the last whole segment of a file that was being written when its process died. */
-  long lastWholeSegmentEnd() throws IOException {
+  /**
+   * The end of the last whole segment of a file that is being written, or was when its process
+   * died.
+   *
+   * @throws WalException if it goes on with what no crash leaves behind
+   */
+  Place endOfWholeSegments() throws IOException {
     long size = size();
     Place place = new Place(FIRST_SEGMENT, 0);
-    try {
-      while (place.physical < size) {
-        place = new Place(segment(place, size).nextPhysical(), 0);
-      }
-    } catch (WalException torn) {
-      return place.physical;
+    if (size < SMALLEST_WITH_ENTRY) {
+      return place;
     }
-    return place.physical;
+    // What looks like the end marker is the last byte of an entry only if more entries follow.
+    Place marker = null;
+    while (place.physical < size) {
+      Segment segment = header(place, size);
+      if (segment == null || (segment.storedLength == 0 && segment.kind == PLAIN)) {
+        break;
+      }
+      if (marker != null && (!isPossible(segment) || segment.length < EntryGrammar.PREFIX_BYTES)) {
+        break;
+      }
+      if (requirePossible(segment).nextPhysical() > size) {
+        break;
+      }
+      marker = segment.length == 1 && holds(place.physical, END_MARKER) ? place : null;
+      place = segment.next();
+    }
+    return marker != null ? marker : place;
   }
 
   Segment segment(Place place, long physicalEnd) throws IOException {
+    Segment segment = header(place, physicalEnd);
+    if (segment == null || requirePossible(segment).nextPhysical() > physicalEnd) {
+      throw damaged("the segment at byte " + place.physical + " runs past its end");
+    }
+    return segment;
+  }
+
+  /** Unchecked. Null if the header itself is cut short. */
+  private @Nullable Segment header(Place place, long physicalEnd) throws IOException {
     long physical = place.physical;
     int wanted = (int) Math.min(LZ4_HEADER, physicalEnd - physical);
     if (physical < windowStart || physical + wanted > windowStart + window.limit()) {
@@ -179,28 +224,45 @@ final class SegmentFile implements Closeable {
     }
     int at = (int) (physical - windowStart);
     byte kind = window.get(at);
-    if (kind != PLAIN && kind != LZ4) {
-      throw damaged("the segment at byte " + physical + " has the unknown kind " + kind);
+    if (wanted < (kind == LZ4 ? LZ4_HEADER : PLAIN_HEADER)) {
+      return null;
     }
-    if (wanted >= (kind == LZ4 ? LZ4_HEADER : PLAIN_HEADER)) {
-      int stored = window.getInt(at + 1);
-      int length = kind == LZ4 ? window.getInt(at + PLAIN_HEADER) : stored;
-      Segment segment = new Segment(physical, place.offset, kind == LZ4, stored, length);
-      if (stored > 0
-          && length > 0
-          && length <= Math.min(maxSegmentBytes, (long) stored * LZ4_BEST_RATIO)
-          && segment.nextPhysical() <= physicalEnd) {
-        return segment;
-      }
+    int stored = window.getInt(at + 1);
+    int length = kind == LZ4 ? window.getInt(at + PLAIN_HEADER) : stored;
+    return new Segment(physical, place.offset, kind, stored, length);
+  }
+
+  private boolean isPossible(Segment segment) {
+    return (segment.kind == PLAIN || segment.kind == LZ4)
+        && segment.length > 0
+        && segment.length <= Math.min(maxSegmentBytes, (long) segment.storedLength * LZ4_BEST_RATIO)
+        && segment.storedLength <= segment.length + segment.length / LZ4_BEST_RATIO + 16L;
+  }
+
+  private Segment requirePossible(Segment segment) throws WalException {
+    if (!isPossible(segment)) {
+      String fault =
+          segment.kind == PLAIN || segment.kind == LZ4
+              ? "an impossible length"
+              : "the unknown kind " + segment.kind;
+      throw damaged("the segment at byte " + segment.physical + " has " + fault);
     }
-    throw damaged("the segment at byte " + physical + " has an impossible length");
+    return segment;
+  }
+
+  static ByteBuffer plainSegment(byte[] bytes, int length) {
+    return ByteBuffer.allocate(PLAIN_HEADER + length)
+        .put(PLAIN)
+        .putInt(length)
+        .put(bytes, 0, length)
+        .flip();
   }
 
   /** Reads the block that starts there into an array from the pool. */
   Block load(Place place, long physicalEnd, BufferPool pool) throws IOException {
     Segment segment = segment(place, physicalEnd);
     Block block;
-    if (segment.compressed) {
+    if (segment.kind == LZ4) {
       block = decompress(segment, pool);
     } else if (segment.length > RUN_BYTES / 2) {
       byte[] bytes = pool.take(segment.length);
@@ -233,7 +295,7 @@ final class SegmentFile implements Closeable {
 
   /** A trickle leaves a segment for every write: read many at once, and drop their headers. */
   private Block readRun(Segment first, long physicalEnd, BufferPool pool) throws IOException {
-    int available = (int) Math.min(RUN_BYTES, physicalEnd - first.physical);
+    int available = (int) (Math.min(likelyEndOfRun(first), physicalEnd) - first.physical);
     byte[] bytes = pool.take(available);
     readFully(first.physical, bytes, available);
     ByteBuffer view = ByteBuffer.wrap(bytes);
@@ -254,6 +316,20 @@ final class SegmentFile implements Closeable {
     return new Block(bytes, length, first.offset, first.physical + at);
   }
 
+  /** Small segments often stand alone between large ones, which must not be read with each. */
+  private long likelyEndOfRun(Segment first) {
+    long next = first.nextPhysical();
+    while (next + PLAIN_HEADER <= windowStart + window.limit()) {
+      int at = (int) (next - windowStart);
+      int size = window.getInt(at + 1);
+      if (window.get(at) != PLAIN || size <= 0 || size > RUN_BYTES / 2) {
+        return next;
+      }
+      next += PLAIN_HEADER + size;
+    }
+    return first.physical + RUN_BYTES;
+  }
+
   private boolean holds(long physical, byte[] expected) throws IOException {
     return read(physical, expected.length).equals(ByteBuffer.wrap(expected));
   }
@@ -265,7 +341,13 @@ final class SegmentFile implements Closeable {
   }
 
   private void readFully(long physical, byte[] into, int length) throws IOException {
-    for (int done = 0; done < length; ) {
+    int done = 0;
+    if (physical >= windowStart && physical < windowStart + window.limit()) {
+      done = (int) Math.min(length, windowStart + window.limit() - physical);
+      window.get((int) (physical - windowStart), into, 0, done);
+    }
+    counters.bytesRead().add(length - done);
+    while (done < length) {
       ByteBuffer part = ByteBuffer.wrap(into, done, Math.min(LARGEST_READ, length - done));
       int read = channel.read(part, physical + done);
       if (read < 0) {
@@ -273,7 +355,6 @@ final class SegmentFile implements Closeable {
       }
       done += read;
     }
-    counters.bytesRead().add(length);
   }
 
   WalException damaged(String what) {
