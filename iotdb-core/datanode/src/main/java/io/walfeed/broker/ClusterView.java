@@ -1,0 +1,68 @@
+package io.walfeed.broker;
+
+import io.walfeed.protocol.Failure;
+import io.walfeed.protocol.Replies;
+import java.io.IOException;
+import java.util.List;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The DataNodes, as last heard from the ConfigNode. No request waits long for that. */
+final class ClusterView {
+  private static final Logger LOG = LoggerFactory.getLogger(ClusterView.class);
+  private static final long FRESH_NANOS = TimeUnit.SECONDS.toNanos(1);
+  private static final long PATIENCE_MS = 500;
+  private static final long FIRST_PATIENCE_MS = 15_000;
+
+  private final Host host;
+  private final ExecutorService asker;
+  private volatile List<Replies.Node> nodes = List.of();
+  private @Nullable Future<?> answer;
+  private long askedNanos;
+
+  ClusterView(Host host, ExecutorService asker) {
+    this.host = host;
+    this.asker = asker;
+  }
+
+  /** Never waits. */
+  boolean hasSeveralNodes() {
+    return nodes.size() > 1;
+  }
+
+  List<Replies.Node> nodes() {
+    try {
+      ask().get(nodes.isEmpty() ? FIRST_PATIENCE_MS : PATIENCE_MS, TimeUnit.MILLISECONDS);
+    } catch (ExecutionException | TimeoutException e) {
+      LOG.debug("Walfeed: the ConfigNode has not listed the DataNodes", e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    return nodes;
+  }
+
+  private synchronized Future<?> ask() {
+    if (answer == null || (answer.isDone() && System.nanoTime() - askedNanos > FRESH_NANOS)) {
+      askedNanos = System.nanoTime();
+      answer = asker.submit(() -> nodes = List.copyOf(host.nodes()));
+    }
+    return answer;
+  }
+
+  /** The ConfigNode tells every DataNode of a change to a group, and cannot undo a failed one. */
+  void requireAllUp(String purpose) throws IOException {
+    for (Replies.Node node : host.nodes()) {
+      if (node.id() != host.facts().nodeId() && node.status().startsWith("Unknown")) {
+        throw new Refusal(
+            Failure.Code.UNAVAILABLE,
+            "DataNode %d is down, and all must be up to %s".formatted(node.id(), purpose));
+      }
+    }
+  }
+}

@@ -1,0 +1,53 @@
+package io.walfeed.broker;
+
+import io.walfeed.protocol.Replies;
+import io.walfeed.topic.Syntax;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** What the broker needs of the DataNode and its cluster. */
+public interface Host {
+  /**
+   * What is fixed once the DataNode has started its WAL.
+   *
+   * @param rebootTimes tells this run's commit contexts from an earlier run's
+   * @param problems why this DataNode cannot serve incremental topics, if it cannot
+   */
+  record Facts(
+      int nodeId,
+      int rebootTimes,
+      String clusterId,
+      String timePrecision,
+      Path systemDirectory,
+      List<Path> walRoots,
+      int walBufferBytes,
+      List<String> problems) {}
+
+  Facts facts();
+
+  Syntax syntax();
+
+  /** Who has logged in on the calling thread's connection. */
+  @Nullable String currentUser();
+
+  boolean isAdministrator(String user);
+
+  boolean mayRead(String user, String pathPattern);
+
+  /** Lets the host's own subscription answer, on the calling thread's connection. */
+  Reply stock(short type, ByteBuffer body);
+
+  Set<String> subscribedTopics(String group, String consumer);
+
+  /** Asks the ConfigNode, as do the methods below. */
+  List<Replies.Node> nodes() throws IOException;
+
+  /** Returns once every DataNode has been told. Registering twice is no error. */
+  void register(Registration registration) throws IOException;
+
+  void unregister(GroupKey key) throws IOException;
+}

@@ -1,0 +1,51 @@
+package io.walfeed.broker;
+
+import io.walfeed.queue.Shape;
+import java.util.Set;
+import java.util.concurrent.CopyOnWriteArraySet;
+import java.util.concurrent.locks.LockSupport;
+
+/** One connection's presence in a group. Only that connection's thread polls through it. */
+final class Member {
+  final String id;
+  final Shape.Format format;
+  final Set<Subscription> subscriptions = new CopyOnWriteArraySet<>();
+  volatile long lastPollMs;
+
+  /** Where the next poll starts among the queues, so that none starves. */
+  int turn;
+
+  private final Thread thread = Thread.currentThread();
+  private volatile boolean listening;
+  private volatile boolean news;
+
+  Member(String id, Shape.Format format, long nowMs) {
+    this.id = id;
+    this.format = format;
+    this.lastPollMs = nowMs;
+  }
+
+  void wake() {
+    news = true;
+    if (listening) {
+      LockSupport.unpark(thread);
+    }
+  }
+
+  /** Call before looking, so that what happens afterwards ends {@link #awaitNews}. */
+  void forgetNews() {
+    news = false;
+  }
+
+  void awaitNews(long nanos) {
+    listening = true;
+    if (!news) {
+      LockSupport.parkNanos(this, nanos);
+    }
+    listening = false;
+  }
+
+  void leaveAll() {
+    subscriptions.forEach(subscription -> subscription.leave(this));
+  }
+}

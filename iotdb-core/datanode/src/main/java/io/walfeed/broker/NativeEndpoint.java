@@ -1,0 +1,167 @@
+package io.walfeed.broker;
+
+import io.walfeed.protocol.Codec;
+import io.walfeed.protocol.Failure;
+import io.walfeed.protocol.LogPosition;
+import io.walfeed.protocol.Replies;
+import io.walfeed.protocol.RequestType;
+import io.walfeed.protocol.Requests;
+import io.walfeed.protocol.StreamId;
+import io.walfeed.queue.CommitState;
+import io.walfeed.queue.ConsensusPrefetchingQueue;
+import io.walfeed.queue.Shape;
+import io.walfeed.topic.Topic;
+import io.walfeed.wal.RegionLog;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Supplier;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The requests of our own client; see {@link RequestType}. */
+final class NativeEndpoint {
+  private static final Logger LOG = LoggerFactory.getLogger(NativeEndpoint.class);
+  private static final int LARGEST_REQUEST_BYTES = 4 << 20;
+  private static final Requests.Empty DONE = new Requests.Empty();
+
+  private final Parts parts;
+  private final Supplier<Replies.Hello> hello;
+  private final NativePoll polls;
+  private final Seeks seeks;
+  private final StatusReport status;
+
+  NativeEndpoint(Parts parts, StatusReport status, Supplier<Replies.Hello> hello) {
+    this.parts = parts;
+    this.status = status;
+    this.hello = hello;
+    this.polls = new NativePoll(parts);
+    this.seeks = new Seeks(parts);
+  }
+
+  Reply handle(Connection connection, short code, ByteBuffer body) {
+    try {
+      parts.access().user();
+      RequestType type = RequestType.of(code);
+      if (type == null) {
+        throw new IllegalArgumentException(
+            "this agent knows no request of type " + code + "; upgrade it");
+      }
+      if (body.remaining() > LARGEST_REQUEST_BYTES) {
+        throw new IllegalArgumentException(
+            "a request of " + body.remaining() + " bytes is too large");
+      }
+      return Reply.ok(answer(connection, type, body));
+    } catch (Refusal e) {
+      return failed(e.code, e.getMessage());
+    } catch (IllegalArgumentException e) {
+      return failed(Failure.Code.BAD_REQUEST, String.valueOf(e.getMessage()));
+    } catch (IOException e) {
+      return failed(Failure.Code.UNAVAILABLE, String.valueOf(e.getMessage()));
+    } catch (RuntimeException e) {
+      LOG.error("Walfeed: a request of type {} failed", code, e);
+      return failed(Failure.Code.UNAVAILABLE, e.toString());
+    }
+  }
+
+  private List<ByteBuffer> answer(Connection connection, RequestType type, ByteBuffer body)
+      throws IOException {
+    return switch (type) {
+      case HELLO -> one(hello.get());
+      case DESCRIBE -> one(describe(Codec.decode(body, Requests.Describe.class)));
+      case JOIN -> one(join(connection, Codec.decode(body, Requests.Join.class)));
+      case POLL -> polls.poll(connection, Codec.decode(body, Requests.Poll.class));
+      case COMMIT -> one(commit(Codec.decode(body, Requests.Commit.class)));
+      case SEEK -> one(seeks.seek(Codec.decode(body, Requests.Seek.class)));
+      case STATUS -> one(status.of(parts.access()::controls));
+      case DELETE_GROUP -> one(delete(Codec.decode(body, Requests.DeleteGroup.class)));
+      case LEAVE -> {
+        parts.leave(connection);
+        yield one(DONE);
+      }
+    };
+  }
+
+  private static List<ByteBuffer> one(Object reply) {
+    return List.of(Codec.encode(reply));
+  }
+
+  private static Reply failed(Failure.Code code, String message) {
+    return new Reply(RequestType.STATUS_FAILED, message, one(new Failure(code, message)));
+  }
+
+  private Replies.Description describe(Requests.Describe request) throws IOException {
+    Topic topic = parts.topics().require(request.topic());
+    parts.access().requireRead(topic);
+    String group = request.group();
+    Subscription subscription = group == null ? null : parts.access().openLive(topic, group);
+    List<Replies.Stream> streams = new ArrayList<>();
+    for (RegionLog log : parts.regions().logs()) {
+      if (topic.mayOverlap(log.name()) && (log.isRetained() || !log.isRetired())) {
+        parts.subscriptions().awaitWrites(log);
+        ConsensusPrefetchingQueue queue = subscription == null ? null : subscription.queueOf(log);
+        CommitState.Progress progress = queue == null ? null : queue.progress();
+        LogPosition end = log.tail().position();
+        streams.add(
+            new Replies.Stream(
+                parts.streamOf(log),
+                log.name().database(),
+                log.isRetained() ? log.beginning() : end,
+                end,
+                log.isRetired(),
+                progress == null ? null : progress.position(),
+                progress == null ? 0 : progress.epoch()));
+      }
+    }
+    return new Replies.Description(
+        topic.name(),
+        topic.createdMs(),
+        topic.tableModel(),
+        topic.attributes(),
+        topic.startTime(),
+        topic.endTime(),
+        streams);
+  }
+
+  private Requests.Empty join(Connection connection, Requests.Join request) throws IOException {
+    List<Topic> topics = request.topics().stream().map(parts.topics()::require).toList();
+    topics.forEach(parts.access()::requireRead);
+    parts.leave(connection);
+    Member member = new Member(request.member(), Shape.Format.CHANGES, parts.clock().millis());
+    connection.member = member;
+    try {
+      for (Topic topic : topics) {
+        parts.groups().join(topic, request.group(), member, request.temporary());
+      }
+      connection.joined = request;
+    } finally {
+      if (connection.joined == null) {
+        parts.leave(connection);
+      }
+    }
+    return DONE;
+  }
+
+  private Replies.Commit commit(Requests.Commit request) {
+    Subscription subscription =
+        parts.access().openLive(parts.topics().require(request.topic()), request.group());
+    List<StreamId> ignored = new ArrayList<>();
+    for (Requests.Progress progress : request.progress()) {
+      ConsensusPrefetchingQueue queue = parts.queueOf(subscription, progress.stream());
+      if (queue == null
+          || subscription.isDamaged()
+          || !queue.commit(progress.epoch(), progress.position())) {
+        ignored.add(progress.stream());
+      }
+    }
+    return new Replies.Commit(ignored);
+  }
+
+  private Requests.Empty delete(Requests.DeleteGroup request) throws IOException {
+    parts
+        .groups()
+        .delete(parts.access().open(parts.topics().require(request.topic()), request.group()));
+    return DONE;
+  }
+}

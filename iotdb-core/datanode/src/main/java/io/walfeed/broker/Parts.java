@@ -1,0 +1,50 @@
+package io.walfeed.broker;
+
+import io.walfeed.config.Settings;
+import io.walfeed.protocol.StreamId;
+import io.walfeed.queue.ConsensusPrefetchingQueue;
+import io.walfeed.wal.RegionLog;
+import io.walfeed.wal.Regions;
+import java.time.InstantSource;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What the endpoints work with.
+ *
+ * @param batchBytes the configured size of a batch, or less under a small memory budget
+ * @param replyBytes the most that one reply should carry
+ */
+record Parts(
+    Host host,
+    Settings settings,
+    InstantSource clock,
+    Regions regions,
+    Topics topics,
+    Subscriptions subscriptions,
+    Groups groups,
+    Access access,
+    ClusterView cluster,
+    Poller poller,
+    int batchBytes,
+    long replyBytes) {
+
+  StreamId streamOf(RegionLog log) {
+    return new StreamId(host.facts().nodeId(), log.name().region(), log.name().incarnation());
+  }
+
+  @Nullable ConsensusPrefetchingQueue queueOf(Subscription subscription, StreamId stream) {
+    return subscription.queues().stream()
+        .filter(queue -> streamOf(queue.log()).equals(stream))
+        .findAny()
+        .orElse(null);
+  }
+
+  void leave(Connection connection) {
+    Member member = connection.member;
+    connection.member = null;
+    connection.joined = null;
+    if (member != null) {
+      subscriptions.leaveAll(member);
+    }
+  }
+}

@@ -1,0 +1,201 @@
+package io.walfeed.broker;
+
+import io.walfeed.config.Setting;
+import io.walfeed.config.Settings;
+import io.walfeed.protocol.LogPosition;
+import io.walfeed.wal.RegionLog;
+import io.walfeed.wal.Regions;
+import io.walfeed.wal.RetainedRange;
+import io.walfeed.wal.WalFile;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.InstantSource;
+import java.util.Comparator;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Lets go of retained WAL: by the topics' wishes, and past the node's limits by force. */
+final class Retention {
+  private static final Logger LOG = LoggerFactory.getLogger(Retention.class);
+  private static final int AUTO_FLOOR_PERCENT = 6;
+
+  /** A log's oldest file that may be evicted. */
+  private record Candidate(RegionLog log, WalFile file, boolean committed, long modifiedMs) {}
+
+  /** Of the file system that has the least room above its floor. */
+  record Disk(long freeBytes, long floorBytes) {}
+
+  private final Regions regions;
+  private final Subscriptions subscriptions;
+  private final Settings settings;
+  private final InstantSource clock;
+
+  Retention(Regions regions, Subscriptions subscriptions, Settings settings, InstantSource clock) {
+    this.regions = regions;
+    this.subscriptions = subscriptions;
+    this.settings = settings;
+    this.clock = clock;
+  }
+
+  void enforce() {
+    synchronized (subscriptions) {
+      for (RegionLog log : regions.logs()) {
+        try {
+          trim(log);
+        } catch (IOException e) {
+          LOG.error("Walfeed: cannot delete the retained WAL of {}: {}", log.name(), e.toString());
+        }
+      }
+      // The default of a mistyped limit could cost a group its data.
+      if (settings.problems().isEmpty()) {
+        enforceCap();
+      }
+      regions.roots().forEach(this::enforceFloor);
+    }
+  }
+
+  private void trim(RegionLog log) throws IOException {
+    if (!log.isRetained() && !log.isRetired()) {
+      return;
+    }
+    List<Subscription> readers = readersOf(log);
+    LogPosition needed = neededFrom(log, readers);
+    if (readers.isEmpty()
+        || !log.isRetained()
+        || (log.isRetired() && !needed.isBefore(log.tail().position()))) {
+      readers.forEach(reader -> reader.detach(log));
+      regions.release(log);
+      return;
+    }
+    log.repair();
+    RetainedRange range = log.range();
+    List<WalFile> committed =
+        range.sealedFiles().stream().takeWhile(file -> isCommitted(log, file, needed)).toList();
+    long bytes = committed.stream().mapToLong(range::diskBytes).sum();
+    WalFile last = null;
+    for (WalFile file : committed) {
+      if (isWanted(readers, bytes, clock.millis() - modifiedMs(file))) {
+        break;
+      }
+      bytes -= range.diskBytes(file);
+      last = file;
+    }
+    if (last != null) {
+      log.evictThrough(last);
+    }
+  }
+
+  private static boolean isWanted(List<Subscription> readers, long bytes, long ageMs) {
+    return readers.stream()
+        .anyMatch(one -> bytes <= one.topic.retentionBytes() && ageMs < one.topic.retentionMs());
+  }
+
+  private List<Subscription> readersOf(RegionLog log) {
+    return subscriptions.all().stream().filter(one -> one.wants(log)).toList();
+  }
+
+  private static LogPosition neededFrom(RegionLog log, List<Subscription> readers) {
+    return readers.stream()
+        .map(reader -> reader.neededFrom(log))
+        .reduce(log.tail().position(), LogPosition::min);
+  }
+
+  private static boolean isCommitted(RegionLog log, WalFile file, LogPosition needed) {
+    if (file.version() != needed.file()) {
+      return file.version() < needed.file();
+    }
+    try {
+      return !needed.isBefore(log.range().endOf(file));
+    } catch (IOException damaged) {
+      return false;
+    }
+  }
+
+  private void enforceCap() {
+    Setting cap = Setting.RETENTION_MAX_SIZE_IN_BYTES;
+    evictWhile(() -> retainedBytes() > settings.get(cap), candidate -> true, cap);
+  }
+
+  private void enforceFloor(Path root) {
+    evictWhile(
+        () -> diskOf(root).freeBytes < diskOf(root).floorBytes,
+        candidate -> candidate.file.path().startsWith(root) && freesSpace(candidate.file),
+        Setting.RETENTION_MIN_FREE_DISK_IN_BYTES);
+  }
+
+  private void evictWhile(BooleanSupplier over, Predicate<Candidate> helps, Setting limit) {
+    while (over.getAsBoolean()) {
+      Optional<Candidate> next =
+          regions.logs().stream()
+              .flatMap(log -> candidateOf(log).stream())
+              .filter(helps)
+              .min(
+                  Comparator.comparing((Candidate candidate) -> !candidate.committed)
+                      .thenComparingLong(Candidate::modifiedMs));
+      if (next.isEmpty()) {
+        return;
+      }
+      Candidate victim = next.get();
+      if (!victim.committed) {
+        LOG.warn(
+            "Walfeed: past {}, so {} goes though a group has not committed it",
+            limit.key(),
+            victim.file.path());
+      }
+      try {
+        victim.log.evictThrough(victim.file);
+      } catch (IOException e) {
+        LOG.error("Walfeed: cannot evict {}: {}", victim.file.path(), e.toString());
+        return;
+      }
+    }
+  }
+
+  private Optional<Candidate> candidateOf(RegionLog log) {
+    return log.range().sealedFiles().stream()
+        .findFirst()
+        .map(
+            file ->
+                new Candidate(
+                    log,
+                    file,
+                    isCommitted(log, file, neededFrom(log, readersOf(log))),
+                    modifiedMs(file)));
+  }
+
+  private static long modifiedMs(WalFile file) {
+    return file.path().toFile().lastModified();
+  }
+
+  /** While the host has its own link to a file, deleting ours would lose data and gain nothing. */
+  private static boolean freesSpace(WalFile file) {
+    try {
+      return (int) Files.getAttribute(file.path(), "unix:nlink") <= 1;
+    } catch (IOException | UnsupportedOperationException | IllegalArgumentException unknown) {
+      return true;
+    }
+  }
+
+  long retainedBytes() {
+    return regions.logs().stream().mapToLong(log -> log.range().diskBytes()).sum();
+  }
+
+  Disk tightestDisk() {
+    return regions.roots().stream()
+        .map(this::diskOf)
+        .min(Comparator.comparingLong(disk -> disk.freeBytes - disk.floorBytes))
+        .orElse(new Disk(0, 0));
+  }
+
+  private Disk diskOf(Path root) {
+    long total = root.toFile().getTotalSpace();
+    long auto = total / 100 * AUTO_FLOOR_PERCENT;
+    long floor = total == 0 ? 0 : settings.get(Setting.RETENTION_MIN_FREE_DISK_IN_BYTES, auto);
+    return new Disk(root.toFile().getUsableSpace(), floor);
+  }
+}

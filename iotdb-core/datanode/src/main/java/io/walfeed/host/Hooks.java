@@ -1,0 +1,106 @@
+package io.walfeed.host;
+
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/** Every place at which the agent enters IoTDB 2.0.1-beta. */
+final class Hooks {
+  /**
+   * Added to the classes of {@link #WITH_STATE}, to find a region's {@link WalFollower} at once.
+   */
+  static final String STATE_FIELD = "walfeed$follower";
+
+  private static final String DB = "org.apache.iotdb.db.";
+  private static final String META = "org.apache.iotdb.commons.subscription.meta.consumer.";
+  private static final String REGION = DB + "storageengine.dataregion.";
+  private static final String WAL_MANAGER = REGION + "wal.WALManager";
+  private static final String WAL_BUFFER = REGION + "wal.buffer.WALBuffer";
+  private static final String WAL_BUFFER_BASE = REGION + "wal.buffer.AbstractWALBuffer";
+  private static final String WAL_WRITER = REGION + "wal.io.WALWriter";
+  private static final String WAL_QUEUE = REGION + "wal.utils.MemoryControlledWALEntryQueue";
+  private static final String CLIENT_RPC = DB + "protocol.thrift.impl.ClientRPCServiceImpl";
+  private static final String INTERNAL_RPC =
+      DB + "protocol.thrift.impl.DataNodeInternalRPCServiceImpl";
+  private static final String TOPICS = DB + "subscription.agent.SubscriptionTopicAgent";
+  private static final String CONSUMERS = DB + "subscription.agent.SubscriptionConsumerAgent";
+  private static final String PIPE_TASKS = DB + "pipe.agent.task.PipeDataNodeTaskAgent";
+
+  static final Set<String> WITH_STATE = Set.of(WAL_WRITER, WAL_QUEUE);
+
+  /** The private fields that {@link Fields#read} is asked for. */
+  static final Map<String, List<String>> FIELDS_READ =
+      Map.of(
+          META + "ConsumerGroupMeta", List.of("consumerIdToConsumerMeta"),
+          META + "ConsumerMeta", List.of("config"),
+          REGION + "modification.DeletionPredicate", List.of("idPredicate"),
+          REGION + "modification.IDPredicate$And", List.of("predicates"),
+          REGION + "modification.IDPredicate$FullExactMatch", List.of("deviceID"),
+          REGION + "modification.IDPredicate$SegmentExactMatch",
+              List.of("pattern", "segmentIndex"));
+
+  static final List<Hook> ALL =
+      List.of(
+          new Hook(WAL_MANAGER, "start", "", Lifecycle.BeforeWalRecovery.class),
+          new Hook(
+              DB + "subscription.agent.SubscriptionRuntimeAgent",
+              "start",
+              "",
+              Lifecycle.AfterMetadata.class),
+          new Hook(INTERNAL_RPC, "stopAndClearDataNode", "", Lifecycle.BeforeRemoval.class),
+          new Hook(
+              WAL_BUFFER,
+              "<init>",
+              "String,String,CheckpointManager,long,long",
+              WalAdvice.Opened.class),
+          new Hook(WAL_BUFFER_BASE, "rollLogWriter", "long,WALFileStatus", WalAdvice.Rolled.class),
+          new Hook(WAL_WRITER, "write", "ByteBuffer,WALMetaData", WalAdvice.Written.class),
+          new Hook(WAL_QUEUE, "put", "WALEntry", WalAdvice.Put.class),
+          new Hook(WAL_QUEUE, "take", "", WalAdvice.Take.class),
+          new Hook(WAL_QUEUE, "poll", "long,TimeUnit", WalAdvice.Poll.class),
+          new Hook(WAL_MANAGER, "deleteWALNode", "String", WalAdvice.Deleted.class),
+          new Hook(
+              DB + "consensus.statemachine.dataregion.IoTConsensusDataRegionStateMachine",
+              "write",
+              "IConsensusRequest",
+              Events.BeforeWrite.class),
+          new Hook(
+              REGION + "DataRegion",
+              "loadNewTsFile",
+              "TsFileResource,boolean,boolean",
+              Events.AfterLoad.class),
+          new Hook(INTERNAL_RPC, "deleteRegion", "TConsensusGroupId", Events.BeforeDrop.class),
+          new Hook(CLIENT_RPC, "pipeSubscribe", "TPipeSubscribeReq", Rpc.Subscribe.class),
+          new Hook(CLIENT_RPC, "handleClientExit", "", Rpc.Exit.class),
+          new Hook(
+              DB + "queryengine.plan.execution.config.executor.ClusterConfigTaskExecutor",
+              "createTopic",
+              "CreateTopicStatement",
+              Metadata.CreateTopic.class),
+          new Hook(
+              TOPICS,
+              "handleSingleTopicMetaChangesInternal",
+              "TopicMeta",
+              Metadata.TopicChanged.class),
+          new Hook(TOPICS, "handleDropTopic", "String", Metadata.TopicDropped.class),
+          new Hook(
+              CONSUMERS,
+              "handleSingleConsumerGroupMetaChanges",
+              "ConsumerGroupMeta",
+              Metadata.GroupChanged.class),
+          new Hook(
+              CONSUMERS, "handleConsumerGroupMetaChanges", "List", Metadata.GroupsListed.class),
+          new Hook(PIPE_TASKS, "buildPipeTasks", "PipeMeta", Pipes.BuildTasks.class),
+          new Hook(
+              PIPE_TASKS,
+              "createPipeTask",
+              "int,PipeStaticMeta,PipeTaskMeta",
+              Pipes.CreateTask.class),
+          new Hook(
+              DB + "pipe.extractor.dataregion.DataRegionListeningFilter",
+              "shouldDataRegionBeListened",
+              "PipeParameters,DataRegionId",
+              Pipes.Listen.class));
+
+  private Hooks() {}
+}

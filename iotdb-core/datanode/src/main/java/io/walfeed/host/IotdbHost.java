@@ -1,0 +1,122 @@
+package io.walfeed.host;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.walfeed.broker.GroupKey;
+import io.walfeed.broker.Host;
+import io.walfeed.broker.Registration;
+import io.walfeed.broker.Reply;
+import io.walfeed.protocol.Replies;
+import io.walfeed.topic.Syntax;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.charset.Charset;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Set;
+import org.apache.iotdb.commons.auth.entity.PrivilegeType;
+import org.apache.iotdb.commons.conf.CommonConfig;
+import org.apache.iotdb.commons.conf.CommonDescriptor;
+import org.apache.iotdb.consensus.ConsensusFactory;
+import org.apache.iotdb.db.auth.AuthorityChecker;
+import org.apache.iotdb.db.conf.IoTDBConfig;
+import org.apache.iotdb.db.conf.IoTDBDescriptor;
+import org.apache.iotdb.db.protocol.session.IClientSession;
+import org.apache.iotdb.db.protocol.session.SessionManager;
+import org.apache.iotdb.db.storageengine.dataregion.wal.utils.WALMode;
+import org.apache.iotdb.db.subscription.agent.SubscriptionAgent;
+import org.jspecify.annotations.Nullable;
+
+/** The DataNode of IoTDB 2.0.1-beta, as the broker sees it. */
+final class IotdbHost implements Host {
+  private final Facts facts;
+
+  IotdbHost() {
+    IoTDBConfig config = IoTDBDescriptor.getInstance().getConfig();
+    CommonConfig common = CommonDescriptor.getInstance().getConfig();
+    List<String> problems = new ArrayList<>();
+    if (!hasConsensusWal()) {
+      problems.add(
+          "incremental topics need the WAL of IoTConsensus, but data_region_consensus_protocol_class is %s and wal_mode is %s"
+              .formatted(config.getDataRegionConsensusProtocolClass(), config.getWalMode()));
+    }
+    if (!Charset.defaultCharset().equals(UTF_8)) {
+      problems.add(
+          "IoTDB writes its WAL in the JVM's charset, %s; start it with -Dfile.encoding=UTF-8"
+              .formatted(Charset.defaultCharset()));
+    }
+    facts =
+        new Facts(
+            config.getDataNodeId(),
+            // The host's own count is not ready yet. Any number will do that differs between runs.
+            (int) (System.currentTimeMillis() / 100 & Integer.MAX_VALUE),
+            config.getClusterId(),
+            common.getTimestampPrecision(),
+            Path.of(config.getSystemDir()),
+            Arrays.stream(common.getWalDirs()).map(Path::of).toList(),
+            config.getWalBufferSize(),
+            problems);
+  }
+
+  static boolean hasConsensusWal() {
+    IoTDBConfig config = IoTDBDescriptor.getInstance().getConfig();
+    return config.getWalMode() != WALMode.DISABLE
+        && config.getDataRegionConsensusProtocolClass().equals(ConsensusFactory.IOT_CONSENSUS);
+  }
+
+  @Override
+  public Facts facts() {
+    return facts;
+  }
+
+  @Override
+  public Syntax syntax() {
+    return new IotdbSyntax(facts.timePrecision());
+  }
+
+  @Override
+  public @Nullable String currentUser() {
+    IClientSession session = SessionManager.getInstance().getCurrSession();
+    return session != null && session.isLogin() ? session.getUsername() : null;
+  }
+
+  @Override
+  public boolean isAdministrator(String user) {
+    return AuthorityChecker.SUPER_USER.equals(user);
+  }
+
+  @Override
+  public boolean mayRead(String user, String pathPattern) {
+    List<Integer> refused =
+        AuthorityChecker.checkPatternPermission(
+            user, List.of(IotdbSyntax.parse(pathPattern)), PrivilegeType.READ_DATA.ordinal());
+    return refused != null && refused.isEmpty();
+  }
+
+  @Override
+  public Reply stock(short type, ByteBuffer body) {
+    return Rpc.stock(type, body);
+  }
+
+  @Override
+  public Set<String> subscribedTopics(String group, String consumer) {
+    return SubscriptionAgent.consumer().getTopicNamesSubscribedByConsumer(group, consumer);
+  }
+
+  @Override
+  public List<Replies.Node> nodes() throws IOException {
+    return ConfigNodeRegistry.nodes();
+  }
+
+  @Override
+  public void register(Registration registration) throws IOException {
+    ConfigNodeRegistry.register(registration);
+  }
+
+  @Override
+  public void unregister(GroupKey key) throws IOException {
+    ConfigNodeRegistry.unregister(key);
+  }
+}

@@ -1,0 +1,98 @@
+package io.walfeed.host;
+
+import io.walfeed.wal.RegionTap;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Path;
+import java.util.List;
+import org.apache.iotdb.db.storageengine.dataregion.wal.buffer.WALEntry;
+import org.apache.iotdb.db.storageengine.dataregion.wal.buffer.WALEntryType;
+import org.apache.iotdb.db.storageengine.dataregion.wal.buffer.WALSignalEntry;
+import org.apache.iotdb.db.storageengine.dataregion.wal.io.WALMetaData;
+import org.apache.iotdb.db.storageengine.dataregion.wal.io.WALWriter;
+import org.apache.iotdb.db.storageengine.dataregion.wal.utils.MemoryControlledWALEntryQueue;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Tells a region's {@link RegionTap} what the host's WAL buffer does. */
+public final class WalFollower {
+  private static final Logger LOG = LoggerFactory.getLogger(WalFollower.class);
+
+  private final RegionTap tap;
+
+  private WalFollower(RegionTap tap) {
+    this.tap = tap;
+  }
+
+  public RegionTap tap() {
+    return tap;
+  }
+
+  /** The identifier is the database and the region's number, joined by a hyphen. */
+  public static void opened(
+      String identifier, long version, MemoryControlledWALEntryQueue queue, WALWriter writer) {
+    Lifecycle.withBroker(
+        "follow the WAL of " + identifier,
+        broker -> {
+          if (IotdbHost.hasConsensusWal()) {
+            String database = identifier.substring(0, identifier.lastIndexOf('-'));
+            Path file = writer.getLogFile().toPath();
+            WalFollower follower =
+                new WalFollower(
+                    broker.regionOpened(
+                        database, regionOf(identifier), version, file, () -> wake(queue)));
+            Fields.write(writer, Hooks.STATE_FIELD, follower);
+            Fields.write(queue, Hooks.STATE_FIELD, follower);
+          }
+        });
+  }
+
+  private static int regionOf(String identifier) {
+    return Integer.parseInt(identifier.substring(identifier.lastIndexOf('-') + 1));
+  }
+
+  /** The serializer ignores this signal, and it never reaches the file. */
+  private static void wake(MemoryControlledWALEntryQueue queue) {
+    try {
+      queue.put(new WALSignalEntry(WALEntryType.WAL_FILE_INFO_END_MARKER));
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+  }
+
+  public static void rolled(WALWriter sealed, WALWriter next, long version) {
+    if (Fields.read(sealed, Hooks.STATE_FIELD) instanceof WalFollower follower) {
+      Fields.write(next, Hooks.STATE_FIELD, follower);
+      Lifecycle.withBroker(
+          "follow a WAL roll",
+          broker -> follower.tap.log().rolled(version, next.getLogFile().toPath()));
+    }
+  }
+
+  public static void deleted(String identifier) {
+    Lifecycle.withBroker(
+        "retire the WAL of " + identifier, broker -> broker.regionDeleted(regionOf(identifier)));
+  }
+
+  /** False for what will not become an entry of the file. */
+  public boolean accepted(WALEntry entry) {
+    if (entry.isSignal() || entry.getType() == WALEntryType.MEMORY_TABLE_CHECKPOINT) {
+      return false;
+    }
+    tap.entryAccepted();
+    return true;
+  }
+
+  /** Only the last segment of a batch comes with sizes, and only it ends on an entry's end. */
+  public void written(WALWriter writer, ByteBuffer segment, int length, WALMetaData metadata) {
+    List<Integer> sizes = metadata.getBuffersSize();
+    try {
+      if (!sizes.isEmpty()) {
+        ByteBuffer bytes = segment.duplicate().position(0).limit(length);
+        tap.batchWritten(sizes, bytes, writer.originalSize(), writer.getOffset());
+      }
+    } catch (IOException | RuntimeException e) {
+      LOG.error("Walfeed: failed to follow a write to {}", writer.getLogFile(), e);
+    }
+  }
+}

@@ -1,0 +1,206 @@
+package io.walfeed.queue;
+
+import io.walfeed.protocol.Event;
+import io.walfeed.protocol.LogPosition;
+import io.walfeed.topic.RowFilter;
+import io.walfeed.topic.Topic;
+import io.walfeed.wal.ArrivalIndex;
+import io.walfeed.wal.EventJournal;
+import io.walfeed.wal.MalformedEntryException;
+import io.walfeed.wal.RegionLog;
+import io.walfeed.wal.WalEntry;
+import io.walfeed.wal.WalException;
+import io.walfeed.wal.WalTail;
+import io.walfeed.wire.BatchLimits;
+import io.walfeed.wire.BatchWriter;
+import io.walfeed.wire.ChangeBatchWriter;
+import io.walfeed.wire.OfficialFraming;
+import io.walfeed.wire.Payload;
+import io.walfeed.wire.TabletBatchWriter;
+import java.io.IOException;
+import org.jspecify.annotations.Nullable;
+
+/** Reads a range of a log into a batch: filters, transcodes, and merges events among entries. */
+final class Batcher {
+  /** Reading the clock for each small entry would cost as much as the entry. */
+  private static final int BYTES_BETWEEN_CLOCK_READS = 64 << 10;
+
+  private final RegionLog log;
+  private final Topic topic;
+  private final String group;
+  private final QueueContext context;
+  private final Cursor cursor;
+  private @Nullable Shape shape;
+  private @Nullable BatchWriter writer;
+  private @Nullable ArrivalIndex arrivals;
+  private long arrivalsFile;
+  private @Nullable LogPosition resumesAt;
+  private LogPosition position = LogPosition.ZERO;
+
+  Batcher(RegionLog log, Topic topic, String group, QueueContext context) {
+    this.log = log;
+    this.topic = topic;
+    this.group = group;
+    this.context = context;
+    this.cursor = new Cursor(log);
+  }
+
+  /**
+   * The next batch from that position. What precedes damage is returned first; the call that starts
+   * at the damage throws.
+   *
+   * @param until null reads up to the tail
+   */
+  Batch read(LogPosition from, @Nullable LogPosition until, Shape wanted) throws IOException {
+    WalTail tail = log.tail();
+    LogPosition end = until == null ? tail.position() : LogPosition.min(until, tail.position());
+    if (from.isBefore(log.beginning())) {
+      if (!log.range().isCompleteFrom(from)) {
+        throw new WalException(lost(log, from));
+      }
+      return new Batch(from, LogPosition.min(log.beginning(), end), Payload.EMPTY);
+    }
+    BatchWriter out = writerFor(wanted);
+    if (!from.equals(resumesAt)) {
+      cursor.reset(from);
+    }
+    resumesAt = null;
+    position = from;
+    arrivals = null;
+    try {
+      fill(out, end, tail);
+      resumesAt = position;
+    } catch (IOException e) {
+      cursor.release();
+      if (position.equals(from)) {
+        throw e;
+      }
+    } catch (MalformedEntryException e) {
+      out.discard();
+      if (position.equals(from)) {
+        throw cursor.damaged(e);
+      }
+      return read(from, position, wanted);
+    } finally {
+      cursor.pause();
+    }
+    return new Batch(from, position, out.finish());
+  }
+
+  static String lost(RegionLog log, LogPosition from) {
+    return "the WAL of %s from %s to %s is lost: it is no longer retained"
+        .formatted(log.name(), from, log.beginning());
+  }
+
+  private void fill(BatchWriter out, LogPosition end, WalTail tail) throws IOException {
+    long deadlineMs = context.clock().millis() + context.limits().batchDelayMs();
+    long untimedBytes = 0;
+    EventJournal.Record event = eventBefore(end);
+    for (int entries = 0; entries < context.limits().batchEntries() && !out.isFull(); entries++) {
+      WalEntry entry = null;
+      if (cursor.isBefore(end) && !isDue(event)) {
+        entry = cursor.peek(tail);
+      }
+      if (event != null && (entry == null || isDue(event))) {
+        append(out, event);
+        event = eventBefore(end);
+      } else if (entry == null || !cursor.isBefore(end)) {
+        position = LogPosition.max(position, end);
+        return;
+      } else {
+        untimedBytes += entry.length();
+        if (!append(out, entry, end)) {
+          return;
+        }
+      }
+      if (untimedBytes >= BYTES_BETWEEN_CLOCK_READS) {
+        untimedBytes = 0;
+        if (context.clock().millis() >= deadlineMs) {
+          return;
+        }
+      }
+    }
+  }
+
+  private EventJournal.@Nullable Record eventBefore(LogPosition end) {
+    EventJournal.Record event = log.events().atOrAfter(position);
+    return event != null && event.position().isBefore(end) ? event : null;
+  }
+
+  private boolean isDue(EventJournal.@Nullable Record event) {
+    return event != null && !cursor.isBefore(event.position());
+  }
+
+  private void append(BatchWriter out, EventJournal.Record event) {
+    Event selected = topic.select(event.event());
+    if (selected != null) {
+      out.append(selected, event.position(), event.arrivalMs());
+    }
+    position = event.next();
+  }
+
+  /** False if the batch ends within the entry. */
+  private boolean append(BatchWriter out, WalEntry entry, LogPosition end) throws IOException {
+    int fromRow = isIn(entry, position) ? position.row() : 0;
+    boolean endsHere = isIn(entry, end);
+    int next = out.append(entry, fromRow, endsHere ? end.row() : Integer.MAX_VALUE, arrival(entry));
+    if (next != BatchWriter.DONE) {
+      if (next > fromRow) {
+        position = LogPosition.ofRow(entry.file(), entry.offset(), next);
+      }
+      return false;
+    }
+    if (endsHere) {
+      position = end;
+      return false;
+    }
+    position = LogPosition.at(entry.file(), entry.offset() + entry.length());
+    cursor.advance(entry);
+    return true;
+  }
+
+  private static boolean isIn(WalEntry entry, LogPosition place) {
+    return place.offset() == entry.offset() && place.file() == entry.file();
+  }
+
+  private long arrival(WalEntry entry) throws IOException {
+    if (writer instanceof TabletBatchWriter) {
+      return 0;
+    }
+    if (arrivals == null || arrivalsFile != entry.file()) {
+      arrivals = log.arrivals(entry.file());
+      arrivalsFile = entry.file();
+    }
+    return arrivals.timeOf(entry.offset());
+  }
+
+  private BatchWriter writerFor(Shape wanted) {
+    if (writer == null || !wanted.equals(shape)) {
+      String database = log.name().database();
+      RowFilter rows = topic.rowsOf(database);
+      BatchLimits limits = new BatchLimits(wanted.maxBytes(), context.limits().batchTablets());
+      shape = wanted;
+      writer =
+          wanted.format() == Shape.Format.CHANGES
+              ? new ChangeBatchWriter(rows, limits, context.pool())
+              : new TabletBatchWriter(
+                  rows,
+                  limits,
+                  context.pool(),
+                  OfficialFraming.headRoom(database),
+                  OfficialFraming.tailRoom(topic.name(), group));
+    }
+    return writer;
+  }
+
+  /** Lets go of everything but the iterator's file list. */
+  void release() {
+    cursor.release();
+    resumesAt = null;
+    arrivals = null;
+    if (writer != null) {
+      writer.discard();
+      writer = null;
+    }
+  }
+}

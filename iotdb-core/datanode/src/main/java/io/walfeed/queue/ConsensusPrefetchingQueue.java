@@ -1,0 +1,315 @@
+package io.walfeed.queue;
+
+import io.walfeed.protocol.LogPosition;
+import io.walfeed.topic.Topic;
+import io.walfeed.wal.RegionLog;
+import io.walfeed.wal.WalException;
+import java.io.IOException;
+import java.util.concurrent.locks.Lock;
+import java.util.concurrent.locks.ReadWriteLock;
+import java.util.concurrent.locks.ReentrantLock;
+import java.util.concurrent.locks.ReentrantReadWriteLock;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Feeds one group from one region's log, for one topic. It coordinates a {@link Batcher} with its
+ * {@link Cursor}, an {@link InFlightWindow} and a {@link CommitState}, and has no thread: whoever
+ * calls {@link #prefetch} does the reading.
+ *
+ * <p>Poll, ACK and publishing take the read lock; seek and close take the write lock. Reading takes
+ * neither, and the generation keeps a batch that was read before a seek from escaping after it.
+ */
+public final class ConsensusPrefetchingQueue implements AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(ConsensusPrefetchingQueue.class);
+  private static final long FOLLOW_MS = 3000;
+  private static final long IDLE_MS = 3000;
+  private static final long IDLE_WHEN_SCARCE_MS = 200;
+  private static final long RETRY_MS = 2000;
+  private static final long CLOSED = -1;
+
+  private record Fault(String message, LogPosition at, long retryMs) {}
+
+  private final RegionLog log;
+  private final QueueContext context;
+  private final MemoryBudget.Account memory;
+  private final Runnable onNews;
+  private final InFlightWindow window;
+  private final CommitState commits;
+  private final ReadWriteLock lock = new ReentrantReadWriteLock();
+
+  /** Whoever holds this owns the batcher. Nobody waits for it. */
+  private final Lock reading = new ReentrantLock();
+
+  private final Batcher batcher;
+  private volatile long generation;
+  private volatile @Nullable Fault fault;
+  private volatile long wantedMs;
+
+  /**
+   * Opens a queue. It reads nothing until a member polls.
+   *
+   * @param onNews runs whenever a poll might now succeed, and must return at once
+   */
+  public ConsensusPrefetchingQueue(
+      RegionLog log,
+      Topic topic,
+      String group,
+      CommitState.Progress start,
+      QueueContext context,
+      MemoryBudget.Account memory,
+      Runnable onNews) {
+    this.log = log;
+    this.context = context;
+    this.memory = memory;
+    this.onNews = onNews;
+    window = new InFlightWindow(start.position(), context, memory);
+    commits = new CommitState(start, now());
+    batcher = new Batcher(log, topic, group, context);
+    log.addListener(onNews);
+  }
+
+  public RegionLog log() {
+    return log;
+  }
+
+  /** The next batch if it is ready. It does no I/O. */
+  public @Nullable Delivery poll(Object member, Shape shape) {
+    lock.readLock().lock();
+    try {
+      if (generation == CLOSED) {
+        return null;
+      }
+      Delivery delivery = window.take(member, shape, commits.progress().epoch());
+      if (delivery != null || !window.isFull()) {
+        wantedMs = now();
+        if (window.firstUnsent().file() >= log.tail().file() - 1) {
+          log.followUntil(wantedMs + FOLLOW_MS);
+        }
+      }
+      return delivery;
+    } finally {
+      lock.readLock().unlock();
+    }
+  }
+
+  /** Decided from positions alone, never by asking the iterator. */
+  public boolean wantsPrefetch() {
+    return isWorthReading(window.need());
+  }
+
+  private boolean isWorthReading(InFlightWindow.@Nullable Need need) {
+    Fault known = fault;
+    return need != null
+        && need.from().isBefore(log.tail().position())
+        && (known == null || !known.at.equals(need.from()) || now() >= known.retryMs);
+  }
+
+  /** Reads one batch. False if none is needed, memory is short, or another thread is reading. */
+  public boolean prefetch() {
+    if (!reading.tryLock()) {
+      return false;
+    }
+    boolean read = false;
+    try {
+      long startedIn = generation;
+      InFlightWindow.Need need = window.need();
+      if (need != null && isWorthReading(need) && memory.tryReserve(need.shape().maxBytes())) {
+        read = true;
+        read(need, startedIn);
+      }
+    } finally {
+      reading.unlock();
+    }
+    if (generation == CLOSED) {
+      releaseReader();
+    }
+    if (read) {
+      onNews.run();
+    }
+    return read;
+  }
+
+  private void read(InFlightWindow.Need need, long startedIn) {
+    long held = need.shape().maxBytes();
+    try {
+      Batch batch = batcher.read(need.from(), need.until(), need.shape());
+      byte[] array = batch.payload().bytes();
+      memory.adjust(array.length - held);
+      held = array.length;
+      if (whileOpen(() -> startedIn == generation && window.publish(need, batch))) {
+        held = 0;
+        fault = null;
+      } else {
+        context.pool().give(array);
+      }
+    } catch (IOException | RuntimeException e) {
+      batcher.release();
+      String message = e instanceof WalException ? String.valueOf(e.getMessage()) : e.toString();
+      Fault before = fault;
+      if (startedIn == generation && (before == null || !before.message.equals(message))) {
+        LOG.error("Walfeed: a queue of {} has stopped at {}", log.name(), need.from(), e);
+      }
+      fault = new Fault(message, need.from(), now() + RETRY_MS);
+    } finally {
+      memory.adjust(-held);
+    }
+  }
+
+  /** False for an id that is late, repeated or unknown, which changes nothing. */
+  public boolean ack(long deliveryId) {
+    return whileOpen(() -> window.acknowledge(deliveryId));
+  }
+
+  /** Likewise. The range is delivered again before any later one. */
+  public boolean nack(long deliveryId) {
+    return whileOpen(() -> window.fail(deliveryId));
+  }
+
+  /** Commits all before that position. False if it is from before a seek, or not in the log. */
+  public boolean commit(long epoch, LogPosition position) {
+    return whileOpen(
+        () -> {
+          boolean valid =
+              epoch == commits.progress().epoch() && !log.tail().position().isBefore(position);
+          if (valid) {
+            window.acknowledgeBefore(position);
+          }
+          return valid;
+        });
+  }
+
+  /** What the member has not committed becomes available to the others. */
+  public void release(Object member) {
+    window.release(member);
+    onNews.run();
+  }
+
+  private boolean whileOpen(BooleanSupplier change) {
+    lock.readLock().lock();
+    try {
+      boolean changed = generation != CLOSED && change.getAsBoolean();
+      if (changed) {
+        commits.advance(window.firstUnacknowledged(), now());
+      }
+      return changed;
+    } finally {
+      lock.readLock().unlock();
+    }
+  }
+
+  /** Starts a new epoch there. The caller has checked that it is retained. */
+  public void seek(LogPosition position) {
+    lock.writeLock().lock();
+    try {
+      if (generation != CLOSED) {
+        generation = generation + 1;
+        window.reset(position);
+        commits.seek(position, now());
+        fault = null;
+      }
+    } finally {
+      lock.writeLock().unlock();
+    }
+    releaseReader();
+    onNews.run();
+  }
+
+  /** Gives back the memory and the open file of a queue that nobody has polled for a while. */
+  public void restIfIdle() {
+    long idleMs = now() - wantedMs;
+    if (wantedMs != 0 && idleMs >= (memory.isScarce() ? IDLE_WHEN_SCARCE_MS : IDLE_MS)) {
+      window.rest();
+      if (releaseReader() && idleMs >= IDLE_MS) {
+        memory.withdraw();
+        wantedMs = 0;
+      }
+    } else if (wantedMs != 0 && isCaughtUp() && now() - commits.movedMs() >= IDLE_MS) {
+      releaseReader();
+    }
+  }
+
+  private boolean releaseReader() {
+    if (!reading.tryLock()) {
+      return false;
+    }
+    try {
+      batcher.release();
+      return true;
+    } finally {
+      reading.unlock();
+    }
+  }
+
+  @Override
+  public void close() {
+    lock.writeLock().lock();
+    try {
+      generation = CLOSED;
+      window.reset(commits.progress().position());
+    } finally {
+      lock.writeLock().unlock();
+    }
+    log.removeListener(onNews);
+    releaseReader();
+    memory.withdraw();
+    onNews.run();
+  }
+
+  public CommitState.Progress progress() {
+    return commits.progress();
+  }
+
+  /** All before this was sent to that member, is committed, or is not selected. */
+  public CommitState.Progress positionOf(Object member) {
+    lock.readLock().lock();
+    try {
+      return new CommitState.Progress(commits.progress().epoch(), window.firstNotSentTo(member));
+    } finally {
+      lock.readLock().unlock();
+    }
+  }
+
+  /** Why nothing more can be delivered, if that is so. */
+  public @Nullable String failure() {
+    LogPosition next = window.firstUnsent();
+    if (window.hasReady()) {
+      return null;
+    }
+    if (next.isBefore(log.beginning()) && !log.range().isCompleteFrom(next)) {
+      return Batcher.lost(log, next);
+    }
+    Fault known = fault;
+    return known != null && known.at.equals(next)
+        ? log.name() + " cannot be read after " + next + ": " + known.message
+        : null;
+  }
+
+  /** Whether all that is in the log has been sent. */
+  public boolean isCaughtUp() {
+    return !window.firstUnsent().isBefore(log.tail().position());
+  }
+
+  /** Whether it waits for commits before it delivers more. */
+  public boolean isFull() {
+    return window.isFull();
+  }
+
+  public boolean awaitsCommitFrom(Object member) {
+    return window.isHeldBy(member);
+  }
+
+  public long progressMovedMs() {
+    return commits.movedMs();
+  }
+
+  public QueueCounts counts() {
+    return window.counts();
+  }
+
+  private long now() {
+    return context.clock().millis();
+  }
+}

@@ -1,0 +1,11 @@
+package io.walfeed.queue;
+
+import io.walfeed.protocol.LogPosition;
+import io.walfeed.wire.Payload;
+
+/**
+ * A batch on its way to a member, who now owns the payload.
+ *
+ * @param id new for each delivery, also of the same range
+ */
+public record Delivery(long id, long epoch, LogPosition from, LogPosition to, Payload payload) {}

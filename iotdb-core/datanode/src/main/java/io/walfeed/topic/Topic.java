@@ -1,0 +1,192 @@
+package io.walfeed.topic;
+
+import static io.walfeed.topic.TopicAttributes.DATABASE;
+import static io.walfeed.topic.TopicAttributes.END_TIME;
+import static io.walfeed.topic.TopicAttributes.PATH;
+import static io.walfeed.topic.TopicAttributes.PATTERN;
+import static io.walfeed.topic.TopicAttributes.RETENTION_BYTES;
+import static io.walfeed.topic.TopicAttributes.RETENTION_MS;
+import static io.walfeed.topic.TopicAttributes.START_TIME;
+import static io.walfeed.topic.TopicAttributes.TABLE;
+
+import io.walfeed.config.Quantity;
+import io.walfeed.protocol.Event;
+import io.walfeed.wal.RegionName;
+import java.util.Collections;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.regex.PatternSyntaxException;
+import org.jspecify.annotations.Nullable;
+
+/** An incremental topic: what it selects, and how much committed WAL it keeps. */
+public final class Topic {
+  private static final String ANY_NAME = ".*";
+  private static final String UNLIMITED = "-1";
+
+  private final String name;
+  private final long createdMs;
+  private final Map<String, String> attributes;
+  private final @Nullable SeriesPattern series;
+  private final Pattern databases;
+  private final Pattern tables;
+  private final long startTime;
+  private final long endTime;
+  private final long retentionBytes;
+  private final long retentionMs;
+
+  /** Throws IllegalArgumentException, naming the attribute, if one is wrong. */
+  public Topic(String name, long createdMs, Map<String, String> typed, Syntax syntax) {
+    this.name = name;
+    this.createdMs = createdMs;
+    attributes = Collections.unmodifiableMap(TopicAttributes.normalize(typed));
+    if (TopicAttributes.isTableModel(attributes)) {
+      series = null;
+    } else if (attributes.containsKey(PATTERN)) {
+      series = read(PATTERN, "root", syntax::prefix);
+    } else {
+      series = read(PATH, "root.**", syntax::path);
+    }
+    databases = read(DATABASE, ANY_NAME, Topic::names);
+    tables = read(TABLE, ANY_NAME, Topic::names);
+    startTime = read(START_TIME, Long.toString(Long.MIN_VALUE), syntax::timestamp);
+    endTime = read(END_TIME, Long.toString(Long.MAX_VALUE), syntax::timestamp);
+    retentionBytes = read(RETENTION_BYTES, "512MB", text -> limit(Quantity.BYTES, text));
+    retentionMs = read(RETENTION_MS, UNLIMITED, text -> limit(Quantity.MILLISECONDS, text));
+    if (startTime > endTime) {
+      throw new IllegalArgumentException(
+          "start-time (" + startTime + ") is after end-time (" + endTime + ")");
+    }
+  }
+
+  private <T> T read(String key, String otherwise, Function<String, T> parser) {
+    try {
+      return parser.apply(attributes.getOrDefault(key, otherwise));
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException(key + " " + e.getMessage(), e);
+    }
+  }
+
+  private static Pattern names(String text) {
+    try {
+      return Pattern.compile(text.strip().equals(ANY_NAME) ? "(?s).*" : text);
+    } catch (PatternSyntaxException e) {
+      throw new IllegalArgumentException(
+          "must be a regular expression, not '" + text + "': " + e.getDescription(), e);
+    }
+  }
+
+  private static long limit(Quantity quantity, String text) {
+    return text.strip().equals(UNLIMITED) ? Long.MAX_VALUE : quantity.parse(text);
+  }
+
+  public String name() {
+    return name;
+  }
+
+  /** Tells it from an earlier topic of the same name. */
+  public long createdMs() {
+    return createdMs;
+  }
+
+  public Map<String, String> attributes() {
+    return attributes;
+  }
+
+  public boolean tableModel() {
+    return series == null;
+  }
+
+  /** Null in the table model. */
+  public @Nullable SeriesPattern series() {
+    return series;
+  }
+
+  public long startTime() {
+    return startTime;
+  }
+
+  public long endTime() {
+    return endTime;
+  }
+
+  /** For each region. */
+  public long retentionBytes() {
+    return retentionBytes;
+  }
+
+  public long retentionMs() {
+    return retentionMs;
+  }
+
+  public boolean mayOverlap(RegionName region) {
+    if (region.tableModel() != tableModel()) {
+      return false;
+    }
+    return series == null
+        ? databases.matcher(region.database()).matches()
+        : series.mayOverlapDatabase(region.database());
+  }
+
+  public RowFilter rowsOf(String database) {
+    return new Rows(
+        series == null ? !attributes.containsKey(TABLE) : series.coversDatabase(database));
+  }
+
+  /** The event as far as it concerns this topic, or null if it does not. */
+  public @Nullable Event select(Event event) {
+    long from = Math.max(startTime, event.startTime());
+    long to = Math.min(endTime, event.endTime());
+    SeriesPattern selected = series;
+    List<String> paths =
+        selected == null ? List.of() : event.paths().stream().filter(selected::mayOverlap).toList();
+    String table = event.table();
+    boolean overlaps =
+        selected == null ? table == null || tables.matcher(table).matches() : !paths.isEmpty();
+    return overlaps && from <= to
+        ? new Event(event.kind(), paths, table, event.tags(), event.columns(), from, to)
+        : null;
+  }
+
+  private final class Rows implements RowFilter {
+    private final boolean selectsEveryTarget;
+
+    Rows(boolean selectsEveryTarget) {
+      this.selectsEveryTarget = selectsEveryTarget;
+    }
+
+    @Override
+    public boolean tableModel() {
+      return series == null;
+    }
+
+    @Override
+    public long startTime() {
+      return startTime;
+    }
+
+    @Override
+    public long endTime() {
+      return endTime;
+    }
+
+    @Override
+    public boolean selectsEveryTarget() {
+      return selectsEveryTarget;
+    }
+
+    @Override
+    public Match match(String deviceOrTable) {
+      if (series != null) {
+        return series.match(deviceOrTable);
+      }
+      return tables.matcher(deviceOrTable).matches() ? Match.ALL : Match.NONE;
+    }
+
+    @Override
+    public boolean selectsColumn(String device, String measurement) {
+      return series == null || series.matches(device, measurement);
+    }
+  }
+}

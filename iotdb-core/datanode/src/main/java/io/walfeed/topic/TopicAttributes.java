@@ -1,0 +1,100 @@
+package io.walfeed.topic;
+
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeMap;
+
+/** Tells an incremental topic from a stock one, and checks its keys. */
+public final class TopicAttributes {
+  static final String MODE = "mode";
+  static final String PATH = "path";
+  static final String PATTERN = "pattern";
+  static final String DATABASE = "database";
+  static final String TABLE = "table";
+  static final String START_TIME = "start-time";
+  static final String END_TIME = "end-time";
+  static final String RETENTION_BYTES = "retention.bytes";
+  static final String RETENTION_MS = "retention.ms";
+
+  private static final String FORMAT = "format";
+  private static final String ROWS_FORMAT = "SessionDataSetsHandler";
+  private static final String HOSTS_OWN = "__system.";
+  private static final Set<String> INCREMENTAL_MODES = Set.of("incremental", "consensus");
+  private static final Set<String> STOCK_MODES = Set.of("live", "snapshot");
+  private static final List<String> TREE_KEYS = List.of(PATH, PATTERN);
+  private static final List<String> TABLE_KEYS = List.of(DATABASE, TABLE);
+  private static final List<String> COMMON_KEYS =
+      List.of(MODE, START_TIME, END_TIME, FORMAT, RETENTION_BYTES, RETENTION_MS);
+
+  private TopicAttributes() {}
+
+  public static boolean isIncremental(Map<String, String> typed) {
+    return modes(typed).stream().anyMatch(INCREMENTAL_MODES::contains);
+  }
+
+  /** The host would take a misspelt mode for {@code live}, without a word. */
+  public static void requireKnownMode(Map<String, String> typed) {
+    for (String mode : modes(typed)) {
+      if (!INCREMENTAL_MODES.contains(mode) && !STOCK_MODES.contains(mode)) {
+        throw new IllegalArgumentException(
+            "unknown mode '" + mode + "'; use incremental, consensus, live or snapshot");
+      }
+    }
+  }
+
+  public static boolean isTableModel(Map<String, String> attributes) {
+    return "table".equalsIgnoreCase(attributes.get(HOSTS_OWN + "sql-dialect"));
+  }
+
+  /** An incremental topic's attributes, with the keys and the mode in lower case. */
+  static Map<String, String> normalize(Map<String, String> typed) {
+    Map<String, String> attributes = new TreeMap<>();
+    typed.forEach(
+        (typedKey, value) -> {
+          String key = plain(typedKey);
+          check(key, value, isTableModel(typed));
+          boolean isNow =
+              (key.equals(START_TIME) || key.equals(END_TIME)) && plain(value).equals("now");
+          if (attributes.put(key, key.equals(MODE) || isNow ? plain(value) : value) != null) {
+            throw new IllegalArgumentException("the attribute '" + key + "' is given twice");
+          }
+        });
+    return attributes;
+  }
+
+  private static void check(String key, String value, boolean tableModel) {
+    List<String> filters = tableModel ? TABLE_KEYS : TREE_KEYS;
+    if (key.startsWith("processor")) {
+      throw new IllegalArgumentException(
+          "an incremental topic runs no processor; remove '" + key + "'");
+    }
+    if (key.equals(FORMAT) && !value.strip().equalsIgnoreCase(ROWS_FORMAT)) {
+      throw new IllegalArgumentException(
+          "an incremental topic delivers rows, so its format is %s, not '%s'"
+              .formatted(ROWS_FORMAT, value));
+    }
+    if ((tableModel ? TREE_KEYS : TABLE_KEYS).contains(key)) {
+      throw new IllegalArgumentException(
+          "'%s' does not apply to a topic created in the %s dialect; use %s"
+              .formatted(key, tableModel ? "table" : "tree", String.join(" or ", filters)));
+    }
+    if (!filters.contains(key) && !COMMON_KEYS.contains(key) && !key.startsWith(HOSTS_OWN)) {
+      throw new IllegalArgumentException(
+          "unknown attribute '%s'; an incremental topic takes %s, %s"
+              .formatted(key, String.join(", ", filters), String.join(", ", COMMON_KEYS)));
+    }
+  }
+
+  private static List<String> modes(Map<String, String> typed) {
+    return typed.entrySet().stream()
+        .filter(attribute -> plain(attribute.getKey()).equals(MODE))
+        .map(attribute -> plain(attribute.getValue()))
+        .toList();
+  }
+
+  private static String plain(String typed) {
+    return typed.strip().toLowerCase(Locale.ROOT);
+  }
+}
