@@ -5,9 +5,8 @@ import io.walfeed.topic.Topic;
 import io.walfeed.wal.RegionLog;
 import io.walfeed.wal.WalException;
 import java.io.IOException;
-import java.util.concurrent.locks.Lock;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.ReadWriteLock;
-import java.util.concurrent.locks.ReentrantLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
 import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
@@ -41,7 +40,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
   private final ReadWriteLock lock = new ReentrantReadWriteLock();
 
   /** Whoever holds this owns the batcher. Nobody waits for it. */
-  private final Lock reading = new ReentrantLock();
+  private final Semaphore reading = new Semaphore(1);
 
   private final Batcher batcher;
   private volatile long generation;
@@ -109,7 +108,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
 
   /** Reads one batch. False if none is needed, memory is short, or another thread is reading. */
   public boolean prefetch() {
-    if (!reading.tryLock()) {
+    if (!reading.tryAcquire()) {
       return false;
     }
     boolean read = false;
@@ -121,7 +120,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
         read(need, startedIn);
       }
     } finally {
-      reading.unlock();
+      reading.release();
     }
     if (generation == CLOSED) {
       releaseReader();
@@ -232,14 +231,14 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
   }
 
   private boolean releaseReader() {
-    if (!reading.tryLock()) {
+    if (!reading.tryAcquire()) {
       return false;
     }
     try {
       batcher.release();
       return true;
     } finally {
-      reading.unlock();
+      reading.release();
     }
   }
 

@@ -26,6 +26,10 @@ final class Cursor {
   private @Nullable ProgressWALIterator iterator;
   private PendingWindow.@Nullable Chunk chunk;
   private boolean realignDue = true;
+
+  /** Within a round the iterator crosses files by itself, which saves a look-up for each entry. */
+  private boolean iterating;
+
   private long file;
   private long offset;
 
@@ -58,9 +62,10 @@ final class Cursor {
         realignDue = true;
         return readPending(chunk);
       }
-      if (!realignDue || !log.isEndOfSealedFile(file, offset)) {
+      if ((iterating && !realignDue) || !log.isEndOfSealedFile(file, offset)) {
         return readWal();
       }
+      realignDue = true;
       file++;
       offset = 0;
     }
@@ -101,6 +106,7 @@ final class Cursor {
       iterator.seek(file, offset);
     }
     realignDue = false;
+    iterating = true;
     WalEntry entry = iterator.hasNext() ? iterator.peek() : null;
     file = iterator.file();
     offset = iterator.offset();
@@ -109,6 +115,7 @@ final class Cursor {
 
   /** Between rounds, keeps a block of the WAL only if it will be needed and there is room. */
   void pause() {
+    iterating = false;
     chunk = null;
     pendingEntry.wrap(new byte[0], 0, 0, 0, 0);
     if (iterator != null && (realignDue || !log.cache().mayKeep(iterator.heldBytes()))) {

@@ -1,0 +1,68 @@
+package io.walfeed.topic;
+
+import java.util.HashMap;
+import java.util.Map;
+
+/** Takes a path for the start of a device's name, and lets a test act in the middle of a read. */
+public final class PrefixSyntax implements Syntax {
+  private volatile Runnable onMatch = () -> {};
+
+  public Topic topic(String prefix, String... moreAttributes) {
+    Map<String, String> attributes = new HashMap<>(Map.of("mode", "incremental", "path", prefix));
+    for (int i = 0; i < moreAttributes.length; i += 2) {
+      attributes.put(moreAttributes[i], moreAttributes[i + 1]);
+    }
+    return new Topic("t", 1, attributes, this);
+  }
+
+  /** Runs when a reader meets a device for the first time. */
+  public void onMatch(Runnable action) {
+    onMatch = action;
+  }
+
+  @Override
+  public SeriesPattern path(String text) {
+    return new SeriesPattern() {
+      @Override
+      public boolean mayOverlapDatabase(String database) {
+        return text.startsWith(database);
+      }
+
+      @Override
+      public boolean coversDatabase(String database) {
+        return false;
+      }
+
+      @Override
+      public RowFilter.Match match(String device) {
+        onMatch.run();
+        return device.startsWith(text) ? RowFilter.Match.ALL : RowFilter.Match.NONE;
+      }
+
+      @Override
+      public boolean matches(String device, String measurement) {
+        return device.startsWith(text);
+      }
+
+      @Override
+      public boolean mayOverlap(String pathPattern) {
+        return pathPattern.startsWith(text);
+      }
+
+      @Override
+      public String enclosingPath() {
+        return text;
+      }
+    };
+  }
+
+  @Override
+  public SeriesPattern prefix(String text) {
+    return path(text);
+  }
+
+  @Override
+  public long timestamp(String text) {
+    return Long.parseLong(text);
+  }
+}
