@@ -30,6 +30,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
       TailCommand.class,
       GroupCommand.class,
       DoctorCommand.class,
+      WalCommand.class,
       ReplayCommand.class,
       VerifyCommand.class,
       InstallCommand.Install.class,

@@ -15,6 +15,7 @@ import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.function.Consumer;
 import java.util.function.LongFunction;
 import org.jspecify.annotations.Nullable;
 
@@ -94,13 +95,20 @@ public final class EventJournal {
 
   /** Reads one WAL file's records. If it throws, those before the damage have been read. */
   void load(long version) throws IOException {
-    Path path = pathOfVersion.apply(version);
-    if (Files.exists(path)) {
-      ByteBuffer content = ByteBuffer.wrap(Files.readAllBytes(path));
+    read(pathOfVersion.apply(version), record -> records.put(record.position, record));
+  }
+
+  static void read(Path path, Consumer<Record> into) throws IOException {
+    if (!Files.exists(path)) {
+      return;
+    }
+    ByteBuffer content = ByteBuffer.wrap(Files.readAllBytes(path));
+    try {
       while (content.hasRemaining()) {
-        Record record = CheckedFile.unframe(content, Record.class);
-        records.put(record.position, record);
+        into.accept(CheckedFile.unframe(content, Record.class));
       }
+    } catch (IOException e) {
+      throw new WalException("the event journal " + path + " is damaged: " + e.getMessage());
     }
   }
 

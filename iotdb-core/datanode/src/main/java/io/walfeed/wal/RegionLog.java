@@ -158,7 +158,7 @@ public final class RegionLog implements WalSource {
       try {
         events.load(version);
       } catch (IOException e) {
-        LOG.error("Walfeed: {} is damaged: {}", files.events(version), e.getMessage());
+        LOG.error("Walfeed: events of {} may be lost: {}", name, e.getMessage());
         LogPosition place = events.endOf(LogPosition.at(version, 0));
         events.addUnsaved(new EventJournal.Record(place, 0, unobserved()));
       }

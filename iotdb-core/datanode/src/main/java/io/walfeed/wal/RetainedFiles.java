@@ -26,8 +26,8 @@ import java.util.regex.Pattern;
  * </pre>
  */
 public final class RetainedFiles {
-  private static final Pattern OURS = Pattern.compile("(\\d{1,18})\\.wal");
-  private static final Pattern HOSTS = Pattern.compile("_(\\d{1,18})--?\\d+-\\d\\.wal");
+  static final Pattern OURS = Pattern.compile("(\\d{1,18})\\.wal");
+  static final Pattern HOSTS = Pattern.compile("_(\\d{1,18})--?\\d+-\\d\\.wal");
   private static final int ATTEMPTS = 3;
 
   private final Path directory;
@@ -119,7 +119,7 @@ public final class RetainedFiles {
     }
   }
 
-  private static NavigableMap<Long, Path> scan(Path folder, Pattern name) throws IOException {
+  static NavigableMap<Long, Path> scan(Path folder, Pattern name) throws IOException {
     NavigableMap<Long, Path> found = new TreeMap<>();
     try (DirectoryStream<Path> paths = Files.newDirectoryStream(folder)) {
       for (Path path : paths) {

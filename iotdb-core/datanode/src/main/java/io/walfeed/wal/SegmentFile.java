@@ -115,6 +115,13 @@ final class SegmentFile implements Closeable {
     return sealed ? marker : -1;
   }
 
+  /** The agent has no use for this: it knows whose file it has. */
+  void requireMagic() throws IOException {
+    if (size() > 0 && (size() < MAGIC.length || !holds(0, MAGIC))) {
+      throw damaged("it does not start with V2-WAL, as the WAL of a supported IoTDB does");
+    }
+  }
+
   long requireSealedEnd() throws IOException {
     long end = sealedEnd();
     if (end < 0) {
