@@ -126,6 +126,21 @@ public final class Iotdb extends ExternalResource {
     return consumer;
   }
 
+  /** The official client's exception hides why a subscribe failed, so the DataNode logs it. */
+  public void assertSubscribeRefused(Await.Action subscribe, String... parts) {
+    int logStart = node().log().length();
+    Errors.assertRefused(subscribe, "failed to subscribe");
+    Errors.assertMentions(
+        node()
+            .log()
+            .substring(logStart)
+            .lines()
+            .filter(l -> l.contains("cannot subscribe"))
+            .findFirst()
+            .orElse(""),
+        parts);
+  }
+
   public <T extends AutoCloseable> T closeLater(T resource) {
     cleanups.push(resource);
     return resource;

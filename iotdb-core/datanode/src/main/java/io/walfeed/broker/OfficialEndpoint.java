@@ -72,6 +72,10 @@ final class OfficialEndpoint {
         default -> host.stock(type, body);
       };
     } catch (Refusal | IllegalArgumentException | IOException e) {
+      if (type == SUBSCRIBE && who != null) {
+        // IoTDB's consumers throw an exception of their own, which leaves the cause out.
+        LOG.warn("Walfeed: group {} cannot subscribe: {}", who.group(), e.getMessage());
+      }
       return new Reply(FIRST_ERROR_STATUS + type, "Walfeed: " + e.getMessage(), List.of());
     } catch (RuntimeException e) {
       LOG.error("Walfeed: a request of type {} failed", type, e);
