@@ -17,11 +17,13 @@ import org.slf4j.LoggerFactory;
 final class ClusterView {
   private static final Logger LOG = LoggerFactory.getLogger(ClusterView.class);
   private static final long FRESH_NANOS = TimeUnit.SECONDS.toNanos(1);
+  private static final long ROUGH_NANOS = TimeUnit.SECONDS.toNanos(10);
   private static final long PATIENCE_MS = 500;
   private static final long FIRST_PATIENCE_MS = 15_000;
 
   private final Host host;
   private final ExecutorService asker;
+  private final AgentWatch agents;
   private volatile List<Replies.Node> nodes = List.of();
   private @Nullable Future<?> answer;
   private long askedNanos;
@@ -29,16 +31,19 @@ final class ClusterView {
   ClusterView(Host host, ExecutorService asker) {
     this.host = host;
     this.asker = asker;
+    this.agents = new AgentWatch(host);
   }
 
   /** Never waits. */
   boolean hasSeveralNodes() {
+    refreshIfOlderThan(ROUGH_NANOS);
     return nodes.size() > 1;
   }
 
   List<Replies.Node> nodes() {
     try {
-      ask().get(nodes.isEmpty() ? FIRST_PATIENCE_MS : PATIENCE_MS, TimeUnit.MILLISECONDS);
+      refreshIfOlderThan(FRESH_NANOS)
+          .get(nodes.isEmpty() ? FIRST_PATIENCE_MS : PATIENCE_MS, TimeUnit.MILLISECONDS);
     } catch (ExecutionException | TimeoutException e) {
       LOG.debug("Walfeed: the ConfigNode has not listed the DataNodes", e);
     } catch (InterruptedException e) {
@@ -47,12 +52,18 @@ final class ClusterView {
     return nodes;
   }
 
-  private synchronized Future<?> ask() {
-    if (answer == null || (answer.isDone() && System.nanoTime() - askedNanos > FRESH_NANOS)) {
+  private synchronized Future<?> refreshIfOlderThan(long ageNanos) {
+    if (answer == null || (answer.isDone() && System.nanoTime() - askedNanos > ageNanos)) {
       askedNanos = System.nanoTime();
-      answer = asker.submit(() -> nodes = List.copyOf(host.nodes()));
+      answer = asker.submit(this::refresh);
     }
     return answer;
+  }
+
+  private List<Replies.Node> refresh() throws IOException {
+    nodes = List.copyOf(host.nodes());
+    agents.check(nodes);
+    return nodes;
   }
 
   /** The ConfigNode tells every DataNode of a change to a group, and cannot undo a failed one. */

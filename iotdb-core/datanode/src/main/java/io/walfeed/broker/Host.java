@@ -43,6 +43,11 @@ public interface Host {
 
   Set<String> subscribedTopics(String group, String consumer);
 
+  /** Asks another DataNode. False if there is no way to tell. */
+  default boolean lacksAgent(Replies.Node node) throws IOException {
+    return false;
+  }
+
   /** Asks the ConfigNode, as do the methods below. */
   List<Replies.Node> nodes() throws IOException;
 

@@ -17,7 +17,7 @@ import org.apache.iotdb.commons.subscription.meta.consumer.ConsumerGroupMeta;
 import org.apache.iotdb.confignode.rpc.thrift.TCloseConsumerReq;
 import org.apache.iotdb.confignode.rpc.thrift.TCreateConsumerReq;
 import org.apache.iotdb.confignode.rpc.thrift.TGetAllSubscriptionInfoResp;
-import org.apache.iotdb.confignode.rpc.thrift.TShowDataNodesResp;
+import org.apache.iotdb.confignode.rpc.thrift.TShowClusterResp;
 import org.apache.iotdb.db.protocol.client.ConfigNodeClient;
 import org.apache.iotdb.db.protocol.client.ConfigNodeClientManager;
 import org.apache.iotdb.db.protocol.client.ConfigNodeInfo;
@@ -95,16 +95,17 @@ final class ConfigNodeRegistry {
   }
 
   static List<Replies.Node> nodes() throws IOException {
-    TShowDataNodesResp all = call(ConfigNodeClient::showDataNodes);
+    TShowClusterResp all = call(ConfigNodeClient::showCluster);
     requireOk(all.getStatus());
-    return all.getDataNodesInfoList().stream()
+    return all.getDataNodeList().stream()
         .map(
             node ->
                 new Replies.Node(
                     node.getDataNodeId(),
-                    node.getRpcAddresss(),
-                    node.getRpcPort(),
-                    node.getStatus()))
+                    Peers.clientHost(
+                        node.getClientRpcEndPoint().getIp(), node.getInternalEndPoint().getIp()),
+                    node.getClientRpcEndPoint().getPort(),
+                    all.getNodeStatus().getOrDefault(node.getDataNodeId(), "Unknown")))
         .toList();
   }
 

@@ -7,6 +7,7 @@ import io.walfeed.broker.Host;
 import io.walfeed.broker.Registration;
 import io.walfeed.broker.Reply;
 import io.walfeed.protocol.Replies;
+import io.walfeed.protocol.RequestType;
 import io.walfeed.topic.Syntax;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -17,6 +18,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Set;
 import org.apache.iotdb.commons.auth.entity.PrivilegeType;
+import org.apache.iotdb.commons.cluster.NodeStatus;
 import org.apache.iotdb.commons.conf.CommonConfig;
 import org.apache.iotdb.commons.conf.CommonDescriptor;
 import org.apache.iotdb.consensus.ConsensusFactory;
@@ -27,6 +29,7 @@ import org.apache.iotdb.db.protocol.session.IClientSession;
 import org.apache.iotdb.db.protocol.session.SessionManager;
 import org.apache.iotdb.db.storageengine.dataregion.wal.utils.WALMode;
 import org.apache.iotdb.db.subscription.agent.SubscriptionAgent;
+import org.apache.iotdb.rpc.subscription.payload.request.PipeSubscribeRequestType;
 import org.jspecify.annotations.Nullable;
 
 /** The DataNode of IoTDB 2.0.1-beta, as the broker sees it. */
@@ -97,12 +100,23 @@ final class IotdbHost implements Host {
 
   @Override
   public Reply stock(short type, ByteBuffer body) {
+    // A consumer closes its connection to a node that is being removed. The host would take that
+    // for the consumer's end, and unsubscribe it everywhere. A real end reaches other nodes too.
+    if (type == PipeSubscribeRequestType.CLOSE.getType()
+        && CommonDescriptor.getInstance().getConfig().getNodeStatus() == NodeStatus.Removing) {
+      return new Reply(RequestType.STATUS_OK, null, List.of());
+    }
     return Rpc.stock(type, body);
   }
 
   @Override
   public Set<String> subscribedTopics(String group, String consumer) {
     return SubscriptionAgent.consumer().getTopicNamesSubscribedByConsumer(group, consumer);
+  }
+
+  @Override
+  public boolean lacksAgent(Replies.Node node) throws IOException {
+    return Peers.lacksAgent(node);
   }
 
   @Override

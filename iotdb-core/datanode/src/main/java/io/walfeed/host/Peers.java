@@ -1,0 +1,61 @@
+package io.walfeed.host;
+
+import com.google.common.net.InetAddresses;
+import io.walfeed.protocol.Replies;
+import io.walfeed.protocol.RequestType;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.util.function.Predicate;
+import org.apache.iotdb.db.conf.IoTDBConfig;
+import org.apache.iotdb.db.conf.IoTDBDescriptor;
+import org.apache.iotdb.rpc.DeepCopyRpcTransportFactory;
+import org.apache.iotdb.service.rpc.thrift.IClientRPCService;
+import org.apache.iotdb.service.rpc.thrift.TPipeSubscribeReq;
+import org.apache.thrift.TException;
+import org.apache.thrift.protocol.TBinaryProtocol;
+import org.apache.thrift.protocol.TCompactProtocol;
+import org.apache.thrift.protocol.TProtocol;
+import org.apache.thrift.transport.TTransport;
+
+/** The other DataNodes, as a client sees them. */
+final class Peers {
+  private static final int TIMEOUT_MS = 5_000;
+
+  private Peers() {}
+
+  /** The default client address is a wildcard, which tells a consumer nothing. */
+  static String clientHost(String rpcAddress, String internalAddress) {
+    boolean useInternal =
+        is(rpcAddress, InetAddress::isAnyLocalAddress)
+            && !is(internalAddress, InetAddress::isLoopbackAddress)
+            && !internalAddress.equals("localhost");
+    return useInternal ? internalAddress : rpcAddress;
+  }
+
+  private static boolean is(String address, Predicate<InetAddress> kind) {
+    return InetAddresses.isInetAddress(address) && kind.test(InetAddresses.forString(address));
+  }
+
+  /** It needs no login: an agent refuses the request, and a stock node does not know its type. */
+  static boolean lacksAgent(Replies.Node node) throws IOException {
+    IoTDBConfig config = IoTDBDescriptor.getInstance().getConfig();
+    if (config.isEnableSSL()) {
+      // A DataNode has no trust store with which to call a client port.
+      return false;
+    }
+    try (TTransport transport =
+        DeepCopyRpcTransportFactory.INSTANCE.getTransport(node.host(), node.port(), TIMEOUT_MS)) {
+      transport.open();
+      TProtocol protocol =
+          config.isRpcThriftCompressionEnable()
+              ? new TCompactProtocol(transport)
+              : new TBinaryProtocol(transport);
+      TPipeSubscribeReq hello =
+          new TPipeSubscribeReq(RequestType.THRIFT_VERSION, RequestType.HELLO.code());
+      return new IClientRPCService.Client(protocol).pipeSubscribe(hello).getStatus().getCode()
+          == RequestType.STATUS_NO_AGENT;
+    } catch (TException e) {
+      throw new IOException(e);
+    }
+  }
+}
