@@ -14,6 +14,9 @@ final class Poller {
   /** What ends a back-off or frees memory sends no news. */
   private static final long RECHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
+  /** A region counts as followed only for a few seconds after its queue was last polled. */
+  private static final long FOLLOW_AGAIN_NANOS = TimeUnit.SECONDS.toNanos(1);
+
   /** A queue, and whose it is. */
   record Source(Subscription subscription, ConsensusPrefetchingQueue queue) {
     static List<Source> of(Subscription subscription) {
@@ -70,7 +73,7 @@ final class Poller {
       late = left <= 0 || Thread.currentThread().isInterrupted();
       if (!read && !late) {
         boolean caughtUp = sources.stream().allMatch(source -> source.queue.isCaughtUp());
-        member.awaitNews(caughtUp ? left : Math.min(left, RECHECK_NANOS));
+        member.awaitNews(Math.min(left, caughtUp ? FOLLOW_AGAIN_NANOS : RECHECK_NANOS));
       }
     }
   }

@@ -72,7 +72,7 @@ final class Batcher {
       resumesAt = position;
     } catch (IOException e) {
       cursor.release();
-      if (position.equals(from)) {
+      if (position.equals(from) && !from.isBefore(log.beginning())) {
         throw e;
       }
     } catch (MalformedEntryException e) {
@@ -83,6 +83,11 @@ final class Batcher {
       return read(from, position, wanted);
     } finally {
       cursor.pause();
+    }
+    if (from.isBefore(log.beginning())) {
+      // Evicted meanwhile. An open file still yields its entries, but its events are gone.
+      release();
+      return read(from, until, wanted);
     }
     return new Batch(from, position, out.finish());
   }

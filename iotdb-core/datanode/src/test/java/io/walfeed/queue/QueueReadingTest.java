@@ -18,6 +18,7 @@ import io.walfeed.wal.ReadCounters;
 import io.walfeed.wal.WalFixture;
 import java.io.IOException;
 import java.io.RandomAccessFile;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -219,6 +220,25 @@ public class QueueReadingTest {
     assertEquals(List.of(), take());
     assertEquals(damaged, queue.progress().position());
     assertTrue(queue.failure(), queue.failure().contains(region.log().pathOf(0) + " is damaged"));
+  }
+
+  @Test
+  public void anEvictionInTheMiddleOfARoundSkipsNoEvent() throws IOException {
+    region.writeWithoutPending(row(0));
+    region.record(QueueRig.delete(SELECTED, 1));
+    region.record(QueueRig.delete(SELECTED, 2));
+    region.roll();
+    rig.syntax.onMatch(
+        () -> {
+          try {
+            region.log().evictThrough(region.log().range().sealedFiles().iterator().next());
+          } catch (IOException e) {
+            throw new UncheckedIOException(e);
+          }
+        });
+
+    assertEquals(List.of(), drain(queue, "a", CHANGES));
+    assertTrue(queue.failure(), queue.failure().contains("from file 0 offset 0 to file 1"));
   }
 
   @Test
