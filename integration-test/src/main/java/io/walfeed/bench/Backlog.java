@@ -154,6 +154,11 @@ final class Backlog implements AutoCloseable {
     return measure(drains, () -> group.reread(written));
   }
 
+  /** The same as the baseline of something else, so it stays out of the profile. */
+  Pass baseline(int drains) throws Exception {
+    return run.unprofiled(() -> measureOfficial(drains));
+  }
+
   /** A new group on a stock topic, whose pipe starts with the flushed history. */
   Pass measureStock(String topic) throws Exception {
     Checksum written = workload.written();

@@ -1,11 +1,13 @@
 package io.walfeed.bench;
 
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 
 /** How fast a backlog is read, and what that costs the DataNode. */
 final class BacklogRows {
   static final int DRAINS = 3;
+  static final Duration WARM_UP = Duration.ofSeconds(4);
   static final String RATE = "M points/s";
 
   private BacklogRows() {}
@@ -44,6 +46,7 @@ final class BacklogRows {
       Run run, Report report, Backlog backlog, String stockTopic, double target) throws Exception {
     List<List<Pass>> sides =
         run.alternate(
+            WARM_UP,
             List.of(() -> backlog.measureStock(stockTopic), () -> backlog.measureOfficial(DRAINS)));
     report
         .figure("throughput", RATE, Pass.rates(sides.get(1)))
@@ -62,8 +65,9 @@ final class BacklogRows {
     List<OfficialReader> readers = groups.stream().map(Backlog.Group::reader).toList();
     List<List<Pass>> sides =
         run.alternate(
+            WARM_UP,
             List.of(
-                () -> backlog.measureOfficial(DRAINS),
+                () -> backlog.baseline(DRAINS),
                 () ->
                     backlog.measure(
                         1,
@@ -87,8 +91,9 @@ final class BacklogRows {
     long all = workload.written().points();
     List<List<Pass>> sides =
         run.alternate(
+            WARM_UP,
             List.of(
-                () -> backlog.measureOfficial(DRAINS),
+                () -> backlog.baseline(DRAINS),
                 () ->
                     backlog.measure(
                         DRAINS,
@@ -109,8 +114,9 @@ final class BacklogRows {
         new WalfeedReader(backlog.node(), run.uniqueName("group"), backlog.group().topic())) {
       List<List<Pass>> sides =
           run.alternate(
+              WARM_UP,
               List.of(
-                  () -> backlog.measureOfficial(DRAINS),
+                  () -> backlog.baseline(DRAINS),
                   () -> backlog.measure(DRAINS, () -> ours.reread(written))));
       report
           .figure("throughput", RATE, Pass.rates(sides.get(1)))

@@ -30,10 +30,11 @@ final class ClusterRow {
       int drains = BacklogRows.DRAINS;
       List<List<Pass>> sides =
           run.alternate(
+              BacklogRows.WARM_UP,
               List.of(
-                  () -> one.measureOfficial(drains),
+                  () -> one.baseline(drains),
                   () -> three.measureOfficial(drains),
-                  () -> one.measure(drains, () -> oursOnOne.reread(inOne)),
+                  () -> run.unprofiled(() -> one.measure(drains, () -> oursOnOne.reread(inOne))),
                   () -> three.measure(drains, () -> oursOnThree.reread(inThree))));
       compare(report, "official consumer", sides.get(1), sides.get(0));
       compare(report, "Walfeed's client", sides.get(3), sides.get(2));

@@ -40,6 +40,11 @@ public final class Figure {
     judge("at most " + number(limit) + "x", ratio() <= limit);
   }
 
+  /** For a cost that should not show above what the baseline's own runs differ by. */
+  void withinTheBaselinesRange() {
+    judge("within the baseline's range", ours.median() <= baseline().percentile(100));
+  }
+
   public void atMost(double limit) {
     judge(("at most " + number(limit) + " " + unit).strip(), ours.median() <= limit);
   }
@@ -50,10 +55,14 @@ public final class Figure {
   }
 
   private double ratio() {
+    return ours.median() / baseline().median();
+  }
+
+  private Samples baseline() {
     if (baseline == null) {
       throw new IllegalStateException(measure + " has no baseline");
     }
-    return ours.median() / baseline.median();
+    return baseline;
   }
 
   List<String> cells() {

@@ -66,7 +66,9 @@ final class IteratorRow {
   }
 
   private double[] millis(String key) {
-    return Stream.of(find(key, "[\\d.,]*\\d").split(",")).mapToDouble(Double::valueOf).toArray();
+    return Stream.of(find(key + "Samples", "[\\d.,]*\\d").split(","))
+        .mapToDouble(Double::valueOf)
+        .toArray();
   }
 
   private String text(String key) {

@@ -19,7 +19,8 @@ final class Profile {
   /** The recorder samples a thread in native code also while it waits. */
   private static final Pattern WAITING =
       Pattern.compile(
-          "EPoll\\.wait|epollWait|Net\\.(poll|accept)|SocketDispatcher\\.read0|WatchService");
+          "EPoll\\.wait|epollWait|Net\\.(poll|accept)|SocketDispatcher\\.read0|WatchService"
+              + "|waitForProcessExit|FileInputStream\\.readBytes");
 
   private final Path folder;
   private final String process;

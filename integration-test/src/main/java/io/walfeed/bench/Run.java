@@ -5,6 +5,7 @@ import io.walfeed.sandbox.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -14,9 +15,6 @@ import org.jspecify.annotations.Nullable;
 
 /** What the rows of one invocation have in common: its options, a sandbox, and costly fixtures. */
 public final class Run implements AutoCloseable {
-  /** Less than any backlog, so that no drain is served from what the one before left cached. */
-  private static final String MEMORY_BUDGET = "100MB";
-
   record Profiles(Profile dataNode, Profile consumer) {}
 
   @FunctionalInterface
@@ -67,7 +65,6 @@ public final class Run implements AutoCloseable {
   /** For a row that needs a sandbox of its own, and closes it. --set overrides its settings. */
   public Sandbox.Builder newSandbox(Map<String, String> rowSettings) {
     Sandbox.Builder builder = Sandbox.temporary().heap("4g");
-    builder.set("subscription_consensus_memory_budget_in_bytes", MEMORY_BUDGET);
     rowSettings.forEach(builder::set);
     settings.forEach(builder::set);
     jvmFlags.forEach(builder::jvmFlag);
@@ -104,14 +101,19 @@ public final class Run implements AutoCloseable {
    * @return each side's results, in the order of the sides
    */
   public <T> List<List<T>> alternate(List<Callable<T>> sides) throws Exception {
+    return alternate(Duration.ZERO, sides);
+  }
+
+  /** The same for sides so short that one run leaves the compiler at work. */
+  <T> List<List<T>> alternate(Duration warmUp, List<Callable<T>> sides) throws Exception {
     List<List<T>> results = new ArrayList<>();
-    Profiles measured = profile;
-    profile = null;
     for (Callable<T> side : sides) {
-      side.call();
+      long warm = System.nanoTime() + (quick ? 0 : warmUp.toNanos());
+      do {
+        unprofiled(side);
+      } while (System.nanoTime() < warm);
       results.add(new ArrayList<>());
     }
-    profile = measured;
     for (int round = 0; round < runs; round++) {
       for (int turn = 0; turn < sides.size(); turn++) {
         int side = (round + turn) % sides.size();
@@ -132,6 +134,17 @@ public final class Run implements AutoCloseable {
         AutoCloseable serverThreads = into.dataNode.timeThreads(new Jvm(node.pid()));
         AutoCloseable clientThreads = into.consumer.timeThreads(Jvm.current())) {
       return work.call();
+    }
+  }
+
+  /** For a baseline that runs through the code of a measured side. */
+  <T> T unprofiled(Callable<T> work) throws Exception {
+    Profiles suspended = profile;
+    profile = null;
+    try {
+      return work.call();
+    } finally {
+      profile = suspended;
     }
   }
 

@@ -20,9 +20,15 @@ import java.util.stream.Stream;
 final class ScaleRows {
   private static final double MB = 1 << 20;
 
-  /** Files of at most about 1.5 MB, so that a thousand of them fit on a laptop. */
+  /** Small files, so that a thousand are soon written; a budget that even 1x does not fit in. */
   private static final Map<String, String> SMALL_FILES =
-      Map.of("wal_file_size_threshold_in_byte", "524288", "wal_buffer_size_in_byte", "3145728");
+      Map.of(
+          "wal_file_size_threshold_in_byte",
+          "262144",
+          "wal_buffer_size_in_byte",
+          "2097152",
+          "subscription_consensus_memory_budget_in_bytes",
+          "64MB");
 
   private record Size(long points, long files, Samples nanos, Samples peakMb, Samples heapMb) {}
 
@@ -35,10 +41,10 @@ final class ScaleRows {
   }
 
   private static void tenfold(Run run, Report report, Sandbox sandbox) throws Exception {
-    int tablets = run.size(2000, 100);
+    int tablets = run.size(1000, 100);
     try (Backlog backlog = Backlog.tree(run, sandbox.dataNode(), 100)) {
       backlog.workload().tablets(tablets);
-      Size small = measure(run, backlog, BacklogRows.DRAINS);
+      Size small = run.unprofiled(() -> measure(run, backlog, 10));
       backlog.workload().tablets(9 * tablets);
       Size large = measure(run, backlog, 1);
       if (large.files < run.size(1000, 1)) {
@@ -51,7 +57,7 @@ final class ScaleRows {
           .ratioAtMost(1.1);
       report.figure("DataNode's live heap", "MB", large.heapMb).against("1x", small.heapMb);
       report.note(
-          "%,d points in %,d files, then %,d in %,d. The live heap includes IoTDB's own.",
+          "%,d points in %,d files, then %,d in %,d. The memory budget is 64 MB. The live heap includes IoTDB's own.",
           small.points, small.files, large.points, large.files);
     }
   }
@@ -67,7 +73,7 @@ final class ScaleRows {
           0,
           20,
           TimeUnit.MILLISECONDS);
-      backlog.measureOfficial(drains == 1 ? 1 : 2 * drains);
+      backlog.baseline(2 * drains);
     } finally {
       sampler.shutdown();
     }

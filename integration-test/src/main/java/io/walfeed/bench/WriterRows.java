@@ -12,9 +12,6 @@ import org.apache.iotdb.session.Session;
 final class WriterRows {
   private static final int DEVICES = 20;
 
-  /** "No measurable cost": within what two runs of the same DataNode differ by. */
-  private static final double NOISE = 1.03;
-
   @FunctionalInterface
   private interface Writes {
     double seconds(Workload workload, int count) throws Exception;
@@ -83,7 +80,7 @@ final class WriterRows {
       report
           .figure(kind + ", no subscriber", "us/write", micros.get(1))
           .against("no agent", micros.get(0))
-          .ratioAtMost(NOISE);
+          .withinTheBaselinesRange();
     }
   }
 

@@ -43,6 +43,15 @@ public class ReportingTest {
   }
 
   @Test
+  public void aCostIsMeasurableOnlyAboveTheBaselinesSlowestRun() {
+    Figure cost = new Figure("cost", "us", Samples.of(104, 105, 120));
+    cost.against("no agent", Samples.of(99, 100, 106)).withinTheBaselinesRange();
+    assertEquals("met", cost.cells().get(5));
+    cost.against("no agent", Samples.of(99, 100, 104)).withinTheBaselinesRange();
+    assertEquals("missed", cost.cells().get(5));
+  }
+
+  @Test
   public void writingOneRowKeepsTheOthersInThePageAndTheChart() throws Exception {
     Path page = folder.getRoot().toPath().resolve("performance.md");
     Files.copy(Checkout.root().resolve("docs/performance.md"), page);
