@@ -18,8 +18,8 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Build it, {@link #subscribe}, then {@link #poll} and {@link #commit()} in a loop. A group that
  * is new starts at the end. Each stream goes to one member at a time, and goes on from what was
- * committed when that member leaves. Nothing is committed unless you ask, and a DataNode stops
- * sending when too much is uncommitted.
+ * committed when that member leaves. Nothing is committed unless you ask, and the DataNodes retain
+ * all that is not.
  *
  * <p>Within a stream, changes come in the order of writing. The streams of one region are merged by
  * arrival time; see {@link Change#isLate}. Regions have no order between them.

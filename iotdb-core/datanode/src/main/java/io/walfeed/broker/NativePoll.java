@@ -69,10 +69,26 @@ final class NativePoll {
       connection.lend(payload);
     }
     member.lastPollMs = parts.clock().millis();
-    List<Replies.Cursor> cursors =
-        assignedTo(member).stream().map(source -> cursor(member, source)).toList();
+    List<Poller.Source> assigned = assignedTo(member);
+    recallOthers(member, assigned);
+    List<Replies.Cursor> cursors = assigned.stream().map(source -> cursor(member, source)).toList();
     buffers.add(0, Codec.encode(new Replies.Poll(batches, cursors)));
     return buffers;
+  }
+
+  /**
+   * The client drops what it holds of a stream that has no cursor. That must come again, even if
+   * the stream returns to this member before any other has read it.
+   */
+  private static void recallOthers(Member member, List<Poller.Source> assigned) {
+    Set<Poller.Source> kept = Set.copyOf(assigned);
+    for (Subscription subscription : member.subscriptions) {
+      for (Poller.Source source : Poller.Source.of(subscription)) {
+        if (!kept.contains(source) && source.queue().awaitsCommitFrom(member)) {
+          source.queue().release(member);
+        }
+      }
+    }
   }
 
   private List<Poller.Gathered> gather(Member member, Requests.Poll request) {
