@@ -311,6 +311,11 @@ public final class Broker {
     return status.of(subscription -> true);
   }
 
+  /** What keeps the agent from serving. */
+  public List<String> problems() {
+    return List.copyOf(problems);
+  }
+
   public ReadCounters readCounters() {
     return memory.segments.counters();
   }

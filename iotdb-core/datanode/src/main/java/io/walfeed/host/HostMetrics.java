@@ -1,10 +1,13 @@
 package io.walfeed.host;
 
+import com.google.common.util.concurrent.ThreadFactoryBuilder;
+import io.walfeed.broker.Broker;
 import io.walfeed.metrics.Snapshot;
 import io.walfeed.metrics.Snapshot.Series;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Supplier;
+import java.util.concurrent.Executors;
+import java.util.concurrent.TimeUnit;
 import org.apache.iotdb.commons.service.metric.MetricService;
 import org.apache.iotdb.metrics.config.MetricConfigDescriptor;
 import org.apache.iotdb.metrics.type.Counter;
@@ -16,13 +19,36 @@ import org.apache.iotdb.metrics.utils.MetricType;
  * the agent; and all of them each time, since the host forgets its metrics when it is reconfigured.
  */
 final class HostMetrics {
+  private static final long PERIOD_MS = 1000;
+
   private Set<Series> published = Set.of();
 
-  /** Call it from one thread. It takes no snapshot while the host has no reporter. */
-  void publish(Supplier<Snapshot> snapshot) {
+  private HostMetrics() {}
+
+  @SuppressWarnings("FutureReturnValueIgnored") // withBroker catches what a round throws.
+  static void start() {
+    HostMetrics metrics = new HostMetrics();
+    Executors.newSingleThreadScheduledExecutor(
+            new ThreadFactoryBuilder().setNameFormat("walfeed-metrics").setDaemon(true).build())
+        .scheduleWithFixedDelay(
+            () -> Lifecycle.withBroker("publish the metrics", metrics::publish),
+            0,
+            PERIOD_MS,
+            TimeUnit.MILLISECONDS);
+  }
+
+  private static Snapshot snapshot(Broker broker) {
+    return new Snapshot(
+        broker.problems().size(),
+        broker.resources(),
+        broker.readCounters(),
+        broker.status().groups());
+  }
+
+  private void publish(Broker broker) {
     boolean wanted =
         !MetricConfigDescriptor.getInstance().getMetricConfig().getMetricReporterList().isEmpty();
-    Map<Series, Long> values = wanted ? snapshot.get().values() : Map.of();
+    Map<Series, Long> values = wanted ? snapshot(broker).values() : Map.of();
     published.stream().filter(series -> !values.containsKey(series)).forEach(HostMetrics::remove);
     published = values.keySet();
     values.forEach(HostMetrics::set);

@@ -67,6 +67,7 @@ public final class Lifecycle {
 
   public static void start() {
     withBroker("start", Broker::start);
+    withBroker("start the metrics", running -> HostMetrics.start());
   }
 
   public static void beforeRemoval() {
