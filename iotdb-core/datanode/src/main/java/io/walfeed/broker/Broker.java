@@ -15,7 +15,6 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.InstantSource;
-import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -40,7 +39,6 @@ public final class Broker {
   private static final Logger LOG = LoggerFactory.getLogger(Broker.class);
   private static final long LARGEST_REPLY_BYTES = 48 << 20;
   private static final long UNREGISTER_EVERY_MS = 2000;
-  private static final long DRAIN_CHECK_MS = 200;
 
   private final Parts parts;
   private final String version;
@@ -284,26 +282,7 @@ public final class Broker {
 
   /** This DataNode is leaving the cluster, and its WAL with it. */
   public void awaitDrained() throws InterruptedException {
-    long giveUpMs = parts.clock().millis() + parts.settings().get(Setting.REMOVAL_WAIT_IN_MS);
-    while (!undrained().isEmpty() && parts.clock().millis() < giveUpMs) {
-      Thread.sleep(DRAIN_CHECK_MS);
-    }
-    for (String group : undrained()) {
-      LOG.error("Walfeed: this DataNode is being removed, and {}. They are LOST to it.", group);
-    }
-  }
-
-  private List<String> undrained() {
-    List<String> groups = new ArrayList<>();
-    for (Replies.Group group : status().groups()) {
-      long bytes = group.queues().stream().mapToLong(Replies.Queue::lagBytes).sum();
-      if (bytes > 0) {
-        groups.add(
-            "group %s of topic %s has not committed %d bytes of its WAL"
-                .formatted(group.group(), group.topic(), bytes));
-      }
-    }
-    return groups;
+    new Departure(parts).awaitDrained();
   }
 
   /** Of every group, whoever owns it. */
