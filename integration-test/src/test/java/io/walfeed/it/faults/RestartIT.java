@@ -1,0 +1,201 @@
+package io.walfeed.it.faults;
+
+import static io.walfeed.it.support.Errors.assertMentions;
+import static io.walfeed.it.support.Errors.assertRefused;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertTrue;
+
+import io.walfeed.it.support.Await;
+import io.walfeed.it.support.Cells;
+import io.walfeed.it.support.Feed;
+import io.walfeed.it.support.Iotdb;
+import io.walfeed.it.support.Names;
+import io.walfeed.it.support.Rows;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
+import org.junit.Before;
+import org.junit.ClassRule;
+import org.junit.Rule;
+import org.junit.Test;
+
+/** What is left after the DataNode has stopped, died, or had its files damaged. */
+public class RestartIT {
+  @ClassRule public static final FaultSandbox SANDBOX = new FaultSandbox("restart");
+  @Rule public final Iotdb iotdb = new Iotdb(SANDBOX);
+
+  /** One group's view of one topic. */
+  private record Reader(String group, String topic, String db) {}
+
+  @Before
+  public void start() {
+    SANDBOX.runWith(Map.of());
+  }
+
+  @Test
+  public void aCleanRestartRepeatsAndLosesNothingForAnyGroup() throws Exception {
+    String db = iotdb.treeDatabase();
+    String tables = iotdb.tableDatabase();
+    iotdb.tableSql("CREATE TABLE t (site STRING TAG, v INT64 FIELD)");
+    String treeTopic = iotdb.treeTopic("'path'='" + db + ".**'");
+    String tableTopic = iotdb.tableTopic("'database'='" + tables + "'");
+    String ahead = Names.unique("ahead");
+    String behind = Names.unique("behind");
+    SubscriptionPullConsumer first = iotdb.subscribe(ahead, treeTopic, tableTopic);
+    iotdb.subscribe(behind, treeTopic, tableTopic).close();
+
+    Cells committed = write(db, tables, 0);
+    new Feed().drain(first, committed);
+    Cells rest = write(db, tables, 10);
+    new Feed().hold(first, rest);
+    first.close();
+    // Only the host's stop writes these rows to the WAL, just before it deletes the WAL.
+    rest.addAll(write(db, tables, 20));
+    SANDBOX.node().stop();
+    restart();
+    rest.addAll(write(db, tables, 30));
+
+    new Feed().drain(iotdb.subscribe(ahead, treeTopic, tableTopic), rest).assertNoRepeats();
+    Cells all = select(db, tables);
+    Feed feed = new Feed().drain(iotdb.subscribe(behind, treeTopic, tableTopic), all);
+    feed.assertNoRepeats();
+    assertEquals(Rows.times(0, 40), feed.times(db + ".d0"));
+  }
+
+  /** Returns what it has added to both databases. */
+  private Cells write(String db, String tables, int from) throws Exception {
+    for (int device = 0; device < 4; device++) {
+      Rows.write(iotdb.tree(), db + ".d" + device, from, from + 10);
+      iotdb.tableSql(
+          "INSERT INTO %s.t(time, site, v) VALUES (%d, 's%d', 1)".formatted(tables, from, device));
+    }
+    return select(db, tables).removeIf(key -> key.time() < from);
+  }
+
+  private Cells select(String db, String tables) throws Exception {
+    return Cells.selectTree(iotdb.tree(), db).addAll(Cells.selectTables(iotdb.table(), tables));
+  }
+
+  @Test
+  public void writesAfterATableDeleteSurviveTheHostsCrashRepair() throws Exception {
+    String db = iotdb.tableDatabase();
+    iotdb.tableSql("CREATE TABLE t (site STRING TAG, v INT64 FIELD)");
+    String topic = iotdb.tableTopic("'database'='" + db + "'");
+    String absent = Names.unique("absent");
+    String witnesses = Names.unique("witness");
+    iotdb.subscribe(absent, topic).close();
+    SubscriptionPullConsumer witness = iotdb.subscribe(witnesses, topic);
+
+    // The witness proves that each write is in the WAL file, in a segment of its own.
+    Feed seen = new Feed();
+    Cells inserted = new Cells();
+    for (int time = 1; time <= 5; time++) {
+      iotdb.tableSql("INSERT INTO t(time, site, v) VALUES (" + time + ", 'a', 1)");
+      seen.drain(witness, inserted.addAll(Cells.selectTables(iotdb.table(), db)));
+      if (time == 2) {
+        iotdb.tableSql("DELETE FROM t WHERE time = 1");
+      }
+    }
+    // Commits are promised to be durable after about a second, and only time can show that.
+    Thread.sleep(4_000);
+    SANDBOX.node().kill();
+    witness.close();
+    restart();
+    iotdb.tableSql("INSERT INTO " + db + ".t(time, site, v) VALUES (6, 'a', 1)");
+    Cells afterKill = Cells.selectTables(iotdb.table(), db).removeIf(key -> key.time() < 6);
+
+    new Feed().drain(iotdb.subscribe(witnesses, topic), afterKill);
+    Feed feed = new Feed().drain(iotdb.subscribe(absent, topic), inserted.addAll(afterKill));
+    assertEquals(Rows.times(1, 7), feed.times("t"));
+  }
+
+  @Test
+  public void aDamagedFileStopsOnlyItsReaderAndIsNamed() throws Exception {
+    Reader healthy = readerWithBacklog();
+    Reader missing = readerWithBacklog();
+    Reader truncated = readerWithBacklog();
+    Reader garbled = readerWithBacklog();
+    List<Path> others = SANDBOX.progressFiles();
+    Reader forgetful = readerWithBacklog();
+    SANDBOX.node().stop();
+
+    Path missingFile = secondFullFile(missing);
+    Files.delete(missingFile);
+    Path truncatedFile = secondFullFile(truncated);
+    Files.write(truncatedFile, Arrays.copyOf(Files.readAllBytes(truncatedFile), 1000));
+    Path garbledFile = secondFullFile(garbled);
+    byte[] wal = Files.readAllBytes(garbledFile);
+    Arrays.fill(wal, 6, 200, (byte) 0x7f);
+    Files.write(garbledFile, wal);
+    List<Path> added = new ArrayList<>(SANDBOX.progressFiles());
+    added.removeAll(others);
+    assertEquals(1, added.size());
+    Path progressFile = added.get(0);
+    byte[] progress = Files.readAllBytes(progressFile);
+    progress[progress.length / 2] ^= 1;
+    Files.write(progressFile, progress);
+    restart();
+
+    assertStopsAt(missing, missingFile);
+    assertStopsAt(truncated, truncatedFile);
+    assertStopsAt(garbled, garbledFile);
+    String progressName = progressFile.getFileName().toString();
+    assertRefused(() -> subscribe(forgetful).poll(Await.TIMEOUT), progressName);
+    assertMentions(SANDBOX.node().log(), progressName);
+    new Feed().drain(subscribe(healthy), Cells.selectTree(iotdb.tree(), healthy.db()));
+    assertTrue("Its WAL must wait for the repair", SANDBOX.retained(forgetful.db()).size() >= 3);
+
+    for (Reader reader : List.of(missing, truncated, garbled, forgetful)) {
+      SANDBOX.resetToEnd(reader.topic(), reader.group());
+      new Feed().drain(subscribe(reader), Rows.write(iotdb.tree(), reader.db() + ".e", 0, 5));
+    }
+  }
+
+  private Reader readerWithBacklog() throws Exception {
+    String db = iotdb.treeDatabase();
+    Reader reader = new Reader(Names.unique("g"), iotdb.treeTopic("'path'='" + db + ".**'"), db);
+    subscribe(reader).close();
+    Backlog.write(SANDBOX, iotdb.tree(), db, 0, 4);
+    return reader;
+  }
+
+  private static Path secondFullFile(Reader reader) {
+    return SANDBOX.retained(reader.db()).stream()
+        .filter(file -> file.toFile().length() > FaultSandbox.WAL_FILE_BYTES)
+        .toList()
+        .get(1);
+  }
+
+  private void assertStopsAt(Reader reader, Path file) {
+    SubscriptionPullConsumer consumer = subscribe(reader);
+    Feed feed = new Feed();
+    for (int attempt = 0; attempt < 2; attempt++) {
+      assertRefused(
+          () ->
+              Await.until(
+                  "the poll fails",
+                  () -> {
+                    feed.pollAndCommit(consumer);
+                    return false;
+                  }),
+          file.getParent().getFileName() + "/" + file.getFileName());
+    }
+    List<Long> times = feed.times(reader.db() + ".d");
+    assertTrue("What precedes the damage is delivered", times.contains(0L));
+    assertFalse("The damage is not skipped", times.contains(3L));
+  }
+
+  private SubscriptionPullConsumer subscribe(Reader reader) {
+    return iotdb.subscribe(reader.group(), reader.topic());
+  }
+
+  private void restart() {
+    SANDBOX.node().start();
+    iotdb.reconnect();
+  }
+}

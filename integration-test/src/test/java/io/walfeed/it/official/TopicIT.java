@@ -1,0 +1,161 @@
+package io.walfeed.it.official;
+
+import static io.walfeed.it.support.Errors.assertRefused;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertTrue;
+
+import io.walfeed.it.support.Await;
+import io.walfeed.it.support.Cells;
+import io.walfeed.it.support.Feed;
+import io.walfeed.it.support.Iotdb;
+import io.walfeed.it.support.Names;
+import io.walfeed.it.support.Rows;
+import io.walfeed.it.support.Sql;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import org.apache.iotdb.session.Session;
+import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
+import org.apache.iotdb.session.subscription.payload.SubscriptionMessage;
+import org.junit.Rule;
+import org.junit.Test;
+
+/** CREATE TOPIC, its filters, and life beside stock topics. */
+public class TopicIT {
+  @Rule public final Iotdb iotdb = new Iotdb();
+
+  @Test
+  public void whatCannotBeServedIsRefusedWithTheCause() throws Exception {
+    Map<String, String> causes =
+        Map.of(
+            "'mode'='incremental', 'pth'='root.a.**'", "pth",
+            "'mode'='incrementl'", "incrementl",
+            "'mode'='incremental', 'format'='TsFileHandler'", "TsFileHandler",
+            "'mode'='incremental', 'processor'='do-nothing-processor'", "processor",
+            "'mode'='incremental', 'start-time'='soon'", "soon",
+            "'mode'='incremental', 'retention.bytes'='plenty'", "retention.bytes");
+    String topic = Names.unique("refused");
+    for (Session session : List.of(iotdb.tree(), iotdb.table())) {
+      causes.forEach(
+          (attributes, cause) ->
+              assertRefused(
+                  () ->
+                      session.executeNonQueryStatement(
+                          "CREATE TOPIC " + topic + " WITH (" + attributes + ")"),
+                  cause));
+    }
+    assertRefused(() -> iotdb.treeTopic("'path'='root.a..b'"), "root.a..b");
+    assertRefused(() -> iotdb.tableTopic("'table'='(unclosed'"), "(unclosed");
+    assertFalse(Sql.column(iotdb.tree(), "SHOW TOPICS", "TopicName").contains(topic));
+  }
+
+  @Test
+  public void filtersChooseRowsAndTheModelsNeverCross() throws Exception {
+    String db = iotdb.treeDatabase();
+    String tables = iotdb.tableDatabase();
+    String otherTables = iotdb.tableDatabase();
+    for (String table : List.of(tables + ".pumps", tables + ".fans", otherTables + ".pumps")) {
+      iotdb.tableSql("CREATE TABLE " + table + " (site STRING TAG, v INT32 FIELD)");
+    }
+    Map<String, Predicate<Cells.Key>> treeTopics = new LinkedHashMap<>();
+    treeTopics.put(iotdb.topic(iotdb.tree(), "'mode'='consensus'"), key -> true);
+    treeTopics.put(
+        iotdb.topic(iotdb.tree(), "'MODE'='Incremental', 'Path'='" + db + ".*.a'"),
+        key -> key.series().matches(".*\\.d\\d+\\.a"));
+    treeTopics.put(
+        iotdb.treeTopic("'pattern'='" + db + ".d1'"), key -> key.series().startsWith(db + ".d1"));
+    treeTopics.put(
+        iotdb.treeTopic("'path'='" + db + ".**', 'start-time'='2', 'end-time'='4'"),
+        key -> key.time() >= 2 && key.time() <= 4);
+    String allTables = iotdb.topic(iotdb.table(), "'Mode'='CONSENSUS'");
+    String latePumps =
+        iotdb.tableTopic("'database'='" + tables + "', 'table'='pu.*', 'start-time'='2'");
+    SubscriptionPullConsumer consumer = iotdb.subscribe(Names.unique("g"), allTables, latePumps);
+    consumer.subscribe(treeTopics.keySet());
+
+    for (int time = 1; time <= 5; time++) {
+      for (String device : List.of("d1", "d10", "d2", "d2.inner")) {
+        iotdb.treeSql(
+            "INSERT INTO %s.%s(time, a, b) VALUES (%d, 1, 2)".formatted(db, device, time));
+      }
+      for (String table : List.of(tables + ".pumps", tables + ".fans", otherTables + ".pumps")) {
+        iotdb.tableSql(
+            "INSERT INTO %s(time, site, v) VALUES (%d, '%s', 7)".formatted(table, time, table));
+      }
+    }
+
+    Map<String, Cells> expected = new HashMap<>();
+    for (String topic : treeTopics.keySet()) {
+      expected.put(
+          topic, Cells.selectTree(iotdb.tree(), db).removeIf(treeTopics.get(topic).negate()));
+    }
+    expected.put(
+        allTables,
+        Cells.selectTables(iotdb.table(), tables)
+            .addAll(Cells.selectTables(iotdb.table(), otherTables)));
+    expected.put(
+        latePumps,
+        Cells.selectTables(iotdb.table(), tables)
+            .removeIf(key -> !key.series().startsWith("pumps") || key.time() < 2));
+    drainByTopic(consumer, expected);
+  }
+
+  @Test
+  public void oneConsumerMixesStockAndIncrementalTopics() throws Exception {
+    String db = iotdb.treeDatabase();
+    Rows.write(iotdb.tree(), db + ".d", 0, 10);
+    String stock = iotdb.topic(iotdb.tree(), "'path'='" + db + ".**'");
+    String incremental = iotdb.treeTopic("'path'='" + db + ".**'");
+    String group = Names.unique("g");
+    SubscriptionPullConsumer consumer = iotdb.subscribe(group, stock, incremental);
+    Cells later = Rows.write(iotdb.tree(), db + ".d", 10, 20);
+    iotdb.treeSql("FLUSH " + db);
+
+    drainByTopic(consumer, Map.of(stock, Cells.selectTree(iotdb.tree(), db), incremental, later));
+
+    assertTrue(ranPipeTask(stock));
+    assertFalse(ranPipeTask(incremental));
+    assertEquals(
+        List.of(incremental), Sql.column(iotdb.tree(), "SHOW TOPIC " + incremental, "TopicName"));
+    assertEquals(
+        List.of(group),
+        Sql.column(iotdb.tree(), "SHOW SUBSCRIPTIONS ON " + incremental, "ConsumerGroupName"));
+    assertRefused(() -> iotdb.treeSql("DROP TOPIC " + incremental), "subscribed");
+    consumer.close();
+    assertEquals(List.of(), Sql.rows(iotdb.tree(), "SHOW SUBSCRIPTIONS ON " + incremental));
+    iotdb.treeSql("DROP TOPIC " + incremental);
+    assertFalse(Sql.column(iotdb.tree(), "SHOW TOPICS", "TopicName").contains(incremental));
+  }
+
+  private boolean ranPipeTask(String topic) {
+    return iotdb
+        .node()
+        .log()
+        .lines()
+        .anyMatch(line -> line.contains("Create pipe DN task") && line.contains(topic));
+  }
+
+  private static void drainByTopic(SubscriptionPullConsumer consumer, Map<String, Cells> expected)
+      throws Exception {
+    Map<String, Feed> feeds = new HashMap<>();
+    expected.keySet().forEach(topic -> feeds.put(topic, new Feed()));
+    Await.until(
+        "every topic has delivered its rows",
+        () -> {
+          List<SubscriptionMessage> messages = consumer.poll(Feed.POLL_MS);
+          messages.forEach(m -> feeds.get(m.getCommitContext().getTopicName()).add(m));
+          consumer.commitSync(messages);
+          return messages.isEmpty()
+              && feeds.keySet().stream()
+                  .allMatch(topic -> feeds.get(topic).cells().size() >= expected.get(topic).size());
+        });
+    expected.forEach(
+        (topic, cells) -> {
+          assertTrue(cells.size() > 0);
+          feeds.get(topic).cells().assertEquals(cells);
+        });
+  }
+}
