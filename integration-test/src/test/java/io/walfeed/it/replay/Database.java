@@ -87,10 +87,11 @@ public final class Database extends ExternalResource {
     return Long.parseLong(rows(sql).get(0));
   }
 
-  /** The table's rows; 0 while it does not exist. */
-  public long count(String table) throws SQLException {
+  /** The rows of a table, which may be followed by more clauses; 0 while it does not exist. */
+  public long count(String from) throws SQLException {
+    String table = from.split(" ")[0];
     boolean exists = number("SELECT count(to_regclass('" + table + "'))") > 0;
-    return exists ? number("SELECT count(*) FROM " + table) : 0;
+    return exists ? number("SELECT count(*) FROM " + from) : 0;
   }
 
   /**
@@ -112,7 +113,8 @@ public final class Database extends ExternalResource {
         CREATE FUNCTION audit.attach() RETURNS event_trigger LANGUAGE plpgsql AS $$
         DECLARE created text; BEGIN
           FOR created IN SELECT object_identity FROM pg_event_trigger_ddl_commands()
-                         WHERE schema_name = 'public' AND object_type = 'table' LOOP
+                         WHERE schema_name = 'public' AND object_identity NOT LIKE '%\\_latest'
+                           AND object_type = 'table' LOOP
             EXECUTE format(
               'CREATE TRIGGER audit BEFORE INSERT ON %s FOR EACH ROW EXECUTE FUNCTION audit.log()',
               created);

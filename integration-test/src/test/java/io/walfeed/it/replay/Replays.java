@@ -1,0 +1,113 @@
+package io.walfeed.it.replay;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertTrue;
+
+import io.walfeed.cli.WalfeedCommand;
+import io.walfeed.it.support.Await;
+import io.walfeed.it.support.Iotdb;
+import io.walfeed.sandbox.Checkout;
+import io.walfeed.sandbox.Sandbox;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+
+/** The commands {@code replay} and {@code verify}, for one topic and one target. */
+record Replays(Iotdb iotdb, String topic, String target) {
+  String source() {
+    return Sandbox.HOST + ":" + iotdb.port();
+  }
+
+  private List<String> arguments(String command, String... flags) {
+    List<String> arguments =
+        new ArrayList<>(
+            List.of(command, "--source", source(), "--topic", topic, "--target", target));
+    arguments.addAll(List.of(flags));
+    return arguments;
+  }
+
+  /** Runs in this JVM, checks the exit code, and returns all that it printed. */
+  String run(int expectedCode, String command, String... flags) throws Exception {
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    String[] arguments = arguments(command, flags).toArray(String[]::new);
+    Integer code =
+        CompletableFuture.supplyAsync(() -> WalfeedCommand.run(Map.of(), out, out, arguments))
+            .completeOnTimeout(null, Await.TIMEOUT.toSeconds(), TimeUnit.SECONDS)
+            .get();
+    assertEquals(out.toString(UTF_8), (Integer) expectedCode, code);
+    return out.toString(UTF_8);
+  }
+
+  String catchUp(String... flags) throws Exception {
+    List<String> all = new ArrayList<>(List.of(flags));
+    all.add("--until-caught-up");
+    return run(0, "replay", all.toArray(String[]::new));
+  }
+
+  void assertEqual(long points, String... flags) throws Exception {
+    String printed = run(0, "verify", flags);
+    assertTrue(printed, printed.replace(",", "").startsWith("Equal: " + points + " points"));
+  }
+
+  /** Starts a replay in a process of its own, which ends with the test at the latest. */
+  Child start(String... flags) throws IOException {
+    List<String> command =
+        new ArrayList<>(
+            List.of(
+                Checkout.java().toString(),
+                "-Xmx256m",
+                "-XX:TieredStopAtLevel=1",
+                "-cp",
+                System.getProperty("java.class.path"),
+                WalfeedCommand.class.getName()));
+    command.addAll(arguments("replay", flags));
+    Path log = Files.createTempFile("replay", ".log");
+    Process process =
+        new ProcessBuilder(command).redirectErrorStream(true).redirectOutput(log.toFile()).start();
+    return iotdb.closeLater(new Child(process, log));
+  }
+
+  /** A replay's process. */
+  record Child(Process process, Path log) implements AutoCloseable {
+    String output() throws IOException {
+      return Files.readString(log);
+    }
+
+    void awaitOutput(String text) throws Exception {
+      Await.until("the replay prints " + text, () -> isAlive() && output().contains(text));
+    }
+
+    /** Never false: a replay that has ended fails the test, with what it printed. */
+    boolean isAlive() throws IOException {
+      assertTrue(output(), process.isAlive());
+      return true;
+    }
+
+    /** Sends SIGKILL. */
+    void kill() throws Exception {
+      isAlive();
+      process.destroyForcibly().waitFor();
+    }
+
+    /** Sends SIGTERM, which the JVM treats as it does Ctrl-C. */
+    void stopCleanly() throws Exception {
+      isAlive();
+      process.destroy();
+      assertTrue(process.waitFor(Await.TIMEOUT.toSeconds(), TimeUnit.SECONDS));
+      assertEquals(output(), 0, process.exitValue());
+    }
+
+    @Override
+    public void close() throws Exception {
+      process.destroyForcibly().waitFor();
+      Files.delete(log);
+    }
+  }
+}
