@@ -24,6 +24,14 @@ final class Rows {
     rows.add(new Row("scale", "Ten times the backlog, in 1,000 files", ScaleRows::tenfold));
     rows.add(new Row("writers", "What writers pay", WriterRows::measure));
     rows.add(new Row("iterator", "The WAL iterator alone", IteratorRow::measure));
+    rows.add(
+        new Row("replay-tables", "Replay: tiny writes over 16 tables", ReplayRows::manyTables));
+    rows.add(new Row("replay-sweep", "Replay: the size of a batch", ReplayRows::sweep));
+    rows.add(new Row("replay-table", "Replay: tiny writes to one table", ReplayRows::oneTable));
+    rows.add(
+        new Row("replay-slow", "Replay: five slow transactions", ReplayRows::slowTransactions));
+    rows.add(new Row("replay-bulk", "Replay: bulk tablets", ReplayRows::bulk));
+    rows.add(new Row("replay-burst", "Replay: bursts in a small heap", ReplayBurstRow::measure));
     return rows;
   }
 }
