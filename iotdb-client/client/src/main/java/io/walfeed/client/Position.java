@@ -32,7 +32,7 @@ public final class Position implements Comparable<Position> {
     this.epoch = epoch;
   }
 
-  /** The inverse of {@link #stream} and {@link #place}. */
+  /** The inverse of {@link #stream} and {@link #place}, and no more an API than that is. */
   public static Position of(RegionStream stream, LogPosition place) {
     return new Position(stream, place, NO_EPOCH);
   }
@@ -87,6 +87,7 @@ public final class Position implements Comparable<Position> {
     return new long[] {place.file(), place.offset(), place.item()};
   }
 
+  /** For Walfeed's own modules: its type may change. Programs use {@link #sortKey}. */
   public LogPosition place() {
     return place;
   }
