@@ -161,6 +161,18 @@ final class Groups {
   void expireIdle(long expiryMs) {
     for (Subscription subscription : subscriptions.all()) {
       if (!subscription.isExpired() && subscription.idleMs() >= expiryMs) {
+        expireUnlessJoined(subscription, expiryMs);
+      }
+    }
+  }
+
+  private void expireUnlessJoined(Subscription subscription, long expiryMs) {
+    synchronized (subscriptions) {
+      // Members join under this monitor.
+      synchronized (subscription) {
+        if (subscription.idleMs() < expiryMs) {
+          return;
+        }
         if (GeneratedIds.isGenerated(subscription.key().group())) {
           discard(subscription.key());
         } else {
@@ -178,7 +190,7 @@ final class Groups {
         host.unregister(key);
         obsolete.remove(key);
       }
-    } catch (IOException | Refusal e) {
+    } catch (IOException | RuntimeException e) {
       LOG.debug("Walfeed: will try again to remove groups from the ConfigNode", e);
     }
   }

@@ -38,7 +38,8 @@ final class Housekeeper {
       if (ticks % period == 0) {
         chore.run();
       }
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
+      // Anything that escaped would end the schedule, and with it saving and the disk's limits.
       LOG.error("Walfeed: a chore failed, and will be tried again", e);
     }
   }

@@ -1,5 +1,6 @@
 package io.walfeed.broker;
 
+import com.google.common.collect.Iterables;
 import io.walfeed.config.Setting;
 import io.walfeed.config.Settings;
 import io.walfeed.protocol.LogPosition;
@@ -14,7 +15,6 @@ import java.time.InstantSource;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Optional;
-import java.util.function.BooleanSupplier;
 import java.util.function.Predicate;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -23,6 +23,11 @@ import org.slf4j.LoggerFactory;
 final class Retention {
   private static final Logger LOG = LoggerFactory.getLogger(Retention.class);
   private static final int AUTO_FLOOR_PERCENT = 6;
+
+  /**
+   * Deleting takes time, and a new region, and with it every writer, may be waiting for the lock.
+   */
+  static final int MOST_FILES_TRIMMED_AT_ONCE = 32;
 
   /** A log's oldest file that may be evicted. */
   private record Candidate(RegionLog log, WalFile file, boolean committed, long modifiedMs) {}
@@ -55,7 +60,7 @@ final class Retention {
       if (settings.problems().isEmpty()) {
         enforceCap();
       }
-      regions.roots().forEach(this::enforceFloor);
+      regions.roots().forEach(root -> enforceFloor(root, diskOf(root)));
     }
   }
 
@@ -68,8 +73,14 @@ final class Retention {
     if (readers.isEmpty()
         || !log.isRetained()
         || (log.isRetired() && !needed.isBefore(log.tail().position()))) {
-      readers.forEach(reader -> reader.detach(log));
-      regions.release(log);
+      Optional<WalFile> step =
+          log.range().sealedFiles().stream().skip(MOST_FILES_TRIMMED_AT_ONCE - 1).findFirst();
+      if (step.isPresent()) {
+        log.evictThrough(step.get());
+      } else {
+        readers.forEach(reader -> reader.detach(log));
+        regions.release(log);
+      }
       return;
     }
     log.repair();
@@ -78,7 +89,7 @@ final class Retention {
         range.sealedFiles().stream().takeWhile(file -> isCommitted(log, file, needed)).toList();
     long bytes = committed.stream().mapToLong(range::diskBytes).sum();
     WalFile last = null;
-    for (WalFile file : committed) {
+    for (WalFile file : Iterables.limit(committed, MOST_FILES_TRIMMED_AT_ONCE)) {
       if (isWanted(readers, bytes, clock.millis() - modifiedMs(file))) {
         break;
       }
@@ -118,18 +129,19 @@ final class Retention {
 
   private void enforceCap() {
     Setting cap = Setting.RETENTION_MAX_SIZE_IN_BYTES;
-    evictWhile(() -> retainedBytes() > settings.get(cap), candidate -> true, cap);
+    evict(retainedBytes() - settings.get(cap), candidate -> true, cap);
   }
 
-  private void enforceFloor(Path root) {
-    evictWhile(
-        () -> diskOf(root).freeBytes < diskOf(root).floorBytes,
+  /** The disk is measured once: some file systems show freed space only seconds later. */
+  void enforceFloor(Path root, Disk disk) {
+    evict(
+        disk.floorBytes - disk.freeBytes,
         candidate -> candidate.file.path().startsWith(root) && freesSpace(candidate.file),
         Setting.RETENTION_MIN_FREE_DISK_IN_BYTES);
   }
 
-  private void evictWhile(BooleanSupplier over, Predicate<Candidate> helps, Setting limit) {
-    while (over.getAsBoolean()) {
+  private void evict(long excessBytes, Predicate<Candidate> helps, Setting limit) {
+    for (long freed = 0; freed < excessBytes; ) {
       Optional<Candidate> next =
           regions.logs().stream()
               .flatMap(log -> candidateOf(log).stream())
@@ -147,6 +159,7 @@ final class Retention {
             limit.key(),
             victim.file.path());
       }
+      freed += victim.log.range().diskBytes(victim.file);
       try {
         victim.log.evictThrough(victim.file);
       } catch (IOException e) {
