@@ -165,10 +165,10 @@ final class Backlog implements AutoCloseable {
     Jvm jvm = jvm();
     try (OfficialReader reader = new OfficialReader(node, run.uniqueName("stock"))) {
       jvm.awaitQuiet();
-      double cpu = jvm.cpuSeconds();
+      double cpu = jvm.workSeconds();
       reader.subscribe(topic);
       Pass pass = Pass.of(jvm, () -> reader.drain(written));
-      return new Pass(pass.points(), pass.seconds(), jvm.cpuSeconds() - cpu);
+      return new Pass(pass.points(), pass.seconds(), jvm.workSeconds() - cpu);
     }
   }
 

@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.regex.Pattern;
 
@@ -18,7 +19,10 @@ record Jvm(long pid) {
   private static final long QUIET_WINDOW_MS = 300;
   private static final double QUIET_SHARE_OF_A_CORE = 0.11;
   private static final long QUIET_LIMIT_SECONDS = 15;
+  private static final long JCMD_LIMIT_SECONDS = 30;
   private static final int TICK_MS = 10;
+  private static final Pattern AGENT_CLASS =
+      Pattern.compile("(\\d+) +(\\[B |(\\[L)?io\\.walfeed\\.)");
   private static final Pattern AGENT_THREAD = Pattern.compile("(?im)^\"walfeed.* cpu=([\\d.]+)ms");
 
   static Jvm current() {
@@ -45,17 +49,33 @@ record Jvm(long pid) {
     }
   }
 
-  double shareOfACore(long windowMs) throws InterruptedException {
+  private double shareOfACore(long windowMs) throws InterruptedException {
     double before = cpuSeconds();
     long start = System.nanoTime();
     Thread.sleep(windowMs);
     return (cpuSeconds() - before) / ((System.nanoTime() - start) / 1e9);
   }
 
-  /** After a full collection. */
-  long liveHeapBytes() throws IOException, InterruptedException {
-    String[] words = jcmd("GC.class_histogram").strip().split("\\s+");
-    return Long.parseLong(words[words.length - 1]);
+  /** Without the compiler, whose bursts go on for minutes and can outweigh a whole drain. */
+  double workSeconds() throws IOException {
+    int compiling =
+        threadMillis().entrySet().stream()
+            .filter(thread -> thread.getKey().matches("C\\d Compiler.*"))
+            .mapToInt(Map.Entry::getValue)
+            .sum();
+    return cpuSeconds() - compiling / 1e3;
+  }
+
+  /**
+   * The agent's objects and all byte arrays, after a full collection. The rest of the heap is
+   * mostly IoTDB's pool of number arrays, which grows with what has been written.
+   *
+   * @param histogram where the count of each class goes
+   */
+  long liveAgentBytes(Path histogram) throws IOException, InterruptedException {
+    String classes = jcmd("GC.class_histogram");
+    Files.writeString(histogram, classes);
+    return AGENT_CLASS.matcher(classes).results().mapToLong(c -> Long.parseLong(c.group(1))).sum();
   }
 
   /** The CPU seconds that each of the agent's threads has used. */
@@ -98,6 +118,9 @@ record Jvm(long pid) {
     command.add(Long.toString(pid));
     command.addAll(List.of(arguments));
     Process jcmd = new ProcessBuilder(command).redirectErrorStream(true).start();
+    // A frozen process never answers.
+    CompletableFuture.delayedExecutor(JCMD_LIMIT_SECONDS, TimeUnit.SECONDS)
+        .execute(jcmd::destroyForcibly);
     String output = new String(jcmd.getInputStream().readAllBytes(), UTF_8);
     if (jcmd.waitFor() != 0) {
       throw new IOException("jcmd " + arguments[0] + " failed: " + output);

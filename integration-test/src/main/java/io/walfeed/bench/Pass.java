@@ -8,10 +8,14 @@ record Pass(long points, double seconds, double cpuSeconds) {
 
   /** Times work that returns how many points it has read and checked. */
   static Pass of(Jvm dataNode, Callable<Long> work) throws Exception {
-    double cpu = dataNode.cpuSeconds();
+    double cpu = dataNode.workSeconds();
     long start = System.nanoTime();
     long points = work.call();
-    return new Pass(points, (System.nanoTime() - start) / 1e9, dataNode.cpuSeconds() - cpu);
+    return new Pass(points, (System.nanoTime() - start) / 1e9, dataNode.workSeconds() - cpu);
+  }
+
+  double shareOfACore() {
+    return cpuSeconds / seconds;
   }
 
   /** In millions of points a second. */

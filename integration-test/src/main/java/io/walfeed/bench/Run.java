@@ -65,6 +65,8 @@ public final class Run implements AutoCloseable {
   /** For a row that needs a sandbox of its own, and closes it. --set overrides its settings. */
   public Sandbox.Builder newSandbox(Map<String, String> rowSettings) {
     Sandbox.Builder builder = Sandbox.temporary().heap("4g");
+    // A compiler thread that ended would take the record of its CPU time with it.
+    builder.jvmFlag("-XX:-UseDynamicNumberOfCompilerThreads");
     rowSettings.forEach(builder::set);
     settings.forEach(builder::set);
     jvmFlags.forEach(builder::jvmFlag);
@@ -148,6 +150,11 @@ public final class Run implements AutoCloseable {
     }
   }
 
+  /** A place for evidence that is too long for the report. */
+  Path file(String name) throws IOException {
+    return Files.createDirectories(rowFolder).resolve(name);
+  }
+
   void begin(Path folder, @Nullable Profiles profiles) {
     rowFolder = folder;
     profile = profiles;
@@ -165,13 +172,12 @@ public final class Run implements AutoCloseable {
 
   private void saveLogs(Sandbox failed) {
     for (DataNode node : failed.dataNodes()) {
-      Path copy = rowFolder.resolve(node.name() + "-" + node.port() + ".log");
       try {
-        Files.createDirectories(rowFolder);
+        Path copy = file(node.name() + "-" + node.port() + ".log");
         Files.writeString(copy, node.log());
         System.out.println("A DataNode's log: " + copy);
       } catch (IOException e) {
-        System.err.println("Cannot save " + copy + ": " + e);
+        System.err.println("Cannot save the log of " + node.name() + ": " + e);
       }
     }
   }

@@ -55,9 +55,9 @@ final class ScaleRows {
           .figure("agent's buffers at their peak", "MB", large.peakMb)
           .against("1x", small.peakMb)
           .ratioAtMost(1.1);
-      report.figure("DataNode's live heap", "MB", large.heapMb).against("1x", small.heapMb);
+      report.figure("live heap", "MB", large.heapMb).against("1x", small.heapMb).ratioAtMost(1.1);
       report.note(
-          "%,d points in %,d files, then %,d in %,d. The memory budget is 64 MB. The live heap includes IoTDB's own.",
+          "%,d points in %,d files, then %,d in %,d. The memory budget is 64 MB. The live heap counts the agent's objects and every byte array, IoTDB's too.",
           small.points, small.files, large.points, large.files);
     }
   }
@@ -81,12 +81,13 @@ final class ScaleRows {
     for (int i = 0; i < run.runs(); i++) {
       passes.add(backlog.measureOfficial(drains));
     }
+    long points = backlog.workload().written().points();
     return new Size(
-        backlog.workload().written().points(),
+        points,
         retainedFiles(backlog.node().walDir().resolveSibling("walfeed")),
         Samples.of(passes, pass -> pass.seconds() * 1e9 / pass.points()),
         Samples.of(peak.get() / MB),
-        Samples.of(backlog.jvm().liveHeapBytes() / MB));
+        Samples.of(backlog.jvm().liveAgentBytes(run.file("heap-" + points + ".txt")) / MB));
   }
 
   private static long agentMemory(Backlog backlog) {
@@ -115,11 +116,11 @@ final class ScaleRows {
           members.add(new WalfeedReader(backlog.node(), run.uniqueName("idle"), topic));
           members.get(i).reread(written);
         }
-        connected = idle(run, backlog.jvm());
+        connected = run.profiled(backlog.node(), () -> idle(run, backlog.jvm()));
       } finally {
         members.forEach(WalfeedReader::close);
       }
-      Idle after = run.profiled(backlog.node(), () -> idle(run, backlog.jvm()));
+      Idle after = idle(run, backlog.jvm());
       String unit = "% of a core";
       report.figure("DataNode CPU", unit, after.process).against("before", before.process);
       report
@@ -144,13 +145,18 @@ final class ScaleRows {
     }
   }
 
+  private static long rest() throws InterruptedException {
+    Thread.sleep(2000);
+    return 0;
+  }
+
   private static Idle idle(Run run, Jvm dataNode) throws Exception {
     dataNode.awaitQuiet();
     double[] before = dataNode.agentThreadSeconds();
     long start = System.nanoTime();
     double[] percent = new double[run.runs()];
     for (int i = 0; i < percent.length; i++) {
-      percent[i] = 100 * dataNode.shareOfACore(2000);
+      percent[i] = 100 * Pass.of(dataNode, ScaleRows::rest).shareOfACore();
     }
     double seconds = (System.nanoTime() - start) / 1e9;
     double[] after = dataNode.agentThreadSeconds();

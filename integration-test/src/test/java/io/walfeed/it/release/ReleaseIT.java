@@ -129,6 +129,9 @@ public class ReleaseIT {
       String[] tail = {"tail", "--source", source, "--topic", "t", "--group", "shell"};
       serve(sandbox, tail);
       walfeed("doctor", "--source", source).finish(0, Await.TIMEOUT);
+      // This runs the agent's classes without the libraries that a DataNode lends them.
+      String dump = walfeed("wal", "dump", retainedWal(node).toString()).finish(0, Await.TIMEOUT);
+      assertTrue(dump, dump.contains("root.plant.d"));
 
       walfeed("uninstall", "--iotdb-home", home.toString()).finish(0, Await.TIMEOUT);
       assertEquals(STOCK_SCRIPT, Files.readString(home.resolve("conf/datanode-env.sh")));
@@ -190,6 +193,10 @@ public class ReleaseIT {
       session.executeNonQueryStatement("FLUSH");
       Await.until("IoTDB to delete that WAL", () -> !walHolds(node, "without the agent"));
     }
+  }
+
+  private static Path retainedWal(DataNode node) {
+    return node.walDir().resolveSibling("walfeed");
   }
 
   private static boolean walHolds(DataNode node, String text) throws IOException {
