@@ -11,6 +11,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.BooleanSupplier;
@@ -58,8 +59,9 @@ final class NodeProcess {
   }
 
   void claimPorts(Map<String, String> settings) {
+    Path sandbox = Objects.requireNonNull(dir.getParent());
     for (String key : portKeys) {
-      settings.computeIfAbsent(key, unused -> Integer.toString(Ports.claim(dir.getParent())));
+      settings.computeIfAbsent(key, unused -> Integer.toString(Ports.claim(sandbox)));
     }
   }
 

@@ -22,7 +22,12 @@ final class Backlog {
       Tablet tablet = Rows.blobs(database + ".d", time, time + 1, FaultSandbox.WAL_FILE_BYTES);
       session.insertTablet(tablet);
       written.add(tablet);
-      Await.until("the WAL has rolled", () -> !before.containsAll(sandbox.hostWal(database)));
+      // A new region's first file comes of no roll.
+      Await.until(
+          "the WAL has rolled",
+          () ->
+              sandbox.hostWal(database).stream()
+                  .anyMatch(f -> !before.contains(f) && !f.toFile().getName().startsWith("_0-")));
     }
     return written;
   }

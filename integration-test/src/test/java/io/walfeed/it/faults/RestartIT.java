@@ -6,14 +6,19 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.client.SeekTarget;
+import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.Feed;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.attribute.FileTime;
+import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -30,7 +35,7 @@ public class RestartIT {
   @Rule public final Iotdb iotdb = new Iotdb(SANDBOX);
 
   /** One group's view of one topic. */
-  private record Reader(String group, String topic, String db) {}
+  private record Reader(String group, String topic, String db, Instant beforeLastWrite) {}
 
   @Before
   public void start() {
@@ -125,13 +130,14 @@ public class RestartIT {
     SANDBOX.node().stop();
 
     Path missingFile = secondFullFile(missing);
+    byte[] backup = Files.readAllBytes(missingFile);
     Files.delete(missingFile);
     Path truncatedFile = secondFullFile(truncated);
-    Files.write(truncatedFile, Arrays.copyOf(Files.readAllBytes(truncatedFile), 1000));
+    rot(truncatedFile, Arrays.copyOf(Files.readAllBytes(truncatedFile), 1000));
     Path garbledFile = secondFullFile(garbled);
     byte[] wal = Files.readAllBytes(garbledFile);
     Arrays.fill(wal, 6, 200, (byte) 0x7f);
-    Files.write(garbledFile, wal);
+    rot(garbledFile, wal);
     List<Path> added = new ArrayList<>(SANDBOX.progressFiles());
     added.removeAll(others);
     assertEquals(1, added.size());
@@ -150,18 +156,60 @@ public class RestartIT {
     new Feed().drain(subscribe(healthy), Cells.selectTree(iotdb.tree(), healthy.db()));
     assertTrue("Its WAL must wait for the repair", SANDBOX.retained(forgetful.db()).size() >= 3);
 
-    for (Reader reader : List.of(missing, truncated, garbled, forgetful)) {
-      SANDBOX.resetToEnd(reader.topic(), reader.group());
-      new Feed().drain(subscribe(reader), Rows.write(iotdb.tree(), reader.db() + ".e", 0, 5));
+    // The remedies of docs/failures.md.
+    Files.write(missingFile, backup);
+    SubscriptionPullConsumer restored = subscribe(missing);
+    Feed rest = new Feed();
+    Await.untilAsserted(
+        () -> {
+          rest.pollAndCommit(restored);
+          assertEquals(Rows.times(1, 4), rest.times(missing.db() + ".d"));
+        });
+    try (WalfeedAdmin admin = SANDBOX.admin()) {
+      admin.reset(forgetful.topic(), forgetful.group(), SeekTarget.beginning());
+      new Feed().drain(subscribe(forgetful), Cells.selectTree(iotdb.tree(), forgetful.db()));
+      for (Reader reader : List.of(truncated, garbled)) {
+        admin.reset(reader.topic(), reader.group(), SeekTarget.time(reader.beforeLastWrite()));
+        Cells last = Cells.selectTree(iotdb.tree(), reader.db()).removeIf(key -> key.time() < 3);
+        new Feed().drain(subscribe(reader), last);
+      }
     }
+  }
+
+  @Test
+  public void progressThatCannotBeSavedIsReportedAndSavedLater() throws Exception {
+    Reader reader = readerWithBacklog();
+    SubscriptionPullConsumer consumer = subscribe(reader);
+    Path folder = SANDBOX.progressFiles().get(0).getParent();
+    Path aside = folder.resolveSibling("aside");
+    Files.move(folder, aside);
+    Files.createFile(folder);
+
+    new Feed().drain(consumer, Cells.selectTree(iotdb.tree(), reader.db()));
+    String report = "cannot save the progress of group " + reader.group();
+    Await.until("it is reported", () -> SANDBOX.node().log().contains(report));
+
+    Files.delete(folder);
+    Await.until("it is saved", () -> !SANDBOX.progressFiles().isEmpty());
   }
 
   private Reader readerWithBacklog() throws Exception {
     String db = iotdb.treeDatabase();
-    Reader reader = new Reader(Names.unique("g"), iotdb.treeTopic("'path'='" + db + ".**'"), db);
-    subscribe(reader).close();
-    Backlog.write(SANDBOX, iotdb.tree(), db, 0, 4);
-    return reader;
+    String topic = iotdb.treeTopic("'path'='" + db + ".**'");
+    String group = Names.unique("g");
+    iotdb.subscribe(group, topic).close();
+    Backlog.write(SANDBOX, iotdb.tree(), db, 0, 3);
+    // Arrival times count whole milliseconds.
+    Instant between = Instant.ofEpochMilli(System.currentTimeMillis() + 1);
+    Await.until("the clock has moved on", () -> Instant.now().isAfter(between));
+    Backlog.write(SANDBOX, iotdb.tree(), db, 3, 4);
+    return new Reader(group, topic, db, between);
+  }
+
+  /** As a failing disk would, which leaves the file's date as it was. */
+  private static void rot(Path file, byte[] content) throws IOException {
+    FileTime modified = Files.getLastModifiedTime(file);
+    Files.setLastModifiedTime(Files.write(file, content), modified);
   }
 
   private static Path secondFullFile(Reader reader) {
