@@ -83,7 +83,8 @@ public enum Setting {
       0,
       0,
       "Where retained WAL is linked: one folder for each of dn_wal_dirs, on the same file system"
-          + " and outside it, separated by commas. auto is a folder named walfeed beside each."),
+          + " and outside it, separated by commas. auto is a folder named walfeed beside each."
+          + " To change it, move the folders' contents while the DataNode is stopped."),
   REMOVAL_WAIT_IN_MS(
       MILLISECONDS,
       "30s",

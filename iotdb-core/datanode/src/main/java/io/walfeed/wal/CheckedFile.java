@@ -6,6 +6,7 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import io.walfeed.protocol.Codec;
 import java.io.IOException;
+import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
@@ -62,6 +63,14 @@ public final class CheckedFile {
         .putInt(checksum(message))
         .put(message)
         .flip();
+  }
+
+  /** The bytes of the next record, or as many as there are, for {@link #unframe} to judge. */
+  static ByteBuffer nextFrame(InputStream in) throws IOException {
+    byte[] header = in.readNBytes(HEADER_BYTES);
+    int length = header.length < HEADER_BYTES ? 0 : BigEndian.getInt(header, Integer.BYTES);
+    byte[] message = in.readNBytes(length < 0 || length > MAX_FILE_BYTES ? 0 : length);
+    return ByteBuffer.allocate(header.length + message.length).put(header).put(message).flip();
   }
 
   static <T> T unframe(ByteBuffer in, Class<T> type) throws IOException {

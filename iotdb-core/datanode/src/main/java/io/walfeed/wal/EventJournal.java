@@ -5,28 +5,40 @@ import static java.nio.file.StandardOpenOption.WRITE;
 
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.LogPosition;
+import java.io.BufferedInputStream;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
+import java.nio.channels.Channels;
 import java.nio.channels.FileChannel;
 import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ConcurrentSkipListMap;
-import java.util.function.Consumer;
 import java.util.function.LongFunction;
+import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A region's changes other than inserts, each at its place among the WAL's entries. Those of one
- * WAL file are {@link CheckedFile} records, appended to a file beside it.
+ * WAL file are {@link CheckedFile} records, appended to a file beside it. Only the latest stay on
+ * the heap: the others are read back a page at a time.
  *
  * <p>The WAL's own delete entries are not used: the host logs some deletes several times, and
  * others not at all.
  */
 public final class EventJournal {
+  private static final int PAGE_BYTES = 64 << 10;
+
   /** An event, and where and when it happened. */
   public record Record(LogPosition position, long arrivalMs, Event event) {
     public Record {
@@ -35,57 +47,139 @@ public final class EventJournal {
     }
 
     public LogPosition next() {
-      return new LogPosition(position.file(), position.offset(), position.item() + 1);
+      return after(position);
+    }
+  }
+
+  /** Where and when an event happened. */
+  record Stamp(LogPosition position, long arrivalMs) {}
+
+  /** Consecutive records of one file. */
+  private static final class Page {
+    final Path path;
+    final long start;
+    final long end;
+    final Stamp last;
+    volatile WeakReference<List<Record>> loaded = new WeakReference<>(null);
+
+    Page(Path path, long start, long end, Stamp last) {
+      this.path = path;
+      this.start = start;
+      this.end = end;
+      this.last = last;
+    }
+
+    Record atOrAfter(LogPosition position) throws IOException {
+      List<Record> records = loaded.get();
+      if (records == null) {
+        List<Record> read = new ArrayList<>();
+        read(path, start, end, (record, recordEnd) -> read.add(record));
+        records = read;
+        loaded = new WeakReference<>(read);
+      }
+      for (Record record : records) {
+        if (!record.position.isBefore(position)) {
+          return record;
+        }
+      }
+      throw new WalException("the event journal " + path + " has been changed");
     }
   }
 
   private final LongFunction<Path> pathOfVersion;
-  private final ConcurrentSkipListMap<LogPosition, Record> records = new ConcurrentSkipListMap<>();
+  private final ConcurrentSkipListMap<LogPosition, Record> recent = new ConcurrentSkipListMap<>();
   private final Queue<Record> unsaved = new ConcurrentLinkedQueue<>();
+
+  /** By the position of their last records. */
+  private final ConcurrentSkipListMap<LogPosition, Page> pages = new ConcurrentSkipListMap<>();
+
+  /** The saved records that are in no page yet, and their bytes in the file. */
+  private final ArrayDeque<Record> unpaged = new ArrayDeque<>();
+
+  private long unpagedFile = -1;
+  private long unpagedStart;
+  private long unpagedEnd;
 
   EventJournal(LongFunction<Path> pathOfVersion) {
     this.pathOfVersion = pathOfVersion;
   }
 
+  /**
+   * The first event from that position on.
+   *
+   * @throws UncheckedIOException if its file has been damaged since the start
+   */
   public @Nullable Record atOrAfter(LogPosition position) {
-    Map.Entry<LogPosition, Record> found = records.ceilingEntry(position);
-    return found == null ? null : found.getValue();
+    // In this order, as a record is in its page before it ceases to be recent.
+    Map.Entry<LogPosition, Record> held = recent.ceilingEntry(position);
+    Map.Entry<LogPosition, Page> page = pages.ceilingEntry(position);
+    // Within a file, what is only recent comes after every page.
+    if (page == null || (held != null && held.getKey().file() < page.getKey().file())) {
+      return held == null ? null : held.getValue();
+    }
+    try {
+      return page.getValue().atOrAfter(position);
+    } catch (IOException e) {
+      if (pages.containsKey(page.getKey())) {
+        throw new UncheckedIOException(e.getMessage(), e);
+      }
+      return atOrAfter(position);
+    }
+  }
+
+  /** It reads no file. */
+  public boolean hasAtOrAfter(LogPosition position) {
+    return recent.ceilingKey(position) != null || pages.ceilingKey(position) != null;
   }
 
   /** The later of that position and the end of the file's events. */
   LogPosition endOf(LogPosition endOfEntries) {
-    Record last = lastThrough(endOfEntries.file());
-    return last == null ? endOfEntries : LogPosition.max(endOfEntries, last.next());
+    Stamp last = lastThrough(endOfEntries.file());
+    return last == null ? endOfEntries : LogPosition.max(endOfEntries, after(last.position));
   }
 
   /** The last event in that file or an earlier one. */
-  @Nullable Record lastThrough(long version) {
-    Map.Entry<LogPosition, Record> last = records.lowerEntry(LogPosition.at(version + 1, 0));
-    return last == null ? null : last.getValue();
+  @Nullable Stamp lastThrough(long version) {
+    Map.Entry<LogPosition, Record> held = recent.lowerEntry(LogPosition.at(version + 1, 0));
+    Map.Entry<LogPosition, Page> page = pages.lowerEntry(LogPosition.at(version + 1, 0));
+    if (held != null && (page == null || page.getKey().isBefore(held.getKey()))) {
+      return new Stamp(held.getKey(), held.getValue().arrivalMs);
+    }
+    return page == null ? null : page.getValue().last;
+  }
+
+  private static LogPosition after(LogPosition event) {
+    return new LogPosition(event.file(), event.offset(), event.item() + 1);
+  }
+
+  int recordsOnHeap() {
+    return recent.size();
   }
 
   void add(Record record) {
-    records.put(record.position, record);
+    recent.put(record.position, record);
     unsaved.add(record);
   }
 
   /** Makes the added records durable. Those that fail are tried again by the next call. */
   synchronized void save() throws IOException {
     for (Record record = unsaved.peek(); record != null; record = unsaved.peek()) {
-      if (records.containsKey(record.position)) {
-        append(record);
+      if (recent.containsKey(record.position)) {
+        saved(record, append(record));
       }
       unsaved.remove();
     }
   }
 
-  private void append(Record record) throws IOException {
+  /** Returns where the record ends in its file. */
+  private long append(Record record) throws IOException {
     Path path = pathOfVersion.apply(record.position.file());
     try (FileChannel channel = FileChannel.open(path, CREATE, WRITE)) {
       long size = channel.size();
       try {
         CheckedFile.writeFully(channel.position(size), CheckedFile.frame(record));
         channel.force(true);
+        return channel.position();
       } catch (IOException e) {
         channel.truncate(size);
         throw e;
@@ -93,20 +187,60 @@ public final class EventJournal {
     }
   }
 
-  /** Reads one WAL file's records. If it throws, those before the damage have been read. */
-  void load(long version) throws IOException {
-    read(pathOfVersion.apply(version), record -> records.put(record.position, record));
+  private void saved(Record record, long end) {
+    if (record.position.file() != unpagedFile) {
+      closePage();
+      unpagedFile = record.position.file();
+      unpagedStart = 0;
+    }
+    unpaged.add(record);
+    unpagedEnd = end;
+    if (unpagedEnd - unpagedStart >= PAGE_BYTES) {
+      closePage();
+    }
   }
 
-  static void read(Path path, Consumer<Record> into) throws IOException {
-    if (!Files.exists(path)) {
-      return;
+  private void closePage() {
+    Record last = unpaged.peekLast();
+    if (last != null) {
+      Stamp stamp = new Stamp(last.position, last.arrivalMs);
+      pages.put(
+          last.position,
+          new Page(pathOfVersion.apply(unpagedFile), unpagedStart, unpagedEnd, stamp));
+      unpaged.forEach(record -> recent.remove(record.position));
+      unpaged.clear();
+      unpagedStart = unpagedEnd;
     }
-    ByteBuffer content = ByteBuffer.wrap(Files.readAllBytes(path));
-    try {
-      while (content.hasRemaining()) {
-        into.accept(CheckedFile.unframe(content, Record.class));
+  }
+
+  /** Reads one WAL file's records. If it throws, those before the damage have been read. */
+  synchronized void load(long version) throws IOException {
+    read(
+        pathOfVersion.apply(version),
+        (record, end) -> {
+          recent.put(record.position, record);
+          saved(record, end);
+        });
+  }
+
+  /** Gives each record of a file that need not exist, and where it ends. */
+  static void read(Path path, ObjLongConsumer<Record> into) throws IOException {
+    if (Files.exists(path)) {
+      read(path, 0, Files.size(path), into);
+    }
+  }
+
+  private static void read(Path path, long start, long end, ObjLongConsumer<Record> into)
+      throws WalException {
+    try (FileChannel channel = FileChannel.open(path)) {
+      InputStream in = new BufferedInputStream(Channels.newInputStream(channel.position(start)));
+      for (long at = start; at < end; ) {
+        ByteBuffer frame = CheckedFile.nextFrame(in);
+        at += frame.remaining();
+        into.accept(CheckedFile.unframe(frame, Record.class), at);
       }
+    } catch (NoSuchFileException e) {
+      throw new WalException("the event journal " + path + " is missing");
     } catch (IOException e) {
       throw new WalException("the event journal " + path + " is damaged: " + e.getMessage());
     }
@@ -114,10 +248,16 @@ public final class EventJournal {
 
   /** For what must be said again at every start, because its file cannot be appended to. */
   void addUnsaved(Record record) {
-    records.put(record.position, record);
+    recent.put(record.position, record);
   }
 
+  /** Call this before their files are deleted. */
   synchronized void forgetBefore(long version) {
-    records.headMap(LogPosition.at(version, 0)).clear();
+    recent.headMap(LogPosition.at(version, 0)).clear();
+    pages.headMap(LogPosition.at(version, 0)).clear();
+    if (unpagedFile < version) {
+      unpaged.clear();
+      unpagedFile = -1;
+    }
   }
 }

@@ -337,10 +337,10 @@ public final class RegionLog implements WalSource {
       } catch (IOException e) {
         LOG.debug("Walfeed: deleting files to make room for {}", files.manifest(), e);
       }
+      events.forgetBefore(after.beginning.file());
       for (WalFile file : evicted) {
         files.delete(file.version());
       }
-      events.forgetBefore(after.beginning.file());
       if (manifestUnsaved) {
         saveManifest();
       }

@@ -126,8 +126,8 @@ public final class RegionTap {
     boolean whole = intact && lastSegment != null && lastSegment.remaining() == offset - start;
     log.appended(offset, physicalEnd, marks, whole ? lastSegment : null, clock.millis());
     synchronized (this) {
-      // An entry that failed to serialize is never counted out, and barriers would wait for it.
-      written = intact ? entry : Math.min(accepted, entry + 1);
+      // Entries that the host failed to write are never counted out, and barriers would wait.
+      written = intact ? Math.min(accepted, entry) : accepted;
       lastWrittenMs = timeMs;
       notifyAll();
     }

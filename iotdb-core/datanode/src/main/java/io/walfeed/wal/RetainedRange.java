@@ -2,6 +2,7 @@ package io.walfeed.wal;
 
 import io.walfeed.protocol.LogPosition;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
@@ -78,7 +79,7 @@ public final class RetainedRange {
 
   /** When the first change at or after that position arrived; 0 if there is none, or no record. */
   public long arrivalAt(LogPosition position) throws IOException {
-    EventJournal.Record event = log.events().atOrAfter(position);
+    EventJournal.Record event = eventAtOrAfter(position);
     for (WalFile file : files.known().tailMap(position.file(), true).values()) {
       long offset = file.version() == position.file() ? position.offset() : 0;
       if (file.version() <= tail.file() && offset < lengthOf(file)) {
@@ -100,9 +101,9 @@ public final class RetainedRange {
       }
     }
     // Events stand ahead of the entry at their offset, and may be older or newer than the time.
-    for (EventJournal.Record event = log.events().atOrAfter(manifest.beginning());
+    for (EventJournal.Record event = eventAtOrAfter(manifest.beginning());
         event != null && !found.isBefore(event.position());
-        event = log.events().atOrAfter(event.next())) {
+        event = eventAtOrAfter(event.next())) {
       if (event.arrivalMs() >= timeMs) {
         found = event.position();
         break;
@@ -110,6 +111,14 @@ public final class RetainedRange {
       found = LogPosition.max(found, event.next());
     }
     return LogPosition.max(found, manifest.beginning());
+  }
+
+  private EventJournal.@Nullable Record eventAtOrAfter(LogPosition position) throws IOException {
+    try {
+      return log.events().atOrAfter(position);
+    } catch (UncheckedIOException e) {
+      throw e.getCause();
+    }
   }
 
   private @Nullable LogPosition firstEntryAtOrAfter(WalFile file, long timeMs) throws IOException {
@@ -145,7 +154,7 @@ public final class RetainedRange {
             < lengthOf(file)) {
       entry = Files.getLastModifiedTime(file.path()).toMillis();
     }
-    EventJournal.Record event = log.events().lastThrough(file.version());
+    EventJournal.Stamp event = log.events().lastThrough(file.version());
     return Math.max(entry, event == null ? 0 : event.arrivalMs());
   }
 

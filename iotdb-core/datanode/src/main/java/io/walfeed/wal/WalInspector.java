@@ -180,7 +180,7 @@ public final class WalInspector {
     long version = Long.parseLong(name.group(1));
     RetainedFiles files = new RetainedFiles(path.resolveSibling(""));
     try {
-      EventJournal.read(files.events(version), events::add);
+      EventJournal.read(files.events(version), (event, end) -> events.add(event));
       new ArrivalIndex(files.arrivals(version)).last();
       return null;
     } catch (WalException e) {

@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.IntStream;
 import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.Timeout;
@@ -99,8 +100,7 @@ public class RegionTapTest extends RegionTestBase {
     tap.entryAccepted();
     tap.entryRefused();
     tap.awaitWritten();
-    tap.entryAccepted();
-    tap.entryAccepted();
+    IntStream.range(0, 3).forEach(entry -> tap.entryAccepted());
     tap.batchWritten(List.of(ROW_BYTES), ByteBuffer.allocate(ROW_BYTES + 9), ROW_BYTES + 9, 100);
     tap.awaitWritten();
     assertNull(log().pending().find(0, 0));

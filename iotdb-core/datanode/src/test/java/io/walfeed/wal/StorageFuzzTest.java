@@ -84,7 +84,8 @@ public class StorageFuzzTest extends RegionTestBase {
         MAX_ALLOCATION,
         WalException.class,
         in ->
-            EventJournal.read(Files.write(scratch("x"), in), e -> assertTrue(written.contains(e))));
+            EventJournal.read(
+                Files.write(scratch("x"), in), (e, end) -> assertTrue(written.contains(e))));
   }
 
   @Test
