@@ -21,9 +21,16 @@ import java.util.TreeSet;
  */
 public final class Settings {
   private final Map<Setting, String> given = new EnumMap<>(Setting.class);
+  private final Map<Setting, Long> numbers = new EnumMap<>(Setting.class);
   private final List<String> problems = new ArrayList<>();
 
-  private Settings() {}
+  private Settings() {
+    for (Setting setting : Setting.values()) {
+      if (setting.quantity != null && !setting.defaultValue.equals(Setting.AUTO)) {
+        numbers.put(setting, setting.quantity.parse(setting.defaultValue));
+      }
+    }
+  }
 
   public static Settings of(Map<Setting, String> values) {
     Settings settings = new Settings();
@@ -78,6 +85,7 @@ public final class Settings {
           String bound = number < setting.min ? "least " + setting.min : "most " + setting.max;
           throw new IllegalArgumentException("must be at " + bound + ", not '" + value + "'");
         }
+        numbers.put(setting, number);
       }
       given.put(setting, value);
     } catch (IllegalArgumentException e) {
@@ -91,10 +99,11 @@ public final class Settings {
   }
 
   public long get(Setting setting) {
-    if (setting.quantity == null) {
-      throw new IllegalArgumentException(setting.key() + " is not a number");
+    Long number = numbers.get(setting);
+    if (number == null) {
+      throw new IllegalArgumentException(setting.key() + " has no fixed number");
     }
-    return setting.quantity.parse(given.getOrDefault(setting, setting.defaultValue));
+    return number;
   }
 
   /** For a setting whose default is {@code auto}. */
