@@ -62,8 +62,8 @@ final class Exchange {
   }
 
   /** Waits for room to fetch into. Failing that, it returns a poll that keeps the member alive. */
-  synchronized Requests.Poll nextPoll(int node, long timeoutMs) throws InterruptedException {
-    long deadlineMs = nowMs() + timeoutMs;
+  synchronized Requests.Poll nextPoll(int node) throws InterruptedException {
+    long deadlineMs = nowMs() + buffer.idleWaitMs(node, nowMs());
     for (long nowMs = nowMs(); !closed && nowMs < deadlineMs; nowMs = nowMs()) {
       Requests.Poll poll = polled ? buffer.nextPoll(node, nowMs) : KEEP_ALIVE;
       if (poll.maxBytes() > 0) {

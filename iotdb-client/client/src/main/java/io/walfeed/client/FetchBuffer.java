@@ -28,6 +28,11 @@ final class FetchBuffer {
   static final long FETCH_BYTES = 4 << 20;
   static final long IDLE_WAIT_MS = 250;
 
+  /** A write ends any wait, so a longer one delays only closing and news of other members. */
+  static final long QUIET_WAIT_MS = 1_000;
+
+  static final long QUIET_AFTER_MS = 5_000;
+
   /**
    * While regions with several streams are busy, idle nodes are asked for watermarks this often.
    */
@@ -146,13 +151,25 @@ final class FetchBuffer {
     if (room <= 0) {
       return new Requests.Poll(0, 0);
     }
-    long waitMs = nowMs < mergingUntilMs ? MERGING_WAIT_MS : IDLE_WAIT_MS;
+    long waitMs = nowMs < mergingUntilMs ? MERGING_WAIT_MS : idleWaitMs(id, nowMs);
     return new Requests.Poll(waitMs, Math.min(room, FETCH_BYTES));
   }
 
+  /** How often a node that sends nothing is asked. A merge needs fresh watermarks at any time. */
+  long idleWaitMs(int id, long nowMs) {
+    boolean quiet =
+        nowMs >= node(id).quietFromMs
+            && regions.values().stream().allMatch(region -> region.streams.size() <= 1);
+    return quiet ? QUIET_WAIT_MS : IDLE_WAIT_MS;
+  }
+
   void accept(Fetched fetched, long nowMs) {
-    node(fetched.node).alarm.clear();
+    NodeBuffer node = node(fetched.node);
+    node.alarm.clear();
     List<Replies.Batch> batches = fetched.reply.batches();
+    if (!batches.isEmpty() || node.quietFromMs == Long.MAX_VALUE) {
+      node.quietFromMs = nowMs + QUIET_AFTER_MS;
+    }
     for (int i = 0; i < batches.size(); i++) {
       Replies.Batch batch = batches.get(i);
       StreamBuffer stream =

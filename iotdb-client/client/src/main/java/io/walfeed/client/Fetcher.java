@@ -17,7 +17,6 @@ import org.slf4j.LoggerFactory;
 /** The thread and the connection that poll one DataNode, and that come back after an outage. */
 final class Fetcher {
   private static final Logger LOG = LoggerFactory.getLogger(Fetcher.class);
-  private static final long KEEP_ALIVE_MS = 250;
   private static final long DISCOVERY_MS = 2_000;
   private static final long FIRST_BACK_OFF_MS = 50;
   private static final long MAX_BACK_OFF_MS = 3_000;
@@ -126,7 +125,7 @@ final class Fetcher {
       subscription.sendCommits(node);
       nextDiscoveryMs = Exchange.nowMs() + DISCOVERY_MS;
     }
-    Requests.Poll request = exchange.nextPoll(node, KEEP_ALIVE_MS);
+    Requests.Poll request = exchange.nextPoll(node);
     if (!exchange.isClosed()) {
       subscription.sendDeferredSeeks(node);
       poll(open, request);

@@ -9,6 +9,9 @@ final class NodeBuffer {
   /** It has left the cluster, so nothing is sent to it any more. */
   boolean removed;
 
+  /** When it counts as quiet, unless it sends a batch before. */
+  long quietFromMs = Long.MAX_VALUE;
+
   /** The weight of the changes held. */
   long bytes;
 

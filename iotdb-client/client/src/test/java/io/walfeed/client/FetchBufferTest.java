@@ -204,4 +204,17 @@ public class FetchBufferTest {
     from(1).epoch(2).changes(A, 0, 1).into(buffer, 0);
     assertEquals(List.of(1L), arrivals(buffer.take(0)));
   }
+
+  @Test
+  public void aQuietNodeIsAskedLessOftenUnlessARegionHasReplicas() {
+    long later = FetchBuffer.QUIET_AFTER_MS;
+    from(1).behind(A, 0).into(buffer, 0);
+    assertEquals(FetchBuffer.IDLE_WAIT_MS, buffer.nextPoll(1, later - 1).maxWaitMs());
+    assertEquals(FetchBuffer.QUIET_WAIT_MS, buffer.nextPoll(1, later).maxWaitMs());
+    from(1).changes(A, 0, 1).into(buffer, later);
+    buffer.take(later);
+    assertEquals(FetchBuffer.IDLE_WAIT_MS, buffer.nextPoll(1, later).maxWaitMs());
+    from(2).behind(new RegionStream(2, A.region(), 0), 0).into(buffer, later);
+    assertEquals(FetchBuffer.IDLE_WAIT_MS, buffer.nextPoll(1, 9 * later).maxWaitMs());
+  }
 }
