@@ -46,7 +46,7 @@ final class StatusReport {
     RetainedRange range = log.range();
     long nowMs = parts.clock().millis();
     long lagBytes = range.bytesAfter(committed);
-    boolean behind = lagBytes > 0 || log.events().atOrAfter(committed) != null;
+    boolean behind = lagBytes > 0 || log.events().hasAtOrAfter(committed);
     long lagMs = behind ? ageMs(range, committed, nowMs) : 0;
     QueueCounts counts = queue.counts();
 
