@@ -7,7 +7,6 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Instant;
 import java.util.Collection;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Questions about what a region retains at one moment. Most of them read the disk. */
@@ -93,8 +92,12 @@ public final class RetainedRange {
   /** The position of the first change that arrived at that time or later, or the tail. */
   public LogPosition firstAtOrAfter(long timeMs) throws IOException {
     LogPosition found = tail.position();
-    for (Map.Entry<Long, WalFile> file : files.known().entrySet()) {
-      LogPosition entry = firstEntryAtOrAfter(file.getValue(), timeMs);
+    long newestEarlier = newestFileBegunBefore(timeMs);
+    for (WalFile file : files.known().values()) {
+      LogPosition entry =
+          file.version() < newestEarlier
+              ? markedAtOrAfter(file, timeMs)
+              : firstEntryAtOrAfter(file, timeMs);
       if (entry != null) {
         found = LogPosition.min(found, entry);
         break;
@@ -118,6 +121,29 @@ public final class RetainedRange {
       return log.events().atOrAfter(position);
     } catch (UncheckedIOException e) {
       throw e.getCause();
+    }
+  }
+
+  private long newestFileBegunBefore(long timeMs) throws IOException {
+    for (long version : files.known().descendingKeySet()) {
+      ArrivalIndex.Mark first = log.arrivals(version).firstAtOrAfter(0);
+      if (first != null && first.timeMs() < timeMs) {
+        return version;
+      }
+    }
+    return 0;
+  }
+
+  /**
+   * For a file that can matter only if the clock was set back after it. Damage to it must not stop
+   * the seek, which is how a group gets past that damage.
+   */
+  private @Nullable LogPosition markedAtOrAfter(WalFile file, long timeMs) {
+    try {
+      ArrivalIndex.Mark mark = log.arrivals(file.version()).firstAtOrAfter(timeMs);
+      return mark == null ? null : LogPosition.at(file.version(), mark.offset());
+    } catch (IOException damaged) {
+      return null;
     }
   }
 

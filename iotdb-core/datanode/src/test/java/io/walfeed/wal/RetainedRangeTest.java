@@ -75,6 +75,30 @@ public class RetainedRangeTest extends RegionTestBase {
   }
 
   @Test
+  public void seeksByTimePastDamagedFiles() throws IOException {
+    for (int i = 0; i < 4; i++) {
+      clock.advance(10);
+      region.retain().write(row(i));
+      region.roll();
+    }
+    region.crashAndRestart();
+    Damage.overwrite(retained("0.arrivals"), 0, 99);
+    Damage.truncate(retained("1.wal"), 40);
+    Files.setLastModifiedTime(retained("1.wal"), FileTime.fromMillis(clock.millis()));
+    assertEquals(LogPosition.at(3, 0), range().firstAtOrAfter(clock.millis() - 5));
+  }
+
+  @Test
+  public void doesNotLandLateWhenTheClockWasSetBack() throws IOException {
+    long time = clock.millis();
+    region.retain().write(row(0));
+    clock.advance(-1000);
+    region.crashAndRestart();
+    region.write(row(1));
+    assertEquals(LogPosition.ZERO, range().firstAtOrAfter(time));
+  }
+
+  @Test
   public void neverLandsBeforeWhatIsRetained() throws IOException {
     region.write(row(0));
     long since = clock.advance(10);
