@@ -219,6 +219,24 @@ public class ExactlyOnceIT {
   }
 
   @Test
+  public void anOrdinaryUserCanReplayIntoADatabaseThatIsPublished() throws Exception {
+    db.execute(
+        """
+        CREATE ROLE %1$s LOGIN; GRANT CREATE ON DATABASE %1$s TO %1$s;
+        GRANT CREATE ON SCHEMA public TO %1$s; CREATE PUBLICATION everything FOR ALL TABLES
+        """
+            .formatted(db.name()));
+    for (int run = 0; run < 2; run++) {
+      try (Rig rig = new Rig(db.url() + "?user=" + db.name())) {
+        rig.apply(script.tree("root.plant.d", 1, "v", run));
+        rig.checkpoint();
+      }
+    }
+    db.assertRows(
+        "SELECT v, tableowner FROM plant, pg_tables WHERE tablename = 'plant'", "1|" + db.name());
+  }
+
+  @Test
   public void aLaterLayoutIsRefused() throws Exception {
     new Rig(db.url()).close();
     db.execute("UPDATE _walfeed.layout SET version = 2");

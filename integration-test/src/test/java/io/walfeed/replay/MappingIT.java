@@ -249,6 +249,18 @@ public class MappingIT {
   }
 
   @Test
+  public void aColumnThatWasDroppedComesBackWithItsNewType() throws Exception {
+    try (Rig rig = new Rig(db.url())) {
+      rig.apply(one.tree("root.p.d", 1, "v", 1), one.delete("root.p.d.v", 0, 1));
+    }
+    db.execute("ALTER TABLE p DROP COLUMN v");
+    try (Rig rig = new Rig(db.url())) {
+      rig.apply(one.tree("root.p.d", 2, "v", "text"));
+    }
+    db.assertRows("SELECT v FROM p", "text");
+  }
+
+  @Test
   public void rejectedRowsAreKeptWholeAndOnce() throws Exception {
     Rows rows = Script.run("root.p.d", 10, 300, "fine");
     rows.columns().get(0).set(123, new byte[] {'a', 0});

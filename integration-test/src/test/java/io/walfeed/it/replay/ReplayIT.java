@@ -4,12 +4,10 @@ import static io.walfeed.it.support.Errors.assertMentions;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 
-import io.walfeed.client.Source;
 import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Rows;
 import io.walfeed.sandbox.Ports;
-import io.walfeed.sandbox.Sandbox;
 import java.io.File;
 import org.apache.tsfile.read.common.Path;
 import org.apache.tsfile.write.TsFileWriter;
@@ -264,8 +262,7 @@ public class ReplayIT {
     replays.catchUp();
     write("d", 0, 10);
     replays.catchUp();
-    try (WalfeedAdmin admin =
-        WalfeedAdmin.connect(Source.of(replays.source(), Sandbox.USER, Sandbox.PASSWORD))) {
+    try (WalfeedAdmin admin = replays.admin()) {
       admin.deleteGroup(replays.topic(), replays.topic());
     }
     write("d", 10, 20);

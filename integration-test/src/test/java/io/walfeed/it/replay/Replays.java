@@ -5,6 +5,8 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
 import io.walfeed.cli.WalfeedCommand;
+import io.walfeed.client.Source;
+import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.sandbox.Checkout;
@@ -21,7 +23,11 @@ import java.util.concurrent.TimeUnit;
 
 /** The commands {@code replay} and {@code verify}, for one topic and one target. */
 record Replays(Iotdb iotdb, String topic, String target) {
-  String source() {
+  WalfeedAdmin admin() {
+    return WalfeedAdmin.connect(Source.of(source(), Sandbox.USER, Sandbox.PASSWORD));
+  }
+
+  private String source() {
     return Sandbox.HOST + ":" + iotdb.port();
   }
 

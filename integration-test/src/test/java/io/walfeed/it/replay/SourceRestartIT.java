@@ -2,6 +2,8 @@ package io.walfeed.it.replay;
 
 import static io.walfeed.it.support.Errors.assertMentions;
 
+import io.walfeed.client.SeekTarget;
+import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Rows;
@@ -12,7 +14,7 @@ import org.junit.BeforeClass;
 import org.junit.Rule;
 import org.junit.Test;
 
-/** A second IoTDB, which counts nanoseconds and may be killed. */
+/** A second IoTDB, which counts nanoseconds, retains little and may be killed. */
 public class SourceRestartIT {
   private static final long NOW = 1_700_000_000_000_000_001L;
 
@@ -24,12 +26,41 @@ public class SourceRestartIT {
 
   @BeforeClass
   public static void start() {
-    sandbox = SharedSandbox.builder("replay").set("timestamp_precision", "ns").start();
+    sandbox =
+        SharedSandbox.builder("replay")
+            .set("timestamp_precision", "ns")
+            .set("wal_file_size_threshold_in_byte", "100000")
+            .set("subscription_consensus_retention_max_size_in_bytes", "1MB")
+            .start();
   }
 
   @AfterClass
   public static void stop() {
     sandbox.close();
+  }
+
+  @Test
+  public void lostWalStopsTheReplayUntilAResetAndACopy() throws Exception {
+    String database = iotdb.treeDatabase();
+    String topic = iotdb.treeTopic("'path'='" + database + ".**'");
+    Replays replays = new Replays(iotdb, topic, db.url());
+    replays.catchUp();
+    for (int time = 0; time < 40; time++) {
+      iotdb.tree().insertTablet(Rows.blobs(database + ".d", time, time + 1, 100_000));
+      iotdb.treeSql("FLUSH " + database);
+    }
+    try (WalfeedAdmin admin = replays.admin()) {
+      Await.until(
+          "retention passes the group",
+          () ->
+              admin.describe(topic, topic).streams().stream()
+                  .anyMatch(range -> range.committed().isBefore(range.beginning())));
+      assertMentions(replays.run(6, "replay"), "--copy-existing");
+      admin.reset(topic, topic, SeekTarget.end());
+    }
+    assertMentions(replays.run(1, "replay"), "was moved past", "--copy-existing");
+    replays.catchUp("--copy-existing");
+    replays.assertEqual(40);
   }
 
   @Test

@@ -30,6 +30,8 @@ final class OwnTables {
         incarnation bigint NOT NULL, source_database text NOT NULL, source_table text NOT NULL,
         buckets bigint NOT NULL, first_position bigint[] NOT NULL,
         next_position bigint[] NOT NULL, arrival_ms bigint NOT NULL);
+      -- It has no key, and a database that publishes all its tables would refuse the deletes.
+      ALTER TABLE _walfeed.receipts REPLICA IDENTITY FULL;
       CREATE TABLE _walfeed.tables (
         id serial PRIMARY KEY,
         replay integer NOT NULL REFERENCES _walfeed.replays ON DELETE CASCADE,
