@@ -28,11 +28,14 @@ public final class ReplayBurstRow {
       Workload workload = new Workload(bench.node, bench.database, 20);
       int written = 0;
       Samples before = null;
-      for (int rows : new int[] {25_000, 100_000, run.size(1_000_000, 200_000)}) {
+      int large = run.size(1_000_000, 150_000);
+      // The last would not fit in the heap. It is slow, so it runs once and its rows are only
+      // counted.
+      for (int rows : new int[] {25_000, 100_000, large, 3 * large}) {
         workload.tablets((rows - written) / Workload.TABLET_ROWS);
         bench.settle();
         List<Outcome> outcomes = new ArrayList<>();
-        for (int i = 0; i < run.runs(); i++) {
+        for (int i = 0; i < (rows > large ? 1 : run.runs()); i++) {
           outcomes.add(replayInChild(bench, rows));
         }
         Samples time = Samples.of(outcomes, outcome -> outcome.seconds() * 1e6 / rows);
@@ -45,11 +48,13 @@ public final class ReplayBurstRow {
             .atMost(HEAP_MB);
         before = time;
         written = rows;
+        if (rows == large) {
+          bench.verify();
+        }
       }
-      bench.verify();
       report.note(
           "Rows of 10 doubles, in tablets of 1,000. Each run is a new JVM with -Xmx%dm, so small"
-              + " bursts pay for its warming up. Heap is the most in use after any collection; it"
+              + " bursts pay for its warming up. Heap is the most in use after any collection, old garbage included. It"
               + " grows until the replay's window is full.",
           HEAP_MB);
     }

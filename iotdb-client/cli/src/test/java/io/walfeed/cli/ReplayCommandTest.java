@@ -1,0 +1,54 @@
+package io.walfeed.cli;
+
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import io.walfeed.replay.Replay;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.net.InetSocketAddress;
+import java.time.Duration;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.TimeUnit;
+import org.junit.Test;
+
+public class ReplayCommandTest {
+  private static Replay.Progress following(long rows) {
+    return new Replay.Progress(Replay.State.FOLLOWING, rows, 0, 0, 0, 0, Duration.ZERO, Set.of());
+  }
+
+  @Test
+  public void sizesAreReadAsPeopleTypeThem() {
+    assertEquals(16 << 20, ReplayCommand.parseSize("16MB"));
+    assertEquals(512 << 10, ReplayCommand.parseSize(" 512 kib"));
+    assertEquals(7, ReplayCommand.parseSize("7"));
+    assertThrows(IllegalArgumentException.class, () -> ReplayCommand.parseSize("-1MB"));
+  }
+
+  @Test
+  public void metricsStayOnLoopbackUnlessAHostIsGiven() {
+    assertTrue(ReplayMetrics.parseAddress("9100").getAddress().isLoopbackAddress());
+    assertEquals(new InetSocketAddress("::1", 9100), ReplayMetrics.parseAddress("[::1]:9100"));
+    for (String bad : List.of("0", "65536", "host", "host:")) {
+      assertThrows(bad, IllegalArgumentException.class, () -> ReplayMetrics.parseAddress(bad));
+    }
+  }
+
+  @Test
+  public void progressIsShownEveryTwoSecondsWhileThereIsNews() {
+    StringWriter shown = new StringWriter();
+    try (ReplayDisplay display = new ReplayDisplay(new PrintWriter(shown))) {
+      for (int second = 0; second < 9; second++) {
+        display.tick(following(1500 * Math.min(second, 2)), TimeUnit.SECONDS.toNanos(second));
+      }
+    }
+    assertEquals(
+        List.of(
+            "following: 0 rows applied, 0 rows/s",
+            "following: 3,000 rows applied, 1,500 rows/s",
+            "following: 3,000 rows applied, 0 rows/s"),
+        shown.toString().lines().map(line -> line.substring(0, line.indexOf(", lag"))).toList());
+  }
+}
