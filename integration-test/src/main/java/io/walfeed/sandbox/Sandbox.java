@@ -354,6 +354,8 @@ public final class Sandbox implements AutoCloseable {
       initial.put("schema_replication_factor", raft ? "3" : "1");
       // By default IoTDB turns read-only with 5% of the disk free, which is common on a laptop.
       initial.put("disk_space_warning_threshold", "0.001");
+      // The agent's own floor lies just above that 5%, and has to come down with it.
+      initial.put("subscription_consensus_retention_min_free_disk_in_bytes", "256MB");
       initial.putAll(settings);
       sandbox
           .configNode

@@ -35,7 +35,7 @@ public class FullDiskIT {
     assumeNotNull(SMALL_DISK);
     long diskBytes = FOLDER.getRoot().getTotalSpace();
     SANDBOX.keepWalIn(FOLDER.getRoot().toPath());
-    SANDBOX.runWith(Map.of());
+    SANDBOX.runWith(Map.of(FaultSandbox.PREFIX + "retention_min_free_disk_in_bytes", "auto"));
     String db = iotdb.treeDatabase();
     String topic = iotdb.treeTopic("'path'='" + db + ".**'");
     String slow = Names.unique("slow");
