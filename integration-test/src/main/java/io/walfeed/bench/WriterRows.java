@@ -38,7 +38,7 @@ final class WriterRows {
   }
 
   private void measure() throws Exception {
-    int tablets = run.size(500, 100);
+    int tablets = run.size(1000, 100);
     int singleRows = run.size(15_000, 2000);
     compare("tablets", tablets, Workload::tablets);
     compare("single rows", singleRows, Workload::singleRows);
