@@ -25,7 +25,7 @@ final class FetchBuffer {
   /** A poll returns about this much at most, so that its caller can commit as it goes. */
   static final long POLL_BYTES = 4 << 20;
 
-  static final long FETCH_BYTES = 4 << 20;
+  static final long FETCH_BYTES = 2 << 20;
   static final long IDLE_WAIT_MS = 250;
 
   /** A write ends any wait, so a longer one delays only closing and news of other members. */

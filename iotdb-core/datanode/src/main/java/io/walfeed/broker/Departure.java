@@ -48,7 +48,7 @@ final class Departure {
   private static boolean isOwed(ConsensusPrefetchingQueue queue) {
     RegionLog log = queue.log();
     LogPosition from = queue.progress().position();
-    if (log.events().atOrAfter(from) != null) {
+    if (log.events().hasAtOrAfter(from)) {
       return true;
     }
     if (from.isBefore(log.beginning())) {

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /** Every setting. The reference page and the sample file are generated from this. */
 public enum Setting {
   BATCH_MAX_SIZE_IN_BYTES(
-      BYTES, "1MB", 1024, 1 << 28, "The largest message. A single larger row is sent alone."),
+      BYTES, "384KB", 1024, 1 << 28, "The largest message. A single larger row is sent alone."),
   BATCH_MAX_TABLET_COUNT(
       COUNT, "4096", 1, Integer.MAX_VALUE, "The most tablets, or changes, in one message."),
   BATCH_MAX_WAL_ENTRIES(

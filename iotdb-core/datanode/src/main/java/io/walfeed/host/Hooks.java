@@ -22,6 +22,7 @@ final class Hooks {
   private static final String CLIENT_RPC = DB + "protocol.thrift.impl.ClientRPCServiceImpl";
   private static final String INTERNAL_RPC =
       DB + "protocol.thrift.impl.DataNodeInternalRPCServiceImpl";
+  private static final String FRAMES = "org.apache.iotdb.rpc.TElasticFramedTransport";
   private static final String TOPICS = DB + "subscription.agent.SubscriptionTopicAgent";
   private static final String CONSUMERS = DB + "subscription.agent.SubscriptionConsumerAgent";
   private static final String PIPE_TASKS = DB + "pipe.agent.task.PipeDataNodeTaskAgent";
@@ -71,6 +72,8 @@ final class Hooks {
               Events.AfterLoad.class),
           new Hook(INTERNAL_RPC, "deleteRegion", "TConsensusGroupId", Events.BeforeDrop.class),
           new Hook(CLIENT_RPC, "pipeSubscribe", "TPipeSubscribeReq", Rpc.Subscribe.class),
+          new Hook(FRAMES, "write", "byte[],int,int", GatherWrite.Write.class),
+          new Hook(FRAMES, "flush", "", GatherWrite.Flush.class),
           new Hook(CLIENT_RPC, "handleClientExit", "", Rpc.Exit.class),
           new Hook(
               DB + "queryengine.plan.execution.config.executor.ClusterConfigTaskExecutor",

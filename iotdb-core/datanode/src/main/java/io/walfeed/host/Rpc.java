@@ -29,6 +29,7 @@ public final class Rpc {
     }
     ByteBuffer body = request.body == null ? ByteBuffer.allocate(0) : request.body;
     Reply reply = broker.handle(CONNECTION.get(), request.getType(), body);
+    GatherWrite.expect(reply.body());
     TSStatus status = new TSStatus(reply.status()).setMessage(reply.message());
     return new TPipeSubscribeResp(status, RequestType.THRIFT_VERSION, ACK).setBody(reply.body());
   }
@@ -44,6 +45,7 @@ public final class Rpc {
   public static void exited() {
     Connection connection = CONNECTION.get();
     CONNECTION.remove();
+    GatherWrite.forget();
     Lifecycle.withBroker("close a connection", broker -> broker.disconnected(connection));
   }
 

@@ -26,7 +26,9 @@ import org.jspecify.annotations.Nullable;
  * a hole, so memory never waits behind what needs memory. Its monitor is never held during I/O.
  */
 final class InFlightWindow {
-  private static final int READY_BATCHES = 4;
+  /** Enough to keep a consumer busy while the next segment is decompressed. */
+  private static final int READY_BATCHES = 24;
+
   private static final int MOST_IN_FLIGHT = 16_384;
   private static final int ALWAYS_ALLOWED_IN_FLIGHT = 64;
   private static final int LEDGER_BYTES_PER_RANGE = 256;

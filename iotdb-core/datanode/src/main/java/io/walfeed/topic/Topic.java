@@ -15,6 +15,7 @@ import io.walfeed.wal.RegionName;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
 import java.util.regex.Pattern;
 import java.util.regex.PatternSyntaxException;
@@ -35,6 +36,9 @@ public final class Topic {
   private final long endTime;
   private final long retentionBytes;
   private final long retentionMs;
+
+  /** Retention asks for each group every second, and the host parses a path to answer. */
+  private final Map<String, Boolean> overlaps = new ConcurrentHashMap<>();
 
   /** Throws IllegalArgumentException, naming the attribute, if one is wrong. */
   public Topic(String name, long createdMs, Map<String, String> typed, Syntax syntax) {
@@ -126,7 +130,7 @@ public final class Topic {
     }
     return series == null
         ? databases.matcher(region.database()).matches()
-        : series.mayOverlapDatabase(region.database());
+        : overlaps.computeIfAbsent(region.database(), series::mayOverlapDatabase);
   }
 
   public RowFilter rowsOf(String database) {
@@ -142,9 +146,9 @@ public final class Topic {
     List<String> paths =
         selected == null ? List.of() : event.paths().stream().filter(selected::mayOverlap).toList();
     String table = event.table();
-    boolean overlaps =
+    boolean concerns =
         selected == null ? table == null || tables.matcher(table).matches() : !paths.isEmpty();
-    return overlaps && from <= to
+    return concerns && from <= to
         ? new Event(event.kind(), paths, table, event.tags(), event.columns(), from, to)
         : null;
   }
