@@ -7,7 +7,7 @@ import java.util.List;
 /** How fast a backlog is read, and what that costs the DataNode. */
 final class BacklogRows {
   static final int DRAINS = 3;
-  static final Duration WARM_UP = Duration.ofSeconds(4);
+  static final Duration WARM_UP = Duration.ofSeconds(6);
   static final String RATE = "M points/s";
 
   private BacklogRows() {}
@@ -25,8 +25,22 @@ final class BacklogRows {
       int rows = run.size(500_000, 20_000);
       backlog.workload().singleRows(rows);
       backlog.flush();
-      againstStock(run, report, backlog, backlog.newStockTopic(), 3);
-      report.note("%,d writes of one row of 10 doubles, over 20 devices.", rows);
+      String stockTopic = backlog.newStockTopic();
+      Checksum written = backlog.workload().written();
+      String database = backlog.workload().database();
+      Backlog.Group perDevice =
+          backlog.newGroup(backlog.newTopic("'order'='device', 'path'='" + database + ".**'"));
+      List<List<Pass>> sides =
+          run.alternate(
+              WARM_UP,
+              List.of(
+                  () -> backlog.measureStock(stockTopic),
+                  () -> backlog.measureOfficial(DRAINS),
+                  () -> backlog.measure(DRAINS, () -> perDevice.reread(written))));
+      rate(report, "throughput", sides.get(1), sides.get(0)).ratioAtLeast(3);
+      rate(report, "throughput, order=device", sides.get(2), sides.get(0)).ratioAtLeast(3);
+      cpu(report, sides.get(1), "stock", sides.get(0));
+      report.note("%,d writes of one row of 10 doubles, over 20 devices in turn.", rows);
     }
   }
 
@@ -48,11 +62,12 @@ final class BacklogRows {
         run.alternate(
             WARM_UP,
             List.of(() -> backlog.measureStock(stockTopic), () -> backlog.measureOfficial(DRAINS)));
-    report
-        .figure("throughput", RATE, Pass.rates(sides.get(1)))
-        .against("stock", Pass.rates(sides.get(0)))
-        .ratioAtLeast(target);
+    rate(report, "throughput", sides.get(1), sides.get(0)).ratioAtLeast(target);
     return cpu(report, sides.get(1), "stock", sides.get(0));
+  }
+
+  private static Figure rate(Report report, String name, List<Pass> ours, List<Pass> stock) {
+    return report.figure(name, RATE, Pass.rates(ours)).against("stock", Pass.rates(stock));
   }
 
   static void tenGroups(Run run, Report report) throws Exception {

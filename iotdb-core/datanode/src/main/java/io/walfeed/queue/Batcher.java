@@ -189,11 +189,12 @@ final class Batcher {
           wanted.format() == Shape.Format.CHANGES
               ? new ChangeBatchWriter(rows, limits, context.pool())
               : new TabletBatchWriter(
-                  rows,
-                  limits,
-                  context.pool(),
-                  OfficialFraming.headRoom(database),
-                  OfficialFraming.tailRoom(topic.name(), group));
+                      rows,
+                      limits,
+                      context.pool(),
+                      OfficialFraming.headRoom(database),
+                      OfficialFraming.tailRoom(topic.name(), group))
+                  .keepingOrderPerDeviceOnly(topic.ordersPerDeviceOnly());
     }
     return writer;
   }

@@ -2,6 +2,7 @@ package io.walfeed.topic;
 
 import static io.walfeed.topic.TopicAttributes.DATABASE;
 import static io.walfeed.topic.TopicAttributes.END_TIME;
+import static io.walfeed.topic.TopicAttributes.ORDER;
 import static io.walfeed.topic.TopicAttributes.PATH;
 import static io.walfeed.topic.TopicAttributes.PATTERN;
 import static io.walfeed.topic.TopicAttributes.RETENTION_BYTES;
@@ -14,6 +15,7 @@ import io.walfeed.protocol.Event;
 import io.walfeed.wal.RegionName;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
@@ -34,6 +36,7 @@ public final class Topic {
   private final Pattern tables;
   private final long startTime;
   private final long endTime;
+  private final boolean ordersPerDeviceOnly;
   private final long retentionBytes;
   private final long retentionMs;
 
@@ -56,6 +59,7 @@ public final class Topic {
     tables = read(TABLE, ANY_NAME, Topic::names);
     startTime = read(START_TIME, Long.toString(Long.MIN_VALUE), syntax::timestamp);
     endTime = read(END_TIME, Long.toString(Long.MAX_VALUE), syntax::timestamp);
+    ordersPerDeviceOnly = read(ORDER, "region", Topic::isPerDevice);
     retentionBytes = read(RETENTION_BYTES, "512MB", text -> limit(Quantity.BYTES, text));
     retentionMs = read(RETENTION_MS, UNLIMITED, text -> limit(Quantity.MILLISECONDS, text));
     if (startTime > endTime) {
@@ -79,6 +83,15 @@ public final class Topic {
       throw new IllegalArgumentException(
           "must be a regular expression, not '" + text + "': " + e.getDescription(), e);
     }
+  }
+
+  private static boolean isPerDevice(String order) {
+    return switch (order.strip().toLowerCase(Locale.ROOT)) {
+      case "device" -> true;
+      case "region" -> false;
+      default ->
+          throw new IllegalArgumentException("must be region or device, not '" + order + "'");
+    };
   }
 
   private static long limit(Quantity quantity, String text) {
@@ -113,6 +126,10 @@ public final class Topic {
 
   public long endTime() {
     return endTime;
+  }
+
+  public boolean ordersPerDeviceOnly() {
+    return ordersPerDeviceOnly;
   }
 
   /** For each region. */

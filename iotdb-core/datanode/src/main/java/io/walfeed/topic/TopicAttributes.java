@@ -15,6 +15,7 @@ public final class TopicAttributes {
   static final String TABLE = "table";
   static final String START_TIME = "start-time";
   static final String END_TIME = "end-time";
+  static final String ORDER = "order";
   static final String RETENTION_BYTES = "retention.bytes";
   static final String RETENTION_MS = "retention.ms";
 
@@ -26,7 +27,7 @@ public final class TopicAttributes {
   private static final List<String> TREE_KEYS = List.of(PATH, PATTERN);
   private static final List<String> TABLE_KEYS = List.of(DATABASE, TABLE);
   private static final List<String> COMMON_KEYS =
-      List.of(MODE, START_TIME, END_TIME, FORMAT, RETENTION_BYTES, RETENTION_MS);
+      List.of(MODE, START_TIME, END_TIME, ORDER, FORMAT, RETENTION_BYTES, RETENTION_MS);
 
   private TopicAttributes() {}
 

@@ -17,8 +17,11 @@ abstract sealed class InsertWriter implements BatchWriter
   final BatchLimits limits;
   final BatchBuffer batch;
   final TabletSlice slice;
-  final RowRun run;
   final boolean tableModel;
+  RowRun run;
+
+  /** Other devices' runs, which belong to the batch but are not written yet. */
+  final ParkedRuns parked;
 
   private final EntryInput in = new EntryInput();
   private final Header header = new Header();
@@ -39,6 +42,7 @@ abstract sealed class InsertWriter implements BatchWriter
     this.names = new NameFilter(filter);
     this.slice = new TabletSlice(in, header, rules, startTime, endTime);
     this.run = new RowRun(rules, pool);
+    this.parked = new ParkedRuns(rules, pool);
   }
 
   /** Appends rows of the tablet that {@link #slice} has read. Returns as {@link #append} does. */
@@ -134,18 +138,22 @@ abstract sealed class InsertWriter implements BatchWriter
 
   /** Whether the batch can take one more item of that size. An empty one takes any. */
   final boolean hasRoomFor(long bytes) {
-    return batch.items() == 0 || (batch.items() < limits.maxTablets() && bytes <= room());
+    return items() == 0 || (items() < limits.maxTablets() && bytes <= room());
+  }
+
+  private int items() {
+    return batch.items() + parked.size();
   }
 
   final long room() {
-    return limits.maxBytes() - batch.length();
+    return limits.maxBytes() - batch.length() - parked.bytes();
   }
 
   @Override
   public final boolean isFull() {
     return refused
         || run.bytes() >= room()
-        || batch.items() + (run.isEmpty() ? 0 : 1) >= limits.maxTablets();
+        || items() + (run.isEmpty() ? 0 : 1) >= limits.maxTablets();
   }
 
   @Override
@@ -158,6 +166,7 @@ abstract sealed class InsertWriter implements BatchWriter
   @Override
   public final void discard() {
     batch.discard();
+    parked.drain(dropped -> {});
     run.trim();
     slice.trim();
     row.trim();

@@ -32,6 +32,8 @@ public final class TabletBatchWriter extends InsertWriter {
 
   private static final int LAST_DATE = 9999_12_31;
 
+  private boolean mergesAcrossDevices;
+
   /**
    * @param headRoom the bytes to leave free before each payload
    * @param tailRoom and after it
@@ -40,6 +42,12 @@ public final class TabletBatchWriter extends InsertWriter {
       RowFilter filter, BatchLimits limits, BufferPool pool, int headRoom, int tailRoom) {
     super(
         filter, limits, pool, RULES, new BatchBuffer(pool, limits.maxBytes(), headRoom, tailRoom));
+  }
+
+  /** Lets a row join its device's tablet past other devices' rows, within one batch. */
+  public TabletBatchWriter keepingOrderPerDeviceOnly(boolean perDevice) {
+    mergesAcrossDevices = perDevice;
+    return this;
   }
 
   @Override
@@ -55,7 +63,7 @@ public final class TabletBatchWriter extends InsertWriter {
   @Override
   int appendTablet(int fromRow, int toRow) {
     for (int from = fromRow; slice.cut(from, toRow, limits.maxBytes()); from = slice.endRow()) {
-      endRun();
+      endRuns();
       if (!hasRoomFor(slice.bytes())) {
         // What is cut anyway may as well fill the batch. A small tablet waits for the next one.
         boolean large = slice.bytes() > limits.maxBytes() / 2;
@@ -72,6 +80,12 @@ public final class TabletBatchWriter extends InsertWriter {
 
   @Override
   int appendRow(Row row, int index) {
+    if (mergesAcrossDevices) {
+      if (parked.isFull()) {
+        endRuns();
+      }
+      run = parked.swap(run, row.header);
+    }
     if (!run.isEmpty() && run.accepts(row)) {
       if (run.bytesWith(row) > room()) {
         return index;
@@ -94,8 +108,13 @@ public final class TabletBatchWriter extends InsertWriter {
 
   @Override
   public Payload finish() {
-    endRun();
+    endRuns();
     return super.finish();
+  }
+
+  private void endRuns() {
+    parked.drain(this::write);
+    endRun();
   }
 
   private void endRun() {

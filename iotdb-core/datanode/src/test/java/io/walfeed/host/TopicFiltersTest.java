@@ -59,6 +59,7 @@ public class TopicFiltersTest {
     assertRefused("path must be a path", "path", "plant.**");
     assertRefused("path must be a path", "path", "root..a");
     assertRefused("start-time must be a timestamp", "start-time", "yesterday");
+    assertRefused("order must be region or device", "order", "time");
     assertRefused("is after end-time", "start-time", "2", "end-time", "1");
     assertRefused("retention.bytes must be a size", "retention.bytes", "lots");
     assertRefused("'path' is given twice", "path", "root.a", "PATH", "root.b");

@@ -21,6 +21,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.apache.iotdb.commons.schema.table.column.TsTableColumnCategory;
 import org.apache.iotdb.session.subscription.payload.SubscriptionSessionDataSet;
 import org.apache.tsfile.enums.TSDataType;
@@ -98,6 +99,44 @@ public class TabletBatchWriterTest {
                 tablet ->
                     tablet.getDeviceId().substring(8) + Arrays.toString(tablet.getTimestamps()))
             .toList());
+  }
+
+  @Test
+  public void withOrderPerDeviceInterleavedRowsShareTabletsAndEachDeviceKeepsItsOrder() {
+    List<byte[]> interleaved =
+        List.of(
+            WalFixture.row(A, 1, 0),
+            WalFixture.row(B, 1, 0),
+            WalFixture.row(A, 2, 0),
+            WalFixture.row(B, 2, 0),
+            WalFixture.row(A, 2, 1),
+            WalFixture.tablet(B, 1, 1));
+    TabletBatchWriter merging =
+        writer(TestFilter.all(false), ROOMY).keepingOrderPerDeviceOnly(true);
+    assertEquals(
+        List.of("a[1, 2]", "b[1, 2]", "a[2]", "b[1]"),
+        tablets(Batches.write(merging, interleaved).get(0)).stream()
+            .map(one -> one.getDeviceId().substring(8) + Arrays.toString(one.getTimestamps()))
+            .toList());
+
+    for (int seed = 0; seed < 400; seed++) {
+      Random random = Batches.seeded(seed);
+      TestFilter filter = TestFilter.random(random);
+      BatchLimits limits = Batches.limits(random);
+      List<Insert> inserts = Batches.inserts(random, filter.tableModel());
+      TabletBatchWriter writer = writer(filter, limits).keepingOrderPerDeviceOnly(true);
+      List<Row> received = new ArrayList<>();
+      for (Payload batch : Batches.write(writer, Batches.entries(inserts))) {
+        assertTrue("seed " + seed, batch.length() <= limits.maxBytes() || rows(batch).size() == 1);
+        assertTrue("seed " + seed, batch.items() <= limits.maxTablets());
+        received.addAll(rows(batch));
+      }
+      List<Row> written = inserts.stream().flatMap(insert -> insert.rows().stream()).toList();
+      assertEquals(
+          "seed " + seed,
+          expected(filter, written).stream().collect(Collectors.groupingBy(Row::target)),
+          received.stream().collect(Collectors.groupingBy(Row::target)));
+    }
   }
 
   @Test
