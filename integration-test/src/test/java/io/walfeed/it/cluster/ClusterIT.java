@@ -168,6 +168,7 @@ public class ClusterIT {
     try {
       Cells meanwhile = writer.round().addAll(writer.overwrite(overwritten));
       assertMentions(RIG.walfeed(0, "status"), "DataNode " + id + " is missing");
+      topology.awaitNoticedDown(id);
       assertRefused(RIG.client("too_new")::connect, "DataNode");
       Reader official =
           RIG.official(ClientRelease.V2_0_7, absentOld.group(), 2, Sandbox.USER, Sandbox.PASSWORD);

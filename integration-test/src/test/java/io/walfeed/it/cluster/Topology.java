@@ -99,6 +99,15 @@ final class Topology {
         });
   }
 
+  void awaitNoticedDown(int node) throws Exception {
+    Await.until(
+        "the ConfigNode misses DataNode " + node,
+        () ->
+            query("SHOW DATANODES").stream()
+                .filter(row -> row.get("NodeID").equals(Integer.toString(node)))
+                .allMatch(row -> row.get("Status").startsWith("Unknown")));
+  }
+
   void awaitNoLeaders(DataNode node) throws Exception {
     int id = node.id();
     Await.until(

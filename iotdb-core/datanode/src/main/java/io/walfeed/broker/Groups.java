@@ -57,7 +57,8 @@ final class Groups {
         access.requireControl(sibling);
         owner = sibling.registration.owner();
       }
-      Registration registration = new Registration(GroupKey.of(topic, group), owner);
+      Registration registration =
+          new Registration(GroupKey.of(topic, group), owner, subscriptions.nowMs());
       if (!temporary && subscriptions.find(registration.key()) == null) {
         register(registration);
       }

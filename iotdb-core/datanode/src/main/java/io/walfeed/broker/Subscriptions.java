@@ -1,5 +1,6 @@
 package io.walfeed.broker;
 
+import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.MemoryBudget;
 import io.walfeed.queue.QueueContext;
 import io.walfeed.topic.Topic;
@@ -7,7 +8,9 @@ import io.walfeed.wal.RegionLog;
 import io.walfeed.wal.RegionName;
 import io.walfeed.wal.RegionTap;
 import io.walfeed.wal.Regions;
+import io.walfeed.wal.RetainedRange;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -93,14 +96,38 @@ final class Subscriptions {
   }
 
   /**
-   * For a group that was created out of this DataNode's sight, as before it joined the cluster. The
-   * group is owed all of each region, and is told if some of that is gone.
+   * For a group that was created out of this DataNode's sight: before it joined the cluster, or
+   * just after it died. The group is owed all of each region, and is told if some of that is gone,
+   * unless the region is known to have had no change since.
    */
   synchronized void adopt(Registration registration) {
     Topic topic = topics.of(registration.key());
     if (topic != null && !all.containsKey(registration.key())) {
-      open(create(topic, ProgressStore.Stored.blank(registration), store)).saveQuietly();
+      List<ProgressStore.Stream> ends = new ArrayList<>();
+      for (RegionLog log : regions.logs()) {
+        LogPosition end = log.tail().position();
+        if (hasNothingSince(log, registration.createdMs(), end)) {
+          ends.add(new ProgressStore.Stream(log.name().region(), log.name().incarnation(), 0, end));
+        }
+      }
+      open(create(topic, new ProgressStore.Stored(registration, 0, false, ends), store))
+          .saveQuietly();
     }
+  }
+
+  private static boolean hasNothingSince(RegionLog log, long timeMs, LogPosition end) {
+    RetainedRange range = log.range();
+    try {
+      return log.isRetained()
+          && range.isCompleteSince(timeMs)
+          && !range.firstAtOrAfter(timeMs).isBefore(end);
+    } catch (IOException | UncheckedIOException unreadable) {
+      return false;
+    }
+  }
+
+  long nowMs() {
+    return context.clock().millis();
   }
 
   /** Starts a group after every write so far, unless it exists and has not expired. */

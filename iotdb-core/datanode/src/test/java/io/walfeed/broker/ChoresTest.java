@@ -52,7 +52,7 @@ public class ChoresTest {
     ProgressStore store = new ProgressStore(root.resolve("progress"));
     subscriptions =
         new Subscriptions(region.regions(), topics, store, context, new MemoryBudget(1 << 20));
-    Registration registration = new Registration(new GroupKey("t", 7, "g"), "alice");
+    Registration registration = new Registration(new GroupKey("t", 7, "g"), "alice", 0);
     subscription = subscriptions.startAtEnd(topics.require("t"), registration, false);
     Settings noFloor = Settings.of(Map.of(Setting.RETENTION_MIN_FREE_DISK_IN_BYTES, "0"));
     retention = new Retention(region.regions(), subscriptions, noFloor, clock);

@@ -71,7 +71,7 @@ public class SubscriptionsTest {
   }
 
   private static Registration registration(String group) {
-    return new Registration(new GroupKey("t", 7, group), "alice");
+    return new Registration(new GroupKey("t", 7, group), "alice", 0);
   }
 
   private Subscription subscribe(String group) {
@@ -196,6 +196,23 @@ public class SubscriptionsTest {
   }
 
   @Test
+  public void aGroupCreatedJustAfterThisNodeDiedGetsNothingFromBefore() throws IOException {
+    subscribe("other");
+    long earlyMs = clock.advance(1000);
+    writeFiles(2);
+    restart("other");
+    long lateMs = Math.max(clock.millis(), System.currentTimeMillis()) + 60_000;
+    Registration late = new Registration(new GroupKey("t", 7, "late"), "alice", lateMs);
+    Registration early = new Registration(new GroupKey("t", 7, "early"), "alice", earlyMs);
+    subscriptions.adopt(late);
+    subscriptions.adopt(early);
+    writeFiles(1);
+
+    assertEquals(1, consume(subscriptions.find(late.key())));
+    assertEquals(3, consume(subscriptions.find(early.key())));
+  }
+
+  @Test
   public void aNameNeverBecomesAPath() throws IOException {
     subscribe("../../\0 con");
     assertEquals(1, store.files().size());
@@ -207,7 +224,8 @@ public class SubscriptionsTest {
   public void aProgressFileOfVersionOneOpens() throws IOException {
     String json =
         """
-        {"registration":{"key":{"topic":"t","topicCreatedMs":7,"group":"g"},"owner":"alice"},\
+        {"registration":{"key":{"topic":"t","topicCreatedMs":7,"group":"g"},"owner":"alice",\
+        "createdMs":0},\
         "idleMs":60000,"expired":false,"streams":[{"region":1,"incarnation":-5,"epoch":2,\
         "position":{"file":3,"offset":4,"item":4294967301}}]}""";
     byte[] message = ("\1" + json).getBytes(UTF_8);
