@@ -123,10 +123,6 @@ public final class Sandbox implements AutoCloseable {
     return configNode.dir();
   }
 
-  public String configNodeLog() {
-    return configNode.log(0);
-  }
-
   /** Starts whatever is not running, and returns once every DataNode accepts writes. */
   public void start() {
     List<Runnable> undo = new ArrayList<>();

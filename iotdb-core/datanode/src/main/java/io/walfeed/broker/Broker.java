@@ -165,7 +165,7 @@ public final class Broker {
   }
 
   /** False if the groups are unknown, in which case no WAL may be deleted. */
-  boolean open() {
+  private boolean open() {
     if (!parts.host().facts().problems().isEmpty()) {
       return false;
     }
@@ -179,10 +179,6 @@ public final class Broker {
     started = true;
     parts.groups().synced(registeredAtStart, groupsAtStart);
     return true;
-  }
-
-  Housekeeper housekeeper() {
-    return housekeeper;
   }
 
   /** From now on each request saves what it commits, as the process may end at any moment. */

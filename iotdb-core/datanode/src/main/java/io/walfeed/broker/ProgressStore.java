@@ -3,6 +3,7 @@ package io.walfeed.broker;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.CommitState;
 import io.walfeed.wal.CheckedFile;
+import io.walfeed.wal.RegionLog;
 import io.walfeed.wal.RegionName;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
@@ -44,6 +45,10 @@ final class ProgressStore {
   record Stream(int region, long incarnation, long epoch, LogPosition position) {
     Stream {
       Objects.requireNonNull(position, "position is missing");
+    }
+
+    static Stream of(RegionLog log, long epoch, LogPosition position) {
+      return new Stream(log.name().region(), log.name().incarnation(), epoch, position);
     }
   }
 

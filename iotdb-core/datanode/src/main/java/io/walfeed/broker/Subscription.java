@@ -9,7 +9,6 @@ import io.walfeed.queue.MemoryBudget;
 import io.walfeed.queue.QueueContext;
 import io.walfeed.topic.Topic;
 import io.walfeed.wal.RegionLog;
-import io.walfeed.wal.RegionName;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -257,10 +256,8 @@ final class Subscription {
     }
     List<ProgressStore.Stream> streams = new ArrayList<>();
     for (ConsensusPrefetchingQueue queue : queues) {
-      RegionName name = queue.log().name();
       CommitState.Progress at = queue.progress();
-      streams.add(
-          new ProgressStore.Stream(name.region(), name.incarnation(), at.epoch(), at.position()));
+      streams.add(ProgressStore.Stream.of(queue.log(), at.epoch(), at.position()));
     }
     long idleMs = idleMs() / IDLE_SAVE_STEP_MS * IDLE_SAVE_STEP_MS;
     return new ProgressStore.Stored(registration, idleMs, false, streams);

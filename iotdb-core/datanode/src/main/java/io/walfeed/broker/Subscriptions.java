@@ -5,7 +5,6 @@ import io.walfeed.queue.MemoryBudget;
 import io.walfeed.queue.QueueContext;
 import io.walfeed.topic.Topic;
 import io.walfeed.wal.RegionLog;
-import io.walfeed.wal.RegionName;
 import io.walfeed.wal.RegionTap;
 import io.walfeed.wal.Regions;
 import io.walfeed.wal.RetainedRange;
@@ -107,7 +106,7 @@ final class Subscriptions {
       for (RegionLog log : regions.logs()) {
         LogPosition end = log.tail().position();
         if (hasNothingSince(log, registration.createdMs(), end)) {
-          ends.add(new ProgressStore.Stream(log.name().region(), log.name().incarnation(), 0, end));
+          ends.add(ProgressStore.Stream.of(log, 0, end));
         }
       }
       open(create(topic, new ProgressStore.Stored(registration, 0, false, ends), store))
@@ -145,9 +144,7 @@ final class Subscriptions {
         } catch (IOException e) {
           LOG.error("Walfeed: {} may start early in {}", registration.key(), log.name(), e);
         }
-        RegionName name = log.name();
-        ends.add(
-            new ProgressStore.Stream(name.region(), name.incarnation(), 0, log.tail().position()));
+        ends.add(ProgressStore.Stream.of(log, 0, log.tail().position()));
       }
     }
     ProgressStore.Stored start = new ProgressStore.Stored(registration, 0, false, ends);
