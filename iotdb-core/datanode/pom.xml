@@ -23,6 +23,11 @@
       <optional>true</optional>
     </dependency>
     <dependency>
+      <groupId>com.google.re2j</groupId>
+      <artifactId>re2j</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <groupId>org.mockito</groupId>
       <artifactId>mockito-core</artifactId>
     </dependency>
@@ -91,12 +96,22 @@
                   <pattern>net.bytebuddy</pattern>
                   <shadedPattern>io.walfeed.shaded.bytebuddy</shadedPattern>
                 </relocation>
+                <relocation>
+                  <pattern>com.google.re2j</pattern>
+                  <shadedPattern>io.walfeed.shaded.re2j</shadedPattern>
+                </relocation>
               </relocations>
               <filters>
                 <filter>
                   <artifact>net.bytebuddy:byte-buddy</artifact>
                   <excludes>
                     <exclude>META-INF/versions/**</exclude>
+                    <exclude>META-INF/MANIFEST.MF</exclude>
+                  </excludes>
+                </filter>
+                <filter>
+                  <artifact>com.google.re2j:re2j</artifact>
+                  <excludes>
                     <exclude>META-INF/MANIFEST.MF</exclude>
                   </excludes>
                 </filter>

@@ -87,7 +87,7 @@ final class BatchDecoder {
     Event event = Codec.decode(in, Event.class);
     return switch (event.kind()) {
       case DELETE, DROP_DATABASE -> new Delete(header, event);
-      case LOAD, UNOBSERVED -> new Notice(header, event);
+      case LOAD, UNOBSERVED, UNCERTAIN_DELETE -> new Notice(header, event);
     };
   }
 

@@ -11,9 +11,12 @@ import org.jspecify.annotations.Nullable;
 public final class Notice extends Change {
   /** What happened. */
   public enum Kind {
-    /** A TsFile was loaded. Each replica reports it. */
+    /** A TsFile was loaded. */
     LOAD,
-    /** The DataNode ran without the agent, so deletes and loads may have gone unreported. */
+    /**
+     * Points of the range may have been removed or loaded, and the agent cannot say which: it was
+     * off, its journal is damaged, or a delete failed or had another effect than it names.
+     */
     UNOBSERVED
   }
 
@@ -50,7 +53,12 @@ public final class Notice extends Change {
 
   @Override
   public String toString() {
-    String what = kind() == Kind.LOAD ? "TsFile loaded into " : "unobserved changes possible in ";
+    String what =
+        switch (event.kind()) {
+          case LOAD -> "TsFile loaded into ";
+          case UNCERTAIN_DELETE -> "delete with an unknown effect in ";
+          default -> "unobserved changes possible in ";
+        };
     return what + subject(this, event) + period(event);
   }
 

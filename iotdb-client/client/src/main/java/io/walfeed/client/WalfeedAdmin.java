@@ -1,6 +1,7 @@
 package io.walfeed.client;
 
 import io.walfeed.client.WalfeedException.Kind;
+import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
@@ -15,8 +16,10 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.SortedMap;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.stream.Collectors;
@@ -122,6 +125,47 @@ public final class WalfeedAdmin implements AutoCloseable {
             ? null
             : new Position(RegionStream.of(stream.id()), committed, stream.epoch()),
         stream.retired());
+  }
+
+  /** What the group has committed over its life, streams that no longer exist included. */
+  public GroupHistory history(String topic, String group) {
+    List<GroupHistory.Stream> streams = new ArrayList<>();
+    Map<Integer, Boolean> removed = new TreeMap<>();
+    Set<Integer> missing = new TreeSet<>();
+    for (int node : cluster.refreshNodes()) {
+      try {
+        if (!Feature.parse(cluster.hello(node).features()).contains(Feature.HISTORY)) {
+          missing.add(node);
+          continue;
+        }
+        Replies.History answer =
+            cluster.call(
+                node,
+                RequestType.HISTORY,
+                new Requests.Describe(topic, group),
+                Replies.History.class);
+        answer.streams().forEach(stream -> streams.add(past(stream)));
+        answer.removedNodes().forEach(left -> removed.put(left.id(), left.drained()));
+      } catch (WalfeedException e) {
+        if (e.kind() != Kind.UNAVAILABLE) {
+          throw e;
+        }
+        missing.add(node);
+      }
+    }
+    return new GroupHistory(
+        List.copyOf(streams),
+        Collections.unmodifiableMap(removed),
+        Collections.unmodifiableSet(missing));
+  }
+
+  private static GroupHistory.Stream past(Replies.StreamHistory stream) {
+    return new GroupHistory.Stream(
+        RegionStream.of(stream.id()),
+        stream.database(),
+        position(stream.id(), stream.start()),
+        position(stream.id(), stream.selectedEnd()),
+        stream.gone());
   }
 
   /** How each group is doing, with or without members. */

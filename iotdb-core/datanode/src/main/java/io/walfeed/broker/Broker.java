@@ -315,6 +315,7 @@ public final class Broker {
         facts.timePrecision(),
         parts.cluster().nodes(),
         problems,
-        resources());
+        resources(),
+        List.of());
   }
 }

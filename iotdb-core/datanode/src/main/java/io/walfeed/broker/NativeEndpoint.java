@@ -76,6 +76,7 @@ final class NativeEndpoint {
       case SEEK -> one(seeks.seek(Codec.decode(body, Requests.Seek.class)));
       case STATUS -> one(status.of(parts.access()::controls));
       case DELETE_GROUP -> one(delete(Codec.decode(body, Requests.DeleteGroup.class)));
+      case HISTORY -> throw new IllegalArgumentException("this agent keeps no history");
       case LEAVE -> {
         parts.leave(connection);
         yield one(DONE);

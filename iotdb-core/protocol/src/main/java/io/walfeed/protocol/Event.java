@@ -3,6 +3,7 @@ package io.walfeed.protocol;
 import static java.util.Objects.requireNonNull;
 
 import java.util.List;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,10 +39,12 @@ public record Event(
     DELETE,
     /** The region's database was dropped: all rows of this region are gone. */
     DROP_DATABASE,
-    /** A TsFile was loaded. Its rows are not in the feed. Each replica reports it. */
+    /** A TsFile was loaded. Its rows are not in the feed. */
     LOAD,
-    /** The DataNode ran without the agent, so deletes and loads may have gone unreported. */
-    UNOBSERVED
+    /** Deletes and loads may have gone unreported: the agent was off, or its journal is damaged. */
+    UNOBSERVED,
+    /** A delete failed, or IoTDB may have removed other points of the range than it names. */
+    UNCERTAIN_DELETE
   }
 
   /**
@@ -57,5 +60,17 @@ public record Event(
   public static Event ofRegion(Kind kind, String database, boolean tableModel) {
     List<String> paths = tableModel ? List.of() : List.of(database + ".**");
     return new Event(kind, paths, null, List.of(), List.of(), Long.MIN_VALUE, Long.MAX_VALUE);
+  }
+
+  /** The same range, as an event of another kind. */
+  public Event withKind(Kind other) {
+    return new Event(other, paths, table, tags, columns, startTime, endTime);
+  }
+
+  /** This event, or the nearest that a client with those features can decode. */
+  public Event readableWith(Set<Feature> features) {
+    return kind == Kind.UNCERTAIN_DELETE && !features.contains(Feature.UNCERTAIN_DELETE)
+        ? withKind(Kind.UNOBSERVED)
+        : this;
   }
 }

@@ -14,6 +14,7 @@ public final class Replies {
    * @param timePrecision of the data's timestamps: ms, us or ns
    * @param nodes every registered DataNode, this one included
    * @param problems what keeps the agent from serving; empty when all is well
+   * @param features the agent's; see {@link Feature}. The first release sends none.
    */
   public record Hello(
       String agentVersion,
@@ -22,7 +23,12 @@ public final class Replies {
       String timePrecision,
       List<Node> nodes,
       List<String> problems,
-      Resources resources) {}
+      Resources resources,
+      List<String> features) {
+    public Hello {
+      features = features == null ? List.of() : features;
+    }
+  }
 
   /**
    * A DataNode's client address.
@@ -74,6 +80,37 @@ public final class Replies {
       boolean retired,
       @Nullable LogPosition committed,
       long epoch) {}
+
+  /**
+   * A JOIN's outcome.
+   *
+   * @param expiry if the group had expired and has started again at the end: what it has missed
+   */
+  public record Joined(@Nullable String expiry) {}
+
+  /**
+   * What a group has committed over its life on one DataNode.
+   *
+   * @param removedNodes those that left a record as they were removed, since the group was created
+   */
+  public record History(List<StreamHistory> streams, List<RemovedNode> removedNodes) {}
+
+  /**
+   * A group's past in one stream.
+   *
+   * @param start where the group began
+   * @param selectedEnd the topic selects nothing between this and the committed position
+   * @param gone the region has left, and the group has committed all of it
+   */
+  public record StreamHistory(
+      StreamId id, String database, LogPosition start, LogPosition selectedEnd, boolean gone) {}
+
+  /**
+   * A DataNode that has left the cluster.
+   *
+   * @param drained the group had committed all the changes of that node that its topic selects
+   */
+  public record RemovedNode(int id, boolean drained) {}
 
   /**
    * Changes, and where each of the member's streams stands after them.

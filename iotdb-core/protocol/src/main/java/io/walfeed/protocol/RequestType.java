@@ -16,7 +16,7 @@ public enum RequestType {
   HELLO(22_000),
   /** {@link Requests.Describe} to {@link Replies.Description}. */
   DESCRIBE(22_001),
-  /** {@link Requests.Join} to {@link Requests.Empty}. */
+  /** {@link Requests.Join} to {@link Replies.Joined}. */
   JOIN(22_002),
   /** {@link Requests.Poll} to {@link Replies.Poll}, then one buffer for each of its batches. */
   POLL(22_003),
@@ -29,7 +29,12 @@ public enum RequestType {
   /** {@link Requests.Empty} to {@link Replies.Status}. */
   STATUS(22_007),
   /** {@link Requests.DeleteGroup} to {@link Requests.Empty}. */
-  DELETE_GROUP(22_008);
+  DELETE_GROUP(22_008),
+  /**
+   * {@link Requests.Describe}, with a group, to {@link Replies.History}. Needs {@link
+   * Feature#HISTORY}.
+   */
+  HISTORY(22_009);
 
   public static final byte THRIFT_VERSION = 1;
   public static final int STATUS_OK = 200;

@@ -31,9 +31,17 @@ public final class Requests {
    * committed.
    *
    * @param temporary the group exists on this DataNode only, in memory, while it has a member
+   * @param features the client's; see {@link Feature}. The first release sends none.
    */
-  public record Join(String group, String member, List<String> topics, boolean temporary) {
+  public record Join(
+      String group, String member, List<String> topics, boolean temporary, List<String> features) {
+    /** With all the features of this release. */
+    public Join(String group, String member, List<String> topics, boolean temporary) {
+      this(group, member, topics, temporary, Feature.allNames());
+    }
+
     public Join {
+      features = features == null ? List.of() : List.copyOf(features);
       requireNonNull(group, "group is missing");
       requireNonNull(member, "member is missing");
       topics = List.copyOf(requireNonNull(topics, "topics is missing"));
