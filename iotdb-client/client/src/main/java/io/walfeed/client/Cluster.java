@@ -8,59 +8,89 @@ import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.SortedMap;
 import java.util.SortedSet;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Knows the DataNodes, and keeps a connection to each for requests other than polls. */
 final class Cluster implements AutoCloseable {
   private static final Set<String> WILDCARDS = Set.of("0.0.0.0", "::", "0:0:0:0:0:0:0:0");
 
+  /** The first DataNode that answered. */
+  private record Seed(InetSocketAddress address, Connection connection, Replies.Hello hello) {}
+
   private final Source source;
+  private final Environment environment;
+  private final Dialer dialer;
+  private final FanOut fanOut;
   private final InetSocketAddress seed;
   private final Replies.Hello seedHello;
   private final Map<Integer, InetSocketAddress> addresses = new ConcurrentHashMap<>();
   private final Map<Integer, Connection> controls = new ConcurrentHashMap<>();
+
+  /** The nodes whose address the user gave. It may be a tunnel, and is known to work. */
+  private final Set<Integer> given = new HashSet<>();
+
   private volatile List<Replies.Node> registered = List.of();
   private volatile boolean closed;
 
-  private Cluster(Source source, InetSocketAddress seed, Replies.Hello hello, Connection control) {
+  private Cluster(Source source, Environment environment, Dialer dialer, Seed seed) {
     this.source = source;
-    this.seed = seed;
-    this.seedHello = hello;
-    controls.put(hello.nodeId(), control);
-    addresses.put(hello.nodeId(), seed);
-    learn(hello);
-  }
-
-  /** Finds the cluster through the first of the source's addresses that answers. */
-  static Cluster discover(Source source) {
-    List<WalfeedException> failures = new ArrayList<>();
-    for (InetSocketAddress seed : source.addresses()) {
-      Connection connection = null;
-      try {
-        connection = Connection.open(seed, source);
-        return new Cluster(source, seed, connection.hello(), connection);
-      } catch (WalfeedException e) {
-        if (connection != null) {
-          connection.close();
-        }
-        failures.add(e);
-      }
+    this.environment = environment;
+    this.dialer = dialer;
+    this.fanOut = new FanOut(environment.requests());
+    this.seed = seed.address;
+    this.seedHello = seed.hello;
+    Source.Discovered before = source.discovered();
+    if (before.clusterId().equals(seedHello.clusterId())) {
+      addresses.putAll(before.nodes());
+      addresses.values().retainAll(source.addresses());
     }
-    throw mostTelling(failures);
+    addresses.put(seedHello.nodeId(), seed.address);
+    given.addAll(addresses.keySet());
+    controls.put(seedHello.nodeId(), seed.connection);
+    learn(seedHello);
   }
 
-  /** A refusal says more than a node that is down. */
-  static WalfeedException mostTelling(Collection<WalfeedException> failures) {
-    return failures.stream()
-        .filter(failure -> failure.kind() != Kind.UNAVAILABLE)
-        .findFirst()
-        .orElse(failures.iterator().next());
+  /** Finds the cluster through the first of the source's known addresses that answers. */
+  static Cluster discover(Source source, Environment environment) {
+    Dialer dialer = new Dialer(source, environment);
+    Seed seed =
+        new FanOut(environment.requests())
+            .first(
+                source.knownAddresses(),
+                address -> greet(address, source, dialer),
+                late -> late.connection.close());
+    return new Cluster(source, environment, dialer, seed);
+  }
+
+  private static Seed greet(InetSocketAddress address, Source source, Dialer dialer) {
+    Connection connection = Connection.open(address, source, dialer);
+    try {
+      Replies.Hello hello = connection.hello();
+      if (!source.addresses().contains(address)
+          && !hello.clusterId().equals(source.discovered().clusterId())) {
+        throw new WalfeedException(
+            Kind.UNAVAILABLE, Source.format(address) + " belongs to another cluster by now");
+      }
+      return new Seed(address, connection, hello);
+    } catch (RuntimeException e) {
+      connection.close();
+      throw e;
+    }
+  }
+
+  Environment environment() {
+    return environment;
   }
 
   String id() {
@@ -74,14 +104,16 @@ final class Cluster implements AutoCloseable {
   /** Takes in a DataNode's list of its peers. */
   void learn(Replies.Hello hello) {
     for (Replies.Node node : hello.nodes()) {
-      // The address that the user gave may be a tunnel, and is known to work.
-      if (node.id() != seedHello.nodeId()) {
+      if (!given.contains(node.id())) {
         String host = WILDCARDS.contains(node.host()) ? seed.getHostString() : node.host();
         addresses.put(node.id(), InetSocketAddress.createUnresolved(host, node.port()));
       }
     }
     if (!hello.nodes().isEmpty()) {
       registered = hello.nodes();
+      SortedMap<Integer, InetSocketAddress> found = new TreeMap<>();
+      hello.nodes().forEach(node -> found.put(node.id(), addressOf(node.id())));
+      source.remember(new Source.Discovered(id(), found));
     }
   }
 
@@ -97,17 +129,38 @@ final class Cluster implements AutoCloseable {
 
   /** The same, asked of the first node that answers. */
   SortedSet<Integer> refreshNodes() {
-    List<Integer> connectedFirst = new ArrayList<>(controls.keySet());
-    nodes().stream().filter(node -> !controls.containsKey(node)).forEach(connectedFirst::add);
-    for (int node : connectedFirst) {
-      try {
-        learn(hello(node));
-        break;
-      } catch (WalfeedException e) {
-        // The caller meets this node's failure itself, when it turns to the node.
-      }
+    List<Integer> connectedFirst = new ArrayList<>(nodes());
+    Set<Integer> connected = Set.copyOf(controls.keySet());
+    connectedFirst.sort(Comparator.comparing(node -> !connected.contains(node)));
+    try {
+      learn(fanOut.first(connectedFirst, this::hello, late -> {}));
+    } catch (WalfeedException e) {
+      // The caller meets each node's failure itself, when it turns to the node.
     }
     return nodes();
+  }
+
+  /** Makes a request of all those nodes at once. */
+  <T> FanOut.Results<T> onEach(Collection<Integer> nodes, Function<Integer, T> request) {
+    return fanOut.all(nodes, request);
+  }
+
+  /**
+   * Fails if one of the nodes is frozen. The ConfigNode tells every DataNode of a new or deleted
+   * group, and would keep us waiting for one that it has not missed yet.
+   */
+  void requireNoneFrozen(Collection<Integer> nodes, String purpose) {
+    for (int node : nodes) {
+      if (isFrozen(node)) {
+        throw new WalfeedException(
+            Kind.UNAVAILABLE,
+            "DataNode %d does not answer, and all must be up to %s".formatted(node, purpose));
+      }
+    }
+  }
+
+  boolean isFrozen(int node) {
+    return dialer.isFrozen(addressOf(node));
   }
 
   Replies.Hello hello(int node) {
@@ -134,7 +187,7 @@ final class Cluster implements AutoCloseable {
   /** Opens a connection of the caller's own, and checks that the right node is behind it. */
   Connection connect(int node) {
     InetSocketAddress address = addressOf(node);
-    Connection connection = Connection.open(address, source);
+    Connection connection = Connection.open(address, source, dialer);
     try {
       Replies.Hello hello = connection.hello();
       if (hello.nodeId() != node || !hello.clusterId().equals(id())) {

@@ -12,37 +12,31 @@ import java.net.InetSocketAddress;
 import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
 import java.util.List;
-import org.apache.iotdb.common.rpc.thrift.TSStatus;
+import java.util.Objects;
 import org.apache.iotdb.rpc.TSStatusCode;
-import org.apache.iotdb.service.rpc.thrift.IClientRPCService;
-import org.apache.iotdb.service.rpc.thrift.TPipeSubscribeReq;
-import org.apache.iotdb.service.rpc.thrift.TPipeSubscribeResp;
-import org.apache.iotdb.service.rpc.thrift.TSOpenSessionReq;
-import org.apache.iotdb.service.rpc.thrift.TSProtocolVersion;
-import org.apache.thrift.TException;
-import org.apache.thrift.protocol.TBinaryProtocol;
-import org.apache.thrift.protocol.TProtocolException;
+import org.jspecify.annotations.Nullable;
 
 /** A logged-in connection to one DataNode. It carries one request at a time. */
 final class Connection implements AutoCloseable {
+  private final InetSocketAddress endpoint;
   private final String address;
-  private final FramedSocket socket;
-  private final IClientRPCService.Client thrift;
+  private final Dialer dialer;
+  private final Transport.Channel channel;
+  private @Nullable Runnable whenSilent;
 
-  private Connection(String address, FramedSocket socket) {
-    this.address = address;
-    this.socket = socket;
-    this.thrift = new IClientRPCService.Client(new TBinaryProtocol(socket, true, true));
+  private Connection(InetSocketAddress endpoint, Dialer dialer, Transport.Channel channel) {
+    this.endpoint = endpoint;
+    this.address = Source.format(endpoint);
+    this.dialer = dialer;
+    this.channel = channel;
   }
 
-  static Connection open(InetSocketAddress address, Source source) {
-    String name = Source.format(address);
+  static Connection open(InetSocketAddress address, Source source, Dialer dialer) {
     Connection connection;
     try {
-      int timeoutMs = (int) source.timeout().toMillis();
-      connection = new Connection(name, FramedSocket.connect(address, timeoutMs));
+      connection = new Connection(address, dialer, dialer.connect(address));
     } catch (IOException e) {
-      throw unreachable(name, e);
+      throw unreachable(Source.format(address), e);
     }
     try {
       connection.logIn(source);
@@ -54,17 +48,14 @@ final class Connection implements AutoCloseable {
   }
 
   private void logIn(Source source) {
-    TSOpenSessionReq request =
-        new TSOpenSessionReq(TSProtocolVersion.IOTDB_SERVICE_PROTOCOL_V3, "UTC", source.user());
-    request.setPassword(source.password());
-    request.putToConfiguration("version", "V_1_0");
-    TSStatus status;
+    Transport.Response response;
     try {
-      status = thrift.openSession(request).getStatus();
-    } catch (TException e) {
+      response =
+          channel.logIn(source.user(), source.password(), dialer.patience(endpoint, 0, null));
+    } catch (IOException e) {
       throw unreachable(address, e);
     }
-    int code = status.getCode();
+    int code = response.status();
     if (code == TSStatusCode.WRONG_LOGIN_PASSWORD.getStatusCode()
         || code == TSStatusCode.USER_NOT_EXIST.getStatusCode()) {
       throw new WalfeedException(
@@ -73,8 +64,13 @@ final class Connection implements AutoCloseable {
     }
     if (code != RequestType.STATUS_OK) {
       throw new WalfeedException(
-          Kind.UNAVAILABLE, "cannot log in to " + address + ": " + status.getMessage());
+          Kind.UNAVAILABLE, "cannot log in to " + address + ": " + response.message());
     }
+  }
+
+  /** From here on, a request to a frozen node reports that, and waits for its whole timeout. */
+  synchronized void outlastSilence(Runnable report) {
+    whenSilent = report;
   }
 
   Replies.Hello hello() {
@@ -87,25 +83,29 @@ final class Connection implements AutoCloseable {
 
   /** The reply's buffers, of which there is at least one. They are the caller's to keep. */
   synchronized List<ByteBuffer> exchange(RequestType type, Object request) {
-    TPipeSubscribeResp response;
+    long heldMs = request instanceof Requests.Poll poll ? poll.maxWaitMs() : 0;
+    Transport.Response response;
     try {
+      if (whenSilent == null) {
+        dialer.checkNotSilent(endpoint);
+      }
       response =
-          thrift.pipeSubscribe(
-              new TPipeSubscribeReq(RequestType.THRIFT_VERSION, type.code())
-                  .setBody(Codec.encode(request)));
-    } catch (TException e) {
+          channel.send(type, Codec.encode(request), dialer.patience(endpoint, heldMs, whenSilent));
+    } catch (IOException e) {
       close();
       throw unreachable(address, e);
     }
-    TSStatus status = response.getStatus();
-    if (response.getBodySize() > 0) {
-      if (status.getCode() == RequestType.STATUS_OK) {
-        return response.getBody();
+    dialer.heardFrom(endpoint);
+    if (!response.body().isEmpty()) {
+      if (response.status() == RequestType.STATUS_OK) {
+        return response.body();
       }
-      Failure failure = decode(response.getBody().get(0), Failure.class);
-      throw new WalfeedException(kindOf(failure), failure.message());
+      Failure failure = decode(response.body().get(0), Failure.class);
+      throw new WalfeedException(
+          kindOf(failure),
+          Objects.requireNonNullElse(failure.message(), address + " refused " + type));
     }
-    if (status.getCode() == RequestType.STATUS_NO_AGENT) {
+    if (response.status() == RequestType.STATUS_NO_AGENT) {
       throw new WalfeedException(
           Kind.NO_AGENT,
           "the DataNode at "
@@ -114,12 +114,14 @@ final class Connection implements AutoCloseable {
     }
     throw new WalfeedException(
         Kind.PROTOCOL,
-        address + " answered " + type + " with " + status.getCode() + ": " + status.getMessage());
+        address + " answered " + type + " with " + response.status() + ": " + response.message());
   }
 
   <T> T decode(ByteBuffer message, Class<T> type) {
     try {
-      return Codec.decode(message, type);
+      T reply = Codec.decode(message, type);
+      RequiredFields.check(reply);
+      return reply;
     } catch (IllegalArgumentException e) {
       throw new WalfeedException(
           Kind.PROTOCOL, "cannot read the answer of " + address + ": " + e.getMessage(), e);
@@ -143,15 +145,12 @@ final class Connection implements AutoCloseable {
     };
   }
 
-  private static WalfeedException unreachable(String address, Exception failure) {
-    Throwable cause = failure.getCause() == null ? failure : failure.getCause();
-    String reason = cause.getMessage();
-    if (cause instanceof UnknownHostException) {
+  private static WalfeedException unreachable(String address, IOException failure) {
+    String reason = failure.getMessage();
+    if (failure instanceof UnknownHostException) {
       reason = "unknown host";
-    } else if (cause instanceof EOFException) {
+    } else if (failure instanceof EOFException) {
       reason = "it closed the connection";
-    } else if (cause instanceof TProtocolException) {
-      reason = "it does not speak IoTDB's protocol";
     }
     return new WalfeedException(
         Kind.UNAVAILABLE,
@@ -161,12 +160,12 @@ final class Connection implements AutoCloseable {
   }
 
   boolean isOpen() {
-    return socket.isOpen();
+    return channel.isOpen();
   }
 
   /** Ends a request that is under way, too. The DataNode ends the session by itself. */
   @Override
   public void close() {
-    socket.close();
+    channel.close();
   }
 }

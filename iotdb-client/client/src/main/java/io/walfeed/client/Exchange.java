@@ -2,9 +2,9 @@ package io.walfeed.client;
 
 import io.walfeed.protocol.Requests;
 import java.util.List;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.LongSupplier;
 
 /** The lock and the clock around a {@link FetchBuffer}. No I/O is done while the lock is held. */
 final class Exchange {
@@ -13,6 +13,7 @@ final class Exchange {
   private static final Requests.Poll KEEP_ALIVE = new Requests.Poll(0, 0);
 
   private final FetchBuffer buffer;
+  private final LongSupplier clockMs;
 
   /** Nothing is fetched before the first poll, since a seek often comes first. */
   private boolean polled;
@@ -20,12 +21,13 @@ final class Exchange {
   private boolean woken;
   private boolean closed;
 
-  Exchange(FetchBuffer buffer) {
+  Exchange(FetchBuffer buffer, LongSupplier clockMs) {
     this.buffer = buffer;
+    this.clockMs = clockMs;
   }
 
-  static long nowMs() {
-    return TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
+  private long nowMs() {
+    return clockMs.getAsLong();
   }
 
   synchronized <T> T get(Function<FetchBuffer, T> question) {
@@ -61,24 +63,15 @@ final class Exchange {
     return List.of();
   }
 
-  /** Waits for room to fetch into. Failing that, it returns a poll that keeps the member alive. */
-  synchronized Requests.Poll nextPoll(int node) throws InterruptedException {
-    long deadlineMs = nowMs() + buffer.idleWaitMs(node, nowMs());
-    for (long nowMs = nowMs(); !closed && nowMs < deadlineMs; nowMs = nowMs()) {
-      Requests.Poll poll = polled ? buffer.nextPoll(node, nowMs) : KEEP_ALIVE;
-      if (poll.maxBytes() > 0) {
-        return poll;
-      }
-      wait(deadlineMs - nowMs);
-    }
-    return KEEP_ALIVE;
+  /** With no room to fetch into, this is a poll that only keeps the member alive. */
+  synchronized Requests.Poll nextPoll(int node) {
+    return polled ? buffer.nextPoll(node, nowMs()) : KEEP_ALIVE;
   }
 
-  /** Sleeps, unless closed meanwhile. */
-  synchronized void pause(long durationMs) throws InterruptedException {
-    long deadlineMs = nowMs() + durationMs;
-    for (long nowMs = nowMs(); !closed && nowMs < deadlineMs; nowMs = nowMs()) {
-      wait(deadlineMs - nowMs);
+  /** Waits until a delay is zero. It is asked again, under the lock, after each change. */
+  synchronized void awaitZero(LongSupplier delayMs) throws InterruptedException {
+    for (long leftMs = delayMs.getAsLong(); leftMs > 0; leftMs = delayMs.getAsLong()) {
+      wait(leftMs);
     }
   }
 

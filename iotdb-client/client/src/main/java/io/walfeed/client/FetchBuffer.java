@@ -54,12 +54,17 @@ final class FetchBuffer {
   private final Map<Integer, RegionMerge> regions = new HashMap<>();
   private final Map<RegionStream, Position> deferredSeeks = new HashMap<>();
   private final Map<RegionStream, Position> deferredCommits = new HashMap<>();
+  private final Losses losses = new Losses();
   private long seeks;
   private long mergingUntilMs = Long.MIN_VALUE;
   private int turn;
 
   FetchBuffer(long maxBytes) {
     this.maxBytes = maxBytes;
+  }
+
+  Losses losses() {
+    return losses;
   }
 
   private NodeBuffer node(int id) {
@@ -124,9 +129,10 @@ final class FetchBuffer {
     deferredCommits.keySet().removeIf(stream -> stream.node() == id);
   }
 
+  /** A node that has left counts until its loss is reported, so that none is overlooked. */
   SortedSet<Integer> missingNodes() {
     SortedSet<Integer> missing = new TreeSet<>(nodes.keySet());
-    missing.removeIf(id -> node(id).up || node(id).removed);
+    missing.removeIf(id -> node(id).up || (node(id).removed && !losses.isRemovalUnreported(id)));
     return missing;
   }
 
@@ -165,6 +171,7 @@ final class FetchBuffer {
 
   void accept(Fetched fetched, long nowMs) {
     NodeBuffer node = node(fetched.node);
+    node.up = true;
     node.alarm.clear();
     List<Replies.Batch> batches = fetched.reply.batches();
     if (!batches.isEmpty() || node.quietFromMs == Long.MAX_VALUE) {
@@ -198,6 +205,27 @@ final class FetchBuffer {
         stream.discard();
       }
     }
+  }
+
+  boolean hasUnassignedStreams(int node) {
+    return streams.values().stream().anyMatch(s -> s.stream.node() == node && !s.assigned);
+  }
+
+  /** Drops the node's streams that it no longer sends to us, and that no longer exist. */
+  void forgetUnassignedStreams(int node, Set<RegionStream> existing) {
+    for (StreamBuffer stream : List.copyOf(streams.values())) {
+      if (stream.stream.node() == node && !stream.assigned && !existing.contains(stream.stream)) {
+        forget(stream);
+      }
+    }
+  }
+
+  private void forget(StreamBuffer stream) {
+    stream.discard();
+    streams.remove(stream.stream);
+    deferredCommits.remove(stream.stream);
+    region(stream.stream).streams.remove(stream);
+    regions.values().removeIf(region -> region.streams.isEmpty());
   }
 
   /** The stream, brought to that epoch, or null if the news is from before a seek of ours. */
@@ -237,6 +265,11 @@ final class FetchBuffer {
    * @throws WalfeedException if a stream or node has failed, and all before that has been taken
    */
   List<Change> take(long nowMs) {
+    losses.throwIfDue(id -> node(id).bytes == 0);
+    streams.values().stream()
+        .filter(stream -> stream.node.removed && stream.isEmpty())
+        .toList()
+        .forEach(this::forget);
     for (StreamBuffer stream : streams.values()) {
       if (stream.isEmpty()) {
         stream.alarm.throwIfDue(nowMs);
@@ -360,9 +393,7 @@ final class FetchBuffer {
     if (stream != null && stored) {
       stream.confirm(position);
     } else if (stream != null && !stream.assigned) {
-      streams.remove(id);
-      region(id).streams.remove(stream);
-      regions.values().removeIf(region -> region.streams.isEmpty());
+      forget(stream);
     }
   }
 }

@@ -8,44 +8,64 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
-import java.util.concurrent.ThreadLocalRandom;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The thread and the connection that poll one DataNode, and that come back after an outage. */
+/**
+ * Polls one DataNode, and comes back after an outage. It has no thread of its own: its driver calls
+ * {@link #step} whenever {@link #dueInMs} is zero.
+ */
 final class Fetcher {
+  static final long DISCOVERY_MS = 2_000;
+  static final long MAX_BACK_OFF_MS = 3_000;
+
+  /** How often streams that are not sent to us are checked for having ended. */
+  static final long SWEEP_MS = 60_000;
+
+  /** How long the record of a node's removal may take to reach the other nodes. */
+  static final long REMOVAL_RECORD_WAIT_MS = 20_000;
+
   private static final Logger LOG = LoggerFactory.getLogger(Fetcher.class);
-  private static final long DISCOVERY_MS = 2_000;
   private static final long FIRST_BACK_OFF_MS = 50;
-  private static final long MAX_BACK_OFF_MS = 3_000;
+  private static final long REMOVAL_CHECK_MS = 1_000;
+  private static final long NEVER = Long.MIN_VALUE;
 
   private final int node;
   private final Subscription subscription;
   private final Cluster cluster;
+  private final Environment environment;
   private final Exchange exchange;
   private final Requests.Join join;
   private final String topic;
-  private final Thread thread;
   private volatile @Nullable Connection connection;
   private boolean joinedBefore;
   private long backOffMs;
-  private long nextDiscoveryMs = Long.MIN_VALUE;
+  private long retryAtMs = NEVER;
+  private long nextDiscoveryMs = NEVER;
+  private long nextSweepMs = NEVER;
+  private long lastPollMs;
+
+  /** Since when the cluster has not listed the node. */
+  private long unlistedSinceMs = NEVER;
 
   Fetcher(
       int node, Subscription subscription, Cluster cluster, Exchange exchange, Requests.Join join) {
     this.node = node;
     this.subscription = subscription;
     this.cluster = cluster;
+    this.environment = cluster.environment();
     this.exchange = exchange;
     this.join = join;
     this.topic = join.topics().get(0);
-    this.thread = new Thread(this::run, "walfeed-fetch-" + join.group() + "-" + node);
-    thread.setDaemon(true);
   }
 
-  /** Before {@link #start}, the subscriber calls this so that it hears of a refusal at once. */
+  String name() {
+    return "walfeed-fetch-" + join.group() + "-" + node;
+  }
+
+  /** Before the first step, the subscriber calls this so that it hears of a refusal at once. */
   Connection connect() {
     Connection open = connection;
     if (open == null) {
@@ -62,18 +82,19 @@ final class Fetcher {
       // Joining would make a deleted group anew, at the end, and hide what was missed.
       subscription.checkSameTopic(describe(open, join.temporary() ? null : join.group()));
     }
-    open.call(RequestType.JOIN, join, Requests.Empty.class);
+    String expiry = open.call(RequestType.JOIN, join, Replies.Joined.class).expiry();
+    if (expiry != null) {
+      // The agent says this only once, so it is kept even if the rest of the join fails.
+      exchange.update(buffer -> buffer.losses().expired(expiry, !joinedBefore));
+    }
     Replies.Description description = describe(open, join.group());
     subscription.checkSameTopic(description);
     if (join.temporary() && joinedBefore) {
-      Set<RegionStream> existing =
-          description.streams().stream()
-              .map(stream -> RegionStream.of(stream.id()))
-              .collect(Collectors.toSet());
-      exchange.update(buffer -> buffer.deferResume(node, existing));
+      exchange.update(buffer -> buffer.deferResume(node, streamsOf(description)));
     }
     exchange.update(buffer -> buffer.joined(node, description.streams()));
     joinedBefore = true;
+    lastPollMs = environment.nowMs();
   }
 
   private Replies.Description describe(Connection open, @Nullable String group) {
@@ -81,28 +102,18 @@ final class Fetcher {
         RequestType.DESCRIBE, new Requests.Describe(topic, group), Replies.Description.class);
   }
 
-  void start() {
-    thread.start();
+  private static Set<RegionStream> streamsOf(Replies.Description description) {
+    return description.streams().stream()
+        .map(stream -> RegionStream.of(stream.id()))
+        .collect(Collectors.toSet());
   }
 
-  private void run() {
+  /** A thread's whole work: steps until the consumer closes or the node has left the cluster. */
+  void run() {
     try {
-      while (!exchange.isClosed()) {
-        try {
-          step();
-        } catch (WalfeedException e) {
-          if (!recover(e)) {
-            return;
-          }
-        } catch (RuntimeException | OutOfMemoryError e) {
-          // Were the thread to end here, the consumer would wait for ever without a word.
-          String message = "cannot read from DataNode " + node + ": " + e;
-          if (!recover(new WalfeedException(Kind.PROTOCOL, message, e))) {
-            return;
-          }
-        }
-      }
-      leave();
+      do {
+        exchange.awaitZero(this::dueInMs);
+      } while (step());
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
     } finally {
@@ -110,29 +121,75 @@ final class Fetcher {
     }
   }
 
-  private void step() throws InterruptedException {
-    Connection open = connection;
-    if (open == null) {
-      join();
-      return;
+  /** How long until there is something to do, unless the buffer changes before. */
+  long dueInMs() {
+    long nowMs = environment.nowMs();
+    if (exchange.isClosed()) {
+      return 0;
     }
+    if (connection == null) {
+      return nowMs < retryAtMs ? retryAtMs - nowMs : 0;
+    }
+    if (exchange.nextPoll(node).maxBytes() > 0) {
+      return 0;
+    }
+    // With no room to fetch into, it still polls now and then, which keeps the member alive.
+    return Math.max(0, lastPollMs + exchange.get(b -> b.idleWaitMs(node, nowMs)) - nowMs);
+  }
+
+  /** Joins, or polls once. It waits only for the network, and returns false after its last step. */
+  boolean step() {
+    if (exchange.isClosed()) {
+      leave();
+      return false;
+    }
+    try {
+      Connection open = connection;
+      if (open != null) {
+        fetch(open);
+      } else if (!cluster.nodes().contains(node)) {
+        return awaitRemovalRecord();
+      } else {
+        unlistedSinceMs = NEVER;
+        join();
+      }
+    } catch (WalfeedException e) {
+      backOff(e);
+    } catch (RuntimeException | OutOfMemoryError e) {
+      // Were the fetcher to end here, the consumer would wait for ever without a word.
+      backOff(
+          new WalfeedException(Kind.PROTOCOL, "cannot read from DataNode " + node + ": " + e, e));
+    }
+    return true;
+  }
+
+  private void fetch(Connection open) {
+    // Hanging up on a pause would give the streams to another member, and end a temporary group.
+    open.outlastSilence(() -> exchange.update(buffer -> buffer.lost(node, null)));
     if (backOffMs > 0) {
       subscription.sendCommits(node);
     }
-    if (Exchange.nowMs() >= nextDiscoveryMs) {
+    if (environment.nowMs() >= nextDiscoveryMs) {
       cluster.learn(open.hello());
       subscription.followNewNodes();
       subscription.sendCommits(node);
-      nextDiscoveryMs = Exchange.nowMs() + DISCOVERY_MS;
+      forgetEndedStreams(open);
+      nextDiscoveryMs = environment.nowMs() + DISCOVERY_MS;
     }
-    Requests.Poll request = exchange.nextPoll(node);
-    if (!exchange.isClosed()) {
-      subscription.sendDeferredSeeks(node);
-      poll(open, request);
-    }
+    subscription.sendDeferredSeeks(node);
+    poll(open, exchange.nextPoll(node));
     if (backOffMs > 0) {
       LOG.info("Reading topic {} from DataNode {} again", topic, node);
       backOffMs = 0;
+    }
+  }
+
+  /** A poll does not say whether a stream has ended or has gone to another member. */
+  private void forgetEndedStreams(Connection open) {
+    if (environment.nowMs() >= nextSweepMs && exchange.get(b -> b.hasUnassignedStreams(node))) {
+      Set<RegionStream> existing = streamsOf(describe(open, null));
+      exchange.update(buffer -> buffer.forgetUnassignedStreams(node, existing));
+      nextSweepMs = environment.nowMs() + SWEEP_MS;
     }
   }
 
@@ -145,31 +202,53 @@ final class Fetcher {
       changes.add(BatchDecoder.decode(batch, buffers.get(1 + changes.size())));
     }
     FetchBuffer.Fetched fetched = new FetchBuffer.Fetched(node, seeks, reply, changes);
-    exchange.update(buffer -> buffer.accept(fetched, Exchange.nowMs()));
+    lastPollMs = environment.nowMs();
+    exchange.update(buffer -> buffer.accept(fetched, lastPollMs));
   }
 
-  /** Returns false if there is nothing to come back to. */
-  private boolean recover(WalfeedException failure) throws InterruptedException {
+  private void backOff(WalfeedException failure) {
     // The next connection starts from what was committed, so an answer lost here comes again.
     disconnect();
     if (exchange.isClosed()) {
-      return false;
+      return;
     }
     exchange.update(buffer -> buffer.lost(node, failure));
-    if (subscription.dropIfRemoved(node)) {
-      LOG.warn("DataNode {} has left the cluster; topic {} is no longer read there", node, topic);
-      return false;
-    }
     if (backOffMs == 0) {
       LOG.warn(
           "Cannot read from DataNode {}, and will keep trying: {}", node, failure.getMessage());
     }
     backOffMs = Math.min(MAX_BACK_OFF_MS, Math.max(FIRST_BACK_OFF_MS, 2 * backOffMs));
-    exchange.pause(ThreadLocalRandom.current().nextLong(backOffMs / 2, backOffMs + 1));
-    return true;
+    double share = (1 + environment.jitter().getAsDouble()) / 2;
+    retryAtMs = environment.nowMs() + (long) (share * backOffMs);
   }
 
-  private void leave() {
+  /** Returns false once it is settled whether the node took changes with it. */
+  private boolean awaitRemovalRecord() {
+    if (unlistedSinceMs == NEVER) {
+      unlistedSinceMs = environment.nowMs();
+    }
+    Boolean drained = subscription.wasDrained(node);
+    if (drained == null && environment.nowMs() - unlistedSinceMs < REMOVAL_RECORD_WAIT_MS) {
+      retryAtMs = environment.nowMs() + REMOVAL_CHECK_MS;
+      return true;
+    }
+    LOG.warn("DataNode {} has left the cluster; topic {} is no longer read there", node, topic);
+    subscription.dropNode(node, Boolean.TRUE.equals(drained) ? null : removalLoss(drained != null));
+    return false;
+  }
+
+  private String removalLoss(boolean certain) {
+    String cause =
+        certain
+            ? "before group %s had committed all its changes to topic %s, and those are lost"
+            : "with no record that group %s had committed all its changes to topic %s, so some may"
+                + " be lost";
+    return "DataNode %d has left the cluster %s; read the topic's data from IoTDB again"
+        .formatted(node, cause.formatted(join.group(), topic));
+  }
+
+  /** Leaves the group on this node, and disconnects. */
+  void leave() {
     Connection open = connection;
     if (open != null) {
       try {
@@ -178,27 +257,15 @@ final class Fetcher {
         LOG.debug("Could not take leave of DataNode {}; disconnecting does the same", node, e);
       }
     }
+    disconnect();
   }
 
+  /** Any thread may call this, to end a request that is under way. */
   void disconnect() {
     Connection open = connection;
     connection = null;
     if (open != null) {
       open.close();
-    }
-  }
-
-  /** Once the exchange is closed, gives the thread until the deadline to leave the group. */
-  void stop(long deadlineMs) {
-    try {
-      if (thread.getState() == Thread.State.NEW) {
-        leave();
-      }
-      thread.join(Math.max(1, deadlineMs - Exchange.nowMs()));
-    } catch (InterruptedException e) {
-      Thread.currentThread().interrupt();
-    } finally {
-      disconnect();
     }
   }
 }

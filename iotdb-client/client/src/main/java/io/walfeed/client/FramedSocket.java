@@ -1,13 +1,18 @@
 package io.walfeed.client;
 
+import io.walfeed.client.Transport.Patience;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;
 import java.io.EOFException;
+import java.io.FilterInputStream;
 import java.io.IOException;
+import java.io.InputStream;
 import java.net.InetSocketAddress;
 import java.net.Socket;
+import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
+import java.util.concurrent.TimeUnit;
 import org.apache.thrift.TConfiguration;
 import org.apache.thrift.transport.TTransport;
 import org.apache.thrift.transport.TTransportException;
@@ -18,16 +23,48 @@ import org.apache.thrift.transport.TTransportException;
  * session the JVM opened first.
  */
 final class FramedSocket extends TTransport {
-  private static final int MAX_CONNECT_MS = 5_000;
-
   private final Socket socket;
   private final DataInputStream in;
   private final ByteArrayOutputStream request = new ByteArrayOutputStream();
   private int leftInFrame;
+  private Patience patience;
 
-  private FramedSocket(Socket socket) throws IOException {
+  private FramedSocket(Socket socket, Patience patience) throws IOException {
     this.socket = socket;
-    this.in = new DataInputStream(new BufferedInputStream(socket.getInputStream()));
+    this.in =
+        new DataInputStream(new BufferedInputStream(new PatientInput(socket.getInputStream())));
+    this.patience = patience;
+  }
+
+  /**
+   * Lies below the buffer, where a read that times out has consumed nothing and can be repeated.
+   */
+  private final class PatientInput extends FilterInputStream {
+    PatientInput(InputStream in) {
+      super(in);
+    }
+
+    @Override
+    public int read(byte[] into, int offset, int length) throws IOException {
+      socket.setSoTimeout(patience.checkEveryMs());
+      long startNanos = System.nanoTime();
+      while (true) {
+        try {
+          return super.read(into, offset, length);
+        } catch (SocketTimeoutException e) {
+          long waitedMs = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos);
+          // Deciding can take seconds, in which the answer may have come.
+          if (!patience.keepWaiting().test(waitedMs) && available() == 0) {
+            throw e;
+          }
+        }
+      }
+    }
+  }
+
+  /** For the reads that follow. */
+  void setPatience(Patience patience) {
+    this.patience = patience;
   }
 
   static FramedSocket connect(InetSocketAddress address, int timeoutMs) throws IOException {
@@ -35,11 +72,8 @@ final class FramedSocket extends TTransport {
     try {
       socket.setTcpNoDelay(true);
       socket.setKeepAlive(true);
-      socket.setSoTimeout(timeoutMs);
-      socket.connect(
-          new InetSocketAddress(address.getHostString(), address.getPort()),
-          Math.min(timeoutMs, MAX_CONNECT_MS));
-      return new FramedSocket(socket);
+      socket.connect(new InetSocketAddress(address.getHostString(), address.getPort()), timeoutMs);
+      return new FramedSocket(socket, Patience.atMost(timeoutMs));
     } catch (IOException e) {
       socket.close();
       throw e;

@@ -5,27 +5,44 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
-/** Where an IoTDB cluster is, and who logs in to it. Immutable. */
+/**
+ * Where an IoTDB cluster is, and who logs in to it. Its settings never change, and it is safe for
+ * several threads. It remembers the DataNodes that were found through it, so that a later consumer
+ * or admin can start while those that it names are down.
+ */
 public final class Source {
   private static final int DEFAULT_PORT = 6667;
   private static final Pattern ADDRESS =
       Pattern.compile("(?:\\[([^\\]\\s]+)]|([^:/@\\[\\]\\s]+))(?::(\\d{1,5}))?");
 
+  /** The DataNodes of a cluster, by id, as last heard. */
+  record Discovered(String clusterId, SortedMap<Integer, InetSocketAddress> nodes) {}
+
   private final List<InetSocketAddress> addresses;
   private final String user;
   private final String password;
   private final Duration timeout;
+  private final AtomicReference<Discovered> discovered;
 
   private Source(
-      List<InetSocketAddress> addresses, String user, String password, Duration timeout) {
+      List<InetSocketAddress> addresses,
+      String user,
+      String password,
+      Duration timeout,
+      AtomicReference<Discovered> discovered) {
     this.addresses = List.copyOf(addresses);
     this.user = Objects.requireNonNull(user, "user");
     this.password = Objects.requireNonNull(password, "password");
     this.timeout = timeout;
+    this.discovered = discovered;
   }
 
   /**
@@ -39,7 +56,8 @@ public final class Source {
     for (String address : addresses.split(",", -1)) {
       parsed.add(parse(address.strip()));
     }
-    return new Source(parsed, user, password, Duration.ofSeconds(60));
+    Discovered none = new Discovered("", new TreeMap<>());
+    return new Source(parsed, user, password, Duration.ofSeconds(60), new AtomicReference<>(none));
   }
 
   private static InetSocketAddress parse(String address) {
@@ -55,17 +73,36 @@ public final class Source {
         "'" + address + "' is not an address; write host:port, such as localhost:6667");
   }
 
-  /** A copy that waits this long for each answer from a DataNode. The default is a minute. */
+  /**
+   * A copy that waits this long for each answer from a DataNode. The default is a minute. A
+   * DataNode that does not even answer a ping counts as down sooner: after a twentieth of this, or
+   * a quarter if it is the only one, and at least 3 s.
+   */
   public Source withTimeout(Duration timeout) {
     if (timeout.compareTo(Duration.ofSeconds(1)) < 0 || timeout.compareTo(Duration.ofDays(1)) > 0) {
       throw new IllegalArgumentException("the timeout must be from 1 s to 1 day, not " + timeout);
     }
-    return new Source(addresses, user, password, timeout);
+    return new Source(addresses, user, password, timeout, discovered);
   }
 
   /** The addresses given, unresolved. */
   public List<InetSocketAddress> addresses() {
     return addresses;
+  }
+
+  /** The addresses given, then those of the other DataNodes that have been found through them. */
+  public List<InetSocketAddress> knownAddresses() {
+    return Stream.concat(addresses.stream(), discovered().nodes().values().stream())
+        .distinct()
+        .toList();
+  }
+
+  Discovered discovered() {
+    return Objects.requireNonNull(discovered.get());
+  }
+
+  void remember(Discovered found) {
+    discovered.set(found);
   }
 
   public String user() {

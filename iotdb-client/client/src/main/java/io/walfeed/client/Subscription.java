@@ -1,23 +1,24 @@
 package io.walfeed.client;
 
+import static java.util.Objects.requireNonNull;
+
 import io.walfeed.client.WalfeedException.Kind;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.protocol.Requests;
-import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 
 /** A consumer's membership of its group on every DataNode, with its commits and seeks. */
 final class Subscription implements AutoCloseable {
-  private static final long LEAVE_WAIT_MS = 5_000;
+  private static final long LEAVE_WAIT_MS = 3_000;
   private static final long UNKNOWN = Long.MIN_VALUE;
 
   final Exchange exchange;
@@ -27,6 +28,7 @@ final class Subscription implements AutoCloseable {
   private final Requests.Join join;
   private final String topic;
   private final Map<Integer, Fetcher> fetchers = new ConcurrentHashMap<>();
+  private final Map<Integer, Environment.Driver> drivers = new ConcurrentHashMap<>();
   private final AtomicLong topicCreatedMs = new AtomicLong(UNKNOWN);
 
   /** Keeps a deferred seek from overtaking a newer one. */
@@ -39,36 +41,50 @@ final class Subscription implements AutoCloseable {
     this.admin = new WalfeedAdmin(cluster);
     this.join = join;
     this.topic = join.topics().get(0);
-    this.exchange = new Exchange(new FetchBuffer(fetchAheadBytes));
+    this.exchange = new Exchange(new FetchBuffer(fetchAheadBytes), cluster.environment().clockMs());
   }
 
   /** Joins on every DataNode that is up. One is enough; a refusal by any is a failure. */
   void start() {
-    Map<Fetcher, WalfeedException> down = new HashMap<>();
-    cluster.nodes().forEach(this::addFetcher);
+    Map<Integer, Fetcher> all = new TreeMap<>();
+    cluster.nodes().forEach(node -> all.put(node, addFetcher(node)));
     // No group is created before every node that is up has shown that it has the agent.
-    attempt(Fetcher::connect, down);
-    attempt(Fetcher::join, down);
-    if (down.size() == fetchers.size()) {
-      throw Cluster.mostTelling(down.values());
+    FanOut.Results<Connection> connected =
+        cluster.onEach(all.keySet(), node -> requireNonNull(all.get(node)).connect());
+    connected.throwRefusal();
+    Map<Integer, WalfeedException> down = connected.failures();
+    if (!join.temporary() && down.keySet().stream().anyMatch(cluster::isFrozen) && !groupExists()) {
+      cluster.requireNoneFrozen(down.keySet(), "create group " + join.group());
+    }
+    // One at a time, since the first creates the group for all.
+    all.forEach(
+        (node, fetcher) -> {
+          if (!down.containsKey(node)) {
+            joinUnlessDown(node, fetcher, down);
+          }
+        });
+    if (down.size() == all.size()) {
+      throw FanOut.mostTelling(down.values());
     }
     established = true;
-    List.copyOf(fetchers.values()).forEach(Fetcher::start);
+    all.forEach(this::drive);
   }
 
-  private void attempt(Consumer<Fetcher> step, Map<Fetcher, WalfeedException> down) {
-    for (Fetcher fetcher : fetchers.values()) {
-      try {
-        if (!down.containsKey(fetcher)) {
-          step.accept(fetcher);
-        }
-      } catch (WalfeedException e) {
-        if (e.kind() != Kind.UNAVAILABLE) {
-          throw e;
-        }
-        fetcher.disconnect();
-        down.put(fetcher, e);
+  private boolean groupExists() {
+    return admin.status().groups().stream()
+        .anyMatch(found -> found.topic().equals(topic) && found.group().equals(join.group()));
+  }
+
+  private static void joinUnlessDown(
+      int node, Fetcher fetcher, Map<Integer, WalfeedException> down) {
+    try {
+      fetcher.join();
+    } catch (WalfeedException e) {
+      if (e.kind() != Kind.UNAVAILABLE) {
+        throw e;
       }
+      fetcher.disconnect();
+      down.put(node, e);
     }
   }
 
@@ -79,21 +95,38 @@ final class Subscription implements AutoCloseable {
     return fetcher;
   }
 
+  private void drive(int node, Fetcher fetcher) {
+    drivers.put(node, cluster.environment().fetchers().apply(fetcher));
+  }
+
   synchronized void followNewNodes() {
     for (int node : cluster.nodes()) {
       if (!fetchers.containsKey(node) && !exchange.isClosed()) {
-        addFetcher(node).start();
+        drive(node, addFetcher(node));
       }
     }
   }
 
-  synchronized boolean dropIfRemoved(int node) {
-    if (cluster.nodes().contains(node)) {
-      return false;
+  /** Whether the group had committed all of a node that has left, or null if no node can say. */
+  @Nullable Boolean wasDrained(int node) {
+    try {
+      return admin.history(topic, join.group()).removedNodes().get(node);
+    } catch (WalfeedException e) {
+      return null;
     }
+  }
+
+  /** Stops reading a node that has left the cluster. The text, if any, is for a poll to throw. */
+  synchronized void dropNode(int node, @Nullable String loss) {
     fetchers.remove(node);
-    exchange.update(buffer -> buffer.removed(node));
-    return true;
+    drivers.remove(node);
+    exchange.update(
+        buffer -> {
+          buffer.removed(node);
+          if (loss != null) {
+            buffer.losses().removed(node, loss);
+          }
+        });
   }
 
   boolean isEstablished() {
@@ -118,21 +151,11 @@ final class Subscription implements AutoCloseable {
     Set<Integer> down = exchange.get(FetchBuffer::downNodes);
     Set<Integer> nodes = new TreeSet<>();
     positions.forEach(position -> nodes.add(position.stream().node()));
-    List<WalfeedException> refusals = new ArrayList<>();
-    for (int node : nodes) {
-      try {
-        stored &= down.contains(node) ? unsentCommits(node).isEmpty() : sendCommits(node);
-      } catch (WalfeedException e) {
-        stored = false;
-        if (e.kind() != Kind.UNAVAILABLE) {
-          refusals.add(e);
-        }
-      }
-    }
-    if (!refusals.isEmpty()) {
-      throw refusals.get(0);
-    }
-    return stored;
+    nodes.removeIf(node -> unsentCommits(node).isEmpty());
+    boolean deferred = nodes.removeAll(down);
+    FanOut.Results<Boolean> sent = cluster.onEach(nodes, this::sendCommits);
+    sent.throwRefusal();
+    return stored && !deferred && sent.failures().isEmpty() && !sent.answers().containsValue(false);
   }
 
   private List<Position> unsentCommits(int node) {
@@ -165,6 +188,13 @@ final class Subscription implements AutoCloseable {
   }
 
   void seek(SeekTarget target) {
+    move(target);
+    if (target.isEverywhere() || !target.nodes().isEmpty()) {
+      exchange.update(buffer -> buffer.losses().sought());
+    }
+  }
+
+  private void move(SeekTarget target) {
     synchronized (seeking) {
       admin.move(topic, join.group(), target, move -> exchange.update(b -> b.moved(move)));
     }
@@ -187,7 +217,7 @@ final class Subscription implements AutoCloseable {
           down.add(node);
         }
       }
-      seek(
+      move(
           SeekTarget.positions(
               positions.stream().filter(p -> !down.contains(p.stream().node())).toList()));
       exchange.update(
@@ -195,13 +225,16 @@ final class Subscription implements AutoCloseable {
               positions.stream()
                   .filter(p -> down.contains(p.stream().node()))
                   .forEach(buffer::deferSeek));
+      if (!positions.isEmpty()) {
+        exchange.update(buffer -> buffer.losses().sought());
+      }
     }
   }
 
   void sendDeferredSeeks(int node) {
     if (!exchange.get(buffer -> buffer.deferredSeeks(node)).isEmpty()) {
       synchronized (seeking) {
-        seek(SeekTarget.positions(exchange.get(buffer -> buffer.deferredSeeks(node))));
+        move(SeekTarget.positions(exchange.get(buffer -> buffer.deferredSeeks(node))));
       }
     }
   }
@@ -209,8 +242,19 @@ final class Subscription implements AutoCloseable {
   @Override
   public void close() {
     exchange.close();
-    long deadlineMs = Exchange.nowMs() + LEAVE_WAIT_MS;
-    fetchers.values().forEach(fetcher -> fetcher.stop(deadlineMs));
+    Environment environment = cluster.environment();
+    long deadlineMs = environment.nowMs() + LEAVE_WAIT_MS;
+    Set<Integer> missing = exchange.get(FetchBuffer::missingNodes);
+    fetchers.forEach(
+        (node, fetcher) -> {
+          Environment.Driver driver = drivers.get(node);
+          if (driver == null) {
+            fetcher.leave();
+          } else if (!missing.contains(node)) {
+            driver.awaitEnd(deadlineMs - environment.nowMs());
+          }
+          fetcher.disconnect();
+        });
     cluster.close();
   }
 }

@@ -16,8 +16,8 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
-import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
@@ -47,12 +47,12 @@ public final class WalfeedAdmin implements AutoCloseable {
   }
 
   public static WalfeedAdmin connect(Source source) {
-    return new WalfeedAdmin(Cluster.discover(source));
+    return new WalfeedAdmin(Cluster.discover(source, Environment.REAL));
   }
 
   /** Asks every registered DataNode how its agent is doing. */
   public List<NodeInfo> nodes() {
-    return cluster.refreshNodes().stream().map(this::node).toList();
+    return List.copyOf(cluster.onEach(cluster.refreshNodes(), this::node).answers().values());
   }
 
   private NodeInfo node(int id) {
@@ -84,14 +84,10 @@ public final class WalfeedAdmin implements AutoCloseable {
   /** The same, with the progress of a group if one is named. */
   public TopicInfo describe(String topic, @Nullable String group) {
     Requests.Describe request = new Requests.Describe(topic, group);
-    SortedMap<Integer, WalfeedException> missing = new TreeMap<>();
-    List<Replies.Description> answers =
-        askAll(RequestType.DESCRIBE, request, Replies.Description.class, missing);
-    for (WalfeedException failure : missing.values()) {
-      if (failure.kind() != Kind.UNAVAILABLE) {
-        throw failure;
-      }
-    }
+    FanOut.Results<Replies.Description> results =
+        askAll(RequestType.DESCRIBE, request, Replies.Description.class);
+    results.throwRefusal();
+    List<Replies.Description> answers = List.copyOf(results.answers().values());
     Replies.Description first = answers.get(0);
     return new TopicInfo(
         first.topic(),
@@ -111,7 +107,7 @@ public final class WalfeedAdmin implements AutoCloseable {
             .map(WalfeedAdmin::range)
             .sorted(Comparator.comparing(TopicInfo.Range::stream))
             .toList(),
-        Collections.unmodifiableSet(missing.keySet()));
+        Collections.unmodifiableSet(results.failures().keySet()));
   }
 
   private static TopicInfo.Range range(Replies.Stream stream) {
@@ -131,32 +127,31 @@ public final class WalfeedAdmin implements AutoCloseable {
   public GroupHistory history(String topic, String group) {
     List<GroupHistory.Stream> streams = new ArrayList<>();
     Map<Integer, Boolean> removed = new TreeMap<>();
-    Set<Integer> missing = new TreeSet<>();
-    for (int node : cluster.refreshNodes()) {
-      try {
-        if (!Feature.parse(cluster.hello(node).features()).contains(Feature.HISTORY)) {
-          missing.add(node);
-          continue;
-        }
-        Replies.History answer =
-            cluster.call(
-                node,
-                RequestType.HISTORY,
-                new Requests.Describe(topic, group),
-                Replies.History.class);
+    Requests.Describe request = new Requests.Describe(topic, group);
+    FanOut.Results<Optional<Replies.History>> results =
+        cluster.onEach(cluster.refreshNodes(), node -> historyOn(node, request));
+    results.throwRefusal();
+    Set<Integer> missing = new TreeSet<>(results.failures().keySet());
+    for (Map.Entry<Integer, Optional<Replies.History>> result : results.answers().entrySet()) {
+      Replies.History answer = result.getValue().orElse(null);
+      if (answer == null) {
+        missing.add(result.getKey());
+      } else {
         answer.streams().forEach(stream -> streams.add(past(stream)));
         answer.removedNodes().forEach(left -> removed.put(left.id(), left.drained()));
-      } catch (WalfeedException e) {
-        if (e.kind() != Kind.UNAVAILABLE) {
-          throw e;
-        }
-        missing.add(node);
       }
     }
     return new GroupHistory(
         List.copyOf(streams),
         Collections.unmodifiableMap(removed),
         Collections.unmodifiableSet(missing));
+  }
+
+  /** Empty if the node's agent is too old to know. */
+  private Optional<Replies.History> historyOn(int node, Requests.Describe request) {
+    return Feature.parse(cluster.hello(node).features()).contains(Feature.HISTORY)
+        ? Optional.of(cluster.call(node, RequestType.HISTORY, request, Replies.History.class))
+        : Optional.empty();
   }
 
   private static GroupHistory.Stream past(Replies.StreamHistory stream) {
@@ -170,9 +165,10 @@ public final class WalfeedAdmin implements AutoCloseable {
 
   /** How each group is doing, with or without members. */
   public Status status() {
-    SortedMap<Integer, WalfeedException> missing = new TreeMap<>();
+    FanOut.Results<Replies.Status> results =
+        askAll(RequestType.STATUS, new Requests.Empty(), Replies.Status.class);
     List<GroupStatus> groups =
-        askAll(RequestType.STATUS, new Requests.Empty(), Replies.Status.class, missing).stream()
+        results.answers().values().stream()
             .flatMap(answer -> answer.groups().stream())
             .collect(Collectors.groupingBy(group -> List.of(group.topic(), group.group())))
             .values()
@@ -180,7 +176,7 @@ public final class WalfeedAdmin implements AutoCloseable {
             .map(WalfeedAdmin::combine)
             .sorted(Comparator.comparing(GroupStatus::topic).thenComparing(GroupStatus::group))
             .toList();
-    return new Status(groups, Collections.unmodifiableMap(missing));
+    return new Status(groups, Collections.unmodifiableMap(results.failures()));
   }
 
   private static GroupStatus combine(List<Replies.Group> parts) {
@@ -198,11 +194,21 @@ public final class WalfeedAdmin implements AutoCloseable {
   }
 
   private static GroupStatus.Progress progress(Replies.Queue queue) {
+    GroupStatus.State state = GroupStatus.State.STALLED;
+    String reason = queue.reason();
+    if (queue.state() == null) {
+      // An unknown state must not pass for a healthy one.
+      reason =
+          "the agent reports a state that this release does not know"
+              + (reason == null ? "" : ": " + reason);
+    } else {
+      state = GroupStatus.State.valueOf(queue.state().name());
+    }
     return new GroupStatus.Progress(
         RegionStream.of(queue.stream()),
         queue.database(),
-        GroupStatus.State.valueOf(queue.state().name()),
-        queue.reason(),
+        state,
+        reason,
         position(queue.stream(), queue.committed()),
         position(queue.stream(), queue.end()),
         queue.lagBytes(),
@@ -214,11 +220,15 @@ public final class WalfeedAdmin implements AutoCloseable {
 
   /** Says where {@link #reset} would move each stream, and moves none. */
   public List<Move> previewReset(String topic, String group, SeekTarget target) {
-    List<Replies.Move> moves = new ArrayList<>();
-    for (int node : nodesOf(target)) {
-      moves.addAll(seek(node, target.request(topic, group, node, true)));
-    }
-    return moves(moves);
+    return moves(preview(topic, group, target, nodesOf(target)));
+  }
+
+  private List<Replies.Move> preview(
+      String topic, String group, SeekTarget target, Collection<Integer> nodes) {
+    FanOut.Results<List<Replies.Move>> results =
+        cluster.onEach(nodes, node -> seek(node, target.request(topic, group, node, true)));
+    results.throwAnyFailure();
+    return results.answers().values().stream().flatMap(List::stream).toList();
   }
 
   /**
@@ -235,7 +245,7 @@ public final class WalfeedAdmin implements AutoCloseable {
   void move(String topic, String group, SeekTarget target, Consumer<Replies.Move> moved) {
     Collection<Integer> nodes = nodesOf(target);
     if (nodes.size() > 1) {
-      nodes.forEach(node -> seek(node, target.request(topic, group, node, true)));
+      preview(topic, group, target, nodes);
     }
     List<Integer> done = new ArrayList<>();
     for (int node : nodes) {
@@ -276,7 +286,8 @@ public final class WalfeedAdmin implements AutoCloseable {
   /** Forgets a group's progress in a topic, and frees what it retains. It must have no members. */
   public void deleteGroup(String topic, String group) {
     // A DataNode refuses only for members of its own, so ask them all first.
-    for (GroupStatus found : status().groups()) {
+    Status status = status();
+    for (GroupStatus found : status.groups()) {
       if (found.topic().equals(topic)
           && found.group().equals(group)
           && !found.members().isEmpty()) {
@@ -286,28 +297,23 @@ public final class WalfeedAdmin implements AutoCloseable {
                 .formatted(group, String.join(", ", found.members())));
       }
     }
+    Set<Integer> missing = status.missingNodes().keySet();
+    cluster.requireNoneFrozen(missing, "delete group " + group);
     cluster.call(
-        cluster.nodes().first(),
+        cluster.nodes().stream().min(Comparator.comparing(missing::contains)).orElseThrow(),
         RequestType.DELETE_GROUP,
         new Requests.DeleteGroup(topic, group),
         Requests.Empty.class);
   }
 
   /** Returns at least one answer, or throws the most telling failure. */
-  private <T> List<T> askAll(
-      RequestType type, Object request, Class<T> reply, Map<Integer, WalfeedException> failures) {
-    List<T> answers = new ArrayList<>();
-    for (int node : cluster.refreshNodes()) {
-      try {
-        answers.add(cluster.call(node, type, request, reply));
-      } catch (WalfeedException e) {
-        failures.put(node, e);
-      }
+  private <T> FanOut.Results<T> askAll(RequestType type, Object request, Class<T> reply) {
+    FanOut.Results<T> results =
+        cluster.onEach(cluster.refreshNodes(), node -> cluster.call(node, type, request, reply));
+    if (results.answers().isEmpty()) {
+      results.throwAnyFailure();
     }
-    if (answers.isEmpty()) {
-      throw Cluster.mostTelling(failures.values());
-    }
-    return answers;
+    return results;
   }
 
   private static Position position(StreamId stream, LogPosition place) {

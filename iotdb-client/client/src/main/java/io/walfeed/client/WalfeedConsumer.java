@@ -3,6 +3,7 @@ package io.walfeed.client;
 import io.walfeed.protocol.Requests;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -29,16 +30,19 @@ import org.jspecify.annotations.Nullable;
  */
 public final class WalfeedConsumer implements AutoCloseable {
   private final Source source;
+  private final Environment environment;
   private final String group;
   private final String member;
   private final boolean temporary;
   private final long fetchAheadBytes;
+  private final List<String> unreportedExpiries = new ArrayList<>();
   private volatile @Nullable Subscription subscription;
   private volatile boolean closed;
 
   private WalfeedConsumer(Builder builder) {
     String unique = UUID.randomUUID().toString().substring(0, 13);
     source = builder.source;
+    environment = builder.environment;
     temporary = builder.group == null;
     group = builder.group == null ? "temporary-" + unique : builder.group;
     member = builder.name + "-" + unique;
@@ -52,6 +56,7 @@ public final class WalfeedConsumer implements AutoCloseable {
   /** The settings of a consumer. */
   public static final class Builder {
     private final Source source;
+    private Environment environment = Environment.REAL;
     private @Nullable String group;
     private String name = "consumer";
     private long fetchAheadBytes = 32 << 20;
@@ -87,6 +92,11 @@ public final class WalfeedConsumer implements AutoCloseable {
       return this;
     }
 
+    Builder environment(Environment environment) {
+      this.environment = environment;
+      return this;
+    }
+
     /** Makes no connection yet. */
     public WalfeedConsumer build() {
       return new WalfeedConsumer(this);
@@ -114,13 +124,22 @@ public final class WalfeedConsumer implements AutoCloseable {
     }
     Requests.Join join =
         new Requests.Join(group, member, List.of(notBlank(topic, "topic")), temporary);
-    Subscription started = new Subscription(Cluster.discover(source), join, fetchAheadBytes);
+    Subscription started =
+        new Subscription(Cluster.discover(source, environment), join, fetchAheadBytes);
     try {
       started.start();
     } catch (RuntimeException e) {
       started.close();
+      // A node that was joined says this only once, so the next subscribe would not hear it.
+      String expiry = started.exchange.get(buffer -> buffer.losses().takeExpiry());
+      if (expiry != null && e instanceof WalfeedException failure) {
+        unreportedExpiries.add(expiry);
+        throw new WalfeedException(failure.kind(), failure.getMessage() + "; also, " + expiry, e);
+      }
       throw e;
     }
+    unreportedExpiries.forEach(
+        text -> started.exchange.update(b -> b.losses().expired(text, true)));
     subscription = started;
   }
 
@@ -131,7 +150,9 @@ public final class WalfeedConsumer implements AutoCloseable {
    *
    * @throws WalfeedException if a stream or a DataNode cannot go on, once all that came before has
    *     been returned. Further polls return the other streams' changes, and throw again every ten
-   *     seconds while the cause lasts.
+   *     seconds while the cause lasts. STREAM_FAILED is also thrown, once, if the group had expired
+   *     and the program has not sought since subscribing, and if a DataNode leaves the cluster
+   *     before the group has committed all its changes.
    */
   public List<Change> poll(Duration timeout) {
     try {

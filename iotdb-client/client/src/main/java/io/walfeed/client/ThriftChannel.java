@@ -1,0 +1,84 @@
+package io.walfeed.client;
+
+import io.walfeed.client.Transport.Patience;
+import io.walfeed.client.Transport.Response;
+import io.walfeed.protocol.RequestType;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.apache.iotdb.common.rpc.thrift.TSStatus;
+import org.apache.iotdb.service.rpc.thrift.IClientRPCService;
+import org.apache.iotdb.service.rpc.thrift.TPipeSubscribeReq;
+import org.apache.iotdb.service.rpc.thrift.TPipeSubscribeResp;
+import org.apache.iotdb.service.rpc.thrift.TSOpenSessionReq;
+import org.apache.iotdb.service.rpc.thrift.TSProtocolVersion;
+import org.apache.thrift.TException;
+import org.apache.thrift.protocol.TBinaryProtocol;
+import org.apache.thrift.protocol.TProtocolException;
+
+/** IoTDB's client protocol on a socket. */
+final class ThriftChannel implements Transport.Channel {
+  private interface Call<T> {
+    T make() throws TException;
+  }
+
+  private final FramedSocket socket;
+  private final IClientRPCService.Client thrift;
+
+  private ThriftChannel(FramedSocket socket) {
+    this.socket = socket;
+    this.thrift = new IClientRPCService.Client(new TBinaryProtocol(socket, true, true));
+  }
+
+  static ThriftChannel connect(InetSocketAddress address, int timeoutMs) throws IOException {
+    return new ThriftChannel(FramedSocket.connect(address, timeoutMs));
+  }
+
+  @Override
+  public Response logIn(String user, String password, Patience patience) throws IOException {
+    TSOpenSessionReq request =
+        new TSOpenSessionReq(TSProtocolVersion.IOTDB_SERVICE_PROTOCOL_V3, "UTC", user);
+    request.setPassword(password);
+    request.putToConfiguration("version", "V_1_0");
+    TSStatus status = call(patience, () -> thrift.openSession(request)).getStatus();
+    return new Response(status.getCode(), status.getMessage(), List.of());
+  }
+
+  @Override
+  public Response send(RequestType type, ByteBuffer body, Patience patience) throws IOException {
+    TPipeSubscribeReq request =
+        new TPipeSubscribeReq(RequestType.THRIFT_VERSION, type.code()).setBody(body);
+    TPipeSubscribeResp response = call(patience, () -> thrift.pipeSubscribe(request));
+    return new Response(
+        response.getStatus().getCode(),
+        response.getStatus().getMessage(),
+        response.isSetBody() ? response.getBody() : List.of());
+  }
+
+  @Override
+  public void ping(Patience patience) throws IOException {
+    call(patience, thrift::testConnectionEmptyRPC);
+  }
+
+  private <T> T call(Patience patience, Call<T> call) throws IOException {
+    socket.setPatience(patience);
+    try {
+      return call.make();
+    } catch (TProtocolException e) {
+      throw new IOException("it does not speak IoTDB's protocol", e);
+    } catch (TException e) {
+      throw e.getCause() instanceof IOException cause ? cause : new IOException(e.getMessage(), e);
+    }
+  }
+
+  @Override
+  public boolean isOpen() {
+    return socket.isOpen();
+  }
+
+  @Override
+  public void close() {
+    socket.close();
+  }
+}

@@ -1,0 +1,46 @@
+package io.walfeed.client;
+
+import io.walfeed.protocol.RequestType;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.function.LongPredicate;
+import org.jspecify.annotations.Nullable;
+
+/** How bytes get to a DataNode and back. All of the client's I/O goes through this. */
+interface Transport {
+  /** IoTDB's status code and message, and the buffers of the reply. */
+  record Response(int status, @Nullable String message, List<ByteBuffer> body) {}
+
+  /**
+   * How long a read waits.
+   *
+   * @param checkEveryMs how long it blocks at a time
+   * @param keepWaiting is then given the milliseconds since the last byte. If it returns false, the
+   *     read fails with {@link java.net.SocketTimeoutException}.
+   */
+  record Patience(int checkEveryMs, LongPredicate keepWaiting) {
+    static Patience atMost(int timeoutMs) {
+      return new Patience(timeoutMs, waitedMs -> false);
+    }
+  }
+
+  /** One connection. It carries one request at a time, and is useless after an exception. */
+  interface Channel extends AutoCloseable {
+    Response logIn(String user, String password, Patience patience) throws IOException;
+
+    Response send(RequestType type, ByteBuffer body, Patience patience) throws IOException;
+
+    /** A call that needs no login, and that a running DataNode answers without taking a lock. */
+    void ping(Patience patience) throws IOException;
+
+    boolean isOpen();
+
+    /** Any thread may call this, to end a request that is under way. */
+    @Override
+    void close();
+  }
+
+  Channel connect(InetSocketAddress address, int timeoutMs) throws IOException;
+}
