@@ -6,9 +6,12 @@ import static org.junit.Assert.assertTrue;
 
 import io.walfeed.cli.WalfeedCommand;
 import io.walfeed.client.Source;
+import io.walfeed.client.TopicInfo;
 import io.walfeed.client.WalfeedAdmin;
+import io.walfeed.client.WalfeedException;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Iotdb;
+import io.walfeed.it.support.Names;
 import io.walfeed.sandbox.Checkout;
 import io.walfeed.sandbox.Sandbox;
 import java.io.ByteArrayOutputStream;
@@ -19,22 +22,74 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
 
-/** The commands {@code replay} and {@code verify}, for one topic and one target. */
-record Replays(Iotdb iotdb, String topic, String target) {
-  WalfeedAdmin admin() {
-    return WalfeedAdmin.connect(Source.of(source(), Sandbox.USER, Sandbox.PASSWORD));
+/**
+ * The commands {@code replay} and {@code verify}, for one topic and one target.
+ *
+ * @param user an IoTDB user with root's password, which is the commands' default
+ */
+record Replays(Iotdb iotdb, String topic, String target, String user) {
+  private static final Map<String, String> USER_OF_TOPIC = new ConcurrentHashMap<>();
+
+  /** As a user with exactly the grants that the manual names. A topic has one such user. */
+  Replays(Iotdb iotdb, String topic, String target) throws Exception {
+    this(iotdb, topic, target, leastPrivilegedUser(iotdb, topic));
   }
 
-  private String source() {
+  private static String leastPrivilegedUser(Iotdb iotdb, String topic) throws Exception {
+    String user = USER_OF_TOPIC.get(topic);
+    if (user == null) {
+      user = newUser(iotdb);
+      USER_OF_TOPIC.put(topic, user);
+      iotdb.closeLater(() -> USER_OF_TOPIC.remove(topic));
+      String path = pathToGrant(iotdb, topic);
+      if (path != null) {
+        iotdb.treeSql("GRANT READ_DATA, READ_SCHEMA ON " + path + " TO USER " + user);
+      }
+    }
+    return user;
+  }
+
+  /** Creates a user without any grant. */
+  static String newUser(Iotdb iotdb) throws Exception {
+    String user = Names.unique("replay");
+    iotdb.treeSql("CREATE USER " + user + " '" + Sandbox.PASSWORD + "'");
+    iotdb.closeLater(() -> iotdb.treeSql("DROP USER " + user));
+    return user;
+  }
+
+  /** Null for a table topic, which needs no grant, and for a topic that does not exist. */
+  private static String pathToGrant(Iotdb iotdb, String topic) {
+    TopicInfo info;
+    try (WalfeedAdmin admin = admin(iotdb)) {
+      info = admin.describe(topic);
+    } catch (WalfeedException e) {
+      assertEquals(e.getMessage(), WalfeedException.Kind.UNKNOWN_TOPIC, e.kind());
+      return null;
+    }
+    String prefix = info.attributes().get("pattern");
+    String path = prefix == null ? info.attributes().getOrDefault("path", "root.**") : prefix + "*";
+    return info.tableModel() ? null : path.replaceFirst("\\.[^.*]*\\*.*", ".**");
+  }
+
+  /** As root. */
+  WalfeedAdmin admin() {
+    return admin(iotdb);
+  }
+
+  private static WalfeedAdmin admin(Iotdb iotdb) {
+    return WalfeedAdmin.connect(Source.of(source(iotdb), Sandbox.USER, Sandbox.PASSWORD));
+  }
+
+  private static String source(Iotdb iotdb) {
     return Sandbox.HOST + ":" + iotdb.port();
   }
 
   private List<String> arguments(String command, String... flags) {
-    List<String> arguments =
-        new ArrayList<>(
-            List.of(command, "--source", source(), "--topic", topic, "--target", target));
+    List<String> arguments = new ArrayList<>(List.of(command, "--source", source(iotdb)));
+    arguments.addAll(List.of("--user", user, "--topic", topic, "--target", target));
     arguments.addAll(List.of(flags));
     return arguments;
   }
