@@ -23,7 +23,11 @@ import java.util.stream.Stream;
  * under root it runs as {@code nobody}.
  */
 public final class PostgresCluster implements AutoCloseable {
+  /** The superuser. */
   public static final String USER = "walfeed";
+
+  /** The role that replays run as. It has the grants that docs/postgresql.md names, and no more. */
+  public static final String REPLAY_USER = "replay";
 
   private static final Path DEBIAN_VERSIONS = Path.of("/usr/lib/postgresql");
   private static final boolean ROOT = "root".equals(System.getProperty("user.name"));
@@ -49,9 +53,10 @@ public final class PostgresCluster implements AutoCloseable {
     try {
       cluster.initialize(settings);
       cluster.resume();
-    } catch (IOException e) {
+      cluster.execute("postgres", "CREATE ROLE " + REPLAY_USER + " LOGIN");
+    } catch (IOException | SQLException e) {
       cluster.close();
-      throw e;
+      throw new IOException(e.getMessage(), e);
     }
     return cluster;
   }
@@ -75,21 +80,38 @@ public final class PostgresCluster implements AutoCloseable {
     return port;
   }
 
-  /** Creates an empty database, and returns its name. */
+  /** Creates an empty database that {@link #REPLAY_USER} can replay into, and returns its name. */
   public String createDatabase() throws SQLException {
+    return createDatabase("");
+  }
+
+  /** The same, with options of CREATE DATABASE. */
+  public String createDatabase(String options) throws SQLException {
     String name = "db" + databases.incrementAndGet();
-    try (Connection connection = connect("postgres");
-        Statement statement = connection.createStatement()) {
-      statement.execute("CREATE DATABASE " + name);
-    }
+    execute("postgres", "CREATE DATABASE " + name + " " + options);
+    execute(
+        name,
+        """
+        REVOKE ALL ON DATABASE %1$s FROM PUBLIC; REVOKE ALL ON SCHEMA public FROM PUBLIC;
+        GRANT CONNECT, CREATE ON DATABASE %1$s TO %2$s; GRANT USAGE, CREATE ON SCHEMA public TO %2$s
+        """
+            .formatted(name, REPLAY_USER));
     return name;
+  }
+
+  private void execute(String database, String sql) throws SQLException {
+    try (Connection connection = connect(database);
+        Statement statement = connection.createStatement()) {
+      statement.execute(sql);
+    }
   }
 
   /** What the command line's {@code --target} takes. */
   public String url(String database) {
-    return "postgresql://" + USER + "@127.0.0.1:" + port + "/" + database;
+    return "postgresql://" + REPLAY_USER + "@127.0.0.1:" + port + "/" + database;
   }
 
+  /** Connects as the superuser. */
   public Connection connect(String database) throws SQLException {
     return DriverManager.getConnection(
         "jdbc:postgresql://127.0.0.1:" + port + "/" + database, USER, "");

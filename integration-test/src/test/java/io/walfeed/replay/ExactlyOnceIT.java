@@ -177,7 +177,7 @@ public class ExactlyOnceIT {
   public void aDeadlockIsRetried() throws Exception {
     try (Rig rig = new Rig(db.url())) {
       rig.apply(script.tree("root.plant.d", 1, "v", 1));
-      db.execute(
+      db.prepare(
           """
           CREATE SEQUENCE attempts;
           CREATE FUNCTION clash() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
@@ -220,20 +220,15 @@ public class ExactlyOnceIT {
 
   @Test
   public void anOrdinaryUserCanReplayIntoADatabaseThatIsPublished() throws Exception {
-    db.execute(
-        """
-        CREATE ROLE %1$s LOGIN; GRANT CREATE ON DATABASE %1$s TO %1$s;
-        GRANT CREATE ON SCHEMA public TO %1$s; CREATE PUBLICATION everything FOR ALL TABLES
-        """
-            .formatted(db.name()));
+    db.execute("CREATE PUBLICATION everything FOR ALL TABLES");
     for (int run = 0; run < 2; run++) {
-      try (Rig rig = new Rig(db.url() + "?user=" + db.name())) {
+      try (Rig rig = new Rig(db.url())) {
         rig.apply(script.tree("root.plant.d", 1, "v", run));
         rig.checkpoint();
       }
     }
     db.assertRows(
-        "SELECT v, tableowner FROM plant, pg_tables WHERE tablename = 'plant'", "1|" + db.name());
+        "SELECT v, tableowner FROM plant, pg_tables WHERE tablename = 'plant'", "1|replay");
   }
 
   @Test

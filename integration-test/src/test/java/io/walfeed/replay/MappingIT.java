@@ -195,7 +195,7 @@ public class MappingIT {
 
   @Test
   public void aPreparedTableIsUsedAndAStrangersIsNot() throws Exception {
-    db.execute(
+    db.prepare(
         "CREATE TABLE p (device text, time bigint, note text DEFAULT 'mine', PRIMARY KEY (device,"
             + " time)); CREATE TABLE q (id integer)");
     try (Rig rig = new Rig(db.url())) {

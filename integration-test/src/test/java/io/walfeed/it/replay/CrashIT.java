@@ -24,8 +24,9 @@ import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 
 /**
- * Kills real processes. Afterwards verify must pass, and a trigger must have seen no write twice. A
- * gate holds a transaction open, so that the kill lands in the phase meant on any machine.
+ * Kills real processes. Afterwards the target must hold what IoTDB acknowledged, and a trigger must
+ * have seen no write twice. A gate holds a transaction open, so that the kill lands in the phase
+ * meant on any machine.
  */
 public class CrashIT {
   private static final int DEVICES = 4;
@@ -36,6 +37,7 @@ public class CrashIT {
   @Rule public final Database db = new Database(() -> postgres);
   @Rule public final TemporaryFolder folder = new TemporaryFolder();
 
+  private final Oracle oracle = Oracle.ofTree();
   private String database;
   private String table;
   private Replays replays;
@@ -59,11 +61,20 @@ public class CrashIT {
   }
 
   private void write(int device, long from, long to) throws Exception {
-    Rows.write(iotdb.tree(), database + ".d" + device, from, to);
+    write(iotdb.tree(), device, from, to);
+  }
+
+  private void write(Session session, int device, long from, long to) throws Exception {
+    String path = database + ".d" + device;
+    Rows.write(session, path, from, to);
+    for (long time = from; time < to; time++) {
+      oracle.wrote(Oracle.device(path), time, "v", time * 31 + path.hashCode());
+    }
   }
 
   private void assertAllAppliedOnce(long rows, String... flags) throws Exception {
     replays.catchUp(flags);
+    oracle.assertHeldBy(db, table);
     replays.assertEqual(rows);
     db.assertNothingAppliedTwice();
     assertEquals(0, db.count("_walfeed.receipts"));
@@ -125,10 +136,7 @@ public class CrashIT {
     }
     long rows = load.finish();
     assertAllAppliedOnce(rows);
-    db.assertRows(
-        "SELECT count(*) FROM %1$s_latest l JOIN %1$s h USING (device, time) WHERE v = value_int64 AND time = (SELECT max(time) FROM %1$s WHERE device = l.device)"
-            .formatted(table),
-        "" + DEVICES);
+    oracle.assertNewestHeldBy(db, table + "_latest");
   }
 
   @Test
@@ -198,8 +206,7 @@ public class CrashIT {
     private long write(long firstTime) throws Exception {
       try (Session session = iotdb.node().session()) {
         for (int i = 0; !finished; i++) {
-          Rows.write(
-              session, database + ".d" + i % DEVICES, firstTime + rows, firstTime + rows + 5);
+          CrashIT.this.write(session, i % DEVICES, firstTime + rows, firstTime + rows + 5);
           rows += 5;
           Thread.sleep(5);
         }

@@ -57,6 +57,12 @@ public final class Database extends ExternalResource {
     return connection.createStatement();
   }
 
+  /** Executes as the replay's role, which then owns what this creates. */
+  public void prepare(String sql) throws SQLException {
+    execute("SET ROLE " + PostgresCluster.REPLAY_USER + "; " + sql + "; RESET ROLE");
+  }
+
+  /** Executes as the superuser. */
   public void execute(String sql) throws SQLException {
     try (Statement statement = statement()) {
       statement.execute(sql);
@@ -104,13 +110,13 @@ public final class Database extends ExternalResource {
         CREATE SCHEMA audit;
         CREATE TABLE audit.rows (tab text, device text, time timestamptz, copied boolean);
         CREATE TABLE audit.gates (ms bigint);
-        CREATE FUNCTION audit.log() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+        CREATE FUNCTION audit.log() RETURNS trigger SECURITY DEFINER LANGUAGE plpgsql AS $$ BEGIN
           PERFORM pg_advisory_xact_lock_shared(ms) FROM audit.gates
           WHERE ms = extract(epoch FROM NEW.time) * 1000;
           INSERT INTO audit.rows VALUES (TG_TABLE_NAME, NEW.device, NEW.time, NEW._region IS NULL);
           RETURN NEW;
         END $$;
-        CREATE FUNCTION audit.attach() RETURNS event_trigger LANGUAGE plpgsql AS $$
+        CREATE FUNCTION audit.attach() RETURNS event_trigger SECURITY DEFINER LANGUAGE plpgsql AS $$
         DECLARE created text; BEGIN
           FOR created IN SELECT object_identity FROM pg_event_trigger_ddl_commands()
                          WHERE schema_name = 'public' AND object_identity NOT LIKE '%\\_latest'

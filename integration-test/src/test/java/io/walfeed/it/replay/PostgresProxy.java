@@ -40,7 +40,7 @@ public final class PostgresProxy implements AutoCloseable {
   public String url(String database) {
     return String.format(
         "jdbc:postgresql://127.0.0.1:%d/%s?user=%s&sslmode=disable&prepareThreshold=0",
-        server.getLocalPort(), database, PostgresCluster.USER);
+        server.getLocalPort(), database, PostgresCluster.REPLAY_USER);
   }
 
   /** What was sent up to each point at which the client waits for the server. */
