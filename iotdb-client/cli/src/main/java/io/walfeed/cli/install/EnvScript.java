@@ -10,7 +10,8 @@ import java.util.List;
  */
 enum EnvScript {
   // The start script expands IOTDB_JMX_OPTS unquoted, which splits a path at its spaces. The Java
-  // launcher's own variable understands quotes.
+  // launcher's own variable understands quotes. Before Java 18 the default charset follows the
+  // locale, and IoTDB writes its WAL in it. Our setting comes first, so that an operator's wins.
   SHELL(
       "datanode-env.sh",
       "#",
@@ -20,6 +21,7 @@ enum EnvScript {
       if [ ! -r "$walfeed_agent" ]; then
         echo "Walfeed: cannot read $walfeed_agent; the DataNode starts without the agent" >&2
       else
+        IOTDB_JMX_OPTS="-Dfile.encoding=UTF-8 ${IOTDB_JMX_OPTS:-}"
         case "$walfeed_agent" in
           *[[:space:]*?[]*) export JDK_JAVA_OPTIONS="${JDK_JAVA_OPTIONS:-} \\"-javaagent:$walfeed_agent\\"" ;;
           *) IOTDB_JMX_OPTS="${IOTDB_JMX_OPTS:-} -javaagent:$walfeed_agent" ;;
@@ -33,7 +35,7 @@ enum EnvScript {
       "\r\n",
       """
       @set "WALFEED_AGENT=%~dp0..\\ext\\walfeed\\walfeed-agent.jar"
-      @if exist "%WALFEED_AGENT%" set IOTDB_JMX_OPTS=%IOTDB_JMX_OPTS% "-javaagent:%WALFEED_AGENT%"
+      @if exist "%WALFEED_AGENT%" set IOTDB_JMX_OPTS=-Dfile.encoding=UTF-8 %IOTDB_JMX_OPTS% "-javaagent:%WALFEED_AGENT%"
       @if not exist "%WALFEED_AGENT%" echo Walfeed: cannot read "%WALFEED_AGENT%"; the DataNode starts without the agent 1>&2
       """);
 

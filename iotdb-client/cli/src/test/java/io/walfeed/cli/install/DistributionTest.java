@@ -12,6 +12,7 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
@@ -25,6 +26,30 @@ import org.junit.rules.TemporaryFolder;
 public class DistributionTest {
   private static final String SHELL = "#!/bin/bash\n# caf\u00e9\nIOTDB_JMX_OPTS=\"-Xss512k\"\n";
   private static final String BATCH = "@echo off\r\nset IOTDB_JMX_OPTS=-Xss512k\r\n";
+  private static final String FIRST_SHELL_BLOCK =
+      """
+
+      # BEGIN walfeed (format 1; `walfeed uninstall` removes this block)
+      walfeed_agent="${IOTDB_HOME:-$(dirname "${BASH_SOURCE:-$0}")/..}/ext/walfeed/walfeed-agent.jar"
+      if [ ! -r "$walfeed_agent" ]; then
+        echo "Walfeed: cannot read $walfeed_agent; the DataNode starts without the agent" >&2
+      else
+        case "$walfeed_agent" in
+          *[[:space:]*?[]*) export JDK_JAVA_OPTIONS="${JDK_JAVA_OPTIONS:-} \\"-javaagent:$walfeed_agent\\"" ;;
+          *) IOTDB_JMX_OPTS="${IOTDB_JMX_OPTS:-} -javaagent:$walfeed_agent" ;;
+        esac
+      fi
+      # END walfeed
+      """;
+  private static final String FIRST_BATCH_BLOCK =
+      """
+
+      @REM BEGIN walfeed (format 1; `walfeed uninstall` removes this block)
+      @set "WALFEED_AGENT=%~dp0..\\ext\\walfeed\\walfeed-agent.jar"
+      @if exist "%WALFEED_AGENT%" set IOTDB_JMX_OPTS=%IOTDB_JMX_OPTS% "-javaagent:%WALFEED_AGENT%"
+      @if not exist "%WALFEED_AGENT%" echo Walfeed: cannot read "%WALFEED_AGENT%"; the DataNode starts without the agent 1>&2
+      @REM END walfeed
+      """;
 
   @Rule public final TemporaryFolder folder = new TemporaryFolder();
 
@@ -102,7 +127,7 @@ public class DistributionTest {
   public void theScriptAddsTheAgentToTheHostsOptions() throws Exception {
     install();
     String jar = home + "/conf/../ext/walfeed/walfeed-agent.jar";
-    assertEquals("-Xss512k\n-javaagent:" + jar + "\n", options());
+    assertEquals("-Dfile.encoding=UTF-8\n-Xss512k\n-javaagent:" + jar + "\n", options());
     assertEquals("agent 1.0", read(Path.of(jar)));
     assertEquals(
         PosixFilePermissions.fromString("rwxr-x---"), Files.getPosixFilePermissions(shell));
@@ -113,7 +138,9 @@ public class DistributionTest {
     layOut("my iotdb");
     install();
     assertEquals(
-        "-Xss512k\n \"-javaagent:" + home + "/conf/../ext/walfeed/walfeed-agent.jar\"\n",
+        "-Dfile.encoding=UTF-8\n-Xss512k\n \"-javaagent:"
+            + home
+            + "/conf/../ext/walfeed/walfeed-agent.jar\"\n",
         options());
   }
 
@@ -174,6 +201,50 @@ public class DistributionTest {
     install();
     assertEquals(current + "B=2\n", read(shell));
     assertEquals("agent 1.1", read(new Distribution(home).agentJar()));
+  }
+
+  @Test
+  public void theFirstReleasesBlocksAreUpgradedOrRemoved() throws IOException {
+    Map<Path, String> stock = snapshot();
+    install();
+    Map<Path, String> current = snapshot();
+    writeFirstReleasesBlocks();
+    assertEquals(List.of(shell, batch), install());
+    assertEquals(current, snapshot());
+    assertTrue(read(batch).contains("set IOTDB_JMX_OPTS=-Dfile.encoding=UTF-8 %IOTDB_JMX_OPTS% "));
+    writeFirstReleasesBlocks();
+    uninstall();
+    assertEquals(stock, snapshot());
+  }
+
+  private void writeFirstReleasesBlocks() throws IOException {
+    Files.writeString(shell, SHELL + FIRST_SHELL_BLOCK, ISO_8859_1);
+    Files.writeString(batch, BATCH + FIRST_BATCH_BLOCK.replace("\n", "\r\n"), ISO_8859_1);
+  }
+
+  @Test
+  public void javaDefaultsToUtf8WithNoLocaleUnlessTheOperatorChoseACharset() throws Exception {
+    install();
+    assertEquals("file.encoding = UTF-8", charsetWithNoLocale());
+    Files.writeString(shell, "IOTDB_JMX_OPTS=-Dfile.encoding=GBK\n");
+    install();
+    assertEquals("file.encoding = GBK", charsetWithNoLocale());
+  }
+
+  /** Runs Java with the script's options, apart from this test's stand-in for the agent. */
+  private String charsetWithNoLocale() throws Exception {
+    List<String> command = new ArrayList<>();
+    command.add(Path.of(System.getProperty("java.home"), "bin", "java").toString());
+    options().lines().filter(option -> !option.startsWith("-javaagent")).forEach(command::add);
+    command.addAll(List.of("-XshowSettings:properties", "-version"));
+    ProcessBuilder java = new ProcessBuilder(command).redirectErrorStream(true);
+    java.environment().clear();
+    return new String(java.start().getInputStream().readAllBytes(), UTF_8)
+        .lines()
+        .map(String::strip)
+        .filter(line -> line.startsWith("file.encoding ="))
+        .findFirst()
+        .orElseThrow();
   }
 
   @Test
