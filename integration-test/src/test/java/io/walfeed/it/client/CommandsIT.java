@@ -177,6 +177,15 @@ public class CommandsIT {
     assertMentions(run(4, "status"), "WALFEED_PASSWORD");
   }
 
+  @Test
+  public void statusNamesAGroupThatDoesNotExist() throws Exception {
+    String other = iotdb.treeTopic("'path'='" + device + "2.**'");
+    clients.subscribe(group, other);
+    assertMentions(run(0, "status --group nope"), "No group named nope.");
+    assertMentions(run(0, "status TOPIC"), "No group in topic " + topic);
+    assertMentions(run(0, "status GROUP"), "Topic " + other);
+  }
+
   private Process start(String line, File errors) throws Exception {
     List<String> command = new ArrayList<>();
     command.addAll(List.of(Checkout.java().toString(), "-XX:TieredStopAtLevel=1", "-cp"));

@@ -21,6 +21,7 @@ import picocli.CommandLine.Spec;
     name = "doctor",
     description = {
       "Check that every DataNode has the same agent, a usable WAL and room for retention.",
+      "It warns of a topic that matches nothing that exists.",
       "It exits with 1 if a check fails. A warning does not count."
     })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
@@ -46,7 +47,13 @@ final class DoctorCommand implements Callable<Integer> {
   public Integer call() {
     List<Finding> findings;
     try (WalfeedAdmin admin = WalfeedAdmin.connect(source.source())) {
-      findings = examine(admin.nodes(), Version.number());
+      List<NodeInfo> nodes = admin.nodes();
+      findings = examine(nodes, Version.number());
+      if (nodes.stream().allMatch(node -> node.agent() != null)) {
+        for (UnmatchedTopics.Unmatched unmatched : UnmatchedTopics.all(source.source(), admin)) {
+          findings.add(new Finding(Level.WARNING, "topic " + unmatched.topic(), unmatched.cause()));
+        }
+      }
     } catch (WalfeedException e) {
       if (e.kind() != WalfeedException.Kind.NO_AGENT) {
         throw e;

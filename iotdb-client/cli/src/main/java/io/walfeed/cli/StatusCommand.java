@@ -7,9 +7,12 @@ import io.walfeed.client.WalfeedException;
 import java.io.PrintWriter;
 import java.time.Instant;
 import java.time.temporal.ChronoUnit;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.Callable;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
@@ -49,20 +52,21 @@ final class StatusCommand implements Callable<Integer> {
 
   @Mixin private SourceOptions source;
 
+  private final Set<String> matchedTopics = new HashSet<>();
+
   @Override
   public Integer call() throws InterruptedException {
     PrintWriter out = spec.commandLine().getOut();
     CountDownLatch stopped = new CountDownLatch(1);
     try (WalfeedAdmin admin = WalfeedAdmin.connect(source.source())) {
-      if (topic != null) {
-        // An unknown topic or group is an error, rather than an empty list.
-        checkExists(admin, topic);
-      }
-      show(admin.status(), out);
+      WalfeedAdmin.Status first = admin.status();
+      checkExists(admin, first);
+      show(first, unmatchedTopics(admin, first), out);
       try (Interruption stop = new Interruption(stopped::countDown)) {
         while (watch && !stopped.await(WATCH_SECONDS, TimeUnit.SECONDS) && !stop.isRequested()) {
           try {
-            show(admin.status(), out);
+            WalfeedAdmin.Status next = admin.status();
+            show(next, unmatchedTopics(admin, next), out);
           } catch (WalfeedException e) {
             WalfeedCommand.report(spec.commandLine().getErr(), e.getMessage());
           }
@@ -72,15 +76,41 @@ final class StatusCommand implements Callable<Integer> {
     return Exit.OK;
   }
 
-  private void checkExists(WalfeedAdmin admin, String name) {
-    try {
-      admin.describe(name, group);
-    } catch (WalfeedException e) {
-      // Any other failure is what the status is wanted for.
-      if (Exit.of(e) == Exit.NOT_FOUND && select(admin.status()).isEmpty()) {
-        throw e;
+  /** An unknown topic, or group of a topic, is an error rather than an empty list. */
+  private void checkExists(WalfeedAdmin admin, WalfeedAdmin.Status status) {
+    if (topic != null && select(status).isEmpty()) {
+      try {
+        admin.describe(topic, group);
+      } catch (WalfeedException e) {
+        // Any other failure is what the status is wanted for.
+        if (Exit.of(e) == Exit.NOT_FOUND) {
+          throw e;
+        }
       }
     }
+  }
+
+  private String whyEmpty() {
+    if (group == null && topic == null) {
+      return "No groups. One appears when a consumer subscribes to an incremental topic.";
+    }
+    return "No group%s%s. Without --topic and --group, all are shown."
+        .formatted(
+            group == null ? "" : " named " + group, topic == null ? "" : " in topic " + topic);
+  }
+
+  /** Each topic is checked until it has matched something once. */
+  private List<String> unmatchedTopics(WalfeedAdmin admin, WalfeedAdmin.Status status) {
+    Set<String> topics = new TreeSet<>(topic == null ? Set.of() : Set.of(topic));
+    select(status).forEach(found -> topics.add(found.topic()));
+    topics.removeAll(matchedTopics);
+    if (topics.isEmpty() || !status.missingNodes().isEmpty()) {
+      return List.of();
+    }
+    List<UnmatchedTopics.Unmatched> found = UnmatchedTopics.among(source.source(), admin, topics);
+    found.forEach(unmatched -> topics.remove(unmatched.topic()));
+    matchedTopics.addAll(topics);
+    return found.stream().map(UnmatchedTopics.Unmatched::message).toList();
   }
 
   private List<GroupStatus> select(WalfeedAdmin.Status status) {
@@ -90,21 +120,24 @@ final class StatusCommand implements Callable<Integer> {
         .toList();
   }
 
-  private void show(WalfeedAdmin.Status status, PrintWriter out) {
+  private void show(WalfeedAdmin.Status status, List<String> warnings, PrintWriter out) {
     WalfeedAdmin.Status selected = new WalfeedAdmin.Status(select(status), status.missingNodes());
     if (json) {
-      out.println(Json.line(toJson(selected)));
+      JsonObject result = toJson(selected);
+      result.add("warnings", Json.strings(warnings));
+      out.println(Json.line(result));
     } else {
       if (watch) {
         out.print(Output.terminal() == null ? "" : CLEAR_SCREEN);
         out.println(Instant.now().truncatedTo(ChronoUnit.SECONDS));
       }
       print(selected, out);
+      warnings.forEach(warning -> out.println(Text.forTerminal("Warning: " + warning)));
     }
     out.flush();
   }
 
-  static void print(WalfeedAdmin.Status status, PrintWriter out) {
+  private void print(WalfeedAdmin.Status status, PrintWriter out) {
     status
         .missingNodes()
         .forEach(
@@ -112,7 +145,7 @@ final class StatusCommand implements Callable<Integer> {
                 out.println(
                     Text.forTerminal("DataNode " + node + " is missing: " + why.getMessage())));
     if (status.groups().isEmpty()) {
-      out.println("No groups. One appears when a consumer subscribes to an incremental topic.");
+      out.println(Text.forTerminal(whyEmpty()));
     }
     String gap = status.missingNodes().isEmpty() ? "" : System.lineSeparator();
     for (GroupStatus group : status.groups()) {

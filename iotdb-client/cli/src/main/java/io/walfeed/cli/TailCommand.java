@@ -5,13 +5,16 @@ import io.walfeed.client.Position;
 import io.walfeed.client.RegionStream;
 import io.walfeed.client.SeekTarget;
 import io.walfeed.client.TopicInfo;
+import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.client.WalfeedConsumer;
 import java.io.PrintWriter;
 import java.time.Duration;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.Callable;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -80,21 +83,46 @@ final class TailCommand implements Callable<Integer> {
       if (start != null) {
         consumer.seek(start);
       }
+      String loss = start == null && group != null ? earlierLoss(group) : null;
+      if (loss != null && !untilCaughtUp) {
+        warn(loss);
+      }
       follow(consumer, stop);
+      if (loss != null) {
+        throw new CommandFailure(Exit.DATA_LOST, loss);
+      }
     }
     return Exit.OK;
   }
 
+  /** A consumer reports only the removals that it sees happen. */
+  private @Nullable String earlierLoss(String name) {
+    Set<Integer> undrained = new TreeSet<>();
+    try (WalfeedAdmin admin = WalfeedAdmin.connect(source.source())) {
+      admin.history(topic, name).removedNodes().entrySet().stream()
+          .filter(removed -> !removed.getValue())
+          .forEach(removed -> undrained.add(removed.getKey()));
+    }
+    if (undrained.isEmpty()) {
+      return null;
+    }
+    return ("DataNodes %s left the cluster before group %s had committed all their changes, and"
+            + " those are lost; delete the group, and read the topic's data from IoTDB again")
+        .formatted(undrained, name);
+  }
+
+  private void warn(String message) {
+    WalfeedCommand.report(spec.commandLine().getErr(), "warning: " + message);
+  }
+
   private void follow(WalfeedConsumer consumer, Interruption stop) {
     TopicInfo info = consumer.describe();
-    if (untilCaughtUp && !info.missingNodes().isEmpty()) {
-      throw new CommandFailure(
-          Exit.UNAVAILABLE,
-          "cannot catch up while DataNodes %s are down; start them, or leave out --until-caught-up"
-              .formatted(info.missingNodes()));
+    TailTarget target = untilCaughtUp ? new TailTarget(info) : null;
+    for (UnmatchedTopics.Unmatched unmatched : UnmatchedTopics.of(source.source(), info)) {
+      if (!unmatched.awaitsFirstWrite()) {
+        warn(unmatched.message());
+      }
     }
-    Map<RegionStream, Position> ends = new HashMap<>();
-    info.streams().forEach(range -> ends.put(range.stream(), range.end()));
     PrintWriter out = spec.commandLine().getOut();
     ChangePrinter printer =
         switch (format) {
@@ -104,29 +132,33 @@ final class TailCommand implements Callable<Integer> {
         };
     printer.begin();
     out.flush();
-    while (!stop.isRequested() && !(untilCaughtUp && ends.isEmpty())) {
-      List<Change> changes = consumer.poll(POLL);
+    // Even with nothing to read it polls once, since a poll is what reports an expiry.
+    Duration timeout = Duration.ZERO;
+    while (!stop.isRequested()) {
+      List<Change> changes = consumer.poll(timeout);
       changes.forEach(printer::print);
       // A failed write throws here, so that nothing unprinted is committed.
       out.flush();
       if (!changes.isEmpty()) {
         consumer.commit();
       }
-      if (untilCaughtUp) {
-        consumer.positions().values().forEach(position -> reach(ends, position));
-        if (changes.isEmpty() && !ends.isEmpty()) {
-          // A stream may be another member's, or be gone.
-          TopicInfo now = consumer.describe();
-          ends.keySet().removeIf(now::isGone);
-          now.streams().forEach(range -> reach(ends, range.committed()));
-        }
+      if (target != null && hasReached(target, consumer, changes.isEmpty() && !timeout.isZero())) {
+        return;
       }
+      timeout = POLL;
+    }
+    if (target != null) {
+      throw new CommandFailure(Exit.FAILED, "stopped before it had caught up");
     }
   }
 
-  private static void reach(Map<RegionStream, Position> ends, @Nullable Position position) {
-    if (position != null) {
-      ends.computeIfPresent(position.stream(), (id, end) -> position.isBefore(end) ? end : null);
+  private static boolean hasReached(TailTarget target, WalfeedConsumer consumer, boolean idle) {
+    Map<RegionStream, Position> positions = consumer.positions();
+    target.printed(positions);
+    if (idle && target.hasEndsLeft()) {
+      target.described(consumer.describe(), positions.keySet());
     }
+    return target.isReached(
+        consumer.missingNodes(), TimeUnit.NANOSECONDS.toMillis(System.nanoTime()));
   }
 }

@@ -1,0 +1,59 @@
+package io.walfeed.cli;
+
+import io.walfeed.cli.SchemaQueries.NoAnswerException;
+import io.walfeed.cli.UnmatchedTopics.Unmatched;
+import io.walfeed.client.TopicInfo;
+import io.walfeed.protocol.NamePattern;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+
+/** Whether a table topic matches any table. IoTDB shows every table to every user. */
+final class TableTopicCheck {
+  private static final int NAMES_SHOWN = 5;
+
+  private final SchemaQueries queries;
+  private final TopicInfo topic;
+
+  TableTopicCheck(SchemaQueries queries, TopicInfo topic) {
+    this.queries = queries;
+    this.topic = topic;
+  }
+
+  Optional<Unmatched> run() throws NoAnswerException {
+    List<String> databases = new ArrayList<>(queries.table("SHOW DATABASES").firstColumn());
+    databases.remove("information_schema");
+    NamePattern databasePattern = new NamePattern(attribute("database"));
+    List<String> matched = databases.stream().filter(databasePattern::matches).toList();
+    if (matched.isEmpty()) {
+      return unmatched("database", databases, false);
+    }
+    NamePattern tablePattern = new NamePattern(attribute("table"));
+    List<String> tables = new ArrayList<>();
+    for (String database : matched) {
+      List<String> own =
+          queries.table("SHOW TABLES FROM \"" + database.replace("\"", "\"\"") + '"').firstColumn();
+      if (own.stream().anyMatch(tablePattern::matches)) {
+        return Optional.empty();
+      }
+      tables.addAll(own);
+    }
+    return unmatched("table", tables, tables.isEmpty());
+  }
+
+  private String attribute(String key) {
+    return topic.attributes().getOrDefault(key, ".*");
+  }
+
+  private Optional<Unmatched> unmatched(String key, List<String> names, boolean awaitsFirstWrite) {
+    String hint = "none exists yet";
+    if (!names.isEmpty()) {
+      List<String> shown = names.stream().distinct().sorted().limit(NAMES_SHOWN).toList();
+      hint =
+          "it is a regular expression that must match a whole name, such as "
+              + String.join(" or ", shown);
+    }
+    String cause = "matches no %s with '%s'='%s'; %s".formatted(key, key, attribute(key), hint);
+    return Optional.of(new Unmatched(topic.name(), cause, awaitsFirstWrite));
+  }
+}

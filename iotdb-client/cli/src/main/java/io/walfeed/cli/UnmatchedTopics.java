@@ -1,0 +1,107 @@
+package io.walfeed.cli;
+
+import io.walfeed.cli.SchemaQueries.NoAnswerException;
+import io.walfeed.client.Source;
+import io.walfeed.client.TopicInfo;
+import io.walfeed.client.WalfeedAdmin;
+import io.walfeed.client.WalfeedException;
+import java.util.Collection;
+import java.util.List;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Finds the topics that match no series or table. This is only advice, so it gets a few seconds,
+ * and says nothing of a topic where it cannot be sure.
+ */
+final class UnmatchedTopics {
+  private static final Logger LOG = LoggerFactory.getLogger(UnmatchedTopics.class);
+  private static final long DEADLINE_MS = 10_000;
+
+  /**
+   * A topic that matches nothing.
+   *
+   * @param awaitsFirstWrite its database exists and is still empty, which suggests no mistake
+   */
+  record Unmatched(String topic, String cause, boolean awaitsFirstWrite) {
+    String message() {
+      return "topic " + topic + " " + cause;
+    }
+  }
+
+  private final SchemaQueries queries;
+  private final List<Unmatched> found = new CopyOnWriteArrayList<>();
+
+  private UnmatchedTopics(SchemaQueries queries) {
+    this.queries = queries;
+  }
+
+  static List<Unmatched> of(Source source, TopicInfo topic) {
+    return search(source, search -> search.check(topic));
+  }
+
+  static List<Unmatched> among(Source source, WalfeedAdmin admin, Collection<String> topics) {
+    return search(source, search -> search.check(admin, topics));
+  }
+
+  /** All the topics or, for a user who may not list them, those of the user's groups. */
+  static List<Unmatched> all(Source source, WalfeedAdmin admin) {
+    return search(source, search -> search.check(admin, search.topicNames(admin)));
+  }
+
+  private static List<Unmatched> search(Source source, Consumer<UnmatchedTopics> work) {
+    UnmatchedTopics search = new UnmatchedTopics(new SchemaQueries(source, DEADLINE_MS));
+    Runnable task =
+        () -> {
+          try (search.queries) {
+            work.accept(search);
+          } catch (RuntimeException e) {
+            LOG.debug("Could not check what the topics match", e);
+          }
+        };
+    Thread thread = new Thread(task, "walfeed-topic-check");
+    thread.setDaemon(true);
+    thread.start();
+    try {
+      thread.join(DEADLINE_MS);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    return List.copyOf(search.found);
+  }
+
+  private List<String> topicNames(WalfeedAdmin admin) {
+    try {
+      return queries.tree("SHOW TOPICS").firstColumn();
+    } catch (NoAnswerException e) {
+      return admin.status().groups().stream().map(group -> group.topic()).distinct().toList();
+    }
+  }
+
+  private void check(WalfeedAdmin admin, Collection<String> topics) {
+    for (String name : topics) {
+      try {
+        check(admin.describe(name));
+      } catch (WalfeedException e) {
+        LOG.debug("Topic {} is not incremental, or not this user's to read", name, e);
+      }
+    }
+  }
+
+  private void check(TopicInfo topic) {
+    if (!topic.missingNodes().isEmpty()) {
+      // The schema that such a node holds may be just what the topic matches.
+      return;
+    }
+    try {
+      (topic.tableModel()
+              ? new TableTopicCheck(queries, topic).run()
+              : new TreeTopicCheck(queries, topic).run())
+          .ifPresent(found::add);
+    } catch (NoAnswerException | RuntimeException e) {
+      LOG.debug("Could not check what topic {} matches", topic.name(), e);
+    }
+  }
+}
