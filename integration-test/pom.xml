@@ -36,6 +36,12 @@
       <version>${slf4j.version}</version>
       <scope>runtime</scope>
     </dependency>
+    <dependency>
+      <groupId>com.github.siom79.japicmp</groupId>
+      <artifactId>japicmp</artifactId>
+      <version>0.26.1</version>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>

@@ -1,0 +1,112 @@
+package io.walfeed.it.release;
+
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import japicmp.cmp.JApiCmpArchive;
+import japicmp.cmp.JarArchiveComparator;
+import japicmp.cmp.JarArchiveComparatorOptions;
+import japicmp.model.AccessModifier;
+import japicmp.model.JApiChangeStatus;
+import japicmp.model.JApiClass;
+import japicmp.model.JApiCompatibility;
+import japicmp.model.JApiField;
+import japicmp.model.JApiHasChangeStatus;
+import java.io.File;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import javassist.Modifier;
+import org.junit.AssumptionViolatedException;
+import org.junit.Test;
+import org.junit.runner.RunWith;
+import org.junit.runners.Parameterized;
+
+/** A program that was written against an earlier client or replay still compiles and links. */
+@RunWith(Parameterized.class)
+public class PublicApiIT {
+  private static final String PUBLIC_JARS = "walfeed-(client|replay)-.*\\.jar";
+
+  @Parameterized.Parameter public EarlierRelease release;
+
+  @Parameterized.Parameters(name = "{0}")
+  public static List<EarlierRelease> releases() throws Exception {
+    return EarlierRelease.all();
+  }
+
+  private static List<Path> today() {
+    return Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
+        .map(Path::of)
+        .toList();
+  }
+
+  @Test
+  public void nothingPublicHasChangedIncompatibly() throws Exception {
+    assertEquals(List.of(), breaks(release.libraries(), today()));
+  }
+
+  @Test
+  public void theComparisonSeesATypeThatIsTakenAway() throws Exception {
+    // The first release lacks GroupHistory, so going back to it is a break.
+    List<String> breaks = breaks(today(), EarlierRelease.all().get(0).libraries());
+    assertTrue(breaks.toString(), breaks.contains("io.walfeed.client.GroupHistory: REMOVED"));
+  }
+
+  @Test
+  public void aMissingCommitIsSkippedExceptInCi() {
+    EarlierRelease absent = new EarlierRelease("9.9", "f".repeat(40));
+    assertThrows(AssumptionViolatedException.class, () -> absent.requireCommit(Map.of()));
+    AssertionError failure =
+        assertThrows(AssertionError.class, () -> absent.requireCommit(Map.of("CI", "true")));
+    assertTrue(failure.getMessage(), failure.getMessage().contains("git fetch --unshallow"));
+  }
+
+  private static List<String> breaks(List<Path> before, List<Path> after) {
+    JarArchiveComparatorOptions options = new JarArchiveComparatorOptions();
+    options.setAccessModifier(AccessModifier.PROTECTED);
+    options.setClassPathMode(JarArchiveComparatorOptions.ClassPathMode.TWO_SEPARATE_CLASSPATHS);
+    options.setOldClassPath(before.stream().map(Path::toString).toList());
+    options.setNewClassPath(after.stream().map(Path::toString).toList());
+    List<String> breaks = new ArrayList<>();
+    for (JApiClass type :
+        new JarArchiveComparator(options).compare(publicJars(before), publicJars(after))) {
+      String name = type.getFullyQualifiedName();
+      addIfBroken(breaks, name, type);
+      type.getConstructors().forEach(made -> addIfBroken(breaks, name + " constructor", made));
+      type.getMethods().forEach(m -> addIfBroken(breaks, name + "." + m.getName() + "()", m));
+      for (JApiField field : type.getFields()) {
+        addIfBroken(breaks, name + "." + field.getName(), field);
+        // japicmp allows this, but a switch expression over the enum would fail on it.
+        if (type.getChangeStatus() != JApiChangeStatus.NEW && isNewEnumConstant(field)) {
+          breaks.add(name + "." + field.getName() + ": a new enum constant");
+        }
+      }
+    }
+    return breaks;
+  }
+
+  private static <T extends JApiCompatibility & JApiHasChangeStatus> void addIfBroken(
+      List<String> breaks, String name, T part) {
+    if (!part.isBinaryCompatible() || !part.isSourceCompatible()) {
+      breaks.add(name + ": " + part.getChangeStatus());
+    }
+  }
+
+  private static boolean isNewEnumConstant(JApiField field) {
+    return field.getChangeStatus() == JApiChangeStatus.NEW
+        && Modifier.isEnum(field.getNewFieldOptional().orElseThrow().getModifiers());
+  }
+
+  private static List<JApiCmpArchive> publicJars(List<Path> classPath) {
+    List<JApiCmpArchive> jars =
+        classPath.stream()
+            .filter(jar -> jar.getFileName().toString().matches(PUBLIC_JARS))
+            .map(jar -> new JApiCmpArchive(jar.toFile(), "any"))
+            .toList();
+    assertEquals("the jars of the client and the replay in " + classPath, 2, jars.size());
+    return jars;
+  }
+}
