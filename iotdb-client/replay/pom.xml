@@ -19,13 +19,13 @@
     <dependency>
       <groupId>org.postgresql</groupId>
       <artifactId>postgresql</artifactId>
-      <version>42.7.8</version>
+      <version>42.7.15</version>
     </dependency>
     <!-- The driver's annotations. It brings them at run time only, and javac warns without them. -->
     <dependency>
       <groupId>org.checkerframework</groupId>
       <artifactId>checker-qual</artifactId>
-      <version>3.49.5</version>
+      <version>3.55.1</version>
     </dependency>
   </dependencies>
 </project>

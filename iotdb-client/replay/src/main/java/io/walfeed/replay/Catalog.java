@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import java.sql.SQLException;
 import java.util.Collection;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
@@ -14,7 +15,17 @@ import org.jspecify.annotations.Nullable;
 /** The target's tables as every worker sees them. They grow as new names appear. */
 final class Catalog {
   /** The tables for one {@link TableId}. */
-  record Mapped(Table history, @Nullable Table latest) {}
+  record Mapped(Table history, @Nullable Table latest, Guard guard) {
+    static Mapped of(Table history, @Nullable Table latest) {
+      Stream<Table> both = Stream.concat(Stream.of(history), Stream.ofNullable(latest));
+      return new Mapped(
+          history, latest, Guard.all(both.map(table -> table.definition().guard()).toList()));
+    }
+
+    List<Table> tables() {
+      return latest == null ? List.of(history) : List.of(history, latest);
+    }
+  }
 
   private final Mapper mapper;
   private final boolean narrow;
@@ -47,16 +58,74 @@ final class Catalog {
     return tables.get(id);
   }
 
+  /** As {@link #find}, for a transaction that writes. It cannot commit if the tables change. */
+  @Nullable Mapped open(Link link, TableId id) {
+    Mapped mapped = tables.get(id);
+    return mapped == null ? null : guard(link, mapped);
+  }
+
+  private static Mapped guard(Link link, Mapped mapped) {
+    for (Table table : mapped.tables()) {
+      String problem = table.definition().unwritable();
+      if (problem != null) {
+        throw new ReplayException(problem);
+      }
+    }
+    link.guard(mapped.guard());
+    return mapped;
+  }
+
+  /**
+   * Catches up with a change to the tables, after a transaction has failed and been rolled back.
+   *
+   * @return whether there was one, so that the transaction should be tried again
+   */
+  boolean recover(Link link, TableId id, SQLException failure) throws SQLException {
+    Guard used = link.rolledBackGuard();
+    if (used == null || Faults.isOutage(failure)) {
+      return false;
+    }
+    synchronized (lock(id)) {
+      Mapped mapped = requireNonNull(tables.get(id));
+      boolean changed = false;
+      for (Table table : mapped.tables()) {
+        changed |= !table.definition().isCurrent(link, table.sql());
+      }
+      if (changed) {
+        publish(link, id, requireNonNull(mapper.read(link, id, false)));
+      } else if (Faults.is(failure, Faults.NO_REPLICA_IDENTITY)) {
+        for (Table table : mapped.tables()) {
+          changed |= ReplicaIdentity.repair(link, table.sql());
+        }
+      }
+      link.commit();
+      if (changed) {
+        // Other workers whose transactions failed the same way find a new guard, and try again too.
+        tables.computeIfPresent(id, (same, now) -> Mapped.of(now.history(), now.latest()));
+      }
+      return changed || used != mapped.guard();
+    }
+  }
+
+  private Object lock(TableId id) {
+    return locks.computeIfAbsent(id, any -> new Object());
+  }
+
   /**
    * Gives these rows their table and columns, as far as there is room. It may wait for other
-   * workers' transactions and it commits, so it must be called outside a transaction.
+   * workers' transactions and it commits, so it must be called outside a transaction. The next one
+   * is guarded as by {@link #open}.
    */
   Mapped ensure(Link link, TableId id, Collection<Rows> writes) throws SQLException {
+    return guard(link, extend(link, id, writes));
+  }
+
+  private Mapped extend(Link link, TableId id, Collection<Rows> writes) throws SQLException {
     Mapped mapped = tables.get(id);
     if (mapped != null && missing(mapped.history().columns().keySet(), writes).isEmpty()) {
       return mapped;
     }
-    synchronized (locks.computeIfAbsent(id, any -> new Object())) {
+    synchronized (lock(id)) {
       mapped = tables.get(id);
       Map<ColumnId, ValueType> wanted = new LinkedHashMap<>();
       if (mapped != null) {
@@ -82,7 +151,11 @@ final class Catalog {
       wanted.put(ColumnId.POSITION, ValueType.TEXT);
       newest = mapper.extend(link, id, true, wanted);
     }
-    Mapped mapped = new Mapped(history, newest);
+    Mapped mapped = Mapped.of(history, newest);
+    Mapped before = tables.get(id);
+    for (int i = 0; before != null && i < before.tables().size(); i++) {
+      mapped.tables().get(i).requireColumnsOf(before.tables().get(i));
+    }
     tables.put(id, mapped);
     return mapped;
   }

@@ -50,6 +50,10 @@ final class Cells {
     return present.isEmpty();
   }
 
+  boolean isFull(int rows) {
+    return present.cardinality() == rows;
+  }
+
   void write(int row, ByteBuffer out) {
     if (!present.get(row)) {
       out.putInt(-1);

@@ -1,7 +1,13 @@
 package io.walfeed.replay;
 
-/** A column as the source knows it. {@link Catalog} records what it is called in the target. */
-record ColumnId(Role role, String name) {
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A column as the source knows it. {@link Catalog} records what it is called in the target.
+ *
+ * @param otherType set in a further column, for a field's values that its first cannot hold
+ */
+record ColumnId(Role role, String name, @Nullable ValueType otherType) {
   static final ColumnId DEVICE = new ColumnId(Role.KEY, "device");
   static final ColumnId MEASUREMENT = new ColumnId(Role.KEY, "measurement");
   static final ColumnId TIME = new ColumnId(Role.OWN, "time");
@@ -18,6 +24,14 @@ record ColumnId(Role role, String name) {
     TAG,
     FIELD,
     ATTRIBUTE
+  }
+
+  ColumnId(Role role, String name) {
+    this(role, name, null);
+  }
+
+  ColumnId forType(ValueType type) {
+    return new ColumnId(role, name, type);
   }
 
   static ColumnId tag(String name) {

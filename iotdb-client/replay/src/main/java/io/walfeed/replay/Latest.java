@@ -12,6 +12,8 @@ import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.StringJoiner;
 import java.util.function.Function;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
@@ -136,7 +138,7 @@ final class Latest {
   void rebuild() throws SQLException {
     link.execute("DELETE FROM " + latest.sql());
     for (Key device : history.devices(link)) {
-      for (String measurement : Deleter.measurements(link, history, device)) {
+      for (String measurement : Set.copyOf(Deleter.measurements(link, history, device))) {
         lookUp(new Series(device, measurement));
       }
     }
@@ -158,10 +160,17 @@ final class Latest {
     if (history.narrow()) {
       where.is(ColumnId.MEASUREMENT, series.measurement());
     } else {
-      Table.Column field = history.column(ColumnId.field(series.measurement()));
-      where.and(field.sql() + " IS NOT NULL");
-      into.add(latest.column(field.valueType().narrowColumn));
-      from.add(field);
+      StringJoiner held = new StringJoiner(" OR ", "(", ")").setEmptyValue("false");
+      for (Table.Column field :
+          history.where(id -> id.isField() && id.name().equals(series.measurement()))) {
+        Table.Column value = latest.column(field.valueType().narrowColumn);
+        held.add(field.sql() + " IS NOT NULL");
+        if (!into.contains(value)) {
+          into.add(RowBuffer.holder(latest, value.id(), field.valueType()));
+          from.add(field);
+        }
+      }
+      where.and(held.toString());
     }
     List<Object> parameters = new ArrayList<>(List.of(series.measurement()));
     parameters.addAll(List.of(where.parameters()));

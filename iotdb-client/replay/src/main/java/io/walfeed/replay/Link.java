@@ -1,5 +1,7 @@
 package io.walfeed.replay;
 
+import static java.util.Objects.requireNonNull;
+
 import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
@@ -11,6 +13,8 @@ import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
 import org.postgresql.copy.CopyIn;
@@ -19,15 +23,13 @@ import org.slf4j.LoggerFactory;
 
 /**
  * One connection, used by one thread at a time, with its prepared statements. Every statement ends
- * with a sync and waits for the answer, so no more than one is ever in flight.
+ * with a sync and waits for the answer, so no more than one is ever in flight. The {@link Watchdog}
+ * bounds that wait.
  */
 final class Link implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(Link.class);
   private static final int CACHED_STATEMENTS = 256;
   private static final int FETCH_ROWS = 2048;
-
-  /** The first whose unique keys can include nulls. */
-  private static final int OLDEST_SERVER = 15;
 
   /** Reads the current row of a result. */
   interface RowReader<T> {
@@ -39,54 +41,118 @@ final class Link implements AutoCloseable {
     void accept(ResultSet row) throws SQLException;
   }
 
-  private final Connection connection;
-  private final Map<String, PreparedStatement> statements = new LinkedHashMap<>(16, 0.75f, true);
-
-  private Link(Connection connection) {
-    this.connection = connection;
+  private interface Call<T> {
+    T run() throws SQLException;
   }
 
-  static Link open(Connection connection) throws SQLException {
-    Link link = new Link(connection);
+  private final Connection connection;
+  private final Watchdog watchdog;
+  private final int backendPid;
+  private final boolean pooled;
+  private final Encoding encoding;
+  private final Map<String, PreparedStatement> statements = new LinkedHashMap<>(16, 0.75f, true);
+  private @Nullable Guard guard;
+  private @Nullable Guard rolledBackGuard;
+  private int lockTimeouts;
+  private long calls;
+
+  // Shared with the watchdog.
+  private volatile long pendingCall;
+  private volatile @Nullable String givenUp;
+
+  private Link(Connection connection, Watchdog watchdog) throws SQLException {
+    this.connection = connection;
+    this.watchdog = watchdog;
+    backendPid = SessionSettings.apply(connection);
+    PGConnection session = connection.unwrap(PGConnection.class);
+    pooled = backendPid != session.getBackendPID();
+    String name = session.getParameterStatus("server_encoding");
+    encoding = Encoding.of(name != null ? name : text("SHOW server_encoding"));
+    connection.setAutoCommit(false);
+    connection.setNetworkTimeout(Runnable::run, 0);
+  }
+
+  static Link open(Connection connection, Watchdog watchdog) throws SQLException {
     try {
-      int version = connection.getMetaData().getDatabaseMajorVersion();
-      if (version < OLDEST_SERVER) {
-        throw new SQLException(
-            "it is version " + version + ", and the replay needs " + OLDEST_SERVER + " or later",
-            Faults.NOT_SUPPORTED);
-      }
-      // Keep-alives make the server drop the locks of a replay whose machine has vanished.
-      link.execute(
-          """
-          SET idle_in_transaction_session_timeout = '2min';
-          SET default_transaction_isolation = 'read committed';
-          SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10;
-          SET tcp_keepalives_count = 3; SET jit = off;
-          SELECT set_config('synchronous_commit', 'on', false)
-          WHERE current_setting('synchronous_commit') IN ('off', 'local')
-          """);
-      connection.setAutoCommit(false);
+      Link link = new Link(connection, watchdog);
+      watchdog.watch(link);
       return link;
     } catch (SQLException e) {
-      link.close();
+      connection.abort(Runnable::run);
       throw e;
     }
   }
 
-  int backendPid() throws SQLException {
-    return connection.unwrap(PGConnection.class).getBackendPID();
+  /** Prepares nothing, since a pooler may yet turn out to be in transaction mode. */
+  private String text(String sql) throws SQLException {
+    try (Statement statement = connection.createStatement();
+        ResultSet row = statement.executeQuery(sql)) {
+      row.next();
+      return requireNonNull(row.getString(1));
+    }
+  }
+
+  int backendPid() {
+    return backendPid;
+  }
+
+  /** The backends of all open sessions to this target. */
+  int[] ownBackends() {
+    return watchdog.backends();
+  }
+
+  boolean isPooled() {
+    return pooled;
+  }
+
+  /** Whether a new transaction gets the backend that the first one had. */
+  boolean keepsItsBackend() throws SQLException {
+    String pid = call("", () -> text("SELECT pg_backend_pid()"));
+    commit();
+    return Integer.parseInt(pid) == backendPid;
+  }
+
+  Encoding encoding() {
+    return encoding;
+  }
+
+  /** Numbers the call that is waiting for an answer; 0 if none is. Any thread may ask. */
+  long pendingCall() {
+    return pendingCall;
+  }
+
+  private <T> T call(String sql, Call<T> call, @Nullable Object... parameters) throws SQLException {
+    pendingCall = ++calls;
+    try {
+      return call.run();
+    } catch (SQLException e) {
+      if (givenUp != null) {
+        throw new SQLException(givenUp, Faults.CONNECTION_LOST, e);
+      }
+      if (Faults.is(e, Faults.NO_PRIVILEGE)) {
+        // A table may be named by a parameter.
+        String names =
+            Stream.of(parameters)
+                .map(parameter -> parameter instanceof String name ? name : "")
+                .collect(Collectors.joining(" "));
+        throw Grants.explain(e, connection, sql + " " + names);
+      }
+      throw e;
+    } finally {
+      pendingCall = 0;
+    }
   }
 
   /** For statements that run once. */
   void execute(String sql) throws SQLException {
     try (Statement statement = connection.createStatement()) {
       statement.setEscapeProcessing(false);
-      statement.execute(sql);
+      call(sql, () -> statement.execute(sql));
     }
   }
 
   int update(String sql, @Nullable Object... parameters) throws SQLException {
-    return prepare(sql, parameters).executeUpdate();
+    return call(sql, () -> prepare(sql, parameters).executeUpdate(), parameters);
   }
 
   <T> List<T> query(String sql, RowReader<T> reader, @Nullable Object... parameters)
@@ -102,17 +168,29 @@ final class Link implements AutoCloseable {
   }
 
   void scan(String sql, RowSink sink, @Nullable Object... parameters) throws SQLException {
-    try (ResultSet rows = prepare(sql, parameters).executeQuery()) {
-      while (rows.next()) {
-        sink.accept(rows);
-      }
-    }
+    call(
+        sql,
+        () -> {
+          try (ResultSet rows = prepare(sql, parameters).executeQuery()) {
+            while (rows.next()) {
+              pendingCall = 0;
+              sink.accept(rows);
+              pendingCall = ++calls;
+            }
+          }
+          return true;
+        },
+        parameters);
   }
 
   void copyIn(String sql, ByteBuffer data) throws SQLException {
-    CopyIn copy = connection.unwrap(PGConnection.class).getCopyAPI().copyIn(sql);
-    copy.writeToCopy(data.array(), 0, data.position());
-    copy.endCopy();
+    call(
+        sql,
+        () -> {
+          CopyIn copy = connection.unwrap(PGConnection.class).getCopyAPI().copyIn(sql);
+          copy.writeToCopy(data.array(), 0, data.position());
+          return copy.endCopy();
+        });
   }
 
   private PreparedStatement prepare(String sql, @Nullable Object... parameters)
@@ -136,18 +214,62 @@ final class Link implements AutoCloseable {
 
   /** As {@link #update}, without the cached statement holding on to large parameters. */
   int updateInBulk(String sql, List<Object> parameters) throws SQLException {
-    PreparedStatement statement = prepare(sql, parameters.toArray());
+    return inBulk(sql, () -> update(sql, parameters.toArray()));
+  }
+
+  /** Likewise for {@link #number}. */
+  long numberInBulk(String sql, List<Object> parameters) throws SQLException {
+    return inBulk(sql, () -> number(sql, parameters.toArray()));
+  }
+
+  private <T> T inBulk(String sql, Call<T> call) throws SQLException {
     try {
-      return statement.executeUpdate();
+      return call.run();
     } finally {
-      if (!connection.isClosed()) {
+      PreparedStatement statement = statements.get(sql);
+      if (statement != null && !connection.isClosed()) {
         statement.clearParameters();
       }
     }
   }
 
+  /** The transaction commits only if this holds at its end. */
+  void guard(Guard condition) {
+    guard = condition;
+  }
+
+  /** That of the transaction that failed last. */
+  @Nullable Guard rolledBackGuard() {
+    return rolledBackGuard;
+  }
+
   void commit() throws SQLException {
-    connection.commit();
+    Guard condition = guard;
+    call(
+        "",
+        () -> {
+          if (condition != null) {
+            PreparedStatement both = prepare(condition.commitSql, condition.parameters.toArray());
+            both.setFetchSize(0);
+            both.execute();
+          }
+          // This sends nothing if the transaction has ended.
+          connection.commit();
+          return true;
+        });
+    guard = null;
+    lockTimeouts = 0;
+  }
+
+  void rollBack() throws SQLException {
+    rolledBackGuard = guard;
+    guard = null;
+    call(
+        "",
+        () -> {
+          connection.rollback();
+          return true;
+        });
   }
 
   /** Rolls back after the failure, or throws it if the connection has gone with it. */
@@ -155,12 +277,27 @@ final class Link implements AutoCloseable {
     if (connection.isClosed()) {
       throw failure;
     }
-    connection.rollback();
+    rollBack();
+    if (Faults.is(failure, Faults.LOCK_TIMEOUT)) {
+      lockTimeouts++;
+    }
+  }
+
+  /** How many transactions have timed out on a lock since the last commit. */
+  int lockTimeouts() {
+    return lockTimeouts;
+  }
+
+  /** As {@link #close}. The call that is under way fails as in an outage, with this cause. */
+  void giveUp(String cause) {
+    givenUp = cause;
+    close();
   }
 
   /** Any thread may call it. A statement that is under way fails. */
   @Override
   public void close() {
+    watchdog.forget(this);
     try {
       connection.abort(Runnable::run);
     } catch (SQLException e) {
@@ -170,6 +307,7 @@ final class Link implements AutoCloseable {
 
   /** Says goodbye, which keeps the server's log quiet. The connection must be idle. */
   void closeIdle() {
+    watchdog.forget(this);
     try {
       connection.close();
     } catch (SQLException e) {

@@ -36,7 +36,7 @@ final class Mapper {
    *
    * @param coversNulls rows with null keys cannot repeat either
    */
-  private record Unique(String name, Set<String> columns, boolean coversNulls) {}
+  private record Unique(String name, Set<String> columns, boolean coversNulls, boolean primary) {}
 
   private final Store store;
   private final Identity identity;
@@ -49,7 +49,8 @@ final class Mapper {
   List<TableId> recorded(Link link) throws SQLException {
     return link.query(
         "SELECT source_database, source_table FROM _walfeed.tables WHERE replay = ? AND NOT latest",
-        row -> new TableId(row.getString(1), row.getString(2)),
+        row ->
+            new TableId(Encoding.unescape(row.getString(1)), Encoding.unescape(row.getString(2))),
         store.id);
   }
 
@@ -59,19 +60,12 @@ final class Mapper {
     if (entry == null) {
       return null;
     }
+    Definition definition = Definition.read(link, sql(entry.name));
+    if (definition.unreadable() != null) {
+      throw new ReplayException(definition.unreadable());
+    }
     Map<String, Named> named = named(link, entry);
-    Map<ColumnId, Table.Column> columns = new LinkedHashMap<>();
-    actualColumns(link, entry)
-        .forEach(
-            (name, type) -> {
-              Named known = named.get(name);
-              if (known != null) {
-                columns.put(
-                    known.id,
-                    new Table.Column(
-                        known.id, Names.quote(name), type, PgType.named(type), known.type));
-              }
-            });
+    Map<ColumnId, Table.Column> columns = columns(definition.columns(), named);
     named.forEach(
         (name, known) -> {
           Table.Column column = columns.get(known.id);
@@ -81,6 +75,12 @@ final class Mapper {
                 String.format(
                     "%s needs a column %s of type %s",
                     sql(entry.name), name, known.type.columnType(identity.precision()).sql));
+          }
+          if (column != null && known.id.isKey() && !column.attribute().exact()) {
+            throw new ReplayException(
+                String.format(
+                    "column %s of %s has a collation that takes different keys for equal: use \"C\"",
+                    column.sql(), sql(entry.name)));
           }
         });
     Unique key = keyConstraint(link, entry, keyNames(named, latest), id);
@@ -93,7 +93,36 @@ final class Mapper {
         Names.quote(key.name),
         identity.narrow() || latest,
         identity.precision(),
-        Collections.unmodifiableMap(columns));
+        Collections.unmodifiableMap(columns),
+        definition,
+        link.encoding());
+  }
+
+  /** The recorded ones, and those that the user has added for a field's values of another type. */
+  private static Map<ColumnId, Table.Column> columns(
+      Map<String, Definition.Attribute> actual, Map<String, Named> named) {
+    Map<ColumnId, Table.Column> columns = new LinkedHashMap<>();
+    actual.forEach(
+        (name, attribute) -> {
+          Named known = named.get(name);
+          if (known != null) {
+            columns.put(known.id, Table.Column.of(known.id, name, attribute, known.type));
+          }
+        });
+    if (columns.size() == actual.size()) {
+      return columns;
+    }
+    for (Table.Column first : List.copyOf(columns.values())) {
+      for (ValueType type : first.id().isField() ? ValueType.values() : new ValueType[0]) {
+        String name = Names.ofOtherType(first.name(), type);
+        Definition.Attribute attribute = actual.get(name);
+        if (attribute != null && !named.containsKey(name)) {
+          ColumnId id = first.id().forType(type);
+          columns.put(id, Table.Column.of(id, name, attribute, type));
+        }
+      }
+    }
+    return columns;
   }
 
   /** Adds the table and those of the columns that it lacks and has room for. Commits. */
@@ -115,15 +144,17 @@ final class Mapper {
       }
       // Workers that are under way keep using the name.
       String name = old != null ? old.name : Names.hashed(entry.name + "_key", entry.name);
+      boolean primary = id.isTree() && constraints(link, entry).stream().noneMatch(Unique::primary);
       changes.add(
           String.format(
               "ADD CONSTRAINT %s %s (%s)",
               Names.quote(name),
-              id.isTree() ? "PRIMARY KEY" : "UNIQUE NULLS NOT DISTINCT",
+              primary ? "PRIMARY KEY" : "UNIQUE NULLS NOT DISTINCT",
               key.stream().map(Names::quote).collect(joining(", "))));
     }
     if (!changes.isEmpty()) {
-      link.execute("ALTER TABLE " + sql(entry.name) + " " + String.join(", ", changes));
+      Alterations.alter(link, sql(entry.name), String.join(", ", changes));
+      ReplicaIdentity.give(link, sql(entry.name));
     }
     Table table = requireNonNull(read(link, id, latest));
     link.commit();
@@ -134,7 +165,8 @@ final class Mapper {
   private List<String> addColumns(
       Link link, Entry entry, Map<String, Named> named, Map<ColumnId, ValueType> wanted)
       throws SQLException {
-    Set<String> actual = actualColumns(link, entry).keySet();
+    Map<String, Definition.Attribute> attributes = Definition.columns(link, sql(entry.name));
+    Set<String> actual = attributes.keySet();
     long room =
         MAX_COLUMNS
             - link.number("SELECT relnatts FROM pg_class WHERE oid = ?::regclass", sql(entry.name));
@@ -147,10 +179,10 @@ final class Mapper {
     for (ColumnId id : inTurn) {
       ValueType type = requireNonNull(wanted.get(id));
       String name = nameOf.get(id);
-      if (!Where.isStorable(id.name()) || (name != null && actual.contains(name))) {
+      if (!link.encoding().holds(id.name()) || (name != null && actual.contains(name))) {
         continue;
       }
-      name = name != null ? name : freeName(id, named.keySet());
+      name = name != null ? name : freeName(id, named.keySet(), attributes);
       if (!actual.contains(name)) {
         if (room-- <= 0) {
           continue;
@@ -176,11 +208,14 @@ final class Mapper {
         .collect(Collectors.toCollection(ArrayList::new));
   }
 
-  private static String freeName(ColumnId id, Set<String> taken) {
+  private static String freeName(
+      ColumnId id, Set<String> taken, Map<String, Definition.Attribute> actual) {
     Iterator<String> names =
         Names.candidates(List.of(PathPattern.unquote(id.name())), id.role() + "/" + id.name());
     String name = names.next();
-    while (taken.contains(name) || SYSTEM_COLUMNS.contains(name)) {
+    while (taken.contains(name)
+        || SYSTEM_COLUMNS.contains(name)
+        || (actual.containsKey(name) && actual.get(name).automatic())) {
       name = names.next();
     }
     return name;
@@ -198,15 +233,19 @@ final class Mapper {
             row -> row.getString(1),
             store.id,
             identity.schema(),
-            id.database(),
-            id.table());
+            link.encoding().escape(id.database()),
+            link.encoding().escape(id.table()));
     if (!rivals.isEmpty()) {
       throw new ReplayException(
           String.format(
               "replay %s already keeps %s in schema %s: use another --schema and --name",
               rivals.get(0), id, identity.schema()));
     }
-    Iterator<String> names = Names.candidates(Names.wishes(id, latest ? "_latest" : ""), "" + id);
+    List<String> wishes =
+        Names.wishes(id, latest ? "_latest" : "").stream()
+            .map(link.encoding()::approximate)
+            .toList();
+    Iterator<String> names = Names.candidates(wishes, "" + id);
     String name = names.next();
     while (isTaken(link, name)) {
       name = names.next();
@@ -215,8 +254,8 @@ final class Mapper {
         link.number(
             "INSERT INTO _walfeed.tables VALUES (DEFAULT, ?, ?, ?, ?, ?, ?) RETURNING id",
             store.id,
-            id.database(),
-            id.table(),
+            link.encoding().escape(id.database()),
+            link.encoding().escape(id.table()),
             latest,
             identity.schema(),
             name);
@@ -231,9 +270,9 @@ final class Mapper {
 
   private void adopt(Link link, Entry entry, TableId id, Map<ColumnId, ValueType> wanted)
       throws SQLException {
-    Set<String> actual = actualColumns(link, entry).keySet();
+    Map<String, Definition.Attribute> actual = Definition.columns(link, sql(entry.name));
     for (ColumnId needed : List.of(ColumnId.TIME, ColumnId.DEVICE, ColumnId.MEASUREMENT)) {
-      if (wanted.containsKey(needed) && !actual.contains(needed.name())) {
+      if (wanted.containsKey(needed) && !actual.containsKey(needed.name())) {
         throw new ReplayException(
             String.format(
                 "%s cannot take %s: it exists, and has no column %s. Rename it, or use another"
@@ -246,6 +285,13 @@ final class Mapper {
       if (unique.columns.contains(ColumnId.TIME.name())) {
         Set<String> tags = new TreeSet<>(unique.columns);
         wanted.keySet().forEach(column -> tags.remove(column.name()));
+        // The rest of such a key, like a serial number, is the user's own.
+        actual.forEach(
+            (name, column) -> {
+              if (column.automatic() || !PgType.TEXT.sql.equals(column.type())) {
+                tags.remove(name);
+              }
+            });
         tags.forEach(tag -> wanted.put(ColumnId.tag(tag), ValueType.TEXT));
       }
     }
@@ -280,8 +326,8 @@ final class Mapper {
                 + " WHERE (replay, source_database, source_table, latest) = (?, ?, ?, ?)",
             row -> new Entry(row.getInt(1), row.getString(2)),
             store.id,
-            id.database(),
-            id.table(),
+            link.encoding().escape(id.database()),
+            link.encoding().escape(id.table()),
             latest);
     if (!found.isEmpty() && !exists(link, found.get(0))) {
       throw new ReplayException(
@@ -324,17 +370,6 @@ final class Mapper {
     return key;
   }
 
-  /** Names with their types, in the table's order. */
-  private Map<String, String> actualColumns(Link link, Entry entry) throws SQLException {
-    Map<String, String> columns = new LinkedHashMap<>();
-    link.scan(
-        "SELECT attname, format_type(atttypid, atttypmod) FROM pg_attribute"
-            + " WHERE attrelid = ?::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum",
-        row -> columns.put(row.getString(1), row.getString(2)),
-        sql(entry.name));
-    return columns;
-  }
-
   private @Nullable Unique keyConstraint(Link link, Entry entry, Set<String> key, TableId id)
       throws SQLException {
     return constraints(link, entry).stream()
@@ -348,12 +383,15 @@ final class Mapper {
         """
         SELECT conname,
           ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = conrelid AND attnum = ANY (conkey)),
-          contype = 'p' OR pg_get_constraintdef(oid) LIKE 'UNIQUE NULLS NOT DISTINCT%'
+          contype = 'p' OR pg_get_constraintdef(oid) LIKE 'UNIQUE NULLS NOT DISTINCT%', contype = 'p'
         FROM pg_constraint WHERE conrelid = ?::regclass AND contype IN ('p', 'u') AND NOT condeferrable
         """,
         row ->
             new Unique(
-                row.getString(1), Set.of((String[]) row.getArray(2).getArray()), row.getBoolean(3)),
+                row.getString(1),
+                Set.of((String[]) row.getArray(2).getArray()),
+                row.getBoolean(3),
+                row.getBoolean(4)),
         sql(entry.name));
   }
 

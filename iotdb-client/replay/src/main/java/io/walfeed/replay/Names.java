@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import java.util.HexFormat;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Locale;
 import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 
@@ -17,6 +18,16 @@ final class Names {
 
   static String quote(String identifier) {
     return '"' + identifier.replace("\"", "\"\"") + '"';
+  }
+
+  /** For a message. */
+  static String shown(String identifier) {
+    return identifier.matches("[a-z_][a-z0-9_]*") ? identifier : quote(identifier);
+  }
+
+  /** Of the column for a field's values of a second type. The hash keeps it from a user's own. */
+  static String ofOtherType(String column, ValueType type) {
+    return hashed(column + "_" + type.name().toLowerCase(Locale.ROOT), column + "/" + type);
   }
 
   static boolean fits(String name) {

@@ -12,12 +12,20 @@ final class Rejects {
   private Rejects() {}
 
   static String toJson(Rows rows, int row) {
+    return toJson(rows, row, Encoding.of("UTF8"));
+  }
+
+  /** The result has only characters that the database can hold. */
+  static String toJson(Rows rows, int row, Encoding encoding) {
     JsonObject key = new JsonObject();
-    rows.devices()[row].values().forEach((id, value) -> key.addProperty(id.name(), value));
+    rows.devices()[row]
+        .values()
+        .forEach(
+            (id, value) -> key.addProperty(encoding.escape(id.name()), encoding.escape(value)));
     JsonObject values = new JsonObject();
     for (Values column : rows.columns()) {
       if (column.has(row)) {
-        values.add(column.id.name(), toJson(column, row));
+        values.add(encoding.escape(column.id.name()), toJson(column, row, encoding));
       }
     }
     JsonObject json = new JsonObject();
@@ -27,10 +35,10 @@ final class Rejects {
     return json.toString();
   }
 
-  private static JsonObject toJson(Values column, int row) {
+  private static JsonObject toJson(Values column, int row, Encoding encoding) {
     JsonObject json = new JsonObject();
     json.addProperty("type", column.type.name());
-    String text = text(column, row);
+    String text = text(column, row, encoding);
     if (text != null) {
       json.addProperty("text", text);
     } else {
@@ -40,7 +48,7 @@ final class Rejects {
   }
 
   /** Null for bytes that PostgreSQL's JSON operators could not return as text. */
-  private static @Nullable String text(Values column, int row) {
+  private static @Nullable String text(Values column, int row, Encoding encoding) {
     return switch (column.type) {
       case BOOLEAN -> String.valueOf(column.number(row) != 0);
       case FLOAT -> String.valueOf(Float.intBitsToFloat((int) column.number(row)));
@@ -50,7 +58,7 @@ final class Rejects {
       case TEXT -> {
         String text = new String(column.bytes(row), UTF_8);
         boolean intact = Arrays.equals(text.getBytes(UTF_8), column.bytes(row));
-        yield intact && Where.isStorable(text) ? text : null;
+        yield intact && encoding.holds(text) ? text : null;
       }
     };
   }

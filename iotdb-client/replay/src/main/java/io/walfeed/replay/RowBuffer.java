@@ -4,13 +4,14 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.nio.ByteBuffer;
 import java.sql.SQLException;
-import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
 import java.util.StringJoiner;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -105,6 +106,9 @@ final class RowBuffer {
     Series opened = new Series(key.values().size());
     int i = 0;
     for (Map.Entry<ColumnId, String> value : key.values().entrySet()) {
+      if (!table.encoding().holds(value.getValue())) {
+        throw unencodable(table, value.getValue());
+      }
       opened.keyCells[i] = cells(holder(table, value.getKey(), ValueType.TEXT));
       opened.keyBytes[i++] = value.getValue().getBytes(UTF_8);
     }
@@ -118,16 +122,36 @@ final class RowBuffer {
     if (column != null && type.fits(column.type())) {
       return column;
     }
-    String problem =
-        column != null
-            ? String.format(
-                "%s is %s here, but column %s of %s is %s",
-                id.name(), type, column.sql(), table.sql(), column.typeName())
-            : table.sql() + " has no room for a column " + id.name();
+    Table.Column other = table.columns().get(id.forType(type));
+    if (other != null && type.fits(other.type())) {
+      return other;
+    }
+    if (!table.encoding().holds(id.name())) {
+      throw unencodable(table, id.name());
+    }
+    String narrow = table.narrow() || !id.isField() ? "" : "; " + UnholdableException.USE_NARROW;
+    if (column == null) {
+      throw new UnholdableException(
+          table.sql() + " has no room for a column " + id.name() + narrow);
+    }
+    String needed = type.columnType(table.precision()).sql;
+    String remedy =
+        column.type() == null || narrow.isEmpty()
+            ? ", and must be " + needed
+            : String.format(
+                "%s. Or give such values a column of their own: ALTER TABLE %s ADD COLUMN %s %s",
+                narrow, table.sql(), Names.quote(Names.ofOtherType(column.name(), type)), needed);
     throw new UnholdableException(
-        table.narrow() || !id.isField()
-            ? problem
-            : problem + "; " + UnholdableException.USE_NARROW);
+        String.format(
+            "%s is %s here, but column %s of %s is %s%s",
+            id.name(), type, column.sql(), table.sql(), column.typeName(), remedy));
+  }
+
+  private static UnholdableException unencodable(Table table, String name) {
+    return new UnholdableException(
+        String.format(
+            "a %s database cannot hold the name %s",
+            table.encoding().name(), table.encoding().escape(name)));
   }
 
   void set(Cells column, int row, Values from, int fromRow) throws UnholdableException {
@@ -146,25 +170,59 @@ final class RowBuffer {
     payloadBytes += column.set(row, bytes);
   }
 
-  /** Those that have a value, in the table's order, so that statements repeat. */
+  /** Those that are sent, in the table's order, so that statements repeat. */
   List<Table.Column> columns() {
-    return table.where(id -> cells.containsKey(id) && !cells.get(id).isEmpty());
+    return table.columns().values().stream().filter(this::isSent).toList();
+  }
+
+  /** A column that is left out gets its default, which the source never had. */
+  private boolean isSent(Table.Column column) {
+    Cells values = cells.get(column.id());
+    Definition.Attribute attribute = column.attribute();
+    return (values != null && !values.isEmpty())
+        || (attribute.defaultSql() != null
+            && column.type() != null
+            && (!attribute.notNull() || column.id().isKey()));
+  }
+
+  /** Whether a constraint may refuse a row for a value that the table's own row already has. */
+  boolean mayNeedStoredValues() {
+    for (Table.Column column : table.columns().values()) {
+      boolean isValue = !column.id().isKey() && column.id().role() != ColumnId.Role.OWN;
+      if (isValue && (column.attribute().notNull() || table.definition().constrained())) {
+        Cells values = cells.get(column.id());
+        if (values == null || !values.isFull(rows)) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  /** For each key, the columns that are not null. */
+  Set<Set<ColumnId>> keyShapes() {
+    return series.keySet().stream().map(key -> key.values().keySet()).collect(Collectors.toSet());
+  }
+
+  /** The rows as a function of {@link #arrays}. */
+  String unnest(List<Table.Column> columns) {
+    StringJoiner arrays = new StringJoiner(", ", "unnest(", ")");
+    columns.forEach(column -> arrays.add(cells(column).placeholder()));
+    return arrays.toString();
+  }
+
+  List<Object> arrays(List<Table.Column> columns) {
+    return columns.stream().map(column -> cells(column).toArray(rows)).toList();
   }
 
   /** Inserts the rows as {@code t}, from arrays. */
   int upsert(Link link, String onConflict) throws SQLException {
     List<Table.Column> columns = columns();
-    StringJoiner arrays = new StringJoiner(", ");
-    List<Object> parameters = new ArrayList<>();
-    for (Table.Column column : columns) {
-      arrays.add(cells(column).placeholder());
-      parameters.add(cells(column).toArray(rows));
-    }
     return link.updateInBulk(
         String.format(
-            "INSERT INTO %s AS t (%s) SELECT * FROM unnest(%s) ON CONFLICT ON CONSTRAINT %s %s",
-            table.sql(), Table.list(columns, ""), arrays, table.constraint(), onConflict),
-        parameters);
+            "INSERT INTO %s AS t (%s) SELECT * FROM %s ON CONFLICT ON CONSTRAINT %s %s",
+            table.sql(), Table.list(columns, ""), unnest(columns), table.constraint(), onConflict),
+        arrays(columns));
   }
 
   /** Inserts the rows by binary COPY, which fails if any of their keys exists. */

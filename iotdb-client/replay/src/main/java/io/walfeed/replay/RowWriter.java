@@ -6,6 +6,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.StringJoiner;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** Writes rows into one table within one transaction, about a megabyte to a statement. */
@@ -25,6 +26,8 @@ final class RowWriter {
     /** A null erases it. */
     REPLACE
   }
+
+  private record Update(String action, String condition) {}
 
   private final Link link;
   private final Table table;
@@ -123,15 +126,35 @@ final class RowWriter {
   }
 
   void flush() throws SQLException {
-    if (mode == Mode.APPEND && buffer.rows() >= COPY_ROWS) {
-      buffer.copy(link);
-    } else if (buffer.rows() > 0) {
-      buffer.upsert(link, onConflict());
+    if (buffer.rows() > 0) {
+      write();
+      if (table.definition().triggered()) {
+        new RowJoin(link, table, buffer).requireStored();
+      }
     }
     buffer = new RowBuffer(table);
   }
 
-  private String onConflict() {
+  private void write() throws SQLException {
+    if (buffer.mayNeedStoredValues()) {
+      RowJoin join = new RowJoin(link, table, buffer);
+      Update update = update(join::proposed);
+      join.merge(
+          update == null
+              ? "THEN DO NOTHING"
+              : "AND " + update.condition + " THEN " + update.action);
+    } else if (mode == Mode.APPEND && buffer.rows() >= COPY_ROWS) {
+      buffer.copy(link);
+    } else {
+      Update update = update(column -> "excluded." + column.sql());
+      buffer.upsert(
+          link,
+          update == null ? "DO NOTHING" : "DO " + update.action + " WHERE " + update.condition);
+    }
+  }
+
+  /** What happens to a row that exists; null if nothing does. */
+  private @Nullable Update update(Function<Table.Column, String> proposed) {
     Map<Table.Column, String> updates = new LinkedHashMap<>();
     for (Table.Column column : buffer.columns()) {
       if (!column.id().isKey() && !column.id().equals(ColumnId.TIME)) {
@@ -139,10 +162,10 @@ final class RowWriter {
       }
     }
     if (mode == Mode.REPLACE) {
-      table.fields().forEach(field -> updates.put(field, "excluded." + field.sql()));
+      table.fields().forEach(field -> updates.put(field, proposed.apply(field)));
     }
     if (updates.isEmpty()) {
-      return "DO NOTHING";
+      return null;
     }
     // A row that would stay as it is, bit for bit, is left alone: 0 and -0 are equal to "=".
     // So is a copied row when the feed brings the same values, though its region is then known.
@@ -152,8 +175,9 @@ final class RowWriter {
           column.id().equals(ColumnId.REGION) ? "coalesce(t.%1$s, excluded.%1$s)" : "t.%s";
       before.add(String.format(template, column.sql()));
     }
-    return String.format(
-        "DO UPDATE SET (%1$s) = ROW(%2$s) WHERE ROW(%3$s)::record *<> ROW(%2$s)::record",
-        Table.list(updates.keySet(), ""), String.join(", ", updates.values()), before);
+    String after = String.join(", ", updates.values());
+    return new Update(
+        String.format("UPDATE SET (%s) = ROW(%s)", Table.list(updates.keySet(), ""), after),
+        String.format("ROW(%s)::record *<> ROW(%s)::record", before, after));
   }
 }

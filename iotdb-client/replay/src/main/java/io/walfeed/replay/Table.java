@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -25,17 +26,38 @@ record Table(
     String constraint,
     boolean narrow,
     Precision precision,
-    Map<ColumnId, Column> columns) {
+    Map<ColumnId, Column> columns,
+    Definition definition,
+    Encoding encoding) {
 
   /**
    * A column of the target.
    *
-   * @param sql its quoted name
    * @param type null if it is none that the replay writes
-   * @param valueType what it was first used for
+   * @param valueType what it holds
    */
   record Column(
-      ColumnId id, String sql, String typeName, @Nullable PgType type, ValueType valueType) {
+      ColumnId id,
+      String name,
+      String sql,
+      Definition.Attribute attribute,
+      @Nullable PgType type,
+      ValueType valueType) {
+    /** If its owner has changed its type, it holds what fits that. */
+    static Column of(ColumnId id, String name, Definition.Attribute attribute, ValueType first) {
+      PgType type = PgType.named(attribute.type());
+      ValueType held =
+          Stream.concat(Stream.of(first), Stream.of(ValueType.values()))
+              .filter(candidate -> candidate.fits(type))
+              .findFirst()
+              .orElse(first);
+      return new Column(id, name, Names.quote(name), attribute, type, held);
+    }
+
+    String typeName() {
+      return attribute.type();
+    }
+
     PgType knownType() {
       return requireNonNull(type);
     }
@@ -65,6 +87,25 @@ record Table(
 
   List<Column> where(Predicate<ColumnId> wanted) {
     return columns.values().stream().filter(column -> wanted.test(column.id())).toList();
+  }
+
+  /** Stops if a column that held values is gone, since later values would part from those. */
+  void requireColumnsOf(Table before) {
+    if (definition.oid() != before.definition.oid()) {
+      throw new ReplayException(
+          sql
+              + " was replaced while the replay ran. If it has all the rows, start the replay again");
+    }
+    for (Column old : before.columns.values()) {
+      Column now = columns.get(old.id);
+      if (now == null || now.attribute.number() != old.attribute.number()) {
+        throw new ReplayException(
+            String.format(
+                "column %s of %s was renamed or dropped while the replay ran. Put it back, or start"
+                    + " the replay again to go on without its older values",
+                old.sql, sql));
+      }
+    }
   }
 
   static String list(Collection<Column> columns, String prefix) {

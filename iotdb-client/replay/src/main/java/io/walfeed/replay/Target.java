@@ -4,87 +4,218 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import java.net.URLDecoder;
+import java.net.URLEncoder;
+import java.nio.file.Path;
+import java.sql.Connection;
 import java.sql.SQLException;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
-import java.util.Objects;
-import java.util.Optional;
 import java.util.Properties;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.Driver;
+import org.slf4j.LoggerFactory;
 
-/** Where PostgreSQL is. The driver itself reads .pgpass when no password is given. */
+/** Where PostgreSQL is, and how to connect to it. It reads its URL and environment as psql does. */
 final class Target {
-  private static final Pattern URL =
-      Pattern.compile("postgres(?:ql)?://(?:([^:/?]*)(?::([^/?]*))?@)?([^/?@]*)/?([^?]*)(\\?.*)?");
+  private static final List<String> ADDRESS = List.of("host", "port", "dbname");
+  private static final String JDBC = "jdbc:postgresql:";
 
-  private final String jdbcUrl;
+  private record Server(String host, String port) {
+    @Override
+    public String toString() {
+      return (host.contains(":") && !host.startsWith("[") ? "[" + host + "]" : host) + ":" + port;
+    }
+  }
+
   private final Properties properties = new Properties();
-  private final String description;
+  private final List<Server> servers;
+  private final String database;
+  private final Watchdog watchdog;
+  private volatile boolean poolerChecked;
 
-  /** Takes {@code postgresql://USER@HOST:PORT/DB} or a JDBC URL. */
   Target(String url, Map<String, String> environment) {
-    Optional.ofNullable(environment.get("PGUSER")).ifPresent(user -> set("user", user));
-    Optional.ofNullable(environment.get("PGPASSWORD")).ifPresent(word -> set("password", word));
-    Matcher parts = URL.matcher(url);
-    if (parts.matches()) {
-      Optional.ofNullable(parts.group(1)).ifPresent(user -> set("user", decode(user)));
-      Optional.ofNullable(parts.group(2)).ifPresent(word -> set("password", decode(word)));
-      jdbcUrl =
-          "jdbc:postgresql://"
-              + (parts.group(3).isEmpty() ? "localhost" : parts.group(3))
-              + "/"
-              + parts.group(4).replace("+", "%2B")
-              + Objects.requireNonNullElse(parts.group(5), "");
-    } else {
-      jdbcUrl = url;
+    this(url, environment, LoggerFactory.getLogger(Target.class)::info);
+  }
+
+  /**
+   * Takes {@code postgresql://USER@HOST:PORT/DB} or a JDBC URL.
+   *
+   * @param log is told why the replay waits
+   */
+  Target(String url, Map<String, String> environment, Consumer<String> log) {
+    this(url, environment, log, Patience.usual());
+  }
+
+  Target(String url, Map<String, String> environment, Consumer<String> log, Patience patience) {
+    boolean jdbc = url.startsWith(JDBC);
+    Map<String, String> given = jdbc ? ofJdbcUrl(url) : LibpqParameters.ofUrl(url);
+    Map<String, String> defaults = LibpqParameters.defaults(given.remove("service"), environment);
+    defaults.keySet().removeAll(given.keySet());
+    if (given.containsKey("ssl") && !"false".equals(given.get("ssl"))) {
+      // The driver would let a weaker mode from the environment win over it.
+      defaults.remove("sslmode");
     }
-    Properties parsed = Driver.parseURL(jdbcUrl, properties);
+    Map<String, String> address = new HashMap<>();
+    for (Map<String, String> parameters : List.of(defaults, given)) {
+      ADDRESS.forEach(name -> address.compute(name, (n, old) -> or(parameters.remove(n), old)));
+    }
+    DriverProperties.add(properties, defaults, false);
+    DriverProperties.add(properties, given, jdbc);
+    DriverProperties.applyTlsRules(properties, LibpqParameters.home(environment));
+    DriverProperties.applyOwn(properties);
+    properties.putIfAbsent("user", System.getProperty("user.name"));
+    servers = servers(address.getOrDefault("host", ""), address.getOrDefault("port", ""));
+    database = address.getOrDefault("dbname", properties.getProperty("user"));
+    watchdog = new Watchdog(() -> dial(patience.probe()), patience, log);
+  }
+
+  private static @Nullable String or(@Nullable String value, @Nullable String otherwise) {
+    return value == null || value.isEmpty() ? otherwise : value;
+  }
+
+  private static Map<String, String> ofJdbcUrl(String url) {
+    String[] sides = url.split("\\?", 2);
+    Properties parsed = Driver.parseURL(sides[0], null);
     if (parsed == null) {
-      throw malformed();
+      throw LibpqParameters.malformed();
     }
-    description =
-        String.format(
-            "%s:%s/%s", parsed.get("PGHOST"), parsed.get("PGPORT"), parsed.get("PGDBNAME"));
-    set("ApplicationName", "walfeed");
-    set("tcpKeepAlive", "true");
-    set("prepareThreshold", "1");
-    set(
-        "binaryTransferEnable",
-        Stream.of(PgType.values()).map(type -> "" + type.arrayOid).collect(joining(",")));
-  }
-
-  private void set(String property, String value) {
-    properties.setProperty(property, value);
-  }
-
-  private static String decode(String part) {
-    try {
-      return URLDecoder.decode(part.replace("+", "%2B"), UTF_8);
-    } catch (IllegalArgumentException e) {
-      throw malformed();
+    Map<String, String> parameters = LibpqParameters.ofQuery(sides.length == 1 ? "" : sides[1]);
+    Map.of("PGHOST", "host", "PGPORT", "port", "PGDBNAME", "dbname")
+        .forEach((alias, name) -> parameters.computeIfAbsent(name, n -> parameters.remove(alias)));
+    if (!sides[0].matches(JDBC + "(//|///)?")) {
+      parameters.putIfAbsent("host", parsed.getProperty("PGHOST"));
+      parameters.putIfAbsent("port", parsed.getProperty("PGPORT"));
     }
+    if (!sides[0].endsWith("/") && parsed.containsKey("PGDBNAME")) {
+      parameters.putIfAbsent("dbname", parsed.getProperty("PGDBNAME"));
+    }
+    return parameters;
   }
 
-  /** Does not repeat the URL, which may hold a password. */
-  private static IllegalArgumentException malformed() {
-    return new IllegalArgumentException(
-        "the target must look like postgresql://USER@HOST:PORT/DATABASE, or be a JDBC URL");
+  private static List<Server> servers(String hostList, String portList) {
+    String[] hosts = hostList.split(",", -1);
+    String[] ports = portList.split(",", -1);
+    if (ports.length != 1 && ports.length != hosts.length) {
+      throw new IllegalArgumentException(
+          "the target has " + hosts.length + " hosts and " + ports.length + " ports");
+    }
+    List<Server> servers = new ArrayList<>();
+    for (int i = 0; i < hosts.length; i++) {
+      String port = requireNonNull(or(ports[ports.length == 1 ? 0 : i].strip(), "5432"));
+      if (hosts[i].startsWith("/") || hosts[i].startsWith("@")) {
+        throw new IllegalArgumentException(
+            "the target's host (PGHOST) is a Unix socket, and the replay needs TCP: name a host");
+      }
+      if (!port.matches("[1-9]\\d{0,4}") || Integer.parseInt(port) > 65_535) {
+        throw new IllegalArgumentException("the target's port (PGPORT) must be from 1 to 65535");
+      }
+      if (!hosts[i].matches("[^/?&\\s]*")) {
+        throw LibpqParameters.malformed();
+      }
+      servers.add(new Server(requireNonNull(or(hosts[i], "localhost")), port));
+    }
+    return servers;
   }
 
+  private String jdbcUrl(Server server) {
+    return JDBC + "//" + server + "/" + URLEncoder.encode(database, UTF_8);
+  }
+
+  /** The driver itself reads PGPASSFILE or .pgpass when no password is given. */
+  private Properties login(Server server) {
+    Properties login = (Properties) properties.clone();
+    String file = login.getProperty("passfile");
+    if (file != null && !login.containsKey("password")) {
+      String user = login.getProperty("user");
+      String word =
+          LibpqParameters.password(Path.of(file), server.host, server.port, database, user);
+      login.setProperty("password", word == null ? "" : word);
+    }
+    return login;
+  }
+
+  /** As the driver gets it for the first server. */
   @Nullable String property(String name) {
-    return requireNonNull(Driver.parseURL(jdbcUrl, properties)).getProperty(name);
+    Server first = servers.get(0);
+    return requireNonNull(Driver.parseURL(jdbcUrl(first), login(first))).getProperty(name);
   }
 
   Link connect() throws SQLException {
-    return Link.open(requireNonNull(new Driver().connect(jdbcUrl, properties)));
+    Link link =
+        connect(Duration.ofSeconds(Long.parseLong(properties.getProperty("socketTimeout"))));
+    if (link.isPooled() && !poolerChecked) {
+      try {
+        Poolers.requireSessionMode(this, link);
+      } catch (SQLException e) {
+        link.close();
+        throw e;
+      }
+      poolerChecked = true;
+    }
+    return link;
+  }
+
+  /** Gives up if any step of the login has no answer within the time. */
+  Link connect(Duration timeout) throws SQLException {
+    return Link.open(dial(timeout), watchdog);
+  }
+
+  /** Tries the servers in turn, until one is of the kind that target_session_attrs asks for. */
+  private Connection dial(Duration timeout) throws SQLException {
+    List<Server> inTurn = new ArrayList<>(servers);
+    if (Boolean.parseBoolean(properties.getProperty("loadBalanceHosts"))) {
+      Collections.shuffle(inTurn);
+    }
+    SQLException failure = null;
+    for (String kind : wantedKinds()) {
+      for (Server server : inTurn) {
+        Properties login = login(server);
+        login.remove("targetServerType");
+        login.setProperty("socketTimeout", "" + Math.max(1, timeout.toSeconds()));
+        try {
+          Connection connection = requireNonNull(new Driver().connect(jdbcUrl(server), login));
+          SessionSettings.requireKind(connection, kind);
+          return connection;
+        } catch (SQLException e) {
+          if (!Faults.is(e, Faults.CANNOT_CONNECT, Faults.CONNECTION_LOST, "57P03")) {
+            throw Grants.explainLogin(e, database, properties.getProperty("user"));
+          }
+          failure = e;
+        }
+      }
+    }
+    throw requireNonNull(failure);
+  }
+
+  /** In order of preference, from target_session_attrs or the driver's targetServerType. */
+  private List<String> wantedKinds() {
+    String asked = properties.getProperty("target_session_attrs", "any");
+    return switch (properties.getProperty("targetServerType", asked)) {
+      case "prefer-standby" -> List.of("standby", "any");
+      case "master" -> List.of("read-write");
+      case "slave", "secondary" -> List.of("read-only");
+      case "preferSlave", "preferSecondary" -> List.of("read-only", "any");
+      case "preferPrimary" -> List.of("read-write", "any");
+      default -> List.of(properties.getProperty("targetServerType", asked));
+    };
+  }
+
+  /** Whether a session has lately been waiting for a lock, or for a server that does not answer. */
+  boolean isStalled() {
+    return watchdog.isStalled();
+  }
+
+  Watchdog watchdog() {
+    return watchdog;
   }
 
   @Override
   public String toString() {
-    return description;
+    return servers.stream().map(Server::toString).collect(joining(",")) + "/" + database;
   }
 }

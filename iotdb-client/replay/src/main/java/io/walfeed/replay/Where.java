@@ -28,11 +28,13 @@ final class Where {
     if (value == null) {
       return column == null ? this : and(column.sql() + " IS NULL");
     }
-    return column == null || !isStorable(value) ? and("false") : and(column.sql() + " = ?", value);
+    return column == null || !table.encoding().holds(value)
+        ? and("false")
+        : and(column.sql() + " = ?", value);
   }
 
   Where in(ColumnId id, Collection<String> values) {
-    Object array = values.stream().filter(Where::isStorable).toArray(String[]::new);
+    Object array = values.stream().filter(table.encoding()::holds).toArray(String[]::new);
     return and(table.column(id).sql() + " = ANY (?::text[])", array);
   }
 

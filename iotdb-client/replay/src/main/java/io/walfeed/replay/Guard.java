@@ -1,0 +1,34 @@
+package io.walfeed.replay;
+
+import static java.util.stream.Collectors.joining;
+
+import java.sql.SQLException;
+import java.util.List;
+
+/**
+ * A condition that a transaction must meet to commit. It is tested after the writes, whose locks
+ * keep it from changing, and in the same round trip as the COMMIT.
+ */
+final class Guard {
+  final List<String> parameters;
+  final String commitSql;
+
+  private final String condition;
+
+  Guard(String condition, List<String> parameters) {
+    this.condition = condition;
+    this.parameters = parameters;
+    // Plain SQL has no way to raise an error, but a division by zero does.
+    commitSql = "SELECT 1 / (" + condition + ")::int AS table_is_unchanged; COMMIT";
+  }
+
+  static Guard all(List<Guard> guards) {
+    return new Guard(
+        guards.stream().map(guard -> guard.condition).collect(joining(" AND ")),
+        guards.stream().flatMap(guard -> guard.parameters.stream()).toList());
+  }
+
+  boolean holds(Link link) throws SQLException {
+    return link.number("SELECT (" + condition + ")::int", parameters.toArray()) == 1;
+  }
+}

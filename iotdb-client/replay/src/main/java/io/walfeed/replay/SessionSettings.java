@@ -1,0 +1,121 @@
+package io.walfeed.replay;
+
+import java.sql.Connection;
+import java.sql.ResultSet;
+import java.sql.SQLException;
+import java.sql.Statement;
+import org.postgresql.PGConnection;
+
+/**
+ * Overrides each setting that could change a result or hang a session, whether it comes from the
+ * server, the database, the role or the URL. They go by SET, since a pooler refuses start-up
+ * options.
+ */
+final class SessionSettings {
+  /** The first whose unique keys can include nulls. */
+  static final int OLDEST_SERVER = 15;
+
+  private static final int FIRST_WITH_TRANSACTION_TIMEOUT = 17;
+  private static final int ATTEMPTS = 20;
+
+  // Keep-alives make the server drop the locks of a replay whose machine has vanished.
+  private static final String SETTINGS =
+      """
+      SET lock_timeout = '10s'; SET idle_in_transaction_session_timeout = '2min';
+      SET tcp_keepalives_idle = 30; SET tcp_keepalives_interval = 10; SET tcp_keepalives_count = 3;
+      SET tcp_user_timeout = 0; SET exit_on_error = off; SET client_min_messages = error;
+      SET default_transaction_isolation = 'read committed'; SET default_transaction_read_only = off;
+      SET default_transaction_deferrable = off; SET row_security = on;
+      SET TimeZone = 'UTC'; SET DateStyle = 'ISO'; SET IntervalStyle = postgres;
+      SET extra_float_digits = 3; SET bytea_output = hex; SET array_nulls = on;
+      SET standard_conforming_strings = on; SET transform_null_equals = off;
+      SET quote_all_identifiers = off; SET jit = off; SET plan_cache_mode = auto;
+      SET enable_indexscan = on; SET enable_bitmapscan = on; SET enable_nestloop = on;
+      SET enable_partition_pruning = on
+      """;
+
+  /** These run in a transaction of their own, which has the isolation level from above. */
+  private static final String ADJUSTMENTS =
+      """
+      SELECT pg_catalog.set_config(
+        'search_path', 'pg_catalog, ' || pg_catalog.current_setting('search_path'), false)
+      WHERE (pg_catalog.current_schemas(true))[1] OPERATOR(pg_catalog.<>) 'pg_catalog';
+      SELECT set_config('work_mem', '16MB', false)
+      WHERE pg_size_bytes(current_setting('work_mem')) < pg_size_bytes('16MB');
+      SELECT set_config('synchronous_commit', 'on', false)
+      WHERE current_setting('synchronous_commit') IN ('off', 'local')
+      """;
+
+  private SessionSettings() {}
+
+  /** Closes the connection and throws, unless it is what target_session_attrs calls this kind. */
+  static void requireKind(Connection connection, String kind) throws SQLException {
+    PGConnection session = connection.unwrap(PGConnection.class);
+    try {
+      int version = connection.getMetaData().getDatabaseMajorVersion();
+      if (version < OLDEST_SERVER) {
+        throw new SQLException(
+            "it is version " + version + ", and the replay needs " + OLDEST_SERVER + " or later",
+            Faults.NOT_SUPPORTED);
+      }
+      endTimeouts(connection, version);
+      boolean standby = "on".equals(session.getParameterStatus("in_hot_standby"));
+      boolean readOnly =
+          standby || "on".equals(session.getParameterStatus("default_transaction_read_only"));
+      boolean fits =
+          switch (kind) {
+            case "any" -> true;
+            case "primary" -> !standby;
+            case "standby" -> standby;
+            case "read-write" -> !readOnly;
+            case "read-only" -> readOnly;
+            default -> false;
+          };
+      if (!fits) {
+        throw new SQLException(
+            "the server is not " + kind + ", as target_session_attrs or targetServerType asks",
+            Faults.CANNOT_CONNECT);
+      }
+    } catch (SQLException e) {
+      connection.abort(Runnable::run);
+      throw e;
+    }
+  }
+
+  /** A very short statement_timeout can cancel the statement that turns it off. */
+  private static void endTimeouts(Connection connection, int version) throws SQLException {
+    String sql = "SET statement_timeout = 0; SET idle_session_timeout = 0";
+    for (int attempt = 1; true; attempt++) {
+      try (Statement statement = connection.createStatement()) {
+        statement.execute(
+            version < FIRST_WITH_TRANSACTION_TIMEOUT ? sql : "SET transaction_timeout = 0; " + sql);
+        return;
+      } catch (SQLException e) {
+        if (!Faults.isContention(e) || attempt == ATTEMPTS) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  /** Returns the backend's process id. A pooler gives the driver a made-up one. */
+  static int apply(Connection connection) throws SQLException {
+    try (Statement statement = connection.createStatement()) {
+      statement.execute(SETTINGS);
+      statement.execute(ADJUSTMENTS);
+      try {
+        // A backend then ends its statement, and frees its locks, soon after the replay has gone.
+        statement.execute("SET client_connection_check_interval = '1s'");
+      } catch (SQLException e) {
+        // Not every operating system has it.
+        if (!Faults.isRefusal(e)) {
+          throw e;
+        }
+      }
+      try (ResultSet row = statement.executeQuery("SELECT pg_backend_pid()")) {
+        row.next();
+        return row.getInt(1);
+      }
+    }
+  }
+}
