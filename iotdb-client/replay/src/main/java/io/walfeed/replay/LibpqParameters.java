@@ -25,7 +25,13 @@ final class LibpqParameters {
 
   /** Most variables are PG and the parameter's name in capitals, without underscores. */
   private static final Map<String, String> IRREGULAR_VARIABLES =
-      Map.of("dbname", "PGDATABASE", "application_name", "PGAPPNAME");
+      Map.of(
+          "dbname",
+          "PGDATABASE",
+          "application_name",
+          "PGAPPNAME",
+          "connect_timeout",
+          "PGCONNECT_TIMEOUT");
 
   private static final List<String> WITH_VARIABLE =
       List.of(

@@ -107,8 +107,10 @@ final class Link implements AutoCloseable {
 
   /** Whether a new transaction gets the backend that the first one had. */
   boolean keepsItsBackend() throws SQLException {
+    // The driver would prepare BEGIN and COMMIT.
+    connection.setAutoCommit(true);
     String pid = call("", () -> text("SELECT pg_backend_pid()"));
-    commit();
+    connection.setAutoCommit(false);
     return Integer.parseInt(pid) == backendPid;
   }
 

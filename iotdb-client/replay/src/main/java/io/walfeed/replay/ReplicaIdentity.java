@@ -30,19 +30,20 @@ final class ReplicaIdentity {
 
   /** For a table, with its partitions, that is being altered anyway. */
   static void give(Link link, String table) throws SQLException {
-    give(link, LACKING + IN_TABLE + OURS_TO_SET, table, table);
+    giveToAll(link, LACKING + IN_TABLE + OURS_TO_SET, table, table);
   }
 
   /** After PostgreSQL has refused a write. Returns whether an identity was missing. */
   static boolean repair(Link link, String table) throws SQLException {
-    return give(link, LACKING + IN_TABLE, table, table);
+    return giveToAll(link, LACKING + IN_TABLE, table, table);
   }
 
   static void giveToOwnTables(Link link) throws SQLException {
-    give(link, LACKING + " AND nspname = '_walfeed'" + OURS_TO_SET);
+    giveToAll(link, LACKING + " AND nspname = '_walfeed'" + OURS_TO_SET);
   }
 
-  private static boolean give(Link link, String lacking, Object... parameters) throws SQLException {
+  private static boolean giveToAll(Link link, String lacking, Object... parameters)
+      throws SQLException {
     List<String> tables = link.query(lacking, row -> row.getString(1), parameters);
     for (String table : tables) {
       // A subscriber cannot compare whole rows that have a json column.

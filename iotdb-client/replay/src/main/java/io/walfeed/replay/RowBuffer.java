@@ -151,7 +151,7 @@ final class RowBuffer {
     return new UnholdableException(
         String.format(
             "a %s database cannot hold the name %s",
-            table.encoding().name(), table.encoding().escape(name)));
+            table.encoding().name(), name.replace("\0", "\\0")));
   }
 
   void set(Cells column, int row, Values from, int fromRow) throws UnholdableException {
