@@ -12,6 +12,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The agent on DataNode {{ $labels.nodeId }} cannot serve. `walfeed doctor` says why."
+      - alert: WalfeedMetricsStale
+        expr: time() - walfeed_updated_timestamp_seconds > 60
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "The agent on DataNode {{ $labels.nodeId }} has stopped updating its metrics. Check its disk."
       - alert: WalfeedAgentMissing
         expr: up_time{nodeType="DATANODE"} unless on (cluster, nodeId) walfeed_problems
         for: 2m

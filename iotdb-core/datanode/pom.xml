@@ -58,6 +58,42 @@
               </sources>
             </configuration>
           </execution>
+          <!-- The simulation runs the real client against the real broker. -->
+          <execution>
+            <id>client-for-the-simulation</id>
+            <goals>
+              <goal>add-test-source</goal>
+            </goals>
+            <configuration>
+              <sources>
+                <source>../../iotdb-client/client/src/main/java</source>
+              </sources>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <configuration>
+          <excludes>
+            <exclude>io/walfeed/boot/**</exclude>
+          </excludes>
+        </configuration>
+        <executions>
+          <!-- An older JVM must be able to load the entry point, or it aborts. -->
+          <execution>
+            <id>entry-point</id>
+            <goals>
+              <goal>compile</goal>
+            </goals>
+            <configuration>
+              <release>8</release>
+              <excludes combine.self="override"/>
+              <includes>
+                <include>io/walfeed/boot/**</include>
+              </includes>
+            </configuration>
+          </execution>
         </executions>
       </plugin>
       <plugin>
@@ -75,7 +111,7 @@
           <forceCreation>true</forceCreation>
           <archive>
             <manifestEntries>
-              <Premain-Class>io.walfeed.host.Agent</Premain-Class>
+              <Premain-Class>io.walfeed.boot.Premain</Premain-Class>
               <!-- What `walfeed install` accepts, separated by spaces. -->
               <IoTDB-Releases>${iotdb.version}</IoTDB-Releases>
             </manifestEntries>

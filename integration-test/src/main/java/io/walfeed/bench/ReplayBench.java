@@ -95,7 +95,7 @@ final class ReplayBench implements AutoCloseable {
   String restart() throws SQLException {
     execute("postgres", "DROP DATABASE " + target + " WITH (FORCE)");
     target = postgres.createDatabase();
-    execute(target, preparation);
+    execute(target, "SET ROLE " + PostgresCluster.REPLAY_USER + "; " + preparation);
     admin.reset(topic, topic, SeekTarget.beginning());
     return postgres.url(target);
   }

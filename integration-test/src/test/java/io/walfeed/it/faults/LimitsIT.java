@@ -84,7 +84,9 @@ public class LimitsIT {
     String expiry = group + " of topic " + topic + " has expired";
     Await.until("the group has expired", () -> SANDBOX.node().log().contains(expiry));
     Await.until("its WAL is released", () -> SANDBOX.retained(db).isEmpty());
-    new Feed().drain(join(topic), Rows.write(iotdb.tree(), db + ".e", 0, 5));
+    SubscriptionPullConsumer returned = iotdb.subscribe(group, topic);
+assertRefused(() -> returned.poll(Feed.POLL_MS), "had expired", "are not in its feed");
+new Feed().drain(returned, Rows.write(iotdb.tree(), db + ".e", 0, 5));
   }
 
   @Test

@@ -1,32 +1,32 @@
 package io.walfeed.broker;
 
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import io.walfeed.config.Setting;
 import io.walfeed.config.Settings;
+import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.queue.QueueContext;
 import io.walfeed.topic.Topic;
 import io.walfeed.topic.TopicAttributes;
+import io.walfeed.wal.Clocks;
+import io.walfeed.wal.LogContext;
 import io.walfeed.wal.ReadCounters;
+import io.walfeed.wal.RegionLog;
 import io.walfeed.wal.RegionTap;
 import io.walfeed.wal.Regions;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.time.InstantSource;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ScheduledExecutorService;
-import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -40,66 +40,89 @@ public final class Broker {
   private static final long LARGEST_REPLY_BYTES = 48 << 20;
   private static final long UNREGISTER_EVERY_MS = 2000;
 
+  private static final int STORAGE_THREADS = 2;
+
+  /** Gathers the marks and checksums of several WAL batches into one write. */
+  private static final long STORAGE_DELAY_MS = 10;
+
+  /** Every client asks for the resources every few seconds, and they take a look at each file. */
+  private static final long RESOURCES_FRESH_MS = 500;
+
+  private record Measured(Replies.Resources resources, long atMs) {}
+
   private final Parts parts;
   private final String version;
   private final List<String> problems = new CopyOnWriteArrayList<>();
+  private final Threads unwatched;
+  private final WatchedThreads threads;
+  private final Executor control;
   private final NodeMemory memory;
   private final Retention retention;
-  private final Housekeeper housekeeper;
   private final StatusReport status;
+  private final ClusterEvents events;
+  private final HeldLoads loads;
   private final OfficialEndpoint official;
   private final NativeEndpoint ours;
-  private final ScheduledExecutorService configNodeCalls =
-      Executors.newSingleThreadScheduledExecutor(threads("walfeed-cluster"));
-  private List<Registration> registeredAtStart = List.of();
-  private Set<String> groupsAtStart = Set.of();
-  private volatile boolean started;
+  private final AtomicBoolean attachScheduled = new AtomicBoolean();
+  private volatile @Nullable Measured measured;
   private volatile boolean stopping;
 
   /** Finds what earlier runs retained. This must come before the host recovers its WAL. */
-  public Broker(Host host, Settings settings, InstantSource clock, String version) {
+  public Broker(Host host, Settings settings, Clocks clocks, Threads background, String version) {
     this.version = version;
+    unwatched = background;
+    threads = new WatchedThreads(background, clocks.monotonic());
+    control = threads.pool("control", 1, 0);
     Host.Facts facts = host.facts();
     problems.addAll(facts.problems());
     problems.addAll(settings.problems());
-    memory = new NodeMemory(settings, facts.walBufferBytes());
+    memory = new NodeMemory(settings, facts.walBufferBytes(), clocks.monotonic());
     Regions regions =
         new Regions(
             retentionRoots(facts.walRoots(), settings),
-            memory.segments,
-            memory.pending,
-            clock,
-            settings.get(Setting.FLUSH_DEADLINE_IN_MS));
+            new LogContext(
+                memory.segments,
+                memory.pending,
+                clocks,
+                settings.get(Setting.FLUSH_DEADLINE_IN_MS),
+                threads.pool("storage", STORAGE_THREADS, STORAGE_DELAY_MS)));
     recover(regions);
-
     Topics topics = new Topics(host.syntax());
     ProgressStore store = new ProgressStore(facts.systemDirectory().resolve("walfeed/progress"));
     Subscriptions subscriptions =
-        new Subscriptions(regions, topics, store, queueContext(settings, clock), memory.batches);
+        new Subscriptions(
+            regions,
+            topics,
+            store,
+            queueContext(settings, clocks.monotonic()),
+            clocks.wall(),
+            memory.batches);
     Access access = new Access(host, subscriptions, problems);
-    ClusterView cluster = new ClusterView(host, configNodeCalls);
+    ClusterView cluster = new ClusterView(host, background.pool("cluster", 1, 0));
+    Groups groups = new Groups(host, topics, subscriptions, access, cluster, memory.mostQueues());
     int autoWorkers = Math.max(2, Math.min(8, Runtime.getRuntime().availableProcessors() / 2));
     int workers = (int) settings.get(Setting.WORKER_THREADS, autoWorkers);
-    Executor pool = Executors.newFixedThreadPool(workers, threads("walfeed-prefetch-%d"));
+    Prefetcher prefetcher = new Prefetcher(threads.pool("prefetch", workers, 0), workers);
     parts =
         new Parts(
             host,
             settings,
-            clock,
+            clocks,
             regions,
             topics,
             subscriptions,
-            new Groups(host, topics, subscriptions, access, cluster),
+            groups,
             access,
             cluster,
-            new Poller(new Prefetcher(pool, workers)),
+            new Poller(prefetcher, clocks.monotonic()),
             memory.batchBytes(settings),
             Math.min(LARGEST_REPLY_BYTES, memory.limitBytes / 4));
-    retention = new Retention(regions, subscriptions, settings, clock);
-    housekeeper = new Housekeeper(parts, retention, memory);
-    status = new StatusReport(parts);
+    retention = new Retention(regions, subscriptions, settings, clocks.wall());
+    status = new StatusReport(parts, memory.answers);
+    events = new ClusterEvents(topics, groups, cluster, control);
+    loads = new HeldLoads(clocks.monotonic());
     official = new OfficialEndpoint(parts);
-    ours = new NativeEndpoint(parts, status, this::hello);
+    ours = new NativeEndpoint(parts, status, this::hello, memory.answers);
   }
 
   private Map<Path, Path> retentionRoots(List<Path> walRoots, Settings settings) {
@@ -144,18 +167,12 @@ public final class Broker {
             settings.get(Setting.IN_FLIGHT_MAX_SIZE_IN_BYTES)));
   }
 
-  private static ThreadFactory threads(String name) {
-    return new ThreadFactoryBuilder().setNameFormat(name).setDaemon(true).build();
-  }
-
   /** The host has opened its regions, and has announced every topic and group. */
-  @SuppressWarnings("FutureReturnValueIgnored") // The chores catch what they throw.
   public void start() {
     if (open()) {
-      Executors.newSingleThreadScheduledExecutor(threads("walfeed-housekeeper"))
-          .scheduleWithFixedDelay(housekeeper::tick, 0, Housekeeper.TICK_MS, TimeUnit.MILLISECONDS);
-      configNodeCalls.scheduleWithFixedDelay(
-          parts.groups()::unregisterObsolete, 0, UNREGISTER_EVERY_MS, TimeUnit.MILLISECONDS);
+      new Housekeeper(parts, retention, memory).start(threads, loads);
+      // It may wait for the ConfigNode for long, and nothing else waits for it.
+      unwatched.repeat("unregister", UNREGISTER_EVERY_MS, parts.groups()::unregisterObsolete);
     }
     if (problems.isEmpty()) {
       LOG.info("Walfeed {} serves incremental topics", version);
@@ -171,35 +188,45 @@ public final class Broker {
     }
     parts.regions().retireUnopened();
     try {
-      parts.subscriptions().recover(registeredAtStart);
+      parts.subscriptions().recover(events.registeredAtStart(), problems.isEmpty());
     } catch (IOException e) {
       problems.add("cannot read the groups' progress: " + e);
       return false;
     }
-    started = true;
-    parts.groups().synced(registeredAtStart, groupsAtStart);
+    events.start();
     return true;
   }
 
   /** From now on each request saves what it commits, as the process may end at any moment. */
   public void stop() {
     stopping = true;
-    housekeeper.saveProgress();
+    saveProgress();
+    parts.regions().logs().forEach(RegionLog::flush);
   }
 
+  private void saveProgress() {
+    parts.subscriptions().all().forEach(Subscription::saveQuietly);
+  }
+
+  public Connection connect() {
+    return new Connection(new OutgoingReply(memory.readers, memory.pool));
+  }
+
+  /** The reply's memory is held until {@link OutgoingReply#finished}, or the next request. */
   public Reply handle(Connection connection, short type, ByteBuffer body) {
-    connection.reclaim(memory.pool);
+    connection.reply().finished();
     Reply reply =
         RequestType.isOurs(type)
             ? ours.handle(connection, type, body)
             : official.handle(connection, type, body);
     if (stopping) {
-      housekeeper.saveProgress();
+      saveProgress();
     }
     return reply;
   }
 
   public void disconnected(Connection connection) {
+    connection.reply().finished();
     parts.leave(connection);
   }
 
@@ -216,6 +243,7 @@ public final class Broker {
     if (!problems.isEmpty()) {
       throw new IllegalArgumentException(String.join("; ", problems));
     }
+    Limits.requireRoomForTopic(name, typed, parts.topics().incrementalCount());
     return new Topic(name, 0, typed, parts.host().syntax()).attributes();
   }
 
@@ -223,46 +251,36 @@ public final class Broker {
     return parts.topics().isIncremental(topic);
   }
 
-  public void topicAnnounced(String name, long createdMs, Map<String, String> attributes) {
-    parts.topics().put(name, createdMs, attributes);
-    parts.groups().topicsChanged();
+  public ClusterEvents events() {
+    return events;
   }
 
-  public void topicDropped(String name) {
-    parts.topics().remove(name);
-    parts.groups().topicsChanged();
+  public HeldLoads loads() {
+    return loads;
   }
 
-  public void registered(Registration registration) {
-    if (started) {
-      parts.groups().registered(registration);
-    }
+  /** Never waits, so it goes by what was last heard. */
+  public boolean isKnownToBeDown(int node) {
+    return parts.cluster().isKnownToBeDown(node);
   }
 
-  /** Takes the {@linkplain GroupKey#digest digest} of its key. */
-  public void unregistered(String digest) {
-    parts.groups().unregistered(digest);
-  }
-
-  public void groupsListed(List<Registration> registered, Set<String> groupsWithConsumers) {
-    if (started) {
-      parts.groups().synced(registered, groupsWithConsumers);
-    } else {
-      registeredAtStart = registered;
-      groupsAtStart = groupsWithConsumers;
-    }
-  }
-
-  public void groupChanged(
-      String group, boolean hasConsumers, Function<String, Set<String>> subscribersOfTopic) {
-    parts.groups().changed(group, hasConsumers, subscribersOfTopic);
-  }
-
-  /** The host has opened a region's WAL, and has written nothing to it yet. */
+  /**
+   * The host has opened a region's WAL, and has written nothing to it yet. All its writers may be
+   * waiting, so it is left to the control thread to ask the groups whether they want the region.
+   */
   public RegionTap regionOpened(
       String database, int region, long fileVersion, Path file, Runnable wakeSerializer) {
-    RegionTap tap = parts.regions().opened(database, region, fileVersion, file, wakeSerializer);
-    parts.subscriptions().attachLogs();
+    RegionTap tap =
+        parts
+            .regions()
+            .opened(database, region, fileVersion, file, events.isStarted(), wakeSerializer);
+    if (attachScheduled.compareAndSet(false, true)) {
+      control.execute(
+          () -> {
+            attachScheduled.set(false);
+            parts.subscriptions().attachLogs();
+          });
+    }
     return tap;
   }
 
@@ -277,7 +295,7 @@ public final class Broker {
   }
 
   /** This DataNode is leaving the cluster, and its WAL with it. */
-  public void awaitDrained() throws InterruptedException {
+  public void awaitDrained() throws InterruptedException, IOException {
     new Departure(parts).awaitDrained();
   }
 
@@ -286,9 +304,16 @@ public final class Broker {
     return status.of(subscription -> true);
   }
 
-  /** What keeps the agent from serving. */
+  /** What keeps the agent from serving, or from doing part of its work. */
   public List<String> problems() {
-    return List.copyOf(problems);
+    List<String> all = new ArrayList<>(problems);
+    all.addAll(threads.stuck());
+    parts.regions().logs().stream()
+        .map(RegionLog::storageFailure)
+        .filter(Objects::nonNull)
+        .findFirst()
+        .ifPresent(all::add);
+    return all;
   }
 
   public ReadCounters readCounters() {
@@ -296,6 +321,15 @@ public final class Broker {
   }
 
   public Replies.Resources resources() {
+    Measured last = measured;
+    if (last == null || parts.nowMs() - last.atMs >= RESOURCES_FRESH_MS) {
+      last = new Measured(measureResources(), parts.nowMs());
+      measured = last;
+    }
+    return last.resources;
+  }
+
+  private Replies.Resources measureResources() {
     Retention.Disk disk = retention.tightestDisk();
     return new Replies.Resources(
         retention.retainedBytes(),
@@ -314,8 +348,8 @@ public final class Broker {
         facts.nodeId(),
         facts.timePrecision(),
         parts.cluster().nodes(),
-        problems,
+        problems(),
         resources(),
-        List.of());
+        Feature.allNames());
   }
 }

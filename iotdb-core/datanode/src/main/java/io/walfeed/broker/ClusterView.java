@@ -3,10 +3,14 @@ package io.walfeed.broker;
 import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.Replies;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
-import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.TimeoutException;
 import org.jspecify.annotations.Nullable;
@@ -22,13 +26,14 @@ final class ClusterView {
   private static final long FIRST_PATIENCE_MS = 15_000;
 
   private final Host host;
-  private final ExecutorService asker;
+  private final Executor asker;
+  private final Map<Integer, NodeRemoval> removals = new ConcurrentHashMap<>();
   private final AgentWatch agents;
   private volatile List<Replies.Node> nodes = List.of();
   private @Nullable Future<?> answer;
   private long askedNanos;
 
-  ClusterView(Host host, ExecutorService asker) {
+  ClusterView(Host host, Executor asker) {
     this.host = host;
     this.asker = asker;
     this.agents = new AgentWatch(host);
@@ -38,6 +43,30 @@ final class ClusterView {
   boolean hasSeveralNodes() {
     refreshIfOlderThan(ROUGH_NANOS);
     return nodes.size() > 1;
+  }
+
+  /** Never waits. */
+  boolean isKnownToBeDown(int node) {
+    return nodes.stream().anyMatch(one -> one.id() == node && one.status().startsWith("Unknown"));
+  }
+
+  void removed(NodeRemoval removal) {
+    removals.put(removal.node(), removal);
+  }
+
+  /** The removed DataNodes that had served that group. */
+  List<Replies.RemovedNode> removedNodes(Subscription subscription) {
+    List<Replies.RemovedNode> found = new ArrayList<>();
+    for (NodeRemoval removal : removals.values()) {
+      NodeRemoval.Group group = removal.groups().get(subscription.key().digest());
+      // Each DataNode creates a temporary group by itself, at a time of its own.
+      if (group != null
+          && (subscription.isTemporary()
+              || group.createdMs() == subscription.registration.createdMs())) {
+        found.add(new Replies.RemovedNode(removal.node(), group.drained()));
+      }
+    }
+    return found;
   }
 
   List<Replies.Node> nodes() {
@@ -55,7 +84,9 @@ final class ClusterView {
   private synchronized Future<?> refreshIfOlderThan(long ageNanos) {
     if (answer == null || (answer.isDone() && System.nanoTime() - askedNanos > ageNanos)) {
       askedNanos = System.nanoTime();
-      answer = asker.submit(this::refresh);
+      FutureTask<List<Replies.Node>> task = new FutureTask<>(this::refresh);
+      answer = task;
+      asker.execute(task);
     }
     return answer;
   }

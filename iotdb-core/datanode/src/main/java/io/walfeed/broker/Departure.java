@@ -1,14 +1,11 @@
 package io.walfeed.broker;
 
 import io.walfeed.config.Setting;
-import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
-import io.walfeed.wal.EntryGrammar;
-import io.walfeed.wal.ProgressWALIterator;
-import io.walfeed.wal.RegionLog;
-import io.walfeed.wal.WalEntry;
 import java.io.IOException;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -23,10 +20,12 @@ final class Departure {
     this.parts = parts;
   }
 
-  void awaitDrained() throws InterruptedException {
-    long giveUpMs = parts.clock().millis() + parts.settings().get(Setting.REMOVAL_WAIT_IN_MS);
-    List<Subscription> behind = behind(List.copyOf(parts.subscriptions().all()));
-    while (!behind.isEmpty() && parts.clock().millis() < giveUpMs) {
+  /** Waits for the groups, and then tells the cluster which of them have lost nothing. */
+  void awaitDrained() throws InterruptedException, IOException {
+    long giveUpMs = parts.nowMs() + parts.settings().get(Setting.REMOVAL_WAIT_IN_MS);
+    List<Subscription> all = List.copyOf(parts.subscriptions().all());
+    List<Subscription> behind = behind(all);
+    while (!behind.isEmpty() && parts.nowMs() < giveUpMs) {
       Thread.sleep(CHECK_MS);
       behind = behind(behind);
     }
@@ -36,40 +35,22 @@ final class Departure {
               + " it took in. They are LOST to that group: bring its target up to date from IoTDB.",
           subscription.key());
     }
+    Map<String, NodeRemoval.Group> groups = new HashMap<>();
+    for (Subscription subscription : all) {
+      boolean drained = !behind.contains(subscription) && !subscription.isExpired();
+      groups.put(
+          subscription.key().digest(),
+          new NodeRemoval.Group(subscription.registration.createdMs(), drained));
+    }
+    if (!groups.isEmpty()) {
+      parts.host().recordRemoval(new NodeRemoval(parts.host().facts().nodeId(), groups));
+    }
   }
 
+  /** Lag alone does not tell: it counts the peers' writes, and what the topic does not select. */
   private static List<Subscription> behind(List<Subscription> subscriptions) {
     return subscriptions.stream()
-        .filter(subscription -> subscription.queues().stream().anyMatch(Departure::isOwed))
+        .filter(one -> one.queues().stream().anyMatch(ConsensusPrefetchingQueue::owesChanges))
         .toList();
-  }
-
-  /** Lag alone does not tell: until its regions have left, the node stores its peers' writes. */
-  private static boolean isOwed(ConsensusPrefetchingQueue queue) {
-    RegionLog log = queue.log();
-    LogPosition from = queue.progress().position();
-    if (log.events().hasAtOrAfter(from)) {
-      return true;
-    }
-    if (from.isBefore(log.beginning())) {
-      if (!log.range().isCompleteFrom(from)) {
-        return true;
-      }
-      from = log.beginning();
-    }
-    try (ProgressWALIterator entries =
-        new ProgressWALIterator(log, log.cache(), from.file(), from.offset())) {
-      while (entries.hasNext()) {
-        WalEntry entry = entries.next();
-        if (EntryGrammar.isInsert(entry.bytes()[entry.start()])
-            && EntryGrammar.isLocal(entry.bytes(), entry.start())) {
-          return true;
-        }
-      }
-      return false;
-    } catch (IOException e) {
-      LOG.warn("Walfeed: cannot tell what is left unread of {}", log.name(), e);
-      return true;
-    }
   }
 }

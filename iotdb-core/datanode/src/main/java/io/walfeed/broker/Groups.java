@@ -1,11 +1,14 @@
 package io.walfeed.broker;
 
 import com.google.common.util.concurrent.Striped;
+import io.walfeed.config.Setting;
 import io.walfeed.protocol.Failure;
 import io.walfeed.queue.Shape;
 import io.walfeed.topic.Topic;
 import java.io.IOException;
+import java.util.ArrayList;
 import java.util.Collection;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.locks.Lock;
@@ -16,20 +19,29 @@ import org.slf4j.LoggerFactory;
 /** Creates and deletes groups throughout the cluster, and follows what the ConfigNode announces. */
 final class Groups {
   private static final Logger LOG = LoggerFactory.getLogger(Groups.class);
-  private static final int LONGEST_NAME = 1024;
 
   private final Host host;
   private final Topics topics;
   private final Subscriptions subscriptions;
   private final Access access;
   private final ClusterView cluster;
+  private final long mostQueues;
   private final Striped<Lock> creating = Striped.lock(64);
 
   /** Gone from here, and still to be removed from the ConfigNode. */
   private final Set<GroupKey> obsolete = ConcurrentHashMap.newKeySet();
 
+  /** Registered for a topic that this DataNode does not know, or not yet. */
+  private final Set<GroupKey> orphans = ConcurrentHashMap.newKeySet();
+
   Groups(
-      Host host, Topics topics, Subscriptions subscriptions, Access access, ClusterView cluster) {
+      Host host,
+      Topics topics,
+      Subscriptions subscriptions,
+      Access access,
+      ClusterView cluster,
+      long mostQueues) {
+    this.mostQueues = mostQueues;
     this.host = host;
     this.topics = topics;
     this.subscriptions = subscriptions;
@@ -41,12 +53,12 @@ final class Groups {
   Subscription join(Topic topic, String group, Member member, boolean temporary)
       throws IOException {
     if (group.isBlank()
-        || group.length() > LONGEST_NAME
+        || group.length() > Limits.LONGEST_NAME
         || group.startsWith(Registration.GROUP_PREFIX)) {
       throw new Refusal(
           Failure.Code.BAD_REQUEST,
           "a group's name must have 1 to %d characters, and not start with %s"
-              .formatted(LONGEST_NAME, Registration.GROUP_PREFIX));
+              .formatted(Limits.LONGEST_NAME, Registration.GROUP_PREFIX));
     }
     access.requireRead(topic);
     Lock lock = creating.get(group);
@@ -58,22 +70,51 @@ final class Groups {
         owner = sibling.registration.owner();
       }
       Registration registration =
-          new Registration(GroupKey.of(topic, group), owner, subscriptions.nowMs());
-      if (!temporary && subscriptions.find(registration.key()) == null) {
-        register(registration);
-      }
-      synchronized (subscriptions) {
-        Subscription subscription = subscriptions.startAtEnd(topic, registration, temporary);
-        access.requireControl(subscription);
-        if (subscription.isTemporary() != temporary) {
-          throw new Refusal(
-              Failure.Code.BAD_REQUEST, registration.key() + " exists already; use another name");
+          new Registration(GroupKey.of(topic, group), owner, subscriptions.wallClockMs());
+      if (subscriptions.find(registration.key()) == null) {
+        requireRoom(topic);
+        if (!temporary) {
+          register(registration);
         }
-        subscription.join(member);
-        return subscription;
+      }
+      while (true) {
+        Subscription subscription = subscriptions.startAtEnd(topic, registration, temporary);
+        synchronized (subscriptions) {
+          // Otherwise it has expired or lost its last temporary member since it was found.
+          if (subscriptions.find(registration.key()) == subscription) {
+            access.requireControl(subscription);
+            if (subscription.isTemporary() != temporary) {
+              throw new Refusal(
+                  Failure.Code.BAD_REQUEST,
+                  registration.key() + " exists already; use another name");
+            }
+            subscription.join(member);
+            return subscription;
+          }
+          if (!temporary && subscriptions.find(registration.key()) == null) {
+            throw new Refusal(
+                Failure.Code.NOT_JOINED, registration.key() + " has just been deleted");
+          }
+        }
       }
     } finally {
       lock.unlock();
+    }
+  }
+
+  private void requireRoom(Topic topic) {
+    int node = host.facts().nodeId();
+    if (subscriptions.all().size() >= Limits.MOST_GROUPS) {
+      throw new Refusal(
+          Failure.Code.BAD_REQUEST,
+          "DataNode %d has %d groups, which is the limit; delete some with walfeed group delete"
+              .formatted(node, Limits.MOST_GROUPS));
+    }
+    if (subscriptions.queueCount() + subscriptions.logsOf(topic).size() > mostQueues) {
+      throw new Refusal(
+          Failure.Code.BAD_REQUEST,
+          "DataNode %d has room for %d pairs of a group and a region; delete groups, or raise %s"
+              .formatted(node, mostQueues, Setting.MEMORY_BUDGET_IN_BYTES.key()));
     }
   }
 
@@ -125,8 +166,9 @@ final class Groups {
   void synced(Collection<Registration> registered, Set<String> groupsWithConsumers) {
     for (Registration registration : registered) {
       String group = registration.key().group();
-      if (topics.of(registration.key()) == null
-          || (GeneratedIds.isGenerated(group) && !groupsWithConsumers.contains(group))) {
+      if (topics.of(registration.key()) == null) {
+        orphans.add(registration.key());
+      } else if (GeneratedIds.isGenerated(group) && !groupsWithConsumers.contains(group)) {
         discard(registration.key());
       } else if (!obsolete.contains(registration.key())) {
         subscriptions.adopt(registration);
@@ -134,14 +176,18 @@ final class Groups {
     }
   }
 
-  /** One of IoTDB's consumers has come, gone, subscribed or unsubscribed, on any DataNode. */
-  void changed(String group, boolean hasConsumers, Function<String, Set<String>> subscribersOf) {
+  /**
+   * It takes no lock that is held across I/O.
+   *
+   * @return the group's expired subscriptions that have a subscriber again
+   */
+  List<Subscription> dropUnsubscribedMembers(
+      String group, Function<String, Set<String>> subscribersOf) {
+    List<Subscription> returned = new ArrayList<>();
     for (Subscription subscription : subscriptions.ofGroup(group)) {
       Set<String> subscribers = subscribersOf.apply(subscription.key().topic());
-      if (!hasConsumers && GeneratedIds.isGenerated(group)) {
-        discard(subscription.key());
-      } else if (subscription.isExpired() && !subscribers.isEmpty()) {
-        subscriptions.startAtEnd(subscription.topic, subscription.registration, false);
+      if (subscription.isExpired() && !subscribers.isEmpty()) {
+        returned.add(subscription);
       }
       for (Member member : subscription.members()) {
         if (member.format == Shape.Format.TABLETS && !subscribers.contains(member.id)) {
@@ -149,6 +195,17 @@ final class Groups {
         }
       }
     }
+    return returned;
+  }
+
+  void restart(Subscription expired) {
+    if (subscriptions.find(expired.key()) == expired) {
+      subscriptions.startAtEnd(expired.topic, expired.registration, false);
+    }
+  }
+
+  void discardAll(String group) {
+    subscriptions.ofGroup(group).forEach(subscription -> discard(subscription.key()));
   }
 
   void topicsChanged() {
@@ -161,7 +218,10 @@ final class Groups {
 
   void expireIdle(long expiryMs) {
     for (Subscription subscription : subscriptions.all()) {
-      if (!subscription.isExpired() && subscription.idleMs() >= expiryMs) {
+      // Nobody can join a topic that is not served here, so its groups do not count as idle.
+      if (!subscription.isExpired()
+          && subscription.topic.failure() == null
+          && subscription.idleMs() >= expiryMs) {
         expireUnlessJoined(subscription, expiryMs);
       }
     }
@@ -169,16 +229,13 @@ final class Groups {
 
   private void expireUnlessJoined(Subscription subscription, long expiryMs) {
     synchronized (subscriptions) {
-      // Members join under this monitor.
-      synchronized (subscription) {
-        if (subscription.idleMs() < expiryMs) {
-          return;
-        }
-        if (GeneratedIds.isGenerated(subscription.key().group())) {
-          discard(subscription.key());
-        } else {
-          subscriptions.expire(subscription);
-        }
+      if (!subscription.closeIfIdleFor(expiryMs)) {
+        return;
+      }
+      if (GeneratedIds.isGenerated(subscription.key().group())) {
+        discard(subscription.key());
+      } else {
+        subscriptions.expire(subscription);
       }
     }
   }
@@ -186,6 +243,12 @@ final class Groups {
   /** Waits for the ConfigNode, so it has a thread apart from other chores. */
   void unregisterObsolete() {
     try {
+      for (GroupKey key : orphans) {
+        if (!host.hasTopic(key.topic(), key.topicCreatedMs())) {
+          obsolete.add(key);
+        }
+        orphans.remove(key);
+      }
       for (GroupKey key : obsolete) {
         cluster.requireAllUp("delete " + key);
         host.unregister(key);

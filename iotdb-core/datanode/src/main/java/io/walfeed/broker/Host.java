@@ -55,4 +55,10 @@ public interface Host {
   void register(Registration registration) throws IOException;
 
   void unregister(GroupKey key) throws IOException;
+
+  /** Whether the ConfigNode has that life of the topic. */
+  boolean hasTopic(String name, long createdMs) throws IOException;
+
+  /** Tells every DataNode, also those added later. */
+  void recordRemoval(NodeRemoval removal) throws IOException;
 }

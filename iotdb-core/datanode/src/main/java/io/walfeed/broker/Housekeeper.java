@@ -1,22 +1,25 @@
 package io.walfeed.broker;
 
 import io.walfeed.config.Setting;
-import io.walfeed.queue.ConsensusPrefetchingQueue;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.concurrent.Executor;
 
-/** The broker's chores. It owns no thread: {@link #tick} is called four times a second. */
+/**
+ * The broker's chores. They are spread over threads so that a slow disk holds up neither the
+ * freeing of memory, nor one group's save another's, nor any save the disk's limits.
+ */
 final class Housekeeper {
-  static final long TICK_MS = 250;
-  private static final Logger LOG = LoggerFactory.getLogger(Housekeeper.class);
-  private static final int TICKS_BETWEEN_SAVES = 2;
-  private static final int TICKS_BETWEEN_SWEEPS = 4;
-  private static final int TICKS_BETWEEN_CACHE_SWEEPS = 12;
+  private static final long MEMORY_EVERY_MS = 250;
+  private static final long SAVE_EVERY_MS = 500;
+  private static final long RETENTION_EVERY_MS = 1000;
+  private static final int ROUNDS_BETWEEN_CACHE_SWEEPS = 12;
+
+  /** Syncs that wait together are committed together by the file system. */
+  private static final int SAVING_THREADS = 8;
 
   private final Parts parts;
   private final Retention retention;
   private final NodeMemory memory;
-  private long ticks;
+  private long rounds;
   private long bytesReadBefore;
 
   Housekeeper(Parts parts, Retention retention, NodeMemory memory) {
@@ -25,51 +28,39 @@ final class Housekeeper {
     this.memory = memory;
   }
 
-  void tick() {
-    ticks++;
-    every(1, this::restIdleQueues);
-    every(TICKS_BETWEEN_SAVES, this::saveProgress);
-    every(TICKS_BETWEEN_SWEEPS, this::sweep);
-    every(TICKS_BETWEEN_CACHE_SWEEPS, this::freeUnusedMemory);
+  void start(Threads threads, HeldLoads loads) {
+    Executor savers = threads.pool("progress", SAVING_THREADS, 0);
+    threads.repeat("memory", MEMORY_EVERY_MS, this::freeMemory);
+    threads.repeat(
+        "saving",
+        SAVE_EVERY_MS,
+        () -> parts.subscriptions().all().forEach(one -> one.saveIfChanged(savers)));
+    threads.repeat("retention", RETENTION_EVERY_MS, retention::enforce);
+    threads.repeat(
+        "upkeep",
+        RETENTION_EVERY_MS,
+        () -> {
+          loads.reportOverdue();
+          parts.subscriptions().retryFailedAttachments();
+          if (parts.settings().problems().isEmpty()) {
+            parts.groups().expireIdle(parts.settings().get(Setting.GROUP_IDLE_EXPIRY_IN_MS));
+          }
+        });
   }
 
-  private void every(int period, Runnable chore) {
-    try {
-      if (ticks % period == 0) {
-        chore.run();
-      }
-    } catch (RuntimeException | Error e) {
-      // Anything that escaped would end the schedule, and with it saving and the disk's limits.
-      LOG.error("Walfeed: a chore failed, and will be tried again", e);
-    }
-  }
-
-  private void restIdleQueues() {
-    for (Subscription subscription : parts.subscriptions().all()) {
-      subscription.queues().forEach(ConsensusPrefetchingQueue::restIfIdle);
-    }
-    long nowMs = parts.clock().millis();
+  private void freeMemory() {
+    memory.readers.cutOff(memory.batches.isScarce());
+    parts.subscriptions().all().forEach(Subscription::restIdleQueues);
+    long nowMs = parts.nowMs();
     parts.regions().logs().forEach(log -> log.pending().expire(nowMs));
-  }
-
-  void saveProgress() {
-    parts.subscriptions().all().forEach(Subscription::saveQuietly);
-  }
-
-  private void sweep() {
-    if (parts.settings().problems().isEmpty()) {
-      parts.groups().expireIdle(parts.settings().get(Setting.GROUP_IDLE_EXPIRY_IN_MS));
+    memory.setQueueCount(parts.subscriptions().queueCount());
+    if (++rounds % ROUNDS_BETWEEN_CACHE_SWEEPS == 0) {
+      memory.segments.sweep();
+      long bytesRead = memory.segments.counters().bytesRead().sum();
+      if (bytesRead == bytesReadBefore) {
+        memory.pool.clear();
+      }
+      bytesReadBefore = bytesRead;
     }
-    parts.subscriptions().attachLogs();
-    retention.enforce();
-  }
-
-  private void freeUnusedMemory() {
-    memory.segments.sweep();
-    long bytesRead = memory.segments.counters().bytesRead().sum();
-    if (bytesRead == bytesReadBefore) {
-      memory.pool.clear();
-    }
-    bytesReadBefore = bytesRead;
   }
 }

@@ -1,9 +1,13 @@
 package io.walfeed.broker;
 
+import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.Shape;
+import java.util.IdentityHashMap;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /** One connection's presence in a group. Only that connection's thread polls through it. */
 final class Member {
@@ -14,6 +18,9 @@ final class Member {
 
   /** Where the next poll starts among the queues, so that none starves. */
   int turn;
+
+  /** For each stream in its last reply, the quiet spell that the cursor was of, or null. */
+  final Map<ConsensusPrefetchingQueue, @Nullable Object> reported = new IdentityHashMap<>();
 
   private final Thread thread = Thread.currentThread();
   private volatile boolean listening;

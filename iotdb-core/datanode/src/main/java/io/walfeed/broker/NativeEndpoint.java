@@ -2,6 +2,7 @@ package io.walfeed.broker;
 
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Failure;
+import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
@@ -9,13 +10,16 @@ import io.walfeed.protocol.Requests;
 import io.walfeed.protocol.StreamId;
 import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
+import io.walfeed.queue.MemoryBudget;
 import io.walfeed.queue.Shape;
 import io.walfeed.topic.Topic;
 import io.walfeed.wal.RegionLog;
+import io.walfeed.wal.RegionTap;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import java.util.function.Supplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -23,7 +27,7 @@ import org.slf4j.LoggerFactory;
 /** The requests of our own client; see {@link RequestType}. */
 final class NativeEndpoint {
   private static final Logger LOG = LoggerFactory.getLogger(NativeEndpoint.class);
-  private static final int LARGEST_REQUEST_BYTES = 4 << 20;
+
   private static final Requests.Empty DONE = new Requests.Empty();
 
   private final Parts parts;
@@ -32,7 +36,14 @@ final class NativeEndpoint {
   private final Seeks seeks;
   private final StatusReport status;
 
-  NativeEndpoint(Parts parts, StatusReport status, Supplier<Replies.Hello> hello) {
+  private final MemoryBudget.Account answers;
+
+  NativeEndpoint(
+      Parts parts,
+      StatusReport status,
+      Supplier<Replies.Hello> hello,
+      MemoryBudget.Account answers) {
+    this.answers = answers;
     this.parts = parts;
     this.status = status;
     this.hello = hello;
@@ -48,18 +59,23 @@ final class NativeEndpoint {
         throw new IllegalArgumentException(
             "this agent knows no request of type " + code + "; upgrade it");
       }
-      if (body.remaining() > LARGEST_REQUEST_BYTES) {
+      boolean namesStreams = type == RequestType.COMMIT || type == RequestType.SEEK;
+      int limit = namesStreams ? Limits.LARGEST_POSITIONS_BYTES : Limits.LARGEST_REQUEST_BYTES;
+      if (body.remaining() > limit) {
         throw new IllegalArgumentException(
-            "a request of " + body.remaining() + " bytes is too large");
+            "a request of %d bytes is too large: the limit is %d"
+                .formatted(body.remaining(), limit));
       }
-      return Reply.ok(answer(connection, type, body));
+      List<ByteBuffer> answer = answer(connection, type, body);
+      connection.reply().hold(answers, answer.get(0).remaining());
+      return Reply.ok(answer);
     } catch (Refusal e) {
       return failed(e.code, e.getMessage());
     } catch (IllegalArgumentException e) {
       return failed(Failure.Code.BAD_REQUEST, String.valueOf(e.getMessage()));
     } catch (IOException e) {
       return failed(Failure.Code.UNAVAILABLE, String.valueOf(e.getMessage()));
-    } catch (RuntimeException e) {
+    } catch (RuntimeException | Error e) {
       LOG.error("Walfeed: a request of type {} failed", code, e);
       return failed(Failure.Code.UNAVAILABLE, e.toString());
     }
@@ -74,9 +90,9 @@ final class NativeEndpoint {
       case POLL -> polls.poll(connection, Codec.decode(body, Requests.Poll.class));
       case COMMIT -> one(commit(Codec.decode(body, Requests.Commit.class)));
       case SEEK -> one(seeks.seek(Codec.decode(body, Requests.Seek.class)));
-      case STATUS -> one(status.of(parts.access()::controls));
+      case STATUS -> List.of(status.encode(parts.access()::controls));
       case DELETE_GROUP -> one(delete(Codec.decode(body, Requests.DeleteGroup.class)));
-      case HISTORY -> throw new IllegalArgumentException("this agent keeps no history");
+      case HISTORY -> one(history(Codec.decode(body, Requests.Describe.class)));
       case LEAVE -> {
         parts.leave(connection);
         yield one(DONE);
@@ -88,7 +104,8 @@ final class NativeEndpoint {
     return List.of(Codec.encode(reply));
   }
 
-  private static Reply failed(Failure.Code code, String message) {
+  private static Reply failed(Failure.Code code, String cause) {
+    String message = Limits.shorten(cause);
     return new Reply(RequestType.STATUS_FAILED, message, one(new Failure(code, message)));
   }
 
@@ -98,9 +115,11 @@ final class NativeEndpoint {
     String group = request.group();
     Subscription subscription = group == null ? null : parts.access().openLive(topic, group);
     List<Replies.Stream> streams = new ArrayList<>();
-    for (RegionLog log : parts.regions().logs()) {
-      if (topic.mayOverlap(log.name()) && (log.isRetained() || !log.isRetired())) {
-        parts.subscriptions().awaitWrites(log);
+    long deadline = RegionTap.barrierDeadline();
+    parts.subscriptions().awaitNewQueues(subscription);
+    for (RegionLog log : parts.subscriptions().logsOf(topic)) {
+      if (log.isRetained() || !log.isRetired()) {
+        parts.subscriptions().awaitWrites(log, deadline);
         ConsensusPrefetchingQueue queue = subscription == null ? null : subscription.queueOf(log);
         CommitState.Progress progress = queue == null ? null : queue.progress();
         LogPosition end = log.tail().position();
@@ -125,11 +144,35 @@ final class NativeEndpoint {
         streams);
   }
 
-  private Requests.Empty join(Connection connection, Requests.Join request) throws IOException {
-    List<Topic> topics = request.topics().stream().map(parts.topics()::require).toList();
+  private Replies.History history(Requests.Describe request) {
+    String group = request.group();
+    if (group == null) {
+      throw new IllegalArgumentException("group is missing");
+    }
+    Subscription subscription =
+        parts.access().openLive(parts.topics().require(request.topic()), group);
+    parts.subscriptions().awaitNewQueues(subscription);
+    int node = parts.host().facts().nodeId();
+    return new Replies.History(
+        subscription.history().stream()
+            .map(
+                stream ->
+                    new Replies.StreamHistory(
+                        new StreamId(node, stream.region(), stream.incarnation()),
+                        stream.database(),
+                        stream.start(),
+                        stream.selectedEnd(),
+                        stream.gone()))
+            .toList(),
+        parts.cluster().removedNodes(subscription));
+  }
+
+  private Replies.Joined join(Connection connection, Requests.Join request) throws IOException {
+    Limits.requireName("member", request.member());
+    List<Topic> topics = request.topics().stream().distinct().map(parts.topics()::require).toList();
     topics.forEach(parts.access()::requireRead);
     parts.leave(connection);
-    Member member = new Member(request.member(), Shape.Format.CHANGES, parts.clock().millis());
+    Member member = new Member(request.member(), Shape.Format.CHANGES, parts.nowMs());
     connection.member = member;
     try {
       for (Topic topic : topics) {
@@ -141,7 +184,12 @@ final class NativeEndpoint {
         parts.leave(connection);
       }
     }
-    return DONE;
+    if (!Feature.parse(request.features()).contains(Feature.EXPIRY_IN_JOIN)) {
+      return new Replies.Joined(null);
+    }
+    List<String> gaps =
+        member.subscriptions.stream().map(Subscription::takeGap).filter(Objects::nonNull).toList();
+    return new Replies.Joined(gaps.isEmpty() ? null : String.join("; ", gaps));
   }
 
   private Replies.Commit commit(Requests.Commit request) {

@@ -1,12 +1,13 @@
 package io.walfeed.broker;
 
-import com.google.common.hash.Hashing;
 import io.walfeed.config.Setting;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Failure;
+import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.Requests;
 import io.walfeed.queue.CommitState;
+import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.Delivery;
 import io.walfeed.queue.Shape;
 import io.walfeed.wal.RegionLog;
@@ -14,9 +15,10 @@ import io.walfeed.wal.RegionTap;
 import io.walfeed.wire.Payload;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /** The poll of our own client. Each stream goes to one live member at a time. */
 final class NativePoll {
@@ -45,14 +47,15 @@ final class NativePoll {
       parts.access().requireRead(subscription.topic);
       parts.access().requireControl(subscription);
       String failure = subscription.failure();
+      failure = failure != null ? failure : subscription.takeGap();
       if (failure != null) {
         throw new Refusal(Failure.Code.STREAM_FAILED, failure);
       }
     }
-    member.lastPollMs = parts.clock().millis();
+    member.lastPollMs = parts.nowMs();
     List<ByteBuffer> buffers = new ArrayList<>();
     List<Replies.Batch> batches = new ArrayList<>();
-    for (Poller.Gathered gathered : gather(member, request)) {
+    for (Poller.Gathered gathered : gather(connection, member, joined, request)) {
       Delivery delivery = gathered.delivery();
       Payload payload = delivery.payload();
       RegionLog log = gathered.source().queue().log();
@@ -66,13 +69,11 @@ final class NativePoll {
               delivery.from(),
               delivery.to()));
       buffers.add(ByteBuffer.wrap(payload.bytes(), payload.start(), payload.length()).slice());
-      connection.lend(payload);
     }
-    member.lastPollMs = parts.clock().millis();
+    member.lastPollMs = parts.nowMs();
     List<Poller.Source> assigned = assignedTo(member);
     recallOthers(member, assigned);
-    List<Replies.Cursor> cursors = assigned.stream().map(source -> cursor(member, source)).toList();
-    buffers.add(0, Codec.encode(new Replies.Poll(batches, cursors)));
+    buffers.add(0, Codec.encode(withCursors(batches, member, assigned, request)));
     return buffers;
   }
 
@@ -81,9 +82,15 @@ final class NativePoll {
    * the stream returns to this member before any other has read it.
    */
   private static void recallOthers(Member member, List<Poller.Source> assigned) {
+    if (member.subscriptions.stream()
+        .flatMap(one -> one.sources().stream())
+        .toList()
+        .equals(assigned)) {
+      return;
+    }
     Set<Poller.Source> kept = Set.copyOf(assigned);
     for (Subscription subscription : member.subscriptions) {
-      for (Poller.Source source : Poller.Source.of(subscription)) {
+      for (Poller.Source source : subscription.sources()) {
         if (!kept.contains(source) && source.queue().awaitsCommitFrom(member)) {
           source.queue().release(member);
         }
@@ -91,50 +98,63 @@ final class NativePoll {
     }
   }
 
-  private List<Poller.Gathered> gather(Member member, Requests.Poll request) {
+  private List<Poller.Gathered> gather(
+      Connection connection, Member member, Requests.Join joined, Requests.Poll request) {
     if (request.maxBytes() <= 0) {
       return List.of();
     }
     long waitMs = Math.min(request.maxWaitMs(), Math.min(LONGEST_WAIT_MS, memberTimeoutMs / 2));
     long enough =
         Math.max(1, Math.min(request.maxBytes(), parts.replyBytes()) - parts.batchBytes());
-    Shape shape = new Shape(Shape.Format.CHANGES, parts.batchBytes());
+    Shape shape =
+        new Shape(Shape.Format.CHANGES, parts.batchBytes(), Feature.parse(joined.features()));
     return parts
         .poller()
-        .poll(member, () -> assignedTo(member), new Poller.Order(shape, enough, waitMs, 0, false));
+        .poll(
+            member,
+            () -> assignedTo(member),
+            new Poller.Order(shape, enough, waitMs, 0, false),
+            connection.reply());
   }
 
   private List<Poller.Source> assignedTo(Member member) {
-    long silentSinceMs = parts.clock().millis() - memberTimeoutMs;
-    List<Poller.Source> assigned = new ArrayList<>();
-    for (Subscription subscription : member.subscriptions) {
-      List<Member> live =
-          subscription.members().stream()
-              .filter(one -> one == member || one.lastPollMs > silentSinceMs)
-              .sorted(Comparator.comparing(one -> one.id))
-              .toList();
-      List<Poller.Source> sources = Poller.Source.of(subscription);
-      for (int index = 0; index < sources.size() && !live.isEmpty(); index++) {
-        if (live.get(Math.floorMod(slot(sources.get(index), index), live.size())) == member) {
-          assigned.add(sources.get(index));
-        }
-      }
-    }
-    return assigned;
+    return StreamAssignment.of(
+        member, parts.nowMs() - memberTimeoutMs, parts.cluster().hasSeveralNodes());
   }
 
-  /** In a cluster all streams of a region must meet at one member, who puts them in order. */
-  private int slot(Poller.Source source, int index) {
-    return parts.cluster().hasSeveralNodes()
-        ? Hashing.murmur3_32_fixed().hashInt(source.queue().log().name().region()).asInt()
-        : index;
+  /** If the client allows, it leaves out the streams that have been quiet since its last reply. */
+  private Replies.Poll withCursors(
+      List<Replies.Batch> batches,
+      Member member,
+      List<Poller.Source> assigned,
+      Requests.Poll request) {
+    Map<ConsensusPrefetchingQueue, @Nullable Object> reported = member.reported;
+    boolean partial =
+        request.changedCursorsOnly()
+            && reported.size() == assigned.size()
+            && assigned.stream().allMatch(source -> reported.containsKey(source.queue()));
+    if (!partial) {
+      reported.clear();
+    }
+    // In this order: the time, then that nothing is buffered, then that the tail has not moved.
+    long watermarkMs = parts.clocks().wall().millis();
+    List<Replies.Cursor> cursors = new ArrayList<>();
+    for (Poller.Source source : assigned) {
+      RegionTap tap = parts.regions().tapOf(source.queue().log());
+      Object spell = tap != null && tap.isBuffering() ? null : source.queue().quietSpellOf(member);
+      if (spell == null || reported.get(source.queue()) != spell) {
+        cursors.add(cursor(member, source));
+        reported.put(source.queue(), spell);
+      }
+    }
+    return new Replies.Poll(batches, cursors, partial ? watermarkMs : null);
   }
 
   private Replies.Cursor cursor(Member member, Poller.Source source) {
     RegionLog log = source.queue().log();
     // The watermark first: whatever arrived before it is then below the tail.
     RegionTap tap = parts.regions().tapOf(log);
-    long watermarkMs = tap == null ? parts.clock().millis() : tap.watermarkMs();
+    long watermarkMs = tap == null ? parts.clocks().wall().millis() : tap.watermarkMs();
     CommitState.Progress at = source.queue().positionOf(member);
     boolean caughtUp = !at.position().isBefore(log.tail().position());
     return new Replies.Cursor(

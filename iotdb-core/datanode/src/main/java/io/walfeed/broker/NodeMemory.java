@@ -6,10 +6,17 @@ import io.walfeed.queue.MemoryBudget;
 import io.walfeed.wal.BufferPool;
 import io.walfeed.wal.PendingWindow;
 import io.walfeed.wal.SegmentCache;
+import java.time.InstantSource;
 
 /** The node's memory budget, divided among its uses. */
 final class NodeMemory {
   private static final int AUTO_SHARE_OF_HEAP = 10;
+
+  /** What an idle queue takes, with its entries in the progress and in its member's state. */
+  private static final int QUEUE_BYTES = 1024;
+
+  /** However small the budget, it has room for this many. */
+  private static final int LEAST_QUEUES = 1 << 16;
 
   final long limitBytes;
   final MemoryBudget batches;
@@ -17,11 +24,20 @@ final class NodeMemory {
   final BufferPool pool;
   final SegmentCache segments;
 
-  NodeMemory(Settings settings, int walBufferBytes) {
+  final StuckReaders readers;
+
+  /** For the replies that carry no batch. */
+  final MemoryBudget.Account answers;
+
+  private volatile long queueBytes;
+
+  NodeMemory(Settings settings, int walBufferBytes, InstantSource monotonic) {
+    readers = new StuckReaders(monotonic);
     long auto = Runtime.getRuntime().maxMemory() / AUTO_SHARE_OF_HEAP;
     limitBytes = settings.get(Setting.MEMORY_BUDGET_IN_BYTES, auto);
     long eighth = limitBytes / 8;
     batches = new MemoryBudget(3 * eighth);
+    answers = batches.newAccount();
     pending = new PendingWindow.Allowance(eighth);
     pool = new BufferPool(2 * eighth);
     // Files may be from a run with a larger buffer than today's.
@@ -33,7 +49,23 @@ final class NodeMemory {
     return (int) Math.min(settings.get(Setting.BATCH_MAX_SIZE_IN_BYTES), limitBytes / 16);
   }
 
+  long mostQueues() {
+    return Math.max(LEAST_QUEUES, limitBytes / 8 * 3 / QUEUE_BYTES);
+  }
+
+  /** The queues take their room from the spare arrays, and then from half of the segment cache. */
+  void setQueueCount(long queues) {
+    queueBytes = queues * QUEUE_BYTES;
+    long quarter = limitBytes / 4;
+    pool.resize(Math.max(0, quarter - queueBytes));
+    segments.resize(Math.max(quarter / 2, Math.min(quarter, 2 * quarter - queueBytes)));
+  }
+
   long usedBytes() {
-    return batches.usedBytes() + pending.usedBytes() + segments.bytes() + pool.freeBytes();
+    return queueBytes
+        + batches.usedBytes()
+        + pending.usedBytes()
+        + segments.bytes()
+        + pool.freeBytes();
   }
 }

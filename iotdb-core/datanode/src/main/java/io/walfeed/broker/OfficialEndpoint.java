@@ -60,6 +60,7 @@ final class OfficialEndpoint {
         return handshake(connection, body);
       }
       if (who == null) {
+        requireWellFormed(type, body);
         return host.stock(type, body);
       }
       return switch (type) {
@@ -74,12 +75,27 @@ final class OfficialEndpoint {
     } catch (Refusal | IllegalArgumentException | IOException e) {
       if (type == SUBSCRIBE && who != null) {
         // IoTDB's consumers throw an exception of their own, which leaves the cause out.
-        LOG.warn("Walfeed: group {} cannot subscribe: {}", who.group(), e.getMessage());
+        LOG.warn(
+            "Walfeed: group {} cannot subscribe: {}",
+            who.group(),
+            Limits.shorten(String.valueOf(e.getMessage())));
       }
-      return new Reply(FIRST_ERROR_STATUS + type, "Walfeed: " + e.getMessage(), List.of());
-    } catch (RuntimeException e) {
+      return new Reply(
+          FIRST_ERROR_STATUS + type, Limits.shorten("Walfeed: " + e.getMessage()), List.of());
+    } catch (RuntimeException | Error e) {
+      // The host would be handed a request that threw here, unchecked.
       LOG.error("Walfeed: a request of type {} failed", type, e);
-      return new Reply(FIRST_ERROR_STATUS + type, "Walfeed: " + e, List.of());
+      return new Reply(FIRST_ERROR_STATUS + type, Limits.shorten("Walfeed: " + e), List.of());
+    }
+  }
+
+  /** The host refuses these without a handshake, but parses them first, and trusts every length. */
+  private static void requireWellFormed(short type, ByteBuffer body) {
+    switch (type) {
+      case POLL -> OfficialRequests.poll(body);
+      case COMMIT -> OfficialRequests.commit(body);
+      case SUBSCRIBE, UNSUBSCRIBE -> OfficialRequests.topics(body);
+      default -> {}
     }
   }
 
@@ -91,6 +107,8 @@ final class OfficialEndpoint {
     String consumer =
         Objects.requireNonNullElseGet(
             attributes.get(CONSUMER_ID), () -> UUID.randomUUID().toString());
+    Limits.requireName("group", group);
+    Limits.requireName("consumer", consumer);
     attributes.put(GROUP_ID, group);
     attributes.put(CONSUMER_ID, consumer);
     if (group.startsWith(Registration.GROUP_PREFIX)) {

@@ -59,9 +59,15 @@ final class OfficialPoll {
       }
     }
     Member member = memberOf(connection, who);
-    subscriptions.forEach(subscription -> subscription.join(member));
+    for (Subscription subscription : subscriptions) {
+      subscription.join(member);
+      String gap = subscription.takeGap();
+      if (gap != null) {
+        throw new Refusal(Failure.Code.STREAM_FAILED, gap);
+      }
+    }
     // A failed queue is reported, but not so often that the healthy ones deliver nothing.
-    if (parts.clock().millis() - connection.failureReportedMs >= FAILURE_REPEAT_MS) {
+    if (parts.nowMs() - connection.failureReportedMs >= FAILURE_REPEAT_MS) {
       reportFailure(connection, subscriptions);
     }
 
@@ -77,9 +83,8 @@ final class OfficialPoll {
     }
     Poller.Order order = order(request, member, subscriptions, !stockTopics.isEmpty(), messages);
     for (Poller.Gathered gathered :
-        parts.poller().poll(member, () -> sources(subscriptions), order)) {
+        parts.poller().poll(member, () -> sources(subscriptions), order, connection.reply())) {
       messages.add(frame(gathered, who.generation()));
-      connection.lend(gathered.delivery().payload());
     }
     if (messages.isEmpty()) {
       reportFailure(connection, subscriptions);
@@ -90,7 +95,7 @@ final class OfficialPoll {
   private Member memberOf(Connection connection, Connection.Identity who) {
     if (connection.member == null || connection.member.format != Shape.Format.TABLETS) {
       parts.leave(connection);
-      connection.member = new Member(who.consumer(), Shape.Format.TABLETS, parts.clock().millis());
+      connection.member = new Member(who.consumer(), Shape.Format.TABLETS, parts.nowMs());
     }
     return connection.member;
   }
@@ -99,7 +104,7 @@ final class OfficialPoll {
     List<Poller.Source> sources = new ArrayList<>();
     for (Subscription subscription : subscriptions) {
       if (subscription.failure() == null) {
-        sources.addAll(Poller.Source.of(subscription));
+        sources.addAll(subscription.sources());
       }
     }
     return sources;
@@ -109,7 +114,7 @@ final class OfficialPoll {
     for (Subscription subscription : subscriptions) {
       String failure = subscription.anyFailure();
       if (failure != null) {
-        connection.failureReportedMs = parts.clock().millis();
+        connection.failureReportedMs = parts.nowMs();
         throw new Refusal(Failure.Code.STREAM_FAILED, failure);
       }
     }
@@ -142,7 +147,7 @@ final class OfficialPoll {
     long holdMs = parts.settings().get(Setting.POLL_HOLD_IN_MS);
     long result = holdMs;
     for (Poller.Source source : sources) {
-      if (source.queue().awaitsCommitFrom(member)) {
+      if (!source.queue().isQuiet() && source.queue().awaitsCommitFrom(member)) {
         result = source.queue().isFull() ? 0 : Math.min(result, holdMs / 10);
       }
     }

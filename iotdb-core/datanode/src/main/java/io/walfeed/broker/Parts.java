@@ -3,9 +3,9 @@ package io.walfeed.broker;
 import io.walfeed.config.Settings;
 import io.walfeed.protocol.StreamId;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
+import io.walfeed.wal.Clocks;
 import io.walfeed.wal.RegionLog;
 import io.walfeed.wal.Regions;
-import java.time.InstantSource;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 record Parts(
     Host host,
     Settings settings,
-    InstantSource clock,
+    Clocks clocks,
     Regions regions,
     Topics topics,
     Subscriptions subscriptions,
@@ -28,15 +28,18 @@ record Parts(
     int batchBytes,
     long replyBytes) {
 
+  /** By the monotonic clock. */
+  long nowMs() {
+    return clocks.monotonic().millis();
+  }
+
   StreamId streamOf(RegionLog log) {
     return new StreamId(host.facts().nodeId(), log.name().region(), log.name().incarnation());
   }
 
   @Nullable ConsensusPrefetchingQueue queueOf(Subscription subscription, StreamId stream) {
-    return subscription.queues().stream()
-        .filter(queue -> streamOf(queue.log()).equals(stream))
-        .findAny()
-        .orElse(null);
+    ConsensusPrefetchingQueue queue = subscription.queueOf(stream.incarnation());
+    return queue != null && streamOf(queue.log()).equals(stream) ? queue : null;
   }
 
   void leave(Connection connection) {

@@ -3,6 +3,7 @@ package io.walfeed.broker;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.Delivery;
 import io.walfeed.queue.Shape;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -18,11 +19,7 @@ final class Poller {
   private static final long FOLLOW_AGAIN_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   /** A queue, and whose it is. */
-  record Source(Subscription subscription, ConsensusPrefetchingQueue queue) {
-    static List<Source> of(Subscription subscription) {
-      return subscription.queues().stream().map(queue -> new Source(subscription, queue)).toList();
-    }
-  }
+  record Source(Subscription subscription, ConsensusPrefetchingQueue queue) {}
 
   record Gathered(Source source, Delivery delivery) {}
 
@@ -38,23 +35,34 @@ final class Poller {
 
   private final Prefetcher prefetcher;
 
-  Poller(Prefetcher prefetcher) {
+  private final InstantSource monotonic;
+
+  Poller(Prefetcher prefetcher, InstantSource monotonic) {
+    this.monotonic = monotonic;
     this.prefetcher = prefetcher;
   }
 
   /** The supplier is asked again after each wait, as regions and members come and go. */
-  List<Gathered> poll(Member member, Supplier<List<Source>> supplier, Order order) {
+  List<Gathered> poll(
+      Member member, Supplier<List<Source>> supplier, Order order, OutgoingReply reply) {
     long start = System.nanoTime();
     List<Gathered> gathered = new ArrayList<>();
     long bytes = 0;
     member.turn++;
     for (boolean late = false; ; ) {
       member.forgetNews();
-      List<Source> sources = new ArrayList<>(supplier.get());
+      List<Source> sources = withNews(member, supplier.get());
       Collections.rotate(sources, member.turn);
-      bytes = takeReady(member, sources, order, gathered, bytes);
+      bytes = takeReady(member, sources, order, gathered, bytes, reply);
       boolean readable = sources.stream().anyMatch(source -> source.queue.wantsPrefetch());
-      boolean wantsMore = order.fillUp && readable && bytes < order.enoughBytes;
+      boolean wantsMore =
+          order.fillUp
+              && bytes < order.enoughBytes
+              && sources.stream()
+                  .anyMatch(
+                      source ->
+                          source.queue.wantsPrefetch()
+                              && source.subscription.memory.hasRoomFor(order.shape.maxBytes()));
       if (late || (!gathered.isEmpty() && !wantsMore)) {
         sources.forEach(source -> prefetcher.readAhead(source.queue));
         return gathered;
@@ -78,16 +86,37 @@ final class Poller {
     }
   }
 
+  /** Leaves out the quiet queues, so that they cost a poll next to nothing. */
+  private List<Source> withNews(Member member, List<Source> all) {
+    long nowMs = monotonic.millis();
+    List<Source> sources = new ArrayList<>();
+    for (Source source : all) {
+      if (source.queue.quietSpellOf(member) == null) {
+        sources.add(source);
+      } else {
+        source.queue.keepFollowing(nowMs);
+      }
+    }
+    return sources;
+  }
+
   /** One batch from each queue in turn. Returns the new total. */
   private static long takeReady(
-      Member member, List<Source> sources, Order order, List<Gathered> into, long bytesBefore) {
+      Member member,
+      List<Source> sources,
+      Order order,
+      List<Gathered> into,
+      long bytesBefore,
+      OutgoingReply reply) {
     long bytes = bytesBefore;
     for (int count = -1; count < into.size(); ) {
       count = into.size();
       for (Source source : sources) {
         Delivery delivery =
             bytes < order.enoughBytes ? source.queue.poll(member, order.shape) : null;
+        source.subscription.markActive();
         if (delivery != null) {
+          reply.holdBatch(source.subscription.memory, delivery.payload().bytes());
           into.add(new Gathered(source, delivery));
           bytes += delivery.payload().length();
         }

@@ -24,9 +24,7 @@ final class Retention {
   private static final Logger LOG = LoggerFactory.getLogger(Retention.class);
   private static final int AUTO_FLOOR_PERCENT = 6;
 
-  /**
-   * Deleting takes time, and a new region, and with it every writer, may be waiting for the lock.
-   */
+  /** Deleting takes time, and a seek or a new group may be waiting for the lock. */
   static final int MOST_FILES_TRIMMED_AT_ONCE = 32;
 
   /** A log's oldest file that may be evicted. */
@@ -48,6 +46,18 @@ final class Retention {
   }
 
   void enforce() {
+    for (Path root : regions.roots()) {
+      // It may have been removed, and a folder that is not there shows no free space.
+      root.toFile().mkdirs();
+    }
+    for (RegionLog log : regions.logs()) {
+      try {
+        log.restoreIfRemoved(clock.millis());
+      } catch (IOException e) {
+        LOG.error("Walfeed: cannot restore the retained WAL of {}: {}", log.name(), e.toString());
+      }
+      log.flush();
+    }
     synchronized (subscriptions) {
       for (RegionLog log : regions.logs()) {
         try {
@@ -65,7 +75,9 @@ final class Retention {
   }
 
   private void trim(RegionLog log) throws IOException {
-    if (!log.isRetained() && !log.isRetired()) {
+    if ((!log.isRetained() && !log.isRetired())
+        || subscriptions.isWantedByNewGroup(log)
+        || isKeptAsItIs(log)) {
       return;
     }
     List<Subscription> readers = readersOf(log);
@@ -73,17 +85,9 @@ final class Retention {
     if (readers.isEmpty()
         || !log.isRetained()
         || (log.isRetired() && !needed.isBefore(log.tail().position()))) {
-      Optional<WalFile> step =
-          log.range().sealedFiles().stream().skip(MOST_FILES_TRIMMED_AT_ONCE - 1).findFirst();
-      if (step.isPresent()) {
-        log.evictThrough(step.get());
-      } else {
-        readers.forEach(reader -> reader.detach(log));
-        regions.release(log);
-      }
+      release(log, readers);
       return;
     }
-    log.repair();
     RetainedRange range = log.range();
     List<WalFile> committed =
         range.sealedFiles().stream().takeWhile(file -> isCommitted(log, file, needed)).toList();
@@ -98,6 +102,43 @@ final class Retention {
     }
     if (last != null) {
       log.evictThrough(last);
+    }
+  }
+
+  /**
+   * The usual case, which the first reader that is asked mostly settles, however many there are.
+   */
+  private boolean isKeptAsItIs(RegionLog log) {
+    if (log.isRetired()) {
+      return false;
+    }
+    RetainedRange range = log.range();
+    WalFile oldest = Iterables.getFirst(range.sealedFiles(), null);
+    long bytes = range.sealedFiles().stream().mapToLong(range::diskBytes).sum();
+    long ageMs = oldest == null ? 0 : clock.millis() - modifiedMs(oldest);
+    return subscriptions.all().stream()
+        .filter(one -> one.wants(log))
+        .anyMatch(
+            one ->
+                oldest == null
+                    || isWanted(List.of(one), bytes, ageMs)
+                    || !isCommitted(log, oldest, one.neededFrom(log)));
+  }
+
+  private void release(RegionLog log, List<Subscription> readers) throws IOException {
+    Optional<WalFile> step =
+        log.range().sealedFiles().stream().skip(MOST_FILES_TRIMMED_AT_ONCE - 1).findFirst();
+    if (step.isPresent()) {
+      log.evictThrough(step.get());
+      return;
+    }
+    boolean saved = true;
+    for (Subscription reader : readers) {
+      saved &= reader.finish(log);
+    }
+    if (saved) {
+      regions.release(log);
+      readers.forEach(reader -> reader.forget(log));
     }
   }
 

@@ -4,8 +4,11 @@ import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.Requests;
+import io.walfeed.protocol.StreamId;
+import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.wal.RegionLog;
+import io.walfeed.wal.RegionTap;
 import io.walfeed.wal.RetainedRange;
 import java.io.IOException;
 import java.time.Instant;
@@ -27,6 +30,16 @@ final class Seeks {
     Subscription subscription =
         parts.access().openLive(parts.topics().require(request.topic()), request.group());
     List<Replies.Move> moves = new ArrayList<>();
+    // Before the lock, so that a slow WAL holds up no other group, and no eviction.
+    long deadline = RegionTap.barrierDeadline();
+    parts.subscriptions().awaitNewQueues(subscription);
+    for (ConsensusPrefetchingQueue queue : subscription.queues()) {
+      StreamId id = parts.streamOf(queue.log());
+      if (request.streams().isEmpty()
+          || request.streams().stream().anyMatch(one -> one.stream().equals(id))) {
+        parts.subscriptions().awaitWrites(queue.log(), deadline);
+      }
+    }
     // Retention must not take a target away between the check and the move.
     synchronized (parts.subscriptions()) {
       Map<ConsensusPrefetchingQueue, LogPosition> targets = targets(subscription, request);
@@ -58,7 +71,7 @@ final class Seeks {
     Map<ConsensusPrefetchingQueue, LogPosition> targets = new LinkedHashMap<>();
     if (request.streams().isEmpty() && request.target() != Requests.Target.POSITIONS) {
       for (ConsensusPrefetchingQueue queue : subscription.queues()) {
-        targets.put(queue, target(queue.log(), request, null));
+        targets.put(queue, target(queue, request, null));
       }
     }
     for (Requests.SeekStream stream : request.streams()) {
@@ -70,14 +83,15 @@ final class Seeks {
                 .formatted(
                     parts.host().facts().nodeId(), stream.stream().region(), request.topic()));
       }
-      targets.put(queue, target(queue.log(), request, stream.position()));
+      targets.put(queue, target(queue, request, stream.position()));
     }
     return targets;
   }
 
-  private LogPosition target(RegionLog log, Requests.Seek request, @Nullable LogPosition given)
+  private LogPosition target(
+      ConsensusPrefetchingQueue queue, Requests.Seek request, @Nullable LogPosition given)
       throws IOException {
-    parts.subscriptions().awaitWrites(log);
+    RegionLog log = queue.log();
     RetainedRange range = log.range();
     return switch (request.target()) {
       case BEGINNING -> log.beginning();
@@ -91,6 +105,13 @@ final class Seeks {
       case POSITIONS -> {
         if (given == null) {
           throw new IllegalArgumentException("a seek to positions needs one for each stream");
+        }
+        CommitState.Progress at = queue.progress();
+        if (!range.isCompleteFrom(given)
+            && !given.isBefore(at.selectedEnd())
+            && range.isCompleteFrom(at.position())) {
+          // What is no longer retained held nothing that the topic selects.
+          yield LogPosition.min(log.beginning(), at.position());
         }
         if (!range.isCompleteFrom(given) || log.tail().position().isBefore(given)) {
           throw outside(given, range);

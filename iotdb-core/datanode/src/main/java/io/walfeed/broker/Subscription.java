@@ -13,13 +13,22 @@ import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** A group's subscription to a topic on this DataNode: its queues, members and saved progress. */
+/**
+ * A group's subscription to a topic on this DataNode: its queues, members and saved progress. Its
+ * monitor orders joining against closing, and is never held during I/O.
+ */
 final class Subscription {
   private static final Logger LOG = LoggerFactory.getLogger(Subscription.class);
   private static final long IDLE_SAVE_STEP_MS = 60_000;
@@ -28,23 +37,25 @@ final class Subscription {
   final Topic topic;
   final MemoryBudget.Account memory;
 
-  /** Null for a temporary group. */
-  private final @Nullable ProgressStore store;
-
+  private final GroupProgress progress;
   private final QueueContext context;
-  private final List<ConsensusPrefetchingQueue> queues = new CopyOnWriteArrayList<>();
+  private final boolean expired;
+  private final long missedSinceMs;
+  private final Map<Long, ConsensusPrefetchingQueue> byIncarnation = new ConcurrentHashMap<>();
+  private final Set<RegionLog> finished = ConcurrentHashMap.newKeySet();
   private final List<Member> members = new CopyOnWriteArrayList<>();
-  private final Object saving = new Object();
-  private final ProgressStore.Stored start;
-  private volatile ProgressStore.Stored saved;
-  private boolean hasFile;
+  private final AtomicReference<@Nullable String> untoldGap;
+  private final AtomicBoolean saveScheduled = new AtomicBoolean();
+  private final Runnable onProgress;
+  private volatile List<Poller.Source> sources = List.of();
   private volatile @Nullable String damage;
   private volatile @Nullable String retainFailure;
-  private volatile @Nullable String saveFailure;
-  private volatile boolean closed;
+  private volatile boolean queuesHoldMemory;
   private volatile long activeMs;
+  private boolean closed;
   private int joins;
 
+  /** Takes a null store for a temporary group. */
   Subscription(
       Topic topic,
       ProgressStore.Stored start,
@@ -53,9 +64,11 @@ final class Subscription {
       MemoryBudget.Account memory) {
     this.registration = start.registration();
     this.topic = topic;
-    this.start = start;
-    this.saved = start;
-    this.store = store;
+    this.progress = new GroupProgress(start, store);
+    this.onProgress = progress::markChanged;
+    this.expired = start.expired();
+    this.missedSinceMs = start.missedSinceMs();
+    this.untoldGap = new AtomicReference<>(start.untoldGap());
     this.context = context;
     this.memory = memory;
     this.activeMs = context.clock().millis() - start.idleMs();
@@ -66,16 +79,25 @@ final class Subscription {
   }
 
   boolean isTemporary() {
-    return store == null;
+    return progress.isTemporary();
   }
 
   /** It only remembers that there was such a group. */
   boolean isExpired() {
-    return start.expired();
+    return expired;
+  }
+
+  /** For a group that has expired: since when it has not got its changes. */
+  long missedSinceMs() {
+    return Math.max(missedSinceMs, registration.createdMs());
+  }
+
+  List<Poller.Source> sources() {
+    return sources;
   }
 
   List<ConsensusPrefetchingQueue> queues() {
-    return queues;
+    return sources.stream().map(Poller.Source::queue).toList();
   }
 
   List<Member> members() {
@@ -83,31 +105,63 @@ final class Subscription {
   }
 
   @Nullable ConsensusPrefetchingQueue queueOf(RegionLog log) {
-    return queues.stream().filter(queue -> queue.log() == log).findAny().orElse(null);
+    return queueOf(log.name().incarnation());
+  }
+
+  @Nullable ConsensusPrefetchingQueue queueOf(long incarnation) {
+    return byIncarnation.get(incarnation);
   }
 
   boolean wants(RegionLog log) {
-    return !isExpired() && topic.mayOverlap(log.name());
+    return !expired && topic.mayOverlap(log.name());
   }
 
-  void attach(RegionLog log) {
-    CommitState.Progress progress = start.progressIn(log.name());
-    if (damage != null) {
-      // The epoch was lost with the file, and must not be one that a client still holds.
-      progress = new CommitState.Progress(context.clock().millis(), progress.position());
+  boolean lacksQueue(RegionLog log) {
+    return queueOf(log) == null && !finished.contains(log) && wants(log);
+  }
+
+  /** {@link Subscriptions} calls this and {@link #finish} under its lock. */
+  void attach(List<RegionLog> logs) {
+    List<Poller.Source> all = new ArrayList<>(sources);
+    for (RegionLog log : logs) {
+      CommitState.Progress start = progress.savedIn(log);
+      if (damage != null) {
+        // The epoch was lost with the file, and must not be one that a client still holds.
+        start = new CommitState.Progress(context.clock().millis(), start.position());
+      }
+      ConsensusPrefetchingQueue queue =
+          new ConsensusPrefetchingQueue(
+              log, topic, key().group(), start, context, memory, this::wakeMembers, onProgress);
+      byIncarnation.put(log.name().incarnation(), queue);
+      all.add(new Poller.Source(this, queue));
     }
-    queues.add(
-        new ConsensusPrefetchingQueue(
-            log, topic, key().group(), progress, context, memory, this::wakeMembers));
-    wakeMembers();
+    if (!logs.isEmpty()) {
+      sources = List.copyOf(all);
+      wakeMembers();
+    }
   }
 
-  void detach(RegionLog log) {
-    ConsensusPrefetchingQueue queue = queueOf(log);
+  /**
+   * The region has left, and all of it is committed.
+   *
+   * @return whether that is saved, so that its files may go
+   */
+  boolean finish(RegionLog log) {
+    ConsensusPrefetchingQueue queue = byIncarnation.remove(log.name().incarnation());
     if (queue != null) {
-      queues.remove(queue);
+      finished.add(log);
+      synchronized (progress) {
+        sources = sources.stream().filter(source -> source.queue() != queue).toList();
+        progress.finish(queue);
+      }
       queue.close();
     }
+    return !finished.contains(log) || damage != null || progress.isSavedAsGone(log);
+  }
+
+  /** The log's files are deleted. */
+  void forget(RegionLog log) {
+    finished.remove(log);
   }
 
   void wakeMembers() {
@@ -121,6 +175,11 @@ final class Subscription {
     if (closed) {
       throw new Refusal(Failure.Code.NOT_JOINED, key() + " has just been deleted");
     }
+    if (members.size() >= Limits.MOST_MEMBERS) {
+      throw new Refusal(
+          Failure.Code.BAD_REQUEST,
+          "%s has %d members, which is the limit".formatted(key(), Limits.MOST_MEMBERS));
+    }
     for (Member other : members) {
       if (other.format != member.format) {
         throw new Refusal(
@@ -131,7 +190,7 @@ final class Subscription {
       }
       if (other.id.equals(member.id)) {
         // Its connection is probably dead, and the operating system has yet to notice.
-        queues.forEach(queue -> queue.release(other));
+        queues().forEach(queue -> queue.release(other));
         other.lastPollMs = 0;
       }
     }
@@ -150,12 +209,14 @@ final class Subscription {
     return members.stream().map(member -> member.id).distinct().sorted().toList();
   }
 
+  /** It does no I/O. */
   void leave(Member member) {
     member.subscriptions.remove(this);
-    if (members.remove(member)) {
+    if (members.contains(member)) {
+      // First, or the group would for a moment seem to have been idle since before the member came.
       activeMs = context.clock().millis();
-      queues.forEach(queue -> queue.release(member));
-      saveQuietly();
+      members.remove(member);
+      queues().forEach(queue -> queue.release(member));
     }
   }
 
@@ -163,20 +224,57 @@ final class Subscription {
     return members.isEmpty() ? context.clock().millis() - activeMs : 0;
   }
 
+  /** Lets no member join from now on, unless one has come in the meantime. */
+  synchronized boolean closeIfIdleFor(long idleMs) {
+    closed |= idleMs() >= idleMs;
+    return closed;
+  }
+
+  /** A queue has been asked for batches, so it may have memory to give back later. */
+  void markActive() {
+    if (!queuesHoldMemory) {
+      queuesHoldMemory = true;
+    }
+  }
+
+  void restIdleQueues() {
+    if (queuesHoldMemory) {
+      queuesHoldMemory = false;
+      for (Poller.Source source : sources) {
+        if (source.queue().restIfIdle()) {
+          markActive();
+        }
+      }
+    }
+  }
+
   /** Nothing before this is needed, even after a crash. */
   LogPosition neededFrom(RegionLog log) {
+    if (finished.contains(log)) {
+      return log.tail().position();
+    }
     ConsensusPrefetchingQueue queue = queueOf(log);
     LogPosition live = queue == null ? LogPosition.ZERO : queue.progress().position();
-    return isTemporary() ? live : LogPosition.min(live, saved.progressIn(log.name()).position());
+    return isTemporary() ? live : LogPosition.min(live, progress.savedIn(log).position());
+  }
+
+  /** Every stream that the group has had. */
+  List<ProgressStore.Stream> history() {
+    synchronized (progress) {
+      return progress.streams(queues());
+    }
   }
 
   /** Why none of it can be served, if that is so. */
   @Nullable String failure() {
-    if (isExpired()) {
+    if (expired) {
       return key()
           + " has expired, as it had no member for "
           + Setting.GROUP_IDLE_EXPIRY_IN_MS.key()
           + "; subscribe again to start from the end";
+    }
+    if (topic.failure() != null) {
+      return topic.failure();
     }
     return damage != null ? damage : retainFailure;
   }
@@ -188,14 +286,24 @@ final class Subscription {
   }
 
   @Nullable String anyFailure() {
-    return queues.stream()
-        .flatMap(queue -> Optional.ofNullable(failureOf(queue)).stream())
+    return sources.stream()
+        .filter(source -> !source.queue().isQuiet())
+        .flatMap(source -> Optional.ofNullable(failureOf(source.queue())).stream())
         .findFirst()
         .orElse(failure());
   }
 
   @Nullable String saveFailure() {
-    return saveFailure;
+    return progress.failure();
+  }
+
+  /** Changes that the group has gone on without. It is said once, to the member that asks first. */
+  @Nullable String takeGap() {
+    String gap = untoldGap.get() == null ? null : untoldGap.getAndSet(null);
+    if (gap != null) {
+      progress.markChanged();
+    }
+    return gap;
   }
 
   private String remedy() {
@@ -215,8 +323,11 @@ final class Subscription {
     return damage != null;
   }
 
+  /** Someone has chosen its position. */
   void mended() {
     damage = null;
+    untoldGap.set(null);
+    progress.markChanged();
   }
 
   void cannotRetain(@Nullable String why) {
@@ -225,17 +336,8 @@ final class Subscription {
 
   /** Writes the progress, if it has changed. */
   void save() throws IOException {
-    synchronized (saving) {
-      if (store == null || closed || damage != null) {
-        return;
-      }
-      ProgressStore.Stored now = snapshot();
-      if (!hasFile || !now.equals(saved)) {
-        store.write(now);
-        saved = now;
-        hasFile = true;
-      }
-      saveFailure = null;
+    if (damage == null) {
+      progress.save(this::snapshot, idleStepMs());
     }
   }
 
@@ -243,33 +345,43 @@ final class Subscription {
     try {
       save();
     } catch (IOException e) {
-      if (saveFailure == null) {
-        LOG.error("Walfeed: cannot save the progress of {}; will keep trying", key(), e);
-      }
-      saveFailure = "its progress cannot be saved: " + e;
+      LOG.debug("Walfeed: {} stays in its status until it is saved", key(), e);
     }
+  }
+
+  void saveIfChanged(Executor savers) {
+    if (damage == null
+        && progress.needsSaving(idleStepMs())
+        && saveScheduled.compareAndSet(false, true)) {
+      savers.execute(
+          () -> {
+            try {
+              saveQuietly();
+            } finally {
+              saveScheduled.set(false);
+            }
+          });
+    }
+  }
+
+  private long idleStepMs() {
+    return expired ? 0 : idleMs() / IDLE_SAVE_STEP_MS * IDLE_SAVE_STEP_MS;
   }
 
   private ProgressStore.Stored snapshot() {
-    if (isExpired()) {
-      return start;
-    }
-    List<ProgressStore.Stream> streams = new ArrayList<>();
-    for (ConsensusPrefetchingQueue queue : queues) {
-      CommitState.Progress at = queue.progress();
-      streams.add(ProgressStore.Stream.of(queue.log(), at.epoch(), at.position()));
-    }
-    long idleMs = idleMs() / IDLE_SAVE_STEP_MS * IDLE_SAVE_STEP_MS;
-    return new ProgressStore.Stored(registration, idleMs, false, streams);
+    return new ProgressStore.Stored(
+        registration, idleStepMs(), expired, history(), missedSinceMs, untoldGap.get());
   }
 
   /** Nothing is saved afterwards. */
-  synchronized void close() {
-    synchronized (saving) {
+  void close() {
+    synchronized (this) {
       closed = true;
     }
+    progress.close();
     members.forEach(this::leave);
-    queues.forEach(ConsensusPrefetchingQueue::close);
-    queues.clear();
+    queues().forEach(ConsensusPrefetchingQueue::close);
+    sources = List.of();
+    byIncarnation.clear();
   }
 }

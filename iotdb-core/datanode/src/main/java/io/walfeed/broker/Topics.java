@@ -1,11 +1,13 @@
 package io.walfeed.broker;
 
+import com.google.common.base.Suppliers;
 import io.walfeed.protocol.Failure;
 import io.walfeed.topic.Syntax;
 import io.walfeed.topic.Topic;
 import io.walfeed.topic.TopicAttributes;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -14,64 +16,76 @@ import org.slf4j.LoggerFactory;
 final class Topics {
   private static final Logger LOG = LoggerFactory.getLogger(Topics.class);
 
+  /** It is parsed at its first use, since the host announces it under a lock of its own. */
+  private record Known(
+      long createdMs, Map<String, String> attributes, boolean incremental, Supplier<Topic> topic) {}
+
   private final Syntax syntax;
-  private final Map<String, Topic> incremental = new ConcurrentHashMap<>();
-
-  /** Created through a DataNode that had no agent to refuse them. */
-  private final Map<String, String> invalid = new ConcurrentHashMap<>();
-
-  private final Map<String, Map<String, String>> stock = new ConcurrentHashMap<>();
+  private final Map<String, Known> known = new ConcurrentHashMap<>();
 
   Topics(Syntax syntax) {
     this.syntax = syntax;
   }
 
-  void put(String name, long createdMs, Map<String, String> attributes) {
-    Topic known = incremental.get(name);
-    if (known != null && known.createdMs() == createdMs) {
-      return;
+  /** Returns whether it has replaced an earlier topic of that name. */
+  boolean put(String name, long createdMs, Map<String, String> attributes) {
+    Known before = known.get(name);
+    if (before != null && before.createdMs == createdMs) {
+      return false;
     }
-    remove(name);
-    if (!TopicAttributes.isIncremental(attributes)) {
-      stock.put(name, Map.copyOf(attributes));
-      return;
-    }
+    Map<String, String> copy = Map.copyOf(attributes);
+    Supplier<Topic> topic = Suppliers.memoize(() -> parse(name, createdMs, copy));
+    known.put(name, new Known(createdMs, copy, TopicAttributes.isIncremental(copy), topic));
+    return before != null;
+  }
+
+  /** It may come from a later release, or through a DataNode that had no agent to refuse it. */
+  private Topic parse(String name, long createdMs, Map<String, String> attributes) {
     try {
-      incremental.put(name, new Topic(name, createdMs, attributes, syntax));
-    } catch (IllegalArgumentException e) {
-      LOG.warn("Walfeed: topic {} cannot be served: {}", name, e.getMessage());
-      invalid.put(name, String.valueOf(e.getMessage()));
+      if (!TopicAttributes.isIncremental(attributes)) {
+        throw new IllegalArgumentException("its mode is not one that this agent serves");
+      }
+      return new Topic(name, createdMs, attributes, syntax);
+    } catch (RuntimeException e) {
+      String cause = Limits.shorten(String.valueOf(e.getMessage()));
+      LOG.warn("Walfeed: topic {} cannot be served: {}", name, cause);
+      return Topic.unservable(name, createdMs, attributes, syntax, cause);
     }
   }
 
   void remove(String name) {
-    incremental.remove(name);
-    invalid.remove(name);
-    stock.remove(name);
+    known.remove(name);
   }
 
   boolean isIncremental(String name) {
-    return incremental.containsKey(name) || invalid.containsKey(name);
+    Known topic = known.get(name);
+    return topic != null && topic.incremental;
   }
 
-  /** Null if that life of the topic is over. */
+  int incrementalCount() {
+    return (int) known.values().stream().filter(Known::incremental).count();
+  }
+
+  /** Null if that life of the topic is over. One that cannot be served here is not. */
   @Nullable Topic of(GroupKey key) {
-    Topic topic = incremental.get(key.topic());
-    return topic != null && topic.createdMs() == key.topicCreatedMs() ? topic : null;
+    Known topic = known.get(key.topic());
+    return topic != null && topic.createdMs == key.topicCreatedMs() ? topic.topic.get() : null;
   }
 
   Topic require(String name) {
-    Topic topic = incremental.get(name);
-    if (topic != null) {
-      return topic;
+    Known found = known.get(name);
+    if (found == null || !found.incremental) {
+      throw new Refusal(
+          Failure.Code.UNKNOWN_TOPIC,
+          "topic %s %s; create one with CREATE TOPIC ... WITH ('mode'='incremental')"
+              .formatted(name, found == null ? "does not exist" : "is not incremental"));
     }
-    String cause = invalid.get(name);
-    String problem =
-        cause != null
-            ? "cannot be served: " + cause + "; drop it and create it again"
-            : (stock.containsKey(name) ? "is not incremental" : "does not exist")
-                + "; create one with CREATE TOPIC ... WITH ('mode'='incremental')";
-    throw new Refusal(Failure.Code.UNKNOWN_TOPIC, "topic " + name + " " + problem);
+    Topic topic = found.topic.get();
+    String failure = topic.failure();
+    if (failure != null) {
+      throw new Refusal(Failure.Code.MISCONFIGURED, failure);
+    }
+    return topic;
   }
 
   /**
@@ -79,9 +93,9 @@ final class Topics {
    * a stock table topic's {@code database} attribute stands in for it.
    */
   @Nullable String stockTableDatabase(String name) {
-    Map<String, String> attributes = stock.getOrDefault(name, Map.of());
-    return TopicAttributes.isTableModel(attributes)
-        ? attributes.getOrDefault("database", ".*")
+    Known topic = known.get(name);
+    return topic != null && !topic.incremental && TopicAttributes.isTableModel(topic.attributes)
+        ? topic.attributes.getOrDefault("database", ".*")
         : null;
   }
 }

@@ -55,8 +55,8 @@ public enum Setting {
       Setting.AUTO,
       1 << 20,
       Long.MAX_VALUE,
-      "Heap for pending, prefetched and cached data, for all groups together. auto is 10% of the"
-          + " heap."),
+      "Heap for queues, for pending, prefetched and cached data, and for replies on their way"
+          + " out, for all groups together. auto is 10% of the heap."),
   GROUP_IDLE_EXPIRY_IN_MS(
       MILLISECONDS,
       "7d",

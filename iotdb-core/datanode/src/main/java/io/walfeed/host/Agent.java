@@ -6,7 +6,7 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** The entry point of {@code -javaagent}. It hooks the host wholly, or not at all. */
+/** Hooks the host wholly, or not at all. {@code io.walfeed.boot.Premain} calls it by name. */
 public final class Agent {
   static final String SUPPORTED_RELEASE = "2.0.1-beta";
   private static final Logger LOG = LoggerFactory.getLogger(Agent.class);

@@ -1,6 +1,7 @@
 package io.walfeed.host;
 
 import io.walfeed.broker.GroupKey;
+import io.walfeed.broker.NodeRemoval;
 import io.walfeed.broker.Registration;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Replies;
@@ -14,9 +15,11 @@ import java.util.Optional;
 import org.apache.iotdb.common.rpc.thrift.TSStatus;
 import org.apache.iotdb.commons.client.exception.ClientManagerException;
 import org.apache.iotdb.commons.subscription.meta.consumer.ConsumerGroupMeta;
+import org.apache.iotdb.commons.subscription.meta.topic.TopicMeta;
 import org.apache.iotdb.confignode.rpc.thrift.TCloseConsumerReq;
 import org.apache.iotdb.confignode.rpc.thrift.TCreateConsumerReq;
 import org.apache.iotdb.confignode.rpc.thrift.TGetAllSubscriptionInfoResp;
+import org.apache.iotdb.confignode.rpc.thrift.TGetAllTopicInfoResp;
 import org.apache.iotdb.confignode.rpc.thrift.TShowClusterResp;
 import org.apache.iotdb.db.protocol.client.ConfigNodeClient;
 import org.apache.iotdb.db.protocol.client.ConfigNodeClientManager;
@@ -28,13 +31,20 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps each {@link Registration} on the ConfigNode as a consumer group with one consumer, which
- * subscribes to nothing. That consumer's one attribute is a {@link Codec} message in Base64.
+ * Keeps each {@link Registration} and {@link NodeRemoval} on the ConfigNode as a consumer group
+ * with one consumer, which subscribes to nothing. That consumer's one attribute is a {@link Codec}
+ * message in Base64.
  */
 final class ConfigNodeRegistry {
   private static final Logger LOG = LoggerFactory.getLogger(ConfigNodeRegistry.class);
-  private static final String CONSUMER = "walfeed";
-  private static final String ATTRIBUTE = "registration";
+
+  /** The first release passes over a group whose consumer is not {@code walfeed}. */
+  private record Kind<T>(String consumer, String attribute, Class<T> type) {}
+
+  private static final Kind<Registration> REGISTRATION =
+      new Kind<>("walfeed", "registration", Registration.class);
+  private static final Kind<NodeRemoval> REMOVAL =
+      new Kind<>("walfeed-removal", "removal", NodeRemoval.class);
 
   private interface Call<T> {
     T on(ConfigNodeClient client) throws TException;
@@ -43,19 +53,28 @@ final class ConfigNodeRegistry {
   private ConfigNodeRegistry() {}
 
   static Optional<Registration> read(ConsumerGroupMeta group) {
+    return read(group, REGISTRATION)
+        .filter(found -> idOf(found.key()).equals(group.getConsumerGroupId()));
+  }
+
+  static Optional<NodeRemoval> readRemoval(ConsumerGroupMeta group) {
+    return read(group, REMOVAL);
+  }
+
+  private static <T> Optional<T> read(ConsumerGroupMeta group, Kind<T> kind) {
     String id = group.getConsumerGroupId();
-    if (!id.startsWith(Registration.GROUP_PREFIX) || !group.containsConsumer(CONSUMER)) {
+    if (!id.startsWith(Registration.GROUP_PREFIX) || !group.containsConsumer(kind.consumer)) {
       return Optional.empty();
     }
     try {
       Map<?, ?> consumers =
           (Map<?, ?>) Fields.read(group, "consumerIdToConsumerMeta", Object.class);
-      Object consumer = Objects.requireNonNull(consumers.get(CONSUMER));
+      Object consumer = Objects.requireNonNull(consumers.get(kind.consumer));
       String text =
-          Fields.read(consumer, "config", ConsumerConfig.class).getStringOrDefault(ATTRIBUTE, "");
-      Registration registration =
-          Codec.decode(ByteBuffer.wrap(Base64.getDecoder().decode(text)), Registration.class);
-      return Optional.of(registration).filter(found -> idOf(found.key()).equals(id));
+          Fields.read(consumer, "config", ConsumerConfig.class)
+              .getStringOrDefault(kind.attribute, "");
+      return Optional.of(
+          Codec.decode(ByteBuffer.wrap(Base64.getDecoder().decode(text)), kind.type));
     } catch (IllegalArgumentException e) {
       LOG.error("Walfeed: cannot read the ConfigNode's group {}: {}", id, e.getMessage());
       return Optional.empty();
@@ -63,22 +82,41 @@ final class ConfigNodeRegistry {
   }
 
   static void register(Registration registration) throws IOException {
-    String text = Base64.getEncoder().encodeToString(Codec.encode(registration).array());
-    TCreateConsumerReq request =
-        new TCreateConsumerReq()
-            .setConsumerId(CONSUMER)
-            .setConsumerGroupId(idOf(registration.key()))
-            .setConsumerAttributes(Map.of(ATTRIBUTE, text));
-    TSStatus status = call(client -> client.createConsumer(request));
+    TSStatus status = create(idOf(registration.key()), REGISTRATION, registration);
     if (!isOk(status) && !isRegistered(registration.key())) {
       throw new IOException("the ConfigNode did not create " + registration.key() + ": " + status);
     }
   }
 
+  static void recordRemoval(NodeRemoval removal) throws IOException {
+    requireOk(create(Registration.GROUP_PREFIX + "removed." + removal.node(), REMOVAL, removal));
+  }
+
+  private static <T> TSStatus create(String id, Kind<T> kind, T value) throws IOException {
+    String text = Base64.getEncoder().encodeToString(Codec.encode(value).array());
+    TCreateConsumerReq request =
+        new TCreateConsumerReq()
+            .setConsumerId(kind.consumer)
+            .setConsumerGroupId(id)
+            .setConsumerAttributes(Map.of(kind.attribute, text));
+    return call(client -> client.createConsumer(request));
+  }
+
+  static boolean hasTopic(String name, long createdMs) throws IOException {
+    TGetAllTopicInfoResp all = call(ConfigNodeClient::getAllTopicInfo);
+    requireOk(all.getStatus());
+    return all.getAllTopicInfo().stream()
+        .map(TopicMeta::deserialize)
+        .anyMatch(
+            topic -> topic.getTopicName().equals(name) && topic.getCreationTime() == createdMs);
+  }
+
   static void unregister(GroupKey key) throws IOException {
     if (isRegistered(key)) {
       TCloseConsumerReq request =
-          new TCloseConsumerReq().setConsumerId(CONSUMER).setConsumerGroupId(idOf(key));
+          new TCloseConsumerReq()
+              .setConsumerId(REGISTRATION.consumer)
+              .setConsumerGroupId(idOf(key));
       TSStatus status = call(client -> client.closeConsumer(request));
       if (!isOk(status) && isRegistered(key)) {
         throw new IOException("the ConfigNode did not delete " + key + ": " + status);

@@ -1,5 +1,8 @@
 package io.walfeed.host;
 
+import io.walfeed.broker.OutgoingReply;
+import java.io.IOException;
+import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -9,18 +12,30 @@ import java.util.Set;
 import net.bytebuddy.asm.Advice;
 import org.apache.iotdb.rpc.AutoScalingBufferWriteTransport;
 import org.apache.iotdb.rpc.TElasticFramedTransport;
+import org.apache.thrift.transport.TSocket;
 import org.apache.thrift.transport.TTransport;
 import org.apache.thrift.transport.TTransportException;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /**
  * Sends a reply's batches from their own arrays. The host would first copy the whole frame into a
  * buffer that each connection keeps at its largest size, outside our memory budget. The bytes on
- * the wire are the same, and every other frame is written by the host.
+ * the wire are the same, and every other frame is written by the host. It also tells the broker how
+ * far the write has got.
  */
 public final class GatherWrite {
   /** A smaller array is not worth a system call of its own. */
   static final int SMALLEST_BYTES = 32 << 10;
+
+  /** But once the host's buffer holds this much, no array is copied to it. */
+  private static final int MOST_BUFFERED_BYTES = 128 << 10;
+
+  /** The JDK writes no more than this in one system call anyway. */
+  private static final int STEP_BYTES = 128 << 10;
+
+  private static final Logger LOG = LoggerFactory.getLogger(GatherWrite.class);
 
   private static final ThreadLocal<@Nullable GatherWrite> REPLY = new ThreadLocal<>();
 
@@ -30,11 +45,15 @@ public final class GatherWrite {
   private final Set<byte[]> arrays = Collections.newSetFromMap(new IdentityHashMap<>());
   private final List<Piece> pieces = new ArrayList<>();
 
-  private GatherWrite() {}
+  private final OutgoingReply outgoing;
+
+  private GatherWrite(OutgoingReply outgoing) {
+    this.outgoing = outgoing;
+  }
 
   /** These buffers are about to be written on this thread, and will not change before the flush. */
-  static void expect(List<ByteBuffer> body) {
-    GatherWrite reply = new GatherWrite();
+  static void expect(List<ByteBuffer> body, OutgoingReply outgoing) {
+    GatherWrite reply = new GatherWrite(outgoing);
     body.stream().filter(ByteBuffer::hasArray).forEach(buffer -> reply.arrays.add(buffer.array()));
     REPLY.set(reply);
   }
@@ -52,30 +71,69 @@ public final class GatherWrite {
         && reply.pieces.add(new Piece(index, array, start, length));
   }
 
-  /** False if nothing was deferred. */
+  /** False if the frame is not a reply of ours. */
   public static boolean flush(AutoScalingBufferWriteTransport buffered, TTransport socket)
       throws TTransportException {
     GatherWrite reply = REPLY.get();
     if (reply == null) {
       return false;
     }
-    REPLY.remove();
-    if (reply.pieces.isEmpty()) {
-      return false;
+    try {
+      writing(socket);
+      reply.write(buffered, socket);
+      return true;
+    } finally {
+      written();
     }
+  }
+
+  private void write(AutoScalingBufferWriteTransport buffered, TTransport socket)
+      throws TTransportException {
     int end = buffered.getPos();
     buffered.reset();
-    int length = end + reply.pieces.stream().mapToInt(Piece::length).sum();
+    int length = end + pieces.stream().mapToInt(Piece::length).sum();
     socket.write(ByteBuffer.allocate(Integer.BYTES).putInt(length).array());
     int index = 0;
-    for (Piece piece : reply.pieces) {
+    for (Piece piece : pieces) {
       socket.write(buffered.getBuffer(), index, piece.index - index);
-      socket.write(piece.array, piece.start, piece.length);
+      for (int done = 0; done < piece.length; done += STEP_BYTES) {
+        socket.write(piece.array, piece.start + done, Math.min(STEP_BYTES, piece.length - done));
+        outgoing.progressed();
+      }
       index = piece.index;
     }
     socket.write(buffered.getBuffer(), index, end - index);
     socket.flush();
-    return true;
+  }
+
+  public static void writing(TTransport socket) {
+    GatherWrite reply = REPLY.get();
+    if (reply != null) {
+      reply.outgoing.writing(() -> abort(socket));
+    }
+  }
+
+  public static void written() {
+    GatherWrite reply = REPLY.get();
+    if (reply != null) {
+      REPLY.remove();
+      reply.outgoing.finished();
+    }
+  }
+
+  /**
+   * Closing the transport would wait for the blocked write, and so would a TLS socket that lingers.
+   */
+  private static void abort(TTransport transport) {
+    try {
+      if (transport instanceof TSocket thrift && thrift.getSocket() != null) {
+        Socket socket = thrift.getSocket();
+        socket.setSoLinger(true, 0);
+        socket.close();
+      }
+    } catch (IOException e) {
+      LOG.debug("Walfeed: the connection was closed already", e);
+    }
   }
 
   static final class Write {
@@ -86,7 +144,8 @@ public final class GatherWrite {
         @Advice.Argument(0) byte[] array,
         @Advice.Argument(1) int start,
         @Advice.Argument(2) int length) {
-      return length >= SMALLEST_BYTES && defer(transport, buffered.getPos(), array, start, length);
+      return (length >= SMALLEST_BYTES || buffered.getPos() >= MOST_BUFFERED_BYTES)
+          && defer(transport, buffered.getPos(), array, start, length);
     }
   }
 
@@ -98,6 +157,18 @@ public final class GatherWrite {
         @Advice.FieldValue("underlying") TTransport socket)
         throws TTransportException {
       return flush(buffered, socket);
+    }
+  }
+
+  static final class CompressedFlush {
+    @Advice.OnMethodEnter(suppress = Throwable.class)
+    static void enter(@Advice.FieldValue("underlying") TTransport socket) {
+      writing(socket);
+    }
+
+    @Advice.OnMethodExit(onThrowable = Throwable.class, suppress = Throwable.class)
+    static void exit() {
+      written();
     }
   }
 }

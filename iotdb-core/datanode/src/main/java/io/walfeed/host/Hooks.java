@@ -64,16 +64,37 @@ final class Hooks {
               DB + "consensus.statemachine.dataregion.IoTConsensusDataRegionStateMachine",
               "write",
               "IConsensusRequest",
-              Events.BeforeWrite.class),
+              Deletes.AroundWrite.class),
           new Hook(
               REGION + "DataRegion",
               "loadNewTsFile",
               "TsFileResource,boolean,boolean",
-              Events.AfterLoad.class),
-          new Hook(INTERNAL_RPC, "deleteRegion", "TConsensusGroupId", Events.BeforeDrop.class),
+              Loads.AroundLoad.class),
+          new Hook(
+              DB + "storageengine.StorageEngine",
+              "executeLoadCommand",
+              "LoadCommand,String,boolean,ProgressIndex",
+              Loads.AroundCommand.class),
+          new Hook(
+              DB + "queryengine.plan.scheduler.load.LoadTsFileDispatcherImpl",
+              "dispatchCommand",
+              "TLoadCommandReq,Set",
+              Loads.AfterDispatch.class),
+          new Hook(
+              INTERNAL_RPC,
+              "invalidateColumnCache",
+              "TInvalidateColumnCacheReq",
+              Drops.AfterColumnInvalidated.class),
+          new Hook(
+              INTERNAL_RPC, "deleteRegion", "TConsensusGroupId", Drops.BeforeRegionDeleted.class),
           new Hook(CLIENT_RPC, "pipeSubscribe", "TPipeSubscribeReq", Rpc.Subscribe.class),
           new Hook(FRAMES, "write", "byte[],int,int", GatherWrite.Write.class),
           new Hook(FRAMES, "flush", "", GatherWrite.Flush.class),
+          new Hook(
+              "org.apache.iotdb.rpc.TCompressedElasticFramedTransport",
+              "flush",
+              "",
+              GatherWrite.CompressedFlush.class),
           new Hook(CLIENT_RPC, "handleClientExit", "", Rpc.Exit.class),
           new Hook(
               DB + "queryengine.plan.execution.config.executor.ClusterConfigTaskExecutor",

@@ -39,6 +39,7 @@ final class HostMetrics {
 
   private static Snapshot snapshot(Broker broker) {
     return new Snapshot(
+        System.currentTimeMillis(),
         broker.problems().size(),
         broker.resources(),
         broker.readCounters(),

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.walfeed.broker.GroupKey;
 import io.walfeed.broker.Host;
+import io.walfeed.broker.NodeRemoval;
 import io.walfeed.broker.Registration;
 import io.walfeed.broker.Reply;
 import io.walfeed.protocol.Replies;
@@ -132,5 +133,15 @@ final class IotdbHost implements Host {
   @Override
   public void unregister(GroupKey key) throws IOException {
     ConfigNodeRegistry.unregister(key);
+  }
+
+  @Override
+  public boolean hasTopic(String name, long createdMs) throws IOException {
+    return ConfigNodeRegistry.hasTopic(name, createdMs);
+  }
+
+  @Override
+  public void recordRemoval(NodeRemoval removal) throws IOException {
+    ConfigNodeRegistry.recordRemoval(removal);
   }
 }

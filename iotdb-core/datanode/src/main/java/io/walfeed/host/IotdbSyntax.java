@@ -1,18 +1,20 @@
 package io.walfeed.host;
 
+import io.walfeed.topic.PathMatcher;
 import io.walfeed.topic.RowFilter;
 import io.walfeed.topic.SeriesPattern;
 import io.walfeed.topic.Syntax;
+import java.util.ArrayList;
+import java.util.List;
 import org.apache.iotdb.commons.exception.IllegalPathException;
 import org.apache.iotdb.commons.path.PartialPath;
-import org.apache.iotdb.commons.pipe.datastructure.pattern.IoTDBTreePattern;
 import org.apache.iotdb.commons.pipe.datastructure.pattern.PrefixTreePattern;
 import org.apache.iotdb.commons.pipe.datastructure.pattern.TreePattern;
 import org.apache.iotdb.commons.utils.CommonDateTimeUtils;
 import org.apache.iotdb.db.utils.DateTimeUtils;
 import org.apache.tsfile.file.metadata.IDeviceID;
 
-/** Topic filters by the host's own patterns, so that they mean what they mean on a stock topic. */
+/** Topic filters as the host parses them, so that they mean what they mean on a stock topic. */
 final class IotdbSyntax implements Syntax {
   private final String timePrecision;
 
@@ -22,8 +24,11 @@ final class IotdbSyntax implements Syntax {
 
   @Override
   public SeriesPattern path(String text) {
-    parse(text);
-    return new Series(new IoTDBTreePattern(text), text);
+    PartialPath path = parse(text);
+    if (!text.startsWith("root")) {
+      throw notAPath(text);
+    }
+    return new Wildcards(path);
   }
 
   /** A prefix can end within a name, so only the node above that name encloses all that matches. */
@@ -36,7 +41,7 @@ final class IotdbSyntax implements Syntax {
       lastDot = !quoted && text.charAt(i) == '.' ? i : lastDot;
     }
     String parent = lastDot < 0 ? "root" : text.substring(0, lastDot);
-    return new Series(new PrefixTreePattern(text), parent + ".**");
+    return new Prefix(new PrefixTreePattern(text), parent + ".**");
   }
 
   @Override
@@ -65,11 +70,57 @@ final class IotdbSyntax implements Syntax {
     return new IllegalArgumentException("must be a path that starts with root, not '" + text + "'");
   }
 
-  private static final class Series implements SeriesPattern {
+  private static final class Wildcards implements SeriesPattern {
+    private final PartialPath path;
+    private final PathMatcher matcher;
+
+    Wildcards(PartialPath path) {
+      this.path = path;
+      this.matcher = new PathMatcher(List.of(path.getNodes()));
+    }
+
+    private static List<String> levels(String name) {
+      return List.of(parse(name).getNodes());
+    }
+
+    @Override
+    public boolean mayOverlapDatabase(String database) {
+      return matcher.mayMatchBelow(levels(database));
+    }
+
+    @Override
+    public boolean coversDatabase(String database) {
+      return matcher.matchesAllBelow(levels(database));
+    }
+
+    @Override
+    public RowFilter.Match match(String device) {
+      return matcher.matchChildren(levels(device));
+    }
+
+    @Override
+    public boolean matches(String device, String measurement) {
+      List<String> series = new ArrayList<>(levels(device));
+      series.add(measurement);
+      return matcher.matches(series);
+    }
+
+    @Override
+    public boolean mayOverlap(String pathPattern) {
+      return matcher.mayOverlap(levels(pathPattern));
+    }
+
+    @Override
+    public String enclosingPath() {
+      return path.getFullPath();
+    }
+  }
+
+  private static final class Prefix implements SeriesPattern {
     private final TreePattern pattern;
     private final PartialPath enclosing;
 
-    Series(TreePattern pattern, String enclosingPath) {
+    Prefix(TreePattern pattern, String enclosingPath) {
       if (!pattern.isLegal()) {
         throw notAPath(pattern.getPattern());
       }
@@ -112,8 +163,7 @@ final class IotdbSyntax implements Syntax {
       }
       int wildcard = pathPattern.indexOf('*');
       String literal = wildcard < 0 ? pathPattern : pathPattern.substring(0, wildcard);
-      return pattern instanceof IoTDBTreePattern
-          || literal.startsWith(pattern.getPattern())
+      return literal.startsWith(pattern.getPattern())
           || (wildcard >= 0 && pattern.getPattern().startsWith(literal));
     }
 

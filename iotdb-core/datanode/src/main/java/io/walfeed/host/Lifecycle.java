@@ -1,12 +1,13 @@
 package io.walfeed.host;
 
 import io.walfeed.broker.Broker;
+import io.walfeed.broker.DaemonThreads;
 import io.walfeed.config.Settings;
+import io.walfeed.wal.Clocks;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URL;
-import java.time.InstantSource;
 import java.util.Map;
 import net.bytebuddy.asm.Advice;
 import org.apache.iotdb.commons.conf.CommonConfig;
@@ -48,7 +49,12 @@ public final class Lifecycle {
   public static void create() {
     try {
       Broker created =
-          new Broker(new IotdbHost(), readSettings(), InstantSource.system(), Agent.version());
+          new Broker(
+              new IotdbHost(),
+              readSettings(),
+              Clocks.system(),
+              new DaemonThreads(),
+              Agent.version());
       Runtime.getRuntime().addShutdownHook(new Thread(created::stop, "walfeed-stop"));
       broker = created;
     } catch (IOException | RuntimeException | LinkageError e) {

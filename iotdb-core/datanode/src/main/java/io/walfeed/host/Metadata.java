@@ -44,12 +44,16 @@ public final class Metadata {
     Lifecycle.withBroker(
         "learn of a topic",
         broker ->
-            broker.topicAnnounced(
-                topic.getTopicName(), topic.getCreationTime(), topic.getConfig().getAttribute()));
+            broker
+                .events()
+                .topicAnnounced(
+                    topic.getTopicName(),
+                    topic.getCreationTime(),
+                    topic.getConfig().getAttribute()));
   }
 
   public static void topicDropped(String name) {
-    Lifecycle.withBroker("drop a topic", broker -> broker.topicDropped(name));
+    Lifecycle.withBroker("drop a topic", broker -> broker.events().topicDropped(name));
   }
 
   public static void groupChanged(ConsumerGroupMeta group) {
@@ -58,11 +62,15 @@ public final class Metadata {
         "follow a consumer group",
         broker -> {
           if (!id.startsWith(Registration.GROUP_PREFIX)) {
-            broker.groupChanged(id, !group.isEmpty(), group::getConsumersSubscribingTopic);
+            broker.events().groupChanged(id, !group.isEmpty(), group::getConsumersSubscribingTopic);
           } else if (group.isEmpty()) {
-            broker.unregistered(id.substring(Registration.GROUP_PREFIX.length()));
+            broker.events().unregistered(id.substring(Registration.GROUP_PREFIX.length()));
           } else {
-            ConfigNodeRegistry.read(group).ifPresent(broker::registered);
+            ConfigNodeRegistry.readRemoval(group).ifPresent(broker.events()::nodeRemoved);
+            Registration registration = ConfigNodeRegistry.read(group).orElse(null);
+            if (registration != null) {
+              broker.events().registered(registration);
+            }
           }
         });
   }
@@ -70,13 +78,21 @@ public final class Metadata {
   public static void groupsListed(List<ConsumerGroupMeta> groups) {
     Lifecycle.withBroker(
         "read the consumer groups",
-        broker ->
-            broker.groupsListed(
-                groups.stream().flatMap(group -> ConfigNodeRegistry.read(group).stream()).toList(),
-                groups.stream()
-                    .filter(group -> !group.isEmpty())
-                    .map(ConsumerGroupMeta::getConsumerGroupId)
-                    .collect(Collectors.toSet())));
+        broker -> {
+          groups.forEach(
+              group ->
+                  ConfigNodeRegistry.readRemoval(group).ifPresent(broker.events()::nodeRemoved));
+          broker
+              .events()
+              .groupsListed(
+                  groups.stream()
+                      .flatMap(group -> ConfigNodeRegistry.read(group).stream())
+                      .toList(),
+                  groups.stream()
+                      .filter(group -> !group.isEmpty())
+                      .map(ConsumerGroupMeta::getConsumerGroupId)
+                      .collect(Collectors.toSet()));
+        });
   }
 
   static final class CreateTopic {

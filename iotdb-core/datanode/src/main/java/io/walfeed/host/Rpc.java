@@ -6,6 +6,7 @@ import io.walfeed.broker.Reply;
 import io.walfeed.protocol.RequestType;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Objects;
 import net.bytebuddy.asm.Advice;
 import org.apache.iotdb.common.rpc.thrift.TSStatus;
 import org.apache.iotdb.db.subscription.agent.SubscriptionAgent;
@@ -16,8 +17,7 @@ import org.jspecify.annotations.Nullable;
 /** Hands {@code pipeSubscribe} to the broker. The host gives each connection a thread. */
 public final class Rpc {
   private static final short ACK = 0;
-  private static final ThreadLocal<Connection> CONNECTION =
-      ThreadLocal.withInitial(Connection::new);
+  private static final ThreadLocal<@Nullable Connection> CONNECTION = new ThreadLocal<>();
 
   private Rpc() {}
 
@@ -28,8 +28,10 @@ public final class Rpc {
       return null;
     }
     ByteBuffer body = request.body == null ? ByteBuffer.allocate(0) : request.body;
-    Reply reply = broker.handle(CONNECTION.get(), request.getType(), body);
-    GatherWrite.expect(reply.body());
+    Connection connection = Objects.requireNonNullElseGet(CONNECTION.get(), broker::connect);
+    CONNECTION.set(connection);
+    Reply reply = broker.handle(connection, request.getType(), body);
+    GatherWrite.expect(reply.body(), connection.reply());
     TSStatus status = new TSStatus(reply.status()).setMessage(reply.message());
     return new TPipeSubscribeResp(status, RequestType.THRIFT_VERSION, ACK).setBody(reply.body());
   }
@@ -46,7 +48,9 @@ public final class Rpc {
     Connection connection = CONNECTION.get();
     CONNECTION.remove();
     GatherWrite.forget();
-    Lifecycle.withBroker("close a connection", broker -> broker.disconnected(connection));
+    if (connection != null) {
+      Lifecycle.withBroker("close a connection", broker -> broker.disconnected(connection));
+    }
   }
 
   static final class Subscribe {

@@ -87,8 +87,11 @@ public final class WalFollower {
   public void written(WALWriter writer, ByteBuffer segment, int length, WALMetaData metadata) {
     List<Integer> sizes = metadata.getBuffersSize();
     try {
+      ByteBuffer bytes = segment.duplicate().position(0).limit(length);
+      if (length > 0) {
+        tap.log().segmentWritten(writer.originalSize() - length, bytes);
+      }
       if (!sizes.isEmpty()) {
-        ByteBuffer bytes = segment.duplicate().position(0).limit(length);
         tap.batchWritten(sizes, bytes, writer.originalSize(), writer.getOffset());
       }
     } catch (IOException | RuntimeException e) {

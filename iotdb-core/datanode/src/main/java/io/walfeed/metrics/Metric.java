@@ -15,15 +15,19 @@ public record Metric<T>(String name, boolean counter, String meaning, ToLongFunc
       List.of(
           gauge(
               "problems",
-              "How many things keep the agent from serving. `walfeed doctor` names them.",
+              "How many things keep the agent from serving, or from part of its work. `walfeed doctor` names them.",
               Snapshot::problems),
+          gauge(
+              "updated_timestamp_seconds",
+              "When these metrics were last worked out. If it stands still, so do all the others.",
+              s -> s.takenMs() / 1000),
           gauge(
               "failed_queues",
               "Streams that have failed, summed over all groups.",
               Snapshot::failedQueues),
           gauge(
               "memory_bytes",
-              "Heap in use for pending, prefetched and cached data.",
+              "Heap in use for queues, for pending, prefetched and cached data, and for replies on their way out.",
               s -> s.resources().memoryBytes()),
           gauge(
               "memory_budget_bytes", "The limit of that.", s -> s.resources().memoryBudgetBytes()),
@@ -57,7 +61,7 @@ public record Metric<T>(String name, boolean counter, String meaning, ToLongFunc
               group -> group.members().size()),
           gauge(
               "group_failed",
-              "1 if the group has expired or its progress is damaged.",
+              "1 if the group has expired, its topic cannot be served, or its progress is damaged or cannot be saved.",
               group -> group.failure() == null ? 0 : 1));
 
   static final List<Metric<Replies.Queue>> OF_QUEUE =

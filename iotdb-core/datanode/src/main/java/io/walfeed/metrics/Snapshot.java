@@ -9,7 +9,11 @@ import java.util.Map;
 
 /** The agent's state at one moment, as {@code status} and {@code doctor} see it too. */
 public record Snapshot(
-    int problems, Replies.Resources resources, ReadCounters reads, List<Replies.Group> groups) {
+    long takenMs,
+    int problems,
+    Replies.Resources resources,
+    ReadCounters reads,
+    List<Replies.Group> groups) {
 
   /**
    * One time series.

@@ -18,12 +18,16 @@ import io.walfeed.wire.OfficialFraming;
 import io.walfeed.wire.Payload;
 import io.walfeed.wire.TabletBatchWriter;
 import java.io.IOException;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a range of a log into a batch: filters, transcodes, and merges events among entries. */
 final class Batcher {
   /** Reading the clock for each small entry would cost as much as the entry. */
   private static final int BYTES_BETWEEN_CLOCK_READS = 64 << 10;
+
+  /** An estimate for the read buffers of an open file, and the writer's working arrays. */
+  private static final int WORKING_BYTES = 32 << 10;
 
   private final RegionLog log;
   private final Topic topic;
@@ -66,7 +70,6 @@ final class Batcher {
     }
     resumesAt = null;
     position = from;
-    arrivals = null;
     try {
       fill(out, end, tail);
       resumesAt = position;
@@ -90,6 +93,11 @@ final class Batcher {
       return read(from, until, wanted);
     }
     return new Batch(from, position, out.finish());
+  }
+
+  /** Another batcher of the same log and topic. */
+  Batcher twin() {
+    return new Batcher(log, topic, group, context);
   }
 
   static String lost(RegionLog log, LogPosition from) {
@@ -139,7 +147,10 @@ final class Batcher {
   private void append(BatchWriter out, EventJournal.Record event) {
     Event selected = topic.select(event.event());
     if (selected != null) {
-      out.append(selected, event.position(), event.arrivalMs());
+      out.append(
+          selected.readableWith(Objects.requireNonNull(shape).features()),
+          event.position(),
+          event.arrivalMs());
     }
     position = event.next();
   }
@@ -197,6 +208,11 @@ final class Batcher {
                   .keepingOrderPerDeviceOnly(topic.ordersPerDeviceOnly());
     }
     return writer;
+  }
+
+  /** What it keeps between batches, apart from the segments that their cache counts. */
+  long heldBytes() {
+    return writer == null ? 0 : WORKING_BYTES + writer.cachedNameBytes();
   }
 
   /** Lets go of everything but the iterator's file list. */

@@ -8,8 +8,13 @@ public final class CommitState {
    * What is stored of it.
    *
    * @param epoch counts seeks
+   * @param selectedEnd the topic selects nothing between this and the position
    */
-  public record Progress(long epoch, LogPosition position) {}
+  public record Progress(long epoch, LogPosition position, LogPosition selectedEnd) {
+    public Progress(long epoch, LogPosition position) {
+      this(epoch, position, position);
+    }
+  }
 
   private volatile Progress progress;
   private volatile long movedMs;
@@ -27,15 +32,25 @@ public final class CommitState {
     return movedMs;
   }
 
-  synchronized void advance(LogPosition position, long nowMs) {
-    if (progress.position.isBefore(position)) {
-      progress = new Progress(progress.epoch, position);
-      movedMs = nowMs;
+  /** Returns whether it has moved. */
+  synchronized boolean advance(LogPosition position, LogPosition selectedEnd, long nowMs) {
+    if (!progress.position.isBefore(position)) {
+      return false;
     }
+    LogPosition selected =
+        LogPosition.max(progress.selectedEnd, LogPosition.min(selectedEnd, position));
+    progress = new Progress(progress.epoch, position, selected);
+    movedMs = nowMs;
+    return true;
   }
 
   synchronized void seek(LogPosition position, long nowMs) {
-    progress = new Progress(progress.epoch + 1, position);
+    // What a seek skips may have been selected.
+    LogPosition selected =
+        progress.position.isBefore(position)
+            ? position
+            : LogPosition.min(progress.selectedEnd, position);
+    progress = new Progress(progress.epoch + 1, position, selected);
     movedMs = nowMs;
   }
 }

@@ -1,10 +1,12 @@
 package io.walfeed.queue;
 
 import io.walfeed.protocol.LogPosition;
+import io.walfeed.protocol.NamePattern;
 import io.walfeed.topic.Topic;
 import io.walfeed.wal.RegionLog;
 import io.walfeed.wal.WalException;
 import java.io.IOException;
+import java.nio.channels.ClosedByInterruptException;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.locks.ReadWriteLock;
 import java.util.concurrent.locks.ReentrantReadWriteLock;
@@ -35,6 +37,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
   private final QueueContext context;
   private final MemoryBudget.Account memory;
   private final Runnable onNews;
+  private final Runnable onProgress;
   private final InFlightWindow window;
   private final CommitState commits;
   private final ReadWriteLock lock = new ReentrantReadWriteLock();
@@ -43,6 +46,8 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
   private final Semaphore reading = new Semaphore(1);
 
   private final Batcher batcher;
+
+  private long batcherBytes;
   private volatile long generation;
   private volatile @Nullable Fault fault;
   private volatile long wantedMs;
@@ -51,6 +56,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
    * Opens a queue. It reads nothing until a member polls.
    *
    * @param onNews runs whenever a poll might now succeed, and must return at once
+   * @param onProgress likewise, whenever the committed position has moved
    */
   public ConsensusPrefetchingQueue(
       RegionLog log,
@@ -59,7 +65,9 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
       CommitState.Progress start,
       QueueContext context,
       MemoryBudget.Account memory,
-      Runnable onNews) {
+      Runnable onNews,
+      Runnable onProgress) {
+    this.onProgress = onProgress;
     this.log = log;
     this.context = context;
     this.memory = memory;
@@ -88,10 +96,37 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
           log.followUntil(wantedMs + FOLLOW_MS);
         }
       }
+      if (delivery == null) {
+        window.settleAt(log.tail());
+      }
       return delivery;
     } finally {
       lock.readLock().unlock();
     }
+  }
+
+  /**
+   * Null unless that member has been sent all that there is, and a poll would find nothing to do.
+   * The same object comes back for as long as nothing changes. It takes no lock.
+   */
+  public @Nullable Object quietSpellOf(Object member) {
+    InFlightWindow.Quiet quiet = window.quiet();
+    return quiet != null
+            && quiet.tail() == log.tail()
+            && (quiet.holder() == null || quiet.holder() == member)
+        ? quiet
+        : null;
+  }
+
+  /** Whether that is so for some member. */
+  public boolean isQuiet() {
+    InFlightWindow.Quiet quiet = window.quiet();
+    return quiet != null && quiet.tail() == log.tail();
+  }
+
+  /** Keeps the region's flush deadline short for a member that waits at a quiet queue. */
+  public void keepFollowing(long nowMs) {
+    log.followUntil(nowMs + FOLLOW_MS);
   }
 
   /** Decided from positions alone, never by asking the iterator. */
@@ -118,6 +153,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
       if (need != null && isWorthReading(need) && memory.tryReserve(need.shape().maxBytes())) {
         read = true;
         read(need, startedIn);
+        accountForBatcher();
       }
     } finally {
       reading.release();
@@ -144,9 +180,14 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
       } else {
         context.pool().give(array);
       }
+    } catch (ClosedByInterruptException stopping) {
+      // The host interrupts a connection's thread as it stops. The next round reads the range
+      // again.
+      batcher.release();
     } catch (IOException | RuntimeException e) {
       batcher.release();
-      String message = e instanceof WalException ? String.valueOf(e.getMessage()) : e.toString();
+      boolean explained = e instanceof WalException || e instanceof NamePattern.TooComplexException;
+      String message = explained ? String.valueOf(e.getMessage()) : e.toString();
       Fault before = fault;
       if (startedIn == generation && (before == null || !before.message.equals(message))) {
         LOG.error("Walfeed: a queue of {} has stopped at {}", log.name(), need.from(), e);
@@ -155,6 +196,15 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     } finally {
       memory.adjust(-held);
     }
+  }
+
+  private void accountForBatcher() {
+    long held = batcher.heldBytes();
+    if (!memory.keepReader(batcherBytes, held)) {
+      batcher.release();
+      held = 0;
+    }
+    batcherBytes = held;
   }
 
   /** False for an id that is late, repeated or unknown, which changes nothing. */
@@ -190,8 +240,8 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     lock.readLock().lock();
     try {
       boolean changed = generation != CLOSED && change.getAsBoolean();
-      if (changed) {
-        commits.advance(window.firstUnacknowledged(), now());
+      if (changed && commits.advance(window.firstUnacknowledged(), window.selectedEnd(), now())) {
+        onProgress.run();
       }
       return changed;
     } finally {
@@ -213,11 +263,16 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
       lock.writeLock().unlock();
     }
     releaseReader();
+    onProgress.run();
     onNews.run();
   }
 
-  /** Gives back the memory and the open file of a queue that nobody has polled for a while. */
-  public void restIfIdle() {
+  /**
+   * Gives back the memory and the open file of a queue that nobody has polled for a while.
+   *
+   * @return whether it should be asked again
+   */
+  public boolean restIfIdle() {
     long idleMs = now() - wantedMs;
     if (wantedMs != 0 && idleMs >= (memory.isScarce() ? IDLE_WHEN_SCARCE_MS : IDLE_MS)) {
       window.rest();
@@ -228,6 +283,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     } else if (wantedMs != 0 && isCaughtUp() && now() - commits.movedMs() >= IDLE_MS) {
       releaseReader();
     }
+    return wantedMs != 0;
   }
 
   private boolean releaseReader() {
@@ -236,6 +292,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     }
     try {
       batcher.release();
+      accountForBatcher();
       return true;
     } finally {
       reading.release();
@@ -284,6 +341,26 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     return known != null && known.at.equals(next)
         ? log.name() + " cannot be read after " + next + ": " + known.message
         : null;
+  }
+
+  /** Reads on from the committed position until it finds a change that the topic selects. */
+  public boolean owesChanges() {
+    Batcher scan = batcher.twin();
+    try {
+      for (LogPosition from = progress().position(); from.isBefore(log.tail().position()); ) {
+        Batch batch = scan.read(from, null, new Shape(Shape.Format.CHANGES, 1));
+        if (!batch.payload().isEmpty()) {
+          return true;
+        }
+        from = batch.to();
+      }
+      return false;
+    } catch (IOException | RuntimeException e) {
+      LOG.warn("Walfeed: cannot tell what is left unread of {}: {}", log.name(), e.getMessage());
+      return true;
+    } finally {
+      scan.release();
+    }
   }
 
   /** Whether all that is in the log has been sent. */

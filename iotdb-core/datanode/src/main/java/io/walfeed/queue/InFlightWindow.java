@@ -1,6 +1,7 @@
 package io.walfeed.queue;
 
 import io.walfeed.protocol.LogPosition;
+import io.walfeed.wal.WalTail;
 import io.walfeed.wire.Payload;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -53,6 +54,13 @@ final class InFlightWindow {
   private record Sent(
       long id, LogPosition from, LogPosition to, Object member, int bytes, long ms, int failures) {}
 
+  /**
+   * All up to that tail has been sent, and nothing can time out.
+   *
+   * @param holder the sole member, if it has something to commit
+   */
+  record Quiet(WalTail tail, @Nullable Object holder) {}
+
   private final QueueContext context;
   private final MemoryBudget.Account memory;
   private final NavigableMap<LogPosition, Waiting> waiting = new TreeMap<>();
@@ -61,6 +69,8 @@ final class InFlightWindow {
   private @Nullable Shape shape;
   private @Nullable Object soleMember;
   private LogPosition frontier;
+  private LogPosition selectedEnd = LogPosition.ZERO;
+  private volatile @Nullable Quiet quiet;
   private int ready;
   private long sentBytes;
   private long deliveredBytes;
@@ -168,7 +178,7 @@ final class InFlightWindow {
   synchronized boolean acknowledge(long id) {
     Sent range = sentInOrder.get(id);
     if (range != null) {
-      forget(range);
+      selectedEnd = LogPosition.max(selectedEnd, forget(range).to);
     }
     return range != null;
   }
@@ -196,6 +206,7 @@ final class InFlightWindow {
   private void recall(Predicate<Sent> which) {
     List<Sent> recalled = sent.values().stream().filter(which).toList();
     if (!recalled.isEmpty()) {
+      quiet = null;
       shed();
     }
     for (Sent range : recalled) {
@@ -211,9 +222,14 @@ final class InFlightWindow {
   synchronized void acknowledgeBefore(LogPosition position) {
     while (!sent.isEmpty() && sent.firstKey().isBefore(position)) {
       Sent old = forget(sent.firstEntry().getValue());
+      selectedEnd = LogPosition.max(selectedEnd, LogPosition.min(old.to, position));
       if (position.isBefore(old.to)) {
         remember(new Sent(old.id, position, old.to, old.member, old.bytes, old.ms, old.failures));
       }
+    }
+    if (firstUnsent().isBefore(position)) {
+      // This window has not delivered that range, so it cannot tell what was selected there.
+      selectedEnd = LogPosition.max(selectedEnd, position);
     }
     while (!waiting.isEmpty() && waiting.firstKey().isBefore(position)) {
       shed();
@@ -236,6 +252,8 @@ final class InFlightWindow {
     List.copyOf(sent.values()).forEach(this::forget);
     waiting.clear();
     frontier = position;
+    selectedEnd = LogPosition.ZERO;
+    quiet = null;
   }
 
   private void shed() {
@@ -265,6 +283,24 @@ final class InFlightWindow {
     sentBytes -= range.bytes;
     memory.adjustLedger(-LEDGER_BYTES_PER_RANGE);
     return range;
+  }
+
+  /** Notes that there is nothing to do until the tail moves, if that is so. */
+  synchronized void settleAt(WalTail tail) {
+    if (waiting.isEmpty()
+        && !frontier.isBefore(tail.position())
+        && (sent.isEmpty() || soleMember != null)) {
+      quiet = new Quiet(tail, sent.isEmpty() ? null : soleMember);
+    }
+  }
+
+  @Nullable Quiet quiet() {
+    return quiet;
+  }
+
+  /** The end of the last acknowledged range that had a change. */
+  synchronized LogPosition selectedEnd() {
+    return selectedEnd;
   }
 
   synchronized LogPosition firstUnacknowledged() {

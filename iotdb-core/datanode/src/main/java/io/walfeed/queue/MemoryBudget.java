@@ -1,13 +1,15 @@
 package io.walfeed.queue;
 
 /**
- * The heap that batches may take on this node, shared evenly among the groups that want some.
- * Nobody waits here: what is refused stays in the WAL, and is asked for again.
+ * The heap that batches may take on this node, from being read until they are sent. It is shared
+ * evenly among the groups that want some. Nobody waits here: what is refused stays in the WAL, and
+ * is asked for again.
  */
 public final class MemoryBudget {
   private final long limitBytes;
   private long batchBytes;
   private long ledgerBytes;
+  private long readerBytes;
   private int competitors;
   private int refusedAccounts;
 
@@ -16,7 +18,12 @@ public final class MemoryBudget {
   }
 
   public synchronized long usedBytes() {
-    return batchBytes + ledgerBytes;
+    return batchBytes + ledgerBytes + readerBytes;
+  }
+
+  /** Whether some group could not get even one batch. */
+  public synchronized boolean isScarce() {
+    return refusedAccounts > 0;
   }
 
   public Account newAccount() {
@@ -30,21 +37,34 @@ public final class MemoryBudget {
 
     private Account() {}
 
-    /** A group that holds nothing may exceed its share, and alone it may exceed the limit. */
     boolean tryReserve(long bytes) {
       synchronized (MemoryBudget.this) {
-        boolean fits = usedBytes() + bytes <= limitBytes;
-        boolean granted =
-            held == 0 ? fits || batchBytes == 0 : fits && held + bytes <= limitBytes / competitors;
+        boolean granted = hasRoomFor(bytes);
         update(granted ? bytes : 0, !granted && held == 0);
         return granted;
       }
     }
 
-    /** Corrects a reservation to what was really taken, or gives it back. */
-    void adjust(long bytes) {
+    /** A group that holds nothing may exceed its share, and alone it may exceed the limit. */
+    public boolean hasRoomFor(long bytes) {
+      synchronized (MemoryBudget.this) {
+        boolean fits = usedBytes() + bytes <= limitBytes;
+        return held == 0
+            ? fits || batchBytes == 0
+            : fits && held + bytes <= limitBytes / competitors;
+      }
+    }
+
+    /** Counts what has been taken, with or without a reservation, or gives it back. */
+    public void adjust(long bytes) {
       synchronized (MemoryBudget.this) {
         update(bytes, refused);
+      }
+    }
+
+    public long heldBytes() {
+      synchronized (MemoryBudget.this) {
+        return held;
       }
     }
 
@@ -68,10 +88,21 @@ public final class MemoryBudget {
       }
     }
 
-    /** Whether some group could not get even one batch. */
     boolean isScarce() {
+      return MemoryBudget.this.isScarce();
+    }
+
+    /**
+     * Counts what a queue's reader keeps between batches.
+     *
+     * @return false if there is no room for it, so that it must keep nothing
+     */
+    boolean keepReader(long before, long now) {
       synchronized (MemoryBudget.this) {
-        return refusedAccounts > 0;
+        readerBytes -= before;
+        boolean fits = readerBytes + now <= limitBytes / 4;
+        readerBytes += fits ? now : 0;
+        return fits;
       }
     }
 

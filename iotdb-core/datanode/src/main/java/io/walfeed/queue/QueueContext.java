@@ -7,6 +7,7 @@ import java.util.function.LongSupplier;
 /**
  * What all queues of a node have in common.
  *
+ * @param clock is monotonic
  * @param deliveryIds never gives the same number twice
  */
 public record QueueContext(

@@ -1,11 +1,19 @@
 package io.walfeed.queue;
 
+import io.walfeed.protocol.Feature;
+import java.util.Set;
+
 /**
  * How a member wants its batches.
  *
  * @param maxBytes bounds a batch of more than one row
+ * @param features what our client can decode beyond the first release's changes
  */
-public record Shape(Format format, int maxBytes) {
+public record Shape(Format format, int maxBytes, Set<Feature> features) {
+  public Shape(Format format, int maxBytes) {
+    this(format, maxBytes, Set.of());
+  }
+
   /** The two kinds of consumer. */
   public enum Format {
     /** IoTDB's consumers share a queue, and acknowledge each batch by its id. */
@@ -16,6 +24,8 @@ public record Shape(Format format, int maxBytes) {
 
   /** Whether a batch made in this shape will do for a member that wants the other. */
   boolean suits(Shape wanted) {
-    return format == wanted.format && maxBytes <= wanted.maxBytes;
+    return format == wanted.format
+        && maxBytes <= wanted.maxBytes
+        && features.equals(wanted.features);
   }
 }

@@ -12,6 +12,7 @@ import static io.walfeed.topic.TopicAttributes.TABLE;
 
 import io.walfeed.config.Quantity;
 import io.walfeed.protocol.Event;
+import io.walfeed.protocol.NamePattern;
 import io.walfeed.wal.RegionName;
 import java.util.Collections;
 import java.util.List;
@@ -19,8 +20,6 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Function;
-import java.util.regex.Pattern;
-import java.util.regex.PatternSyntaxException;
 import org.jspecify.annotations.Nullable;
 
 /** An incremental topic: what it selects, and how much committed WAL it keeps. */
@@ -32,19 +31,44 @@ public final class Topic {
   private final long createdMs;
   private final Map<String, String> attributes;
   private final @Nullable SeriesPattern series;
-  private final Pattern databases;
-  private final Pattern tables;
+  private final NamePattern databases;
+  private final NamePattern tables;
+  private final @Nullable String failure;
   private final long startTime;
   private final long endTime;
   private final boolean ordersPerDeviceOnly;
   private final long retentionBytes;
   private final long retentionMs;
 
-  /** Retention asks for each group every second, and the host parses a path to answer. */
+  /** Retention asks often, and an answer takes a match. */
   private final Map<String, Boolean> overlaps = new ConcurrentHashMap<>();
 
   /** Throws IllegalArgumentException, naming the attribute, if one is wrong. */
   public Topic(String name, long createdMs, Map<String, String> typed, Syntax syntax) {
+    this(name, createdMs, typed, syntax, null);
+  }
+
+  /** Stands for a topic that this agent cannot parse. It keeps the WAL that the topic may cover. */
+  public static Topic unservable(
+      String name, long createdMs, Map<String, String> typed, Syntax syntax, String cause) {
+    String failure =
+        ("topic %s cannot be served by this DataNode: %s; its groups and their WAL are kept. Upgrade the agent here if"
+                + " a later release made the topic, or else drop it and create it again")
+            .formatted(name, cause);
+    try {
+      return new Topic(name, createdMs, TopicAttributes.scopeOf(typed, true), syntax, failure);
+    } catch (RuntimeException unreadableFilter) {
+      return new Topic(name, createdMs, TopicAttributes.scopeOf(typed, false), syntax, failure);
+    }
+  }
+
+  private Topic(
+      String name,
+      long createdMs,
+      Map<String, String> typed,
+      Syntax syntax,
+      @Nullable String failure) {
+    this.failure = failure;
     this.name = name;
     this.createdMs = createdMs;
     attributes = Collections.unmodifiableMap(TopicAttributes.normalize(typed));
@@ -55,8 +79,8 @@ public final class Topic {
     } else {
       series = read(PATH, "root.**", syntax::path);
     }
-    databases = read(DATABASE, ANY_NAME, Topic::names);
-    tables = read(TABLE, ANY_NAME, Topic::names);
+    databases = read(DATABASE, ANY_NAME, NamePattern::new);
+    tables = read(TABLE, ANY_NAME, NamePattern::new);
     startTime = read(START_TIME, Long.toString(Long.MIN_VALUE), syntax::timestamp);
     endTime = read(END_TIME, Long.toString(Long.MAX_VALUE), syntax::timestamp);
     ordersPerDeviceOnly = read(ORDER, "region", Topic::isPerDevice);
@@ -76,15 +100,6 @@ public final class Topic {
     }
   }
 
-  private static Pattern names(String text) {
-    try {
-      return Pattern.compile(text.strip().equals(ANY_NAME) ? "(?s).*" : text);
-    } catch (PatternSyntaxException e) {
-      throw new IllegalArgumentException(
-          "must be a regular expression, not '" + text + "': " + e.getDescription(), e);
-    }
-  }
-
   private static boolean isPerDevice(String order) {
     return switch (order.strip().toLowerCase(Locale.ROOT)) {
       case "device" -> true;
@@ -100,6 +115,11 @@ public final class Topic {
 
   public String name() {
     return name;
+  }
+
+  /** Why it cannot be served, if that is so. */
+  public @Nullable String failure() {
+    return failure;
   }
 
   /** Tells it from an earlier topic of the same name. */
@@ -145,12 +165,24 @@ public final class Topic {
     if (region.tableModel() != tableModel()) {
       return false;
     }
-    return series == null
-        ? databases.matcher(region.database()).matches()
-        : overlaps.computeIfAbsent(region.database(), series::mayOverlapDatabase);
+    return overlaps.computeIfAbsent(region.database(), this::mayOverlapDatabase);
   }
 
+  private boolean mayOverlapDatabase(String database) {
+    try {
+      return series == null ? databases.matches(database) : series.mayOverlapDatabase(database);
+    } catch (NamePattern.TooComplexException unknown) {
+      // The WAL is kept, and the queue stops with the cause.
+      return true;
+    }
+  }
+
+  /** Throws {@link NamePattern.TooComplexException}, as the filter and {@link #select} may. */
   public RowFilter rowsOf(String database) {
+    if (series == null && !databases.matches(database)) {
+      throw new IllegalStateException(
+          "topic " + name + " does not select the database " + database);
+    }
     return new Rows(
         series == null ? !attributes.containsKey(TABLE) : series.coversDatabase(database));
   }
@@ -163,8 +195,7 @@ public final class Topic {
     List<String> paths =
         selected == null ? List.of() : event.paths().stream().filter(selected::mayOverlap).toList();
     String table = event.table();
-    boolean concerns =
-        selected == null ? table == null || tables.matcher(table).matches() : !paths.isEmpty();
+    boolean concerns = selected == null ? table == null || tables.matches(table) : !paths.isEmpty();
     return concerns && from <= to
         ? new Event(event.kind(), paths, table, event.tags(), event.columns(), from, to)
         : null;
@@ -202,7 +233,7 @@ public final class Topic {
       if (series != null) {
         return series.match(deviceOrTable);
       }
-      return tables.matcher(deviceOrTable).matches() ? Match.ALL : Match.NONE;
+      return tables.matches(deviceOrTable) ? Match.ALL : Match.NONE;
     }
 
     @Override

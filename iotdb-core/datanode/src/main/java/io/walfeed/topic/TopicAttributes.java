@@ -22,6 +22,7 @@ public final class TopicAttributes {
   private static final String FORMAT = "format";
   private static final String ROWS_FORMAT = "SessionDataSetsHandler";
   private static final String HOSTS_OWN = "__system.";
+  private static final String DIALECT = HOSTS_OWN + "sql-dialect";
   private static final Set<String> INCREMENTAL_MODES = Set.of("incremental", "consensus");
   private static final Set<String> STOCK_MODES = Set.of("live", "snapshot");
   private static final List<String> TREE_KEYS = List.of(PATH, PATTERN);
@@ -46,7 +47,17 @@ public final class TopicAttributes {
   }
 
   public static boolean isTableModel(Map<String, String> attributes) {
-    return "table".equalsIgnoreCase(attributes.get(HOSTS_OWN + "sql-dialect"));
+    return "table".equalsIgnoreCase(attributes.get(DIALECT));
+  }
+
+  /** Only the attributes that say the model and, if asked, which names are selected. */
+  static Map<String, String> scopeOf(Map<String, String> typed, boolean withNames) {
+    List<String> names = isTableModel(typed) ? TABLE_KEYS : TREE_KEYS;
+    Map<String, String> scope = new TreeMap<>(typed);
+    scope
+        .keySet()
+        .removeIf(key -> !key.equals(DIALECT) && !(withNames && names.contains(plain(key))));
+    return scope;
   }
 
   /** An incremental topic's attributes, with the keys and the mode in lower case. */

@@ -1,14 +1,12 @@
 package io.walfeed.wal;
 
-import static java.nio.file.StandardOpenOption.APPEND;
-import static java.nio.file.StandardOpenOption.CREATE;
-
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,11 +17,19 @@ import org.jspecify.annotations.Nullable;
  * file = "WFAT", int version, (long offset, long epochMillis)*      both ascending
  * </pre>
  *
- * It is not synced: after a power cut the last entries seem to have arrived earlier than they did.
+ * It is written a moment after the WAL, and not synced: after a crash the last entries can seem to
+ * have arrived earlier than they did.
  */
 public final class ArrivalIndex {
   /** An entry's offset and its time. */
   public record Mark(long offset, long timeMs) {}
+
+  /**
+   * The file's latest marks, which may not be on disk yet.
+   *
+   * @param end entries before this offset will get no further marks
+   */
+  record Latest(List<Mark> marks, long end) {}
 
   private static final long HEADER = 0x57464154_00000001L;
   private static final int MARK_BYTES = 16;
@@ -32,40 +38,34 @@ public final class ArrivalIndex {
   private static final int MARKS_READ_AT_ONCE = 512;
 
   private final Path path;
+  private final Supplier<Latest> latest;
   private ByteBuffer marks = ByteBuffer.allocate(0);
   private long timeMs;
   private long validFrom;
   private long validUntil;
 
   ArrivalIndex(Path path) {
+    this(path, () -> new Latest(List.of(), Long.MAX_VALUE));
+  }
+
+  ArrivalIndex(Path path, Supplier<Latest> latest) {
     this.path = path;
+    this.latest = latest;
   }
 
-  static FileChannel openForAppend(Path path) throws IOException {
-    FileChannel channel = FileChannel.open(path, CREATE, APPEND);
-    try {
-      // A full disk may have let part of a mark through.
-      long size = channel.size();
-      channel.truncate(size < Long.BYTES ? 0 : size - (size - Long.BYTES) % MARK_BYTES);
-      if (size < Long.BYTES) {
-        CheckedFile.writeFully(channel, ByteBuffer.allocate(Long.BYTES).putLong(0, HEADER));
-      }
-      return channel;
-    } catch (IOException e) {
-      channel.close();
-      throw e;
-    }
+  static void append(Path path, List<Mark> marks) throws IOException {
+    RecordFile.append(path, HEADER, MARK_BYTES, encode(marks));
   }
 
-  static void append(FileChannel channel, List<Mark> marks) throws IOException {
+  private static ByteBuffer encode(List<Mark> marks) {
     ByteBuffer bytes = ByteBuffer.allocate(marks.size() * MARK_BYTES);
     marks.forEach(mark -> bytes.putLong(mark.offset).putLong(mark.timeMs));
-    CheckedFile.writeFully(channel, bytes.flip());
+    return bytes.flip();
   }
 
   /**
    * When the entry at that offset arrived, or 0 if that was not recorded. It is quick for ascending
-   * offsets. A reader does not see marks that were appended after it reached the last one.
+   * offsets.
    */
   public long timeOf(long offset) throws IOException {
     while (offset >= validUntil && marks.remaining() >= 2 * MARK_BYTES) {
@@ -74,14 +74,28 @@ public final class ArrivalIndex {
       validUntil = marks.getLong(marks.position());
     }
     if (offset < validFrom || offset >= validUntil) {
-      long index = firstAtLeast(OFFSET_FIELD, offset + 1);
-      ByteBuffer before = read(index - 1, index > 0 ? 1 : 0);
-      validFrom = before.hasRemaining() ? before.getLong() : 0;
-      timeMs = before.hasRemaining() ? before.getLong() : 0;
-      marks = read(index, MARKS_READ_AT_ONCE);
-      validUntil = marks.hasRemaining() ? marks.getLong(0) : Long.MAX_VALUE;
+      moveTo(offset);
     }
     return timeMs;
+  }
+
+  private void moveTo(long offset) throws IOException {
+    Latest held = latest.get();
+    int heldBefore = (int) held.marks.stream().filter(mark -> mark.offset <= offset).count();
+    Mark before;
+    long end = held.end;
+    if (heldBefore > 0) {
+      before = held.marks.get(heldBefore - 1);
+      marks = encode(held.marks.subList(heldBefore, held.marks.size()));
+    } else {
+      long index = firstAtLeast(OFFSET_FIELD, offset + 1);
+      before = mark(index - 1);
+      marks = read(index, MARKS_READ_AT_ONCE);
+      end = held.marks.isEmpty() ? end : held.marks.get(0).offset;
+    }
+    validFrom = before == null ? 0 : before.offset;
+    timeMs = before == null ? 0 : before.timeMs;
+    validUntil = marks.hasRemaining() ? marks.getLong(0) : end;
   }
 
   @Nullable Mark firstAtOrAfter(long time) throws IOException {
@@ -115,18 +129,7 @@ public final class ArrivalIndex {
           && number.getLong(0) != 0) {
         throw damaged();
       }
-      long low = 0;
-      long high = Math.max(0, channel.size() - Long.BYTES) / MARK_BYTES;
-      while (low < high) {
-        long middle = (low + high) >>> 1;
-        channel.read(number.clear(), Long.BYTES + middle * MARK_BYTES + field);
-        if (number.getLong(0) < value) {
-          low = middle + 1;
-        } else {
-          high = middle;
-        }
-      }
-      return low;
+      return RecordFile.countBelow(channel, MARK_BYTES, field, value);
     } catch (NoSuchFileException e) {
       return 0;
     }

@@ -12,7 +12,7 @@ import java.util.Iterator;
 public final class BufferPool {
   private static final int SMALLEST_POOLED = 64 << 10;
 
-  private final long limitBytes;
+  private long limitBytes;
   private final ArrayDeque<byte[]> free = new ArrayDeque<>();
   private long freeBytes;
 
@@ -48,6 +48,11 @@ public final class BufferPool {
     }
     free.addLast(array);
     freeBytes += array.length;
+    resize(limitBytes);
+  }
+
+  public synchronized void resize(long newLimitBytes) {
+    limitBytes = newLimitBytes;
     while (freeBytes > limitBytes) {
       freeBytes -= free.removeFirst().length;
     }

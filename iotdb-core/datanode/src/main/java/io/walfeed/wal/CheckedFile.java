@@ -1,13 +1,11 @@
 package io.walfeed.wal;
 
-import static java.nio.file.StandardOpenOption.CREATE;
-import static java.nio.file.StandardOpenOption.TRUNCATE_EXISTING;
-import static java.nio.file.StandardOpenOption.WRITE;
-
 import io.walfeed.protocol.Codec;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
+import java.nio.channels.AsynchronousFileChannel;
 import java.nio.channels.FileChannel;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
@@ -35,11 +33,19 @@ public final class CheckedFile {
   /** Replaces the file with one record. After a crash it holds the old one or the new one. */
   public static void replace(Path file, Object value) throws IOException {
     Path temporary = file.resolveSibling(file.getFileName() + TEMPORARY_SUFFIX);
-    try (FileChannel channel = FileChannel.open(temporary, CREATE, WRITE, TRUNCATE_EXISTING)) {
-      writeFully(channel, frame(value));
-      channel.force(false);
-    }
+    write(temporary, value);
     moveIntoPlace(temporary, file);
+  }
+
+  /**
+   * Writes one record and syncs it. Unlike a channel, a stream survives the interrupt that the host
+   * sends its threads as it stops.
+   */
+  static void write(Path file, Object value) throws IOException {
+    try (FileOutputStream out = new FileOutputStream(file.toFile())) {
+      out.write(frame(value).array());
+      out.getFD().sync();
+    }
   }
 
   /** Reads a file of one record. The exception's message says what is wrong, without the name. */
@@ -102,14 +108,19 @@ public final class CheckedFile {
 
   static void moveIntoPlace(Path temporary, Path file) throws IOException {
     Files.move(temporary, file, StandardCopyOption.ATOMIC_MOVE);
-    try (FileChannel directory = FileChannel.open(file.toAbsolutePath().getParent())) {
-      directory.force(true);
+    syncDirectory(file.toAbsolutePath().resolveSibling(""));
+  }
+
+  /** Makes the names in a directory durable. This kind of channel, too, ignores interrupts. */
+  static void syncDirectory(Path directory) throws IOException {
+    try (AsynchronousFileChannel channel = AsynchronousFileChannel.open(directory)) {
+      channel.force(true);
     } catch (AccessDeniedException e) {
       // Windows does not open directories; it makes the rename durable by itself.
     }
   }
 
-  private static int checksum(ByteBuffer message) {
+  static int checksum(ByteBuffer message) {
     CRC32C crc = new CRC32C();
     crc.update(message.duplicate());
     return (int) crc.getValue();

@@ -71,6 +71,7 @@ final class CrashSeal {
         CheckedFile.writeFully(
             copy, SegmentFile.plainSegment(block.bytes(), (int) (whole - torn.offset())));
       }
+      SegmentChecksums.truncate(RetainedFiles.checksumsOf(open.path()), torn.offset());
     } catch (WalException damaged) {
       return new byte[0];
     }

@@ -1,13 +1,11 @@
 package io.walfeed.wal;
 
-import static java.nio.file.StandardOpenOption.CREATE;
-import static java.nio.file.StandardOpenOption.WRITE;
-
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.LogPosition;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.RandomAccessFile;
 import java.io.UncheckedIOException;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
@@ -24,6 +22,7 @@ import java.util.Objects;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongFunction;
 import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -93,6 +92,9 @@ public final class EventJournal {
   /** By the position of their last records. */
   private final ConcurrentSkipListMap<LogPosition, Page> pages = new ConcurrentSkipListMap<>();
 
+  /** By WAL file, how many records have been saved. */
+  private final ConcurrentSkipListMap<Long, Long> counts = new ConcurrentSkipListMap<>();
+
   /** The saved records that are in no page yet, and their bytes in the file. */
   private final ArrayDeque<Record> unpaged = new ArrayDeque<>();
 
@@ -157,33 +159,57 @@ public final class EventJournal {
   }
 
   void add(Record record) {
-    recent.put(record.position, record);
-    unsaved.add(record);
+    synchronized (unsaved) {
+      recent.put(record.position, record);
+      unsaved.add(record);
+    }
+  }
+
+  boolean isSaved() {
+    return unsaved.isEmpty();
+  }
+
+  Map<Long, Long> counts() {
+    return counts;
   }
 
   /** Makes the added records durable. Those that fail are tried again by the next call. */
   synchronized void save() throws IOException {
-    for (Record record = unsaved.peek(); record != null; record = unsaved.peek()) {
-      if (recent.containsKey(record.position)) {
-        saved(record, append(record));
-      }
-      unsaved.remove();
+    for (Record first = unsaved.peek(); first != null; first = unsaved.peek()) {
+      long version = first.position.file();
+      List<Record> ofFile =
+          unsaved.stream().takeWhile(next -> next.position.file() == version).toList();
+      append(version, ofFile.stream().filter(next -> recent.containsKey(next.position)).toList());
+      ofFile.forEach(done -> unsaved.remove());
     }
   }
 
-  /** Returns where the record ends in its file. */
-  private long append(Record record) throws IOException {
-    Path path = pathOfVersion.apply(record.position.file());
-    try (FileChannel channel = FileChannel.open(path, CREATE, WRITE)) {
-      long size = channel.size();
+  private void append(long version, List<Record> records) throws IOException {
+    if (records.isEmpty()) {
+      return;
+    }
+    Path path = pathOfVersion.apply(version);
+    long[] ends = new long[records.size()];
+    // Unlike a channel, this survives an interrupt of the host's thread.
+    try (RandomAccessFile file = new RandomAccessFile(path.toFile(), "rw")) {
+      long size = file.length();
       try {
-        CheckedFile.writeFully(channel.position(size), CheckedFile.frame(record));
-        channel.force(true);
-        return channel.position();
+        file.seek(size);
+        for (int i = 0; i < ends.length; i++) {
+          file.write(CheckedFile.frame(records.get(i)).array());
+          ends[i] = file.getFilePointer();
+        }
+        file.getFD().sync();
+        if (size == 0) {
+          CheckedFile.syncDirectory(path.resolveSibling(""));
+        }
       } catch (IOException e) {
-        channel.truncate(size);
+        file.setLength(size);
         throw e;
       }
+    }
+    for (int i = 0; i < ends.length; i++) {
+      saved(records.get(i), ends[i]);
     }
   }
 
@@ -193,6 +219,7 @@ public final class EventJournal {
       unpagedFile = record.position.file();
       unpagedStart = 0;
     }
+    counts.merge(unpagedFile, 1L, Long::sum);
     unpaged.add(record);
     unpagedEnd = end;
     if (unpagedEnd - unpagedStart >= PAGE_BYTES) {
@@ -213,20 +240,43 @@ public final class EventJournal {
     }
   }
 
-  /** Reads one WAL file's records. If it throws, those before the damage have been read. */
-  synchronized void load(long version) throws IOException {
-    read(
-        pathOfVersion.apply(version),
-        (record, end) -> {
-          recent.put(record.position, record);
-          saved(record, end);
-        });
+  /**
+   * Reads one WAL file's records, of which there must be that many or more. If it throws, those
+   * before the damage have been read.
+   */
+  synchronized void load(long version, long count) throws IOException {
+    try {
+      read(
+          pathOfVersion.apply(version),
+          count,
+          (record, end) -> {
+            recent.put(record.position, record);
+            saved(record, end);
+          });
+    } catch (IOException e) {
+      // So that the next start finds the same damage.
+      counts.merge(version, count, Math::max);
+      throw e;
+    }
   }
 
-  /** Gives each record of a file that need not exist, and where it ends. */
-  static void read(Path path, ObjLongConsumer<Record> into) throws IOException {
-    if (Files.exists(path)) {
-      read(path, 0, Files.size(path), into);
+  /** Gives each record of a file, and where it ends. A file of no records need not exist. */
+  static void read(Path path, long count, ObjLongConsumer<Record> into) throws IOException {
+    AtomicLong found = new AtomicLong();
+    if (count > 0 || Files.exists(path)) {
+      read(
+          path,
+          0,
+          path.toFile().length(),
+          (record, end) -> {
+            found.incrementAndGet();
+            into.accept(record, end);
+          });
+    }
+    if (found.get() < count) {
+      throw new WalException(
+          "the event journal %s is damaged: it has %d of its %d records"
+              .formatted(path, found.get(), count));
     }
   }
 
@@ -251,10 +301,29 @@ public final class EventJournal {
     recent.put(record.position, record);
   }
 
+  /**
+   * The files are gone: the records on the heap are saved anew by the next {@link #save}.
+   *
+   * @return whether others were lost
+   */
+  synchronized boolean rewriteRemovedFiles() {
+    boolean lost = !pages.isEmpty();
+    pages.clear();
+    counts.clear();
+    unpaged.clear();
+    unpagedFile = -1;
+    synchronized (unsaved) {
+      unsaved.clear();
+      unsaved.addAll(recent.values());
+    }
+    return lost;
+  }
+
   /** Call this before their files are deleted. */
   synchronized void forgetBefore(long version) {
     recent.headMap(LogPosition.at(version, 0)).clear();
     pages.headMap(LogPosition.at(version, 0)).clear();
+    counts.headMap(version).clear();
     if (unpagedFile < version) {
       unpaged.clear();
       unpagedFile = -1;

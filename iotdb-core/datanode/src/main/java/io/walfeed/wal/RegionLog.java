@@ -4,13 +4,12 @@ import io.walfeed.protocol.Event;
 import io.walfeed.protocol.LogPosition;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -19,53 +18,38 @@ import org.slf4j.LoggerFactory;
  * A region's WAL as the agent knows it: the retained files, the events between their entries, and
  * the tail. It outlives the host's files, and the region itself.
  *
- * <p>The host's sync thread moves the tail under this object's monitor, so nothing slow happens
- * under it: no sync, no deletion. Changes to what is retained take turns on a lock of their own,
- * which is taken first.
+ * <p>The host's threads move the tail under this object's monitor, so no thread of ours does I/O
+ * under it. That is left to {@link RetainedStorage}.
  */
 public final class RegionLog implements WalSource {
   private static final Logger LOG = LoggerFactory.getLogger(RegionLog.class);
 
-  /**
-   * The stored account of what is retained.
-   *
-   * @param beginning the first position that can be read
-   * @param completeFrom at or before that: nothing lies between the two
-   * @param completeSinceMs all that arrived from then on is retained
-   */
-  record Manifest(
-      LogPosition beginning, LogPosition completeFrom, long completeSinceMs, boolean retired) {
-    static final Manifest WHOLE = new Manifest(LogPosition.ZERO, LogPosition.ZERO, 0, false);
-
-    Manifest {
-      Objects.requireNonNull(beginning);
-      Objects.requireNonNull(completeFrom);
-    }
-  }
+  /** Later than any event that a journal can have lost at one offset. */
+  private static final int ITEM_AFTER_LOST_EVENTS = 1 << 30;
 
   private final RegionName name;
   private final RetainedFiles files;
   private final SegmentCache cache;
   private final EventJournal events;
   private final PendingWindow pending;
+  private final SideFileBuffer sideFiles;
+  private final RetainedStorage storage;
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
-  private final Object storage = new Object();
   private volatile WalTail tail = WalTail.startOf(0);
-  private volatile Manifest manifest = Manifest.WHOLE;
   private volatile boolean retained;
+  private volatile boolean retired;
   private volatile long followedUntilMs;
-  private @Nullable Path hostDirectory;
-  private @Nullable FileChannel arrivals;
-  private boolean linkFailed;
-  private boolean manifestUnsaved;
+  private volatile @Nullable Path hostDirectory;
+  private List<Path> intentsOfLastRun = List.of();
 
-  public RegionLog(
-      RegionName name, Path root, SegmentCache cache, PendingWindow.Allowance allowance) {
+  RegionLog(RegionName name, Path root, LogContext context) {
     this.name = name;
-    this.cache = cache;
+    cache = context.cache();
     files = new RetainedFiles(root.resolve(name.folder()));
     events = new EventJournal(files::events);
-    pending = new PendingWindow(allowance);
+    pending = new PendingWindow(context.allowance());
+    sideFiles = new SideFileBuffer(files);
+    storage = new RetainedStorage(this, files, sideFiles, context.background());
   }
 
   public RegionName name() {
@@ -100,15 +84,22 @@ public final class RegionLog implements WalSource {
   }
 
   public ArrivalIndex arrivals(long version) {
-    return new ArrivalIndex(files.arrivals(version));
+    return new ArrivalIndex(
+        files.arrivals(version),
+        () -> {
+          // The tail first: every mark before it has then been added.
+          WalTail now = tail;
+          long end = now.file() == version ? now.offset() : Long.MAX_VALUE;
+          return new ArrivalIndex.Latest(sideFiles.latestMarks(version), end);
+        });
   }
 
   public RetainedRange range() {
-    return new RetainedRange(this, files, manifest);
+    return new RetainedRange(this, files, storage.manifest());
   }
 
   public LogPosition beginning() {
-    return manifest.beginning;
+    return storage.manifest().beginning();
   }
 
   public boolean isRetained() {
@@ -116,7 +107,17 @@ public final class RegionLog implements WalSource {
   }
 
   public boolean isRetired() {
-    return manifest.retired;
+    return retired;
+  }
+
+  /** Why the folder cannot be written at present, if that is so. */
+  public @Nullable String storageFailure() {
+    return storage.failure();
+  }
+
+  /** Null unless the host has the region open. */
+  @Nullable Path hostDirectory() {
+    return hostDirectory;
   }
 
   /** Whether a file is known, without I/O, to have no entry at or after that offset. */
@@ -134,7 +135,10 @@ public final class RegionLog implements WalSource {
     listeners.remove(listener);
   }
 
-  /** A consumer is waiting at the tail: keep new entries in memory, and flush them soon. */
+  /**
+   * A consumer is waiting at the tail: keep new entries in memory, and flush them soon. The time is
+   * the monotonic clock's.
+   */
   public void followUntil(long timeMs) {
     followedUntilMs = timeMs;
   }
@@ -145,84 +149,112 @@ public final class RegionLog implements WalSource {
 
   /** Reads the folder of an earlier run. This must come before the host's own recovery. */
   void recover() throws IOException {
-    files.load();
-    try {
-      manifest = CheckedFile.read(files.manifest(), Manifest.class);
-    } catch (IOException e) {
-      LOG.error("Walfeed: {} is damaged, so its files speak for themselves", files.manifest(), e);
-      LogPosition first = LogPosition.at(files.known().isEmpty() ? 0 : files.known().firstKey(), 0);
-      long since = first.file() == 0 ? 0 : files.wal(first.file()).toFile().lastModified();
-      manifest = new Manifest(first, first, since, false);
-    }
-    for (long version : files.known().tailMap(manifest.beginning.file()).keySet()) {
-      try {
-        events.load(version);
-      } catch (IOException e) {
-        LOG.error("Walfeed: events of {} may be lost: {}", name, e.getMessage());
-        LogPosition place = events.endOf(LogPosition.at(version, 0));
-        events.addUnsaved(new EventJournal.Record(place, 0, unobserved()));
-      }
-    }
+    Manifest stored = storage.load();
+    retired = stored.retired();
     retained = true;
+    intentsOfLastRun = EventIntent.leftIn(files.directory());
     Map.Entry<Long, WalFile> last =
-        files.known().tailMap(manifest.beginning.file(), true).lastEntry();
-    long lastVersion = last == null ? manifest.beginning.file() : last.getKey();
+        files.known().tailMap(stored.beginning().file(), true).lastEntry();
+    long lastVersion = last == null ? stored.beginning().file() : last.getKey();
     // Unless the file can be measured, a reader must get to it and report it.
     tail = new WalTail(lastVersion, Long.MAX_VALUE, WalTail.SEALED, 0);
+    try {
+      if (last != null) {
+        CrashSeal.sealIfOpen(last.getValue(), cache);
+      }
+    } finally {
+      for (long version = stored.beginning().file(); version <= lastVersion; version++) {
+        recoverEvents(version, stored.eventCount(version));
+      }
+    }
     if (last != null) {
-      CrashSeal.sealIfOpen(last.getValue(), cache);
       LogPosition end = range().endOf(last.getValue());
       tail = new WalTail(lastVersion, end.offset(), WalTail.SEALED, (int) end.item());
     }
-    for (long version : files.known().headMap(manifest.beginning.file()).keySet()) {
-      files.delete(version);
+    storage.deleteBeforeBeginning();
+  }
+
+  /**
+   * A damaged journal is replaced by a notice at the end of its WAL file. Every group that could
+   * have been owed one of its events has yet to pass that place.
+   */
+  private void recoverEvents(long version, long count) {
+    try {
+      events.load(version, count);
+    } catch (IOException e) {
+      LOG.error("Walfeed: events of {} may be lost: {}", name, e.getMessage());
+      LogPosition end = events.endOf(LogPosition.at(version, 0));
+      try {
+        end = range().endOf(new WalFile(version, files.wal(version)));
+      } catch (IOException unreadable) {
+        LOG.debug("Walfeed: readers will stop at the damage to {}", files.wal(version), unreadable);
+      }
+      LogPosition place = new LogPosition(version, end.offset(), ITEM_AFTER_LOST_EVENTS);
+      long lastWriteMs = files.wal(version).toFile().lastModified();
+      events.addUnsaved(new EventJournal.Record(place, lastWriteMs, unobserved()));
     }
   }
 
   /** The host has opened the region's WAL, at a new file. */
-  public void attach(Path directory, long version, Path file, long nowMs) {
+  void attach(Path directory, long version, Path file, long nowMs) {
     long expected = tail.file() + 1;
     boolean ranWithoutUs = retained && version > expected;
-    synchronized (this) {
-      hostDirectory = directory;
-      linkFailed = ranWithoutUs;
-    }
+    hostDirectory = directory;
     rolled(version, file);
     if (ranWithoutUs) {
       LOG.warn("Walfeed: {} was open while the agent was not running", name);
-      repair();
+      storage.oweLinks();
+      storage.flush();
       sealEmptyFiles(expected, version);
-      record(unobserved(), nowMs);
+      record(List.of(unobserved()), nowMs);
     }
+    for (Path intent : intentsOfLastRun) {
+      record(EventIntent.noticesOf(intent, unobserved()), nowMs);
+      if (events.isSaved() && !intent.toFile().delete()) {
+        LOG.warn("Walfeed: cannot delete {}, so its notice will come again", intent);
+      }
+    }
+    intentsOfLastRun = List.of();
+  }
+
+  /** Retains a region that the host is creating, from its first byte. Nobody knows the log yet. */
+  void retainNew(Path file) throws IOException {
+    Files.createDirectories(files.directory());
+    retained = true;
+    storage.link(tail.file(), file);
+    storage.oweManifest();
+    storage.flushSoon();
   }
 
   /** The host has sealed its file and created the next. */
   public void rolled(long version, Path file) {
     synchronized (this) {
-      closeArrivals();
       if (retained) {
         WalFile sealed = files.known().get(tail.file());
         if (sealed != null && tail.physicalEnd() != WalTail.SEALED && version > tail.file()) {
           sealed.sealedLength(tail.offset());
         }
-        try {
-          files.link(version, file);
-        } catch (IOException e) {
-          LOG.error("Walfeed: cannot link {}; trying again until the host deletes it", file, e);
-          linkFailed = true;
-        }
+        storage.link(version, file);
       }
       tail = WalTail.startOf(version);
     }
-    listeners.forEach(Runnable::run);
+    tailMoved();
+  }
+
+  /** The host has written those uncompressed bytes to the live file as one segment. */
+  public void segmentWritten(long offset, ByteBuffer segment) {
+    if (retained) {
+      sideFiles.add(tail.file(), SegmentChecksums.Checksum.of(offset, segment));
+    }
   }
 
   /**
    * The live file now holds whole entries up to these ends.
    *
    * @param entries all that was added, or null if that took several segments
+   * @param nowMs by the monotonic clock
    */
-  public void appended(
+  void appended(
       long offset,
       long physicalEnd,
       List<ArrivalIndex.Mark> marks,
@@ -230,163 +262,96 @@ public final class RegionLog implements WalSource {
       long nowMs) {
     synchronized (this) {
       WalTail before = tail;
-      WalFile live = retained ? files.known().get(before.file()) : null;
-      if (live != null) {
-        live.segmentStartsAt(offset, physicalEnd);
-        appendArrivals(before.file(), marks);
-        if (entries != null && isFollowed(nowMs)) {
+      if (retained) {
+        sideFiles.add(before.file(), marks);
+        WalFile live = files.known().get(before.file());
+        if (live != null) {
+          live.segmentStartsAt(offset, physicalEnd);
+        }
+        if (live != null && entries != null && isFollowed(nowMs)) {
           pending.offer(before.file(), before.offset(), entries, nowMs);
         }
       }
       tail = new WalTail(before.file(), offset, physicalEnd, 0);
     }
-    listeners.forEach(Runnable::run);
+    tailMoved();
   }
 
-  /** Puts an event at the tail, durably if the disk allows. */
-  public void record(Event event, long arrivalMs) {
+  /** Puts events at the tail, durably if the disk allows. */
+  void record(List<Event> added, long arrivalMs) {
     synchronized (this) {
       if (!retained) {
         return;
       }
-      WalTail at = tail;
-      events.add(new EventJournal.Record(at.position(), arrivalMs, event));
-      tail = new WalTail(at.file(), at.offset(), at.physicalEnd(), at.events() + 1);
+      for (Event event : added) {
+        WalTail at = tail;
+        events.add(new EventJournal.Record(at.position(), arrivalMs, event));
+        tail = new WalTail(at.file(), at.offset(), at.physicalEnd(), at.events() + 1);
+      }
     }
-    repair();
+    try {
+      events.save();
+      storage.oweManifest();
+    } catch (IOException e) {
+      LOG.debug("Walfeed: the next flush of {} tries again, and reports this", name, e);
+    }
+    tailMoved();
+  }
+
+  private void tailMoved() {
     listeners.forEach(Runnable::run);
+    if (retained) {
+      storage.flushSoon();
+    }
   }
 
   /** Starts to keep the WAL, from the tail on. A region that has left has nothing to keep. */
   public void retain(long nowMs) throws IOException {
-    synchronized (storage) {
-      if (!retained && linkFromTail(nowMs)) {
-        saveManifest();
-      }
+    if (!retained) {
+      storage.retain(nowMs);
     }
   }
 
-  private synchronized boolean linkFromTail(long nowMs) throws IOException {
-    if (hostDirectory == null) {
-      return false;
+  /** Does nothing if the host has rolled to a file that is not linked. */
+  synchronized void retainFromTail(Consumer<LogPosition> start) {
+    if (files.known().containsKey(tail.file())) {
+      start.accept(tail.position());
+      retained = true;
     }
-    LogPosition start = tail.position();
-    Files.createDirectories(files.directory());
-    try {
-      files.linkFrom(start.file(), hostDirectory);
-    } catch (IOException e) {
-      files.deleteAll();
-      throw e;
-    }
-    manifest = new Manifest(start, start, start.equals(LogPosition.ZERO) ? 0 : nowMs, false);
-    retained = true;
-    return true;
+  }
+
+  synchronized void stopRetaining() {
+    retained = false;
+    pending.expire(Long.MAX_VALUE);
   }
 
   /** Deletes all that is retained. */
   public void release() throws IOException {
-    synchronized (storage) {
-      synchronized (this) {
-        retained = false;
-        closeArrivals();
-      }
-      manifestUnsaved = false;
-      events.forgetBefore(Long.MAX_VALUE);
-      pending.expire(Long.MAX_VALUE);
-      files.deleteAll();
-    }
+    storage.release();
   }
 
   /** The region has left this node. What is retained stays for those who have yet to read it. */
-  void retire() throws IOException {
-    synchronized (storage) {
-      synchronized (this) {
-        hostDirectory = null;
-        closeArrivals();
-      }
-      Manifest old = manifest;
-      manifest = new Manifest(old.beginning, old.completeFrom, old.completeSinceMs, true);
-      if (retained) {
-        saveManifest();
-      }
-    }
-  }
-
-  synchronized boolean isAttached() {
-    return hostDirectory != null;
+  void retire() {
+    hostDirectory = null;
+    retired = true;
+    storage.oweManifest();
+    storage.flushSoon();
   }
 
   /** Deletes the files up to and including a sealed one. */
   public void evictThrough(WalFile last) throws IOException {
-    synchronized (storage) {
-      List<WalFile> evicted = List.copyOf(files.known().headMap(last.version(), true).values());
-      if (evicted.isEmpty()) {
-        return;
-      }
-      Manifest after = manifest;
-      for (WalFile file : evicted) {
-        after = without(file, after);
-      }
-      // Under the monitor, so that a repair in progress does not link these files again.
-      synchronized (this) {
-        manifest = after;
-      }
-      // The manifest first: after a crash, files that it still counted on would be missing.
-      try {
-        saveManifest();
-      } catch (IOException e) {
-        LOG.debug("Walfeed: deleting files to make room for {}", files.manifest(), e);
-      }
-      events.forgetBefore(after.beginning.file());
-      for (WalFile file : evicted) {
-        files.delete(file.version());
-      }
-      if (manifestUnsaved) {
-        saveManifest();
-      }
-    }
+    storage.evictThrough(last);
   }
 
-  private Manifest without(WalFile file, Manifest before) {
-    LogPosition next = LogPosition.max(before.beginning, LogPosition.at(file.version() + 1, 0));
-    try {
-      LogPosition end = range().endOf(file);
-      // A file that held nothing takes nothing from those who stood before it.
-      if (!before.beginning.isBefore(end)) {
-        return new Manifest(next, before.completeFrom, before.completeSinceMs, before.retired);
-      }
-      long since = Math.max(before.completeSinceMs, range().lastArrivalIn(file) + 1);
-      return new Manifest(next, end, since, before.retired);
-    } catch (IOException e) {
-      LOG.warn("Walfeed: evicting {}, which is unreadable: {}", file.path(), e.getMessage());
-      long since = Math.max(before.completeSinceMs, file.path().toFile().lastModified() + 1);
-      return new Manifest(next, next, since, before.retired);
-    }
+  /** Writes what waits for the background thread, and tries again what has failed. */
+  public void flush() {
+    storage.flush();
   }
 
-  private void saveManifest() throws IOException {
-    manifestUnsaved = true;
-    CheckedFile.replace(files.manifest(), manifest);
-    manifestUnsaved = false;
-  }
-
-  /** Tries again what has failed: links, and saving events and the manifest. */
-  public void repair() {
-    try {
-      synchronized (this) {
-        if (linkFailed && retained && hostDirectory != null) {
-          files.linkFrom(manifest.beginning.file(), hostDirectory);
-          linkFailed = false;
-        }
-      }
-      events.save();
-      synchronized (storage) {
-        if (manifestUnsaved) {
-          saveManifest();
-        }
-      }
-    } catch (IOException e) {
-      LOG.error("Walfeed: cannot write to {}: {}", files.directory(), e.toString());
+  /** Makes the folder again if it was removed while the DataNode ran. */
+  public void restoreIfRemoved(long nowMs) throws IOException {
+    if (storage.restoreIfRemoved(nowMs)) {
+      record(List.of(unobserved()), nowMs);
     }
   }
 
@@ -405,28 +370,5 @@ public final class RegionLog implements WalSource {
 
   private Event unobserved() {
     return Event.ofRegion(Event.Kind.UNOBSERVED, name.database(), name.tableModel());
-  }
-
-  private void appendArrivals(long version, List<ArrivalIndex.Mark> marks) {
-    try {
-      if (arrivals == null) {
-        arrivals = ArrivalIndex.openForAppend(files.arrivals(version));
-      }
-      ArrivalIndex.append(arrivals, marks);
-    } catch (IOException e) {
-      LOG.debug("Walfeed: these entries of {} will seem to have arrived earlier", name, e);
-      closeArrivals();
-    }
-  }
-
-  synchronized void closeArrivals() {
-    try {
-      if (arrivals != null) {
-        arrivals.close();
-      }
-    } catch (IOException e) {
-      LOG.debug("Walfeed: cannot close the arrival index of {}", name, e);
-    }
-    arrivals = null;
   }
 }

@@ -18,13 +18,14 @@ import org.slf4j.LoggerFactory;
  */
 public final class RegionTap {
   private static final Logger LOG = LoggerFactory.getLogger(RegionTap.class);
-  private static final long BARRIER_TIMEOUT_MS = 20_000;
+  private static final long BARRIER_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(20);
 
   /** From this entry on, entries arrived at this time. */
   private record Stamp(long entry, long timeMs) {}
 
   private final RegionLog log;
   private final InstantSource clock;
+  private final InstantSource monotonic;
   private final FlushDeadline deadline;
   private final Runnable wakeSerializer;
   private final ArrayDeque<Stamp> stamps = new ArrayDeque<>();
@@ -33,17 +34,18 @@ public final class RegionTap {
   private long lastAcceptedMs;
   private long lastWrittenMs;
   private volatile int barriers;
+  private volatile boolean buffering;
 
   /**
    * Makes a tap for a WAL that has no entries yet.
    *
    * @param wakeSerializer makes the host ask again how long it may wait
    */
-  public RegionTap(
-      RegionLog log, InstantSource clock, long flushDeadlineMs, Runnable wakeSerializer) {
+  RegionTap(RegionLog log, LogContext context, Runnable wakeSerializer) {
     this.log = log;
-    this.clock = clock;
-    this.deadline = new FlushDeadline(flushDeadlineMs);
+    this.clock = context.clocks().wall();
+    this.monotonic = context.clocks().monotonic();
+    this.deadline = new FlushDeadline(context.flushDeadlineMs());
     this.wakeSerializer = wakeSerializer;
   }
 
@@ -53,6 +55,9 @@ public final class RegionTap {
 
   /** A writer is about to queue an entry that will reach the file. */
   public synchronized void entryAccepted() {
+    if (!buffering) {
+      buffering = true;
+    }
     if (log.isRetained()) {
       long now = clock.millis();
       if (now > lastAcceptedMs) {
@@ -73,7 +78,7 @@ public final class RegionTap {
     synchronized (this) {
       entries = accepted;
     }
-    deadline.batchStarted(nowNanos, entries, log.isFollowed(clock.millis()));
+    deadline.batchStarted(nowNanos, entries, log.isFollowed(monotonic.millis()));
   }
 
   /** How long the host may wait for the batch's next entry, given what it would wait by itself. */
@@ -124,13 +129,19 @@ public final class RegionTap {
       LOG.error("Walfeed: the host left a partial entry in {}, near {}", log.name(), log.tail());
     }
     boolean whole = intact && lastSegment != null && lastSegment.remaining() == offset - start;
-    log.appended(offset, physicalEnd, marks, whole ? lastSegment : null, clock.millis());
+    log.appended(offset, physicalEnd, marks, whole ? lastSegment : null, monotonic.millis());
     synchronized (this) {
       // Entries that the host failed to write are never counted out, and barriers would wait.
       written = intact ? Math.min(accepted, entry) : accepted;
       lastWrittenMs = timeMs;
+      buffering = written < accepted;
       notifyAll();
     }
+  }
+
+  /** If false, the log has all that arrived before the call. It takes no lock. */
+  public boolean isBuffering() {
+    return buffering;
   }
 
   /** Nothing that is not yet in the log arrived before this time. */
@@ -142,8 +153,13 @@ public final class RegionTap {
     return next != null && next.entry <= written ? next.timeMs : lastWrittenMs;
   }
 
+  /** When a wait for the host's WAL that starts now is given up, by {@link System#nanoTime}. */
+  public static long barrierDeadline() {
+    return System.nanoTime() + BARRIER_TIMEOUT_NANOS;
+  }
+
   /** Returns once every entry accepted before the call is in the log. */
-  public void awaitWritten() throws IOException {
+  public void awaitWritten(long deadlineNanos) throws IOException {
     long target;
     synchronized (this) {
       target = accepted;
@@ -154,10 +170,10 @@ public final class RegionTap {
     }
     try {
       wakeSerializer.run();
-      long giveUp = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(BARRIER_TIMEOUT_MS);
+
       synchronized (this) {
         while (written < Math.min(target, accepted)) {
-          long left = giveUp - System.nanoTime();
+          long left = deadlineNanos - System.nanoTime();
           if (left <= 0) {
             throw new IOException("the host has not written the WAL of " + log.name() + " in time");
           }
@@ -177,19 +193,25 @@ public final class RegionTap {
   /** The host has closed the WAL: what has not been written by now never will be. */
   public synchronized void closed() {
     written = accepted;
+    buffering = false;
     notifyAll();
   }
 
-  /** Records an event after every write so far, if the region is retained. */
-  public void record(Event event) {
-    if (!log.isRetained()) {
+  /** The host is about to delete or load. The notices are given if the DataNode ends meanwhile. */
+  public EventIntent begin(List<Event> notices) {
+    return new EventIntent(this, notices);
+  }
+
+  /** Records events after every write so far, if the region is retained. */
+  public void record(List<Event> events) {
+    if (!log.isRetained() || events.isEmpty()) {
       return;
     }
     try {
-      awaitWritten();
+      awaitWritten(barrierDeadline());
     } catch (IOException e) {
       LOG.error("Walfeed: an event of {} may overtake earlier writes", log.name(), e);
     }
-    log.record(event, clock.millis());
+    log.record(events, clock.millis());
   }
 }

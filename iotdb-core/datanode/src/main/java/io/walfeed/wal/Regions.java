@@ -5,7 +5,6 @@ import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.SecureRandom;
-import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -25,27 +24,16 @@ public final class Regions {
   private static final SecureRandom RANDOM = new SecureRandom();
 
   private final Map<Path, Path> retentionRootOfWalRoot = new LinkedHashMap<>();
-  private final SegmentCache cache;
-  private final PendingWindow.Allowance allowance;
-  private final InstantSource clock;
-  private final long flushDeadlineMs;
+  private final LogContext context;
   private final List<RegionLog> logs = new CopyOnWriteArrayList<>();
   private final Map<Integer, RegionTap> taps = new ConcurrentHashMap<>();
 
-  public Regions(
-      Map<Path, Path> retentionRootOfWalRoot,
-      SegmentCache cache,
-      PendingWindow.Allowance allowance,
-      InstantSource clock,
-      long flushDeadlineMs) {
+  public Regions(Map<Path, Path> retentionRootOfWalRoot, LogContext context) {
     retentionRootOfWalRoot.forEach(
         (walRoot, root) ->
             this.retentionRootOfWalRoot.put(
                 walRoot.toAbsolutePath().normalize(), root.toAbsolutePath().normalize()));
-    this.cache = cache;
-    this.allowance = allowance;
-    this.clock = clock;
-    this.flushDeadlineMs = flushDeadlineMs;
+    this.context = context;
   }
 
   public List<RegionLog> logs() {
@@ -102,7 +90,7 @@ public final class Regions {
         for (Path folder : folders) {
           RegionName name = RegionName.ofFolder(folder.getFileName().toString());
           if (name != null) {
-            RegionLog log = new RegionLog(name, root, cache, allowance);
+            RegionLog log = new RegionLog(name, root, context);
             logs.add(log);
             try {
               log.recover();
@@ -115,9 +103,19 @@ public final class Regions {
     }
   }
 
-  /** The host has opened a region's WAL, with that file as its live one. */
+  /**
+   * The host has opened a region's WAL, with that file as its live one.
+   *
+   * @param retainIfNew keep a new region's WAL from its first byte, until it is known whether a
+   *     group wants it
+   */
   public RegionTap opened(
-      String database, int region, long version, Path file, Runnable wakeSerializer) {
+      String database,
+      int region,
+      long version,
+      Path file,
+      boolean retainIfNew,
+      Runnable wakeSerializer) {
     Path directory = Objects.requireNonNull(file.toAbsolutePath().normalize().getParent());
     RegionLog log = null;
     for (RegionLog earlier : logs) {
@@ -127,17 +125,24 @@ public final class Regions {
             && earlier.name().database().equals(database)) {
           log = earlier;
         } else {
-          retire(earlier);
+          earlier.retire();
         }
       }
     }
     boolean isNew = log == null;
     if (log == null) {
       RegionName name = new RegionName(database, region, RANDOM.nextLong());
-      log = new RegionLog(name, rootFor(directory), cache, allowance);
+      log = new RegionLog(name, rootFor(directory), context);
     }
-    log.attach(directory, version, file, clock.millis());
-    RegionTap tap = new RegionTap(log, clock, flushDeadlineMs, wakeSerializer);
+    log.attach(directory, version, file, context.clocks().wall().millis());
+    if (isNew && version == 0 && retainIfNew) {
+      try {
+        log.retainNew(file);
+      } catch (IOException e) {
+        LOG.error("Walfeed: cannot retain the first writes of {}: {}", log.name(), e.toString());
+      }
+    }
+    RegionTap tap = new RegionTap(log, context, wakeSerializer);
     taps.put(region, tap);
     if (isNew) {
       logs.add(log);
@@ -150,13 +155,15 @@ public final class Regions {
     RegionTap tap = taps.remove(region);
     if (tap != null) {
       tap.closed();
-      retire(tap.log());
+      tap.log().retire();
     }
   }
 
   /** Once the host has started, a region that it has not opened is gone. */
   public void retireUnopened() {
-    logs.stream().filter(log -> !log.isAttached() && !log.isRetired()).forEach(Regions::retire);
+    logs.stream()
+        .filter(log -> log.hostDirectory() == null && !log.isRetired())
+        .forEach(RegionLog::retire);
   }
 
   /** Deletes a log's files, and forgets it if its region is gone. */
@@ -174,13 +181,5 @@ public final class Regions {
       }
     }
     return retentionRootOfWalRoot.values().iterator().next();
-  }
-
-  private static void retire(RegionLog log) {
-    try {
-      log.retire();
-    } catch (IOException e) {
-      LOG.error("Walfeed: cannot record that {} has left this DataNode", log.name(), e);
-    }
   }
 }

@@ -4,6 +4,7 @@ import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
+import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
@@ -19,10 +20,12 @@ import java.util.regex.Pattern;
  * One region's folder of retained WAL.
  *
  * <pre>
- * region       what has been retained; see {@link RegionLog}
+ * region       what has been retained; see {@link Manifest}
  * N.wal        a hard link to the host's file of version N
  * N.arrivals   see {@link ArrivalIndex}
  * N.events     see {@link EventJournal}
+ * N.crc        see {@link SegmentChecksums}
+ * ID.intent    see {@link EventIntent}
  * </pre>
  */
 public final class RetainedFiles {
@@ -57,6 +60,15 @@ public final class RetainedFiles {
     return directory.resolve(version + ".events");
   }
 
+  Path checksums(long version) {
+    return checksumsOf(wal(version));
+  }
+
+  /** Where the checksums of a WAL file are, if it is a retained one. */
+  static Path checksumsOf(Path wal) {
+    return wal.resolveSibling(MoreFiles.getNameWithoutExtension(wal) + ".crc");
+  }
+
   /** The files that we linked or found at start, and have not deleted. */
   NavigableMap<Long, WalFile> known() {
     return files;
@@ -78,11 +90,18 @@ public final class RetainedFiles {
     scan(directory, OURS).forEach((v, path) -> files.put(v, new WalFile(v, path)));
   }
 
+  /** The host's thread and ours may link the same file at once. */
   void link(long version, Path hostFile) throws IOException {
     if (!files.containsKey(version)) {
-      Files.deleteIfExists(wal(version));
-      Files.createLink(wal(version), hostFile);
-      files.put(version, new WalFile(version, wal(version)));
+      try {
+        Files.createLink(wal(version), hostFile);
+      } catch (FileAlreadyExistsException e) {
+        if (!Files.isSameFile(wal(version), hostFile)) {
+          Files.delete(wal(version));
+          Files.createLink(wal(version), hostFile);
+        }
+      }
+      files.putIfAbsent(version, new WalFile(version, wal(version)));
     }
   }
 
@@ -108,6 +127,7 @@ public final class RetainedFiles {
   void delete(long version) throws IOException {
     Files.deleteIfExists(arrivals(version));
     Files.deleteIfExists(events(version));
+    Files.deleteIfExists(checksums(version));
     Files.deleteIfExists(wal(version));
     files.remove(version);
   }

@@ -13,10 +13,10 @@ import org.jspecify.annotations.Nullable;
 public final class RetainedRange {
   private final RegionLog log;
   private final RetainedFiles files;
-  private final RegionLog.Manifest manifest;
+  private final Manifest manifest;
   private final WalTail tail;
 
-  RetainedRange(RegionLog log, RetainedFiles files, RegionLog.Manifest manifest) {
+  RetainedRange(RegionLog log, RetainedFiles files, Manifest manifest) {
     this.log = log;
     this.files = files;
     this.manifest = manifest;
@@ -53,7 +53,8 @@ public final class RetainedRange {
     long bytes =
         file.path().toFile().length()
             + files.arrivals(file.version()).toFile().length()
-            + files.events(file.version()).toFile().length();
+            + files.events(file.version()).toFile().length()
+            + files.checksums(file.version()).toFile().length();
     if (file.version() < tail.file()) {
       file.diskBytes = bytes;
     }
@@ -91,6 +92,8 @@ public final class RetainedRange {
 
   /** The position of the first change that arrived at that time or later, or the tail. */
   public LogPosition firstAtOrAfter(long timeMs) throws IOException {
+    // The search reads the indexes on disk.
+    log.flush();
     LogPosition found = tail.position();
     long newestEarlier = newestFileBegunBefore(timeMs);
     for (WalFile file : files.known().values()) {
@@ -178,7 +181,7 @@ public final class RetainedRange {
     if (mark == null
         && LogPosition.max(manifest.beginning(), LogPosition.at(file.version(), 0)).offset()
             < lengthOf(file)) {
-      entry = Files.getLastModifiedTime(file.path()).toMillis();
+      entry = file.path().toFile().lastModified();
     }
     EventJournal.Stamp event = log.events().lastThrough(file.version());
     return Math.max(entry, event == null ? 0 : event.arrivalMs());

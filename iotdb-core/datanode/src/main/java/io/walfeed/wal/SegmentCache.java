@@ -38,7 +38,7 @@ public final class SegmentCache {
     }
   }
 
-  private final long limitBytes;
+  private long limitBytes;
   private final int maxSegmentBytes;
   private final BufferPool pool;
   private final ReadCounters counters = new ReadCounters();
@@ -63,6 +63,11 @@ public final class SegmentCache {
 
   public synchronized long bytes() {
     return bytes;
+  }
+
+  public synchronized void resize(long newLimitBytes) {
+    limitBytes = newLimitBytes;
+    charge(0);
   }
 
   /** Whether a reader may keep what it holds while it rests. A lone reader always may. */

@@ -14,7 +14,8 @@ import net.jpountz.lz4.LZ4SafeDecompressor;
 import org.jspecify.annotations.Nullable;
 
 /**
- * An open WAL file, seen as segments. The format is the host's: big-endian, without checksums.
+ * An open WAL file, seen as segments. The format is the host's: big-endian, without checksums. Ours
+ * are in {@link SegmentChecksums}.
  *
  * <pre>
  * file    = "V2-WAL" segment* [ endMarker footer int footerLength "V2-WAL" ]
@@ -73,6 +74,7 @@ final class SegmentFile implements Closeable {
   private final FileChannel channel;
   private final int maxSegmentBytes;
   private final ReadCounters counters;
+  private final SegmentChecksums checksums;
 
   /** Saves a system call for each header where segments are tiny. */
   private final ByteBuffer window = ByteBuffer.allocate(WINDOW_BYTES).limit(0);
@@ -83,6 +85,7 @@ final class SegmentFile implements Closeable {
     this.file = file;
     this.maxSegmentBytes = maxSegmentBytes;
     this.counters = counters;
+    checksums = new SegmentChecksums(RetainedFiles.checksumsOf(file.path()));
     try {
       channel = FileChannel.open(file.path());
     } catch (NoSuchFileException e) {
@@ -268,18 +271,31 @@ final class SegmentFile implements Closeable {
   /** Reads the block that starts there into an array from the pool. */
   Block load(Place place, long physicalEnd, BufferPool pool) throws IOException {
     Segment segment = segment(place, physicalEnd);
+    checksums.refresh();
     Block block;
     if (segment.kind == LZ4) {
       block = decompress(segment, pool);
+      requireUnaltered(segment, block.bytes());
     } else if (segment.length > RUN_BYTES / 2) {
       byte[] bytes = pool.take(segment.length);
       readFully(segment.body(), bytes, segment.length);
+      requireUnaltered(segment, bytes);
       block = new Block(bytes, segment.length, segment.offset, segment.nextPhysical());
     } else {
       block = readRun(segment, physicalEnd, pool);
     }
     file.segmentStartsAt(block.end(), block.nextPhysical());
     return block;
+  }
+
+  private void requireUnaltered(Segment segment, byte[] bytes) throws IOException {
+    if (checksums.isAltered(segment.offset, bytes, 0, segment.length)) {
+      throw altered(segment);
+    }
+  }
+
+  private WalException altered(Segment segment) {
+    return damaged("the segment at byte " + segment.physical + " fails its checksum");
   }
 
   private Block decompress(Segment segment, BufferPool pool) throws IOException {
@@ -311,6 +327,13 @@ final class SegmentFile implements Closeable {
     while (available - at > PLAIN_HEADER && bytes[at] == PLAIN) {
       int size = view.getInt(at + 1);
       if (size <= 0 || size > available - at - PLAIN_HEADER) {
+        break;
+      }
+      if (checksums.isAltered(first.offset + length, bytes, at + PLAIN_HEADER, size)) {
+        // The segments before it are delivered; the read that starts at it throws.
+        if (length == 0) {
+          throw altered(first);
+        }
         break;
       }
       System.arraycopy(bytes, at + PLAIN_HEADER, bytes, length, size);

@@ -135,7 +135,7 @@ public final class WalInspector {
       return otherwise;
     }
     try {
-      return CheckedFile.read(manifest, RegionLog.Manifest.class).beginning().file();
+      return CheckedFile.read(manifest, Manifest.class).beginning().file();
     } catch (NoSuchFileException e) {
       missing(manifest, 0);
     } catch (IOException e) {
@@ -170,7 +170,7 @@ public final class WalInspector {
     visitor.file(new Report(path, state, entries, rows, bytes, problem));
   }
 
-  /** Returns what is wrong with the events and the arrivals beside a retained file, if anything. */
+  /** Returns what is wrong with the files beside a retained one, if anything. */
   private static @Nullable String readSideFiles(Path path, Collection<EventJournal.Record> events)
       throws IOException {
     Matcher name = RetainedFiles.OURS.matcher(path.getFileName().toString());
@@ -180,11 +180,21 @@ public final class WalInspector {
     long version = Long.parseLong(name.group(1));
     RetainedFiles files = new RetainedFiles(path.resolveSibling(""));
     try {
-      EventJournal.read(files.events(version), (event, end) -> events.add(event));
+      EventJournal.read(
+          files.events(version), eventCount(files, version), (event, end) -> events.add(event));
+      new SegmentChecksums(files.checksums(version)).requireSound();
       new ArrivalIndex(files.arrivals(version)).last();
       return null;
     } catch (WalException e) {
       return e.getMessage();
+    }
+  }
+
+  private static long eventCount(RetainedFiles files, long version) {
+    try {
+      return CheckedFile.read(files.manifest(), Manifest.class).eventCount(version);
+    } catch (IOException reportedWithItsFolder) {
+      return 0;
     }
   }
 

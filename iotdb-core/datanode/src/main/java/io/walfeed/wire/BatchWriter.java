@@ -29,6 +29,9 @@ public interface BatchWriter {
   /** Whether the batch has reached a limit, so that appending more is pointless. */
   boolean isFull();
 
+  /** The size of what it remembers of the names that it has seen. */
+  long cachedNameBytes();
+
   /** Hands over what was appended, which may be nothing, and starts the next batch. */
   Payload finish();
 

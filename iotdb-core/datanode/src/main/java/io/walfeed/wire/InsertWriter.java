@@ -157,6 +157,11 @@ abstract sealed class InsertWriter implements BatchWriter
   }
 
   @Override
+  public final long cachedNameBytes() {
+    return names.bytes();
+  }
+
+  @Override
   public Payload finish() {
     Payload payload = batch.finish();
     discard();

@@ -24,6 +24,10 @@ final class MessageInput {
     return buffer.slice();
   }
 
+  void skip(int bytes) {
+    require(bytes).position(buffer.position() + bytes);
+  }
+
   byte readByte() {
     return require(Byte.BYTES).get();
   }

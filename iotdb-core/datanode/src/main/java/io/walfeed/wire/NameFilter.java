@@ -64,6 +64,10 @@ final class NameFilter {
     return match != Match.NONE;
   }
 
+  long bytes() {
+    return records.length + (long) Integer.BYTES * slots.length;
+  }
+
   /** Marks the selected columns of the target that was last asked about. */
   void selectColumns(Header header) {
     int count = 0;

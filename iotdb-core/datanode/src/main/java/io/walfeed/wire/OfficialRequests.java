@@ -22,9 +22,11 @@ public final class OfficialRequests {
 
   // Objects cost many times their bytes, and the host takes requests of half a gigabyte.
   private static final int MAX_ATTRIBUTES = 1 << 10;
-  private static final int MAX_TOPICS = 1 << 16;
-  private static final int MAX_CONTEXTS = 1 << 20;
-  private static final int MAX_REQUEST_BYTES = 64 << 20;
+  private static final int MAX_TOPICS = 1 << 14;
+  private static final int MAX_CONTEXTS = 1 << 17;
+  private static final int MAX_REQUEST_BYTES = 1 << 20;
+  private static final int MAX_HANDSHAKE_BYTES = 64 << 10;
+  private static final int MAX_COMMIT_BYTES = 16 << 20;
 
   private OfficialRequests() {}
 
@@ -36,7 +38,7 @@ public final class OfficialRequests {
 
   /** The consumer's attributes, in a map that the caller may change. */
   public static Map<String, @Nullable String> handshake(ByteBuffer body) {
-    MessageInput in = open(body, "handshake request");
+    MessageInput in = open(body, "handshake request", MAX_HANDSHAKE_BYTES);
     Map<String, @Nullable String> attributes = new LinkedHashMap<>();
     for (int left = in.isAtEnd() ? 0 : in.readCount(8, MAX_ATTRIBUTES); left > 0; left--) {
       attributes.put(in.readString(), in.readNullableString());
@@ -52,17 +54,22 @@ public final class OfficialRequests {
 
   /** The body of a subscribe or an unsubscribe. */
   public static Set<String> topics(ByteBuffer body) {
-    MessageInput in = open(body, "list of topics");
+    MessageInput in = open(body, "list of topics", MAX_REQUEST_BYTES);
     return in.isAtEnd() ? new LinkedHashSet<>() : readTopics(in);
   }
 
   /** Null if it asks for a further piece of a message, which only stock topics have. */
   public static @Nullable Poll poll(ByteBuffer body) {
-    MessageInput in = open(body, "poll request");
+    MessageInput in = open(body, "poll request", MAX_REQUEST_BYTES);
     short type = in.readShort();
     return switch (type) {
       case POLL -> new Poll(readTopics(in), in.readLong(), in.readLong());
-      case POLL_FILE, POLL_TABLETS -> null;
+      case POLL_FILE, POLL_TABLETS -> {
+        // The host's parser trusts every length, so it gets only what has been read here.
+        CommitContext.read(in);
+        in.skip((type == POLL_FILE ? Long.BYTES : Integer.BYTES) + 2 * Long.BYTES);
+        yield null;
+      }
       default -> throw in.malformed("unknown type " + type);
     };
   }
@@ -74,7 +81,7 @@ public final class OfficialRequests {
   }
 
   public static Commit commit(ByteBuffer body) {
-    MessageInput in = open(body, "commit request");
+    MessageInput in = open(body, "commit request", MAX_COMMIT_BYTES);
     List<CommitContext> contexts = new ArrayList<>();
     if (in.isAtEnd()) {
       return new Commit(contexts, false);
@@ -91,10 +98,10 @@ public final class OfficialRequests {
     return out.putByte(commit.nack() ? 1 : 0).finish();
   }
 
-  private static MessageInput open(ByteBuffer body, String what) {
+  private static MessageInput open(ByteBuffer body, String what, int maxBytes) {
     MessageInput in = new MessageInput(body, what);
-    if (body.remaining() > MAX_REQUEST_BYTES) {
-      throw in.malformed("it has " + body.remaining() + " bytes, over " + MAX_REQUEST_BYTES);
+    if (body.remaining() > maxBytes) {
+      throw in.malformed("it has " + body.remaining() + " bytes, over " + maxBytes);
     }
     return in;
   }

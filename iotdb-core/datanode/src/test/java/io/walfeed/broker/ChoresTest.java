@@ -3,10 +3,7 @@ package io.walfeed.broker;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertSame;
-import static org.mockito.Mockito.doThrow;
 import static org.mockito.Mockito.mock;
-import static org.mockito.Mockito.times;
-import static org.mockito.Mockito.verify;
 
 import io.walfeed.config.Setting;
 import io.walfeed.config.Settings;
@@ -21,6 +18,7 @@ import io.walfeed.wal.WalFixture;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import org.junit.After;
 import org.junit.Before;
@@ -51,7 +49,8 @@ public class ChoresTest {
             new QueueContext.Limits(100, 1, 20, 60_000, 1 << 20));
     ProgressStore store = new ProgressStore(root.resolve("progress"));
     subscriptions =
-        new Subscriptions(region.regions(), topics, store, context, new MemoryBudget(1 << 20));
+        new Subscriptions(
+            region.regions(), topics, store, context, clock, new MemoryBudget(1 << 20));
     Registration registration = new Registration(new GroupKey("t", 7, "g"), "alice", 0);
     subscription = subscriptions.startAtEnd(topics.require("t"), registration, false);
     Settings noFloor = Settings.of(Map.of(Setting.RETENTION_MIN_FREE_DISK_IN_BYTES, "0"));
@@ -95,7 +94,7 @@ public class ChoresTest {
 
   @Test(timeout = 60_000)
   public void aMemberWhoJoinsAtTheLastMomentKeepsItsGroup() throws InterruptedException {
-    Groups groups = new Groups(mock(), topics, subscriptions, mock(), mock());
+    Groups groups = new Groups(mock(), topics, subscriptions, mock(), mock(), 100);
     clock.advance(1000);
     Thread expiry = new Thread(() -> groups.expireIdle(1000));
 
@@ -113,13 +112,18 @@ public class ChoresTest {
 
   @Test
   public void anErrorInAChoreDoesNotEndTheSchedule() {
-    Parts parts = mock();
-    doThrow(new LinkageError("expected by the test")).when(parts).subscriptions();
-    Housekeeper housekeeper = new Housekeeper(parts, retention, mock());
-
-    housekeeper.tick();
-    housekeeper.tick();
-
-    verify(parts, times(3)).subscriptions();
+    SteppedThreads stepped = new SteppedThreads();
+    AtomicInteger rounds = new AtomicInteger();
+    new WatchedThreads(stepped, clock)
+        .repeat(
+            "failing",
+            1,
+            () -> {
+              rounds.incrementAndGet();
+              throw new LinkageError("expected by the test");
+            });
+    stepped.runChores();
+    stepped.runChores();
+    assertEquals(2, rounds.get());
   }
 }

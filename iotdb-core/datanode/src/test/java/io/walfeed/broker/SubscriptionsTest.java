@@ -20,7 +20,6 @@ import io.walfeed.topic.PrefixSyntax;
 import io.walfeed.wal.BufferPool;
 import io.walfeed.wal.FakeClock;
 import io.walfeed.wal.LiveRegion;
-import io.walfeed.wal.RegionName;
 import io.walfeed.wal.WalFixture;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -67,7 +66,8 @@ public class SubscriptionsTest {
             new BufferPool(0),
             new AtomicLong()::incrementAndGet,
             new QueueContext.Limits(100, 1, 20, 60_000, 1 << 20));
-    return new Subscriptions(region.regions(), topics, store, context, new MemoryBudget(1 << 20));
+    return new Subscriptions(
+        region.regions(), topics, store, context, clock, new MemoryBudget(1 << 20));
   }
 
   private static Registration registration(String group) {
@@ -81,7 +81,7 @@ public class SubscriptionsTest {
   private Subscription restart(String group) throws IOException {
     region.crashAndRestart();
     subscriptions = newSubscriptions();
-    subscriptions.recover(List.of(registration(group)));
+    subscriptions.recover(List.of(registration(group)), true);
     return subscriptions.find(registration(group).key());
   }
 
@@ -243,6 +243,7 @@ public class SubscriptionsTest {
     assertEquals(60_000, stored.idleMs());
     assertEquals(
         new CommitState.Progress(2, LogPosition.ofRow(3, 4, 5)),
-        stored.progressIn(new RegionName("root.db", 1, -5)));
+        stored.streams().get(0).progress());
+    assertEquals(-5, stored.streams().get(0).incarnation());
   }
 }

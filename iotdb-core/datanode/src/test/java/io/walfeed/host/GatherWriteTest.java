@@ -3,6 +3,7 @@ package io.walfeed.host;
 import static org.junit.Assert.assertArrayEquals;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
+import static org.mockito.Mockito.mock;
 
 import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
@@ -23,7 +24,9 @@ public class GatherWriteTest {
     TElasticFramedTransport frames = new TElasticFramedTransport(socket, 1024, 1 << 24, true);
     AutoScalingBufferWriteTransport buffered =
         Fields.read(frames, "writeBuffer", AutoScalingBufferWriteTransport.class);
-    GatherWrite.expect(expected);
+    if (!expected.isEmpty()) {
+      GatherWrite.expect(expected, mock());
+    }
     for (byte[] array : writes) {
       if (!GatherWrite.defer(frames, buffered.getPos(), array, 1, array.length - 1)) {
         frames.write(array, 1, array.length - 1);

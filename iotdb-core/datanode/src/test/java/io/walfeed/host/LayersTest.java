@@ -11,7 +11,17 @@ import org.junit.Test;
 public class LayersTest {
   /** Each may use only those after it. */
   private static final List<String> LAYERS =
-      List.of("host", "broker", "metrics", "queue", "wire", "topic", "wal", "config", "protocol");
+      List.of(
+          "boot",
+          "host",
+          "broker",
+          "metrics",
+          "queue",
+          "wire",
+          "topic",
+          "wal",
+          "config",
+          "protocol");
 
   private static final JavaClasses AGENT =
       new ClassFileImporter()

@@ -79,10 +79,16 @@ public class CodecFuzzTest {
   }
 
   @Test
-  public void deepNestingDoesNotOverflowTheStack() {
+  public void deepNestingIsRefusedBeforeItIsParsed() {
     String deep = "[".repeat(200_000);
     String json = "{\"later\":" + deep + "]".repeat(deep.length()) + ",\"maxBytes\":1}";
-    assertEquals(new Requests.Poll(0, 1), decode(json, Requests.Poll.class));
+    assertEquals(
+        "malformed Poll message: it is nested too deeply",
+        assertThrows(IllegalArgumentException.class, () -> decode(json, Requests.Poll.class))
+            .getMessage());
+    assertEquals(
+        new Requests.Poll(0, 1),
+        decode("{\"later\":[[\"" + deep + "\"]],\"maxBytes\":1}", Requests.Poll.class));
     assertThrows(
         IllegalArgumentException.class, () -> decode("{\"topics\":" + deep, Requests.Join.class));
   }

@@ -51,7 +51,14 @@ final class QueueRig implements AutoCloseable {
 
   ConsensusPrefetchingQueue open(CommitState.Progress start) {
     return new ConsensusPrefetchingQueue(
-        region.log(), syntax.topic(SELECTED), "g", start, context, budget.newAccount(), () -> {});
+        region.log(),
+        syntax.topic(SELECTED),
+        "g",
+        start,
+        context,
+        budget.newAccount(),
+        () -> {},
+        () -> {});
   }
 
   static byte[] row(long time) {

@@ -6,7 +6,6 @@ import static org.junit.Assert.assertNull;
 
 import io.walfeed.wal.ArrivalIndex.Mark;
 import java.io.IOException;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -24,9 +23,7 @@ public class ArrivalIndexTest {
   }
 
   private void append(List<Mark> marks) throws IOException {
-    try (FileChannel channel = ArrivalIndex.openForAppend(file())) {
-      ArrivalIndex.append(channel, marks);
-    }
+    ArrivalIndex.append(file(), marks);
   }
 
   @Test

@@ -125,6 +125,7 @@ public class CrashSealTest extends RegionTestBase {
   public void laterDamageToTheCopyDoesNotPassForATornTail() throws IOException {
     region.write(row(0), row(1));
     region.crashAndRestart();
+    Files.delete(retained("0.crc"));
     Damage.overwrite(retained("0.wal"), 11 + EntryGrammar.PREFIX_BYTES + Long.BYTES, 1);
     assertFails(() -> retainedBy(log()), retained("0.wal"), "runs past its end");
   }

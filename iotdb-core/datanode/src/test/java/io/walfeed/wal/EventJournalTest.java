@@ -121,7 +121,7 @@ public class EventJournalTest extends RegionTestBase {
     region.record(LOAD);
     assertEquals(List.of(Event.Kind.LOAD), eventKinds());
     Files.delete(obstacle);
-    log().repair();
+    log().flush();
     region.crashAndRestart();
     assertEquals(List.of(Event.Kind.LOAD), eventKinds());
   }
@@ -134,7 +134,7 @@ public class EventJournalTest extends RegionTestBase {
     for (int run = 0; run < 2; run++) {
       region.crashAndRestart();
       assertEquals(List.of(Event.Kind.LOAD, Event.Kind.UNOBSERVED), eventKinds());
-      assertEquals(new LogPosition(0, 0, 1), events().get(1).position());
+      assertEquals(new LogPosition(0, 0, 1 << 30), events().get(1).position());
     }
     region.record(LOAD);
     region.roll();

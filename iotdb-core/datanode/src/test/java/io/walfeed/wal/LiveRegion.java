@@ -12,6 +12,7 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import org.junit.rules.TemporaryFolder;
 
 /**
@@ -27,6 +28,15 @@ public final class LiveRegion implements AutoCloseable {
   public static final int REGION = 1;
   public static final int MAX_SEGMENT_BYTES = 11 << 20;
 
+  /** Stands for the broker, if the region is to belong to one. */
+  public interface Agent {
+    RegionTap opened(String database, int region, long version, Path file, Runnable wake);
+
+    void deleted(int region);
+  }
+
+  private final @Nullable Agent agent;
+  private final int id;
   private final Path walRoot;
   private final Path retentionRoot;
   private final InstantSource clock;
@@ -34,8 +44,7 @@ public final class LiveRegion implements AutoCloseable {
   private final long cacheBytes;
   private final long pendingBytes;
   private final List<byte[]> buffered = new ArrayList<>();
-  private SegmentCache cache;
-  private PendingWindow.Allowance allowance;
+  private LogContext context;
   private Regions regions;
   private RegionTap tap;
   private WalFixture.Writer writer;
@@ -48,6 +57,25 @@ public final class LiveRegion implements AutoCloseable {
   public LiveRegion(
       Path folder, InstantSource clock, String database, long cacheBytes, long pendingBytes)
       throws IOException {
+    this(folder, clock, database, cacheBytes, pendingBytes, REGION, null);
+  }
+
+  /** A region of a broker, which has the {@link Regions} and the caches. */
+  public LiveRegion(Path folder, String database, int id, Agent agent) throws IOException {
+    this(folder, InstantSource.system(), database, 0, 0, id, agent);
+  }
+
+  private LiveRegion(
+      Path folder,
+      InstantSource clock,
+      String database,
+      long cacheBytes,
+      long pendingBytes,
+      int id,
+      @Nullable Agent agent)
+      throws IOException {
+    this.id = id;
+    this.agent = agent;
     this.walRoot = folder.toAbsolutePath().resolve("wal");
     this.retentionRoot = folder.toAbsolutePath().resolve("walfeed");
     this.clock = clock;
@@ -78,15 +106,19 @@ public final class LiveRegion implements AutoCloseable {
   }
 
   public SegmentCache cache() {
-    return cache;
+    return context.cache();
+  }
+
+  public LogContext context() {
+    return context;
   }
 
   public PendingWindow.Allowance allowance() {
-    return allowance;
+    return context.allowance();
   }
 
   public Path hostFile(long fileVersion) {
-    return walRoot.resolve(database + "-" + REGION).resolve("_" + fileVersion + "-0-1.wal");
+    return walRoot.resolve(database + "-" + id).resolve("_" + fileVersion + "-0-1.wal");
   }
 
   public LiveRegion retain() throws IOException {
@@ -125,13 +157,14 @@ public final class LiveRegion implements AutoCloseable {
   public synchronized void roll() throws IOException {
     write();
     writer.seal();
-    writer = new WalFixture.Writer(hostFile(++version), true);
+    version++;
+    openWriter();
     log().rolled(version, hostFile(version));
   }
 
   /** Records an event after every entry so far. */
   public void record(Event event) {
-    tap.record(event);
+    tap.record(List.of(event));
   }
 
   /** The host deletes all but its live file. */
@@ -174,25 +207,43 @@ public final class LiveRegion implements AutoCloseable {
     stop();
     deleteOutdatedFiles();
     Files.delete(hostFile(version));
-    regions.deleted(REGION);
+    if (agent == null) {
+      regions.deleted(id);
+    } else {
+      agent.deleted(id);
+    }
   }
 
   @Override
   public synchronized void close() throws IOException {
     writer.close();
-    regions.logs().forEach(RegionLog::closeArrivals);
   }
 
   private void start() throws IOException {
-    if (regions != null) {
+    if (writer != null) {
       close();
     }
-    cache = new SegmentCache(cacheBytes, MAX_SEGMENT_BYTES, new BufferPool(cacheBytes / 2));
-    allowance = new PendingWindow.Allowance(pendingBytes);
-    regions = new Regions(Map.of(walRoot, retentionRoot), cache, allowance, clock, 20);
+    if (agent != null) {
+      openWriter();
+      tap = agent.opened(database, id, version, hostFile(version), this::flushForBarrier);
+      return;
+    }
+    context =
+        new LogContext(
+            new SegmentCache(cacheBytes, MAX_SEGMENT_BYTES, new BufferPool(cacheBytes / 2)),
+            new PendingWindow.Allowance(pendingBytes),
+            new Clocks(clock, clock),
+            20,
+            Runnable::run);
+    regions = new Regions(Map.of(walRoot, retentionRoot), context);
     regions.recover();
+    openWriter();
+    tap = regions.opened(database, id, version, hostFile(version), false, this::flushForBarrier);
+  }
+
+  private void openWriter() throws IOException {
     writer = new WalFixture.Writer(hostFile(version), true);
-    tap = regions.opened(database, REGION, version, hostFile(version), this::flushForBarrier);
+    writer.onSegment((segment, offset) -> log().segmentWritten(offset, segment));
   }
 
   private void flushForBarrier() {

@@ -143,7 +143,7 @@ public class RegionLogTest extends RegionTestBase {
     assertThrows(IOException.class, () -> evictThrough(0));
     assertFalse(Files.exists(retained("0.wal")));
     Files.delete(obstacle);
-    log().repair();
+    log().flush();
     region.crashAndRestart();
     assertEquals(LogPosition.at(1, 0), log().beginning());
   }
@@ -155,7 +155,7 @@ public class RegionLogTest extends RegionTestBase {
     region.roll();
     region.write(row(1));
     Files.delete(obstacle);
-    log().repair();
+    log().flush();
     region.roll();
     region.deleteOutdatedFiles();
     assertEntries(rows(0, 2), retainedBy(log()));

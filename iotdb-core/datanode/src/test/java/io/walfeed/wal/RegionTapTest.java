@@ -76,12 +76,12 @@ public class RegionTapTest extends RegionTestBase {
   @Test
   public void aBarrierEndsTheHostsWaitAndReturnsWhenTheWalCloses() throws Exception {
     CountDownLatch woken = new CountDownLatch(1);
-    RegionTap tap = new RegionTap(log(), clock, 20, woken::countDown);
+    RegionTap tap = new RegionTap(log(), region.context(), woken::countDown);
     tap.entryAccepted();
     FutureTask<Void> barrier =
         new FutureTask<>(
             () -> {
-              tap.awaitWritten();
+              tap.awaitWritten(RegionTap.barrierDeadline());
               return null;
             });
     new Thread(barrier).start();
@@ -95,14 +95,14 @@ public class RegionTapTest extends RegionTestBase {
 
   @Test
   public void aBarrierWaitsForNoEntryThatTheHostRefusedOrFailedToSerialize() throws IOException {
-    RegionTap tap = new RegionTap(region.retain().log(), clock, 20, () -> fail("waited"));
+    RegionTap tap = new RegionTap(region.retain().log(), region.context(), () -> fail("waited"));
     log().followUntil(Long.MAX_VALUE);
     tap.entryAccepted();
     tap.entryRefused();
-    tap.awaitWritten();
+    tap.awaitWritten(RegionTap.barrierDeadline());
     IntStream.range(0, 3).forEach(entry -> tap.entryAccepted());
     tap.batchWritten(List.of(ROW_BYTES), ByteBuffer.allocate(ROW_BYTES + 9), ROW_BYTES + 9, 100);
-    tap.awaitWritten();
+    tap.awaitWritten(RegionTap.barrierDeadline());
     assertNull(log().pending().find(0, 0));
   }
 }

@@ -20,7 +20,7 @@ import org.junit.Test;
 
 public class RegionsTest extends RegionTestBase {
   private Regions regions(Map<Path, Path> roots) {
-    return new Regions(roots, region.cache(), region.allowance(), clock, 20);
+    return new Regions(roots, region.context());
   }
 
   private Path path(String name) {
@@ -32,7 +32,7 @@ public class RegionsTest extends RegionTestBase {
         Files.createDirectories(path(walRoot + "/root.db-" + id))
             .resolve("_" + version + "-0-1.wal");
     WalFixture.write(file, List.of(), 1, false, false);
-    return regions.opened("root.db", id, version, file, () -> {}).log();
+    return regions.opened("root.db", id, version, file, false, () -> {}).log();
   }
 
   private Regions recovered() throws IOException {

@@ -131,7 +131,7 @@ public class RetainedRangeTest extends RegionTestBase {
     assertEquals(0, range().bytesAfter(log().tail().position()));
     assertEquals(List.of(0L), range().sealedFiles().stream().map(WalFile::version).toList());
     long stored =
-        Stream.of("0.wal", "0.arrivals", "0.events", "1.wal", "1.arrivals")
+        Stream.of("0.wal", "0.arrivals", "0.events", "0.crc", "1.wal", "1.arrivals", "1.crc")
             .mapToLong(name -> retained(name).toFile().length())
             .sum();
     assertEquals(stored, range().diskBytes());

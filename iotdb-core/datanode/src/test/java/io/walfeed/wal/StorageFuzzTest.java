@@ -5,6 +5,7 @@ import static io.walfeed.wal.Entries.rows;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.protocol.LogPosition;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -85,7 +86,7 @@ public class StorageFuzzTest extends RegionTestBase {
         WalException.class,
         in ->
             EventJournal.read(
-                Files.write(scratch("x"), in), (e, end) -> assertTrue(written.contains(e))));
+                Files.write(scratch("x"), in), 0, (e, end) -> assertTrue(written.contains(e))));
   }
 
   @Test
@@ -98,8 +99,8 @@ public class StorageFuzzTest extends RegionTestBase {
         IOException.class,
         in ->
             assertEquals(
-                RegionLog.Manifest.WHOLE,
-                CheckedFile.read(Files.write(scratch("x"), in), RegionLog.Manifest.class)));
+                Manifest.of(LogPosition.ZERO, LogPosition.ZERO, 0),
+                CheckedFile.read(Files.write(scratch("x"), in), Manifest.class)));
   }
 
   @Test

@@ -6,6 +6,7 @@ import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.List;
+import java.util.function.ObjLongConsumer;
 import java.util.stream.LongStream;
 import org.apache.iotdb.commons.path.PartialPath;
 import org.apache.iotdb.db.queryengine.plan.planner.plan.node.PlanNodeId;
@@ -113,11 +114,17 @@ public final class WalFixture {
     private final boolean lz4;
     private final ArrayDeque<ByteBuffer> unwritten = new ArrayDeque<>();
     private int unwrittenBytes;
+    private ObjLongConsumer<ByteBuffer> hook = (segment, offset) -> {};
 
     /** Even with {@code lz4}, the host compresses only segments of more than 32 KiB. */
     public Writer(Path file, boolean lz4) throws IOException {
       this.host = new HostWriter(file);
       this.lz4 = lz4;
+    }
+
+    /** Is given each segment and its offset, as the agent's advice is. */
+    public void onSegment(ObjLongConsumer<ByteBuffer> advice) {
+      hook = advice;
     }
 
     /** Buffers entries; nothing reaches the file yet. */
@@ -149,6 +156,7 @@ public final class WalFixture {
       unwrittenBytes -= bytes;
       host.setCompressedByteBuffer(lz4 ? ByteBuffer.allocate(bytes + bytes / 100 + 64) : null);
       host.write(segment, ended);
+      hook.accept(ByteBuffer.wrap(segment.array()), host.originalSize() - bytes);
       return this;
     }
 

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import com.google.gson.Gson;
 import com.google.gson.GsonBuilder;
 import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A message is a version byte and a JSON object. Unknown fields are ignored, so a release may add
@@ -13,6 +14,8 @@ import java.nio.ByteBuffer;
 public final class Codec {
   public static final byte VERSION = 1;
 
+  private static final int DEEPEST_NESTING = 32;
+  private static final int LONGEST_CAUSE = 200;
   private static final Gson GSON = new GsonBuilder().disableHtmlEscaping().create();
 
   private Codec() {}
@@ -39,6 +42,7 @@ public final class Codec {
     }
     byte[] json = new byte[in.remaining()];
     in.get(json);
+    requireShallow(json, type);
     try {
       T decoded = GSON.fromJson(new String(json, UTF_8), type);
       if (decoded != null) {
@@ -46,9 +50,37 @@ public final class Codec {
       }
     } catch (RuntimeException e) {
       Throwable cause = e.getCause() == null ? e : e.getCause();
-      throw new IllegalArgumentException(
-          "malformed " + type.getSimpleName() + " message: " + cause.getMessage(), e);
+      throw malformed(type, String.valueOf(cause.getMessage()), e);
     }
     throw new IllegalArgumentException("the " + type.getSimpleName() + " message is empty");
+  }
+
+  /** The parser takes many times a message's size to follow deep nesting, and quotes all of it. */
+  private static void requireShallow(byte[] json, Class<?> type) {
+    int depth = 0;
+    boolean quoted = false;
+    for (int at = 0; at < json.length; at++) {
+      byte next = json[at];
+      if (quoted) {
+        at += next == '\\' ? 1 : 0;
+        quoted = next != '"';
+      } else if (next == '"') {
+        quoted = true;
+      } else if (next == ']' || next == '}') {
+        depth--;
+      } else if ((next == '[' || next == '{') && ++depth > DEEPEST_NESTING) {
+        throw malformed(type, "it is nested too deeply", null);
+      } else if (next == '\'' || next == '/' || next == '#') {
+        // The parser would read these as quotes and comments, which hide brackets from this count.
+        throw malformed(type, "it is not strict JSON", null);
+      }
+    }
+  }
+
+  private static IllegalArgumentException malformed(
+      Class<?> type, String why, @Nullable Throwable cause) {
+    String brief = why.length() > LONGEST_CAUSE ? why.substring(0, LONGEST_CAUSE) + " ..." : why;
+    return new IllegalArgumentException(
+        "malformed " + type.getSimpleName() + " message: " + brief, cause);
   }
 }

@@ -116,8 +116,14 @@ public final class Replies {
    * Changes, and where each of the member's streams stands after them.
    *
    * @param batches in order within each stream; see {@link ChangeLayout} for their buffers
+   * @param othersWatermarkMs null if the cursors are all there are. Otherwise every other cursor of
+   *     this connection's last reply still holds, with this watermark.
    */
-  public record Poll(List<Batch> batches, List<Cursor> cursors) {}
+  public record Poll(List<Batch> batches, List<Cursor> cursors, @Nullable Long othersWatermarkMs) {
+    public Poll(List<Batch> batches, List<Cursor> cursors) {
+      this(batches, cursors, null);
+    }
+  }
 
   /**
    * The changes in {@code [from, to)}. A stream's next batch starts at {@code to} or later, unless

@@ -54,8 +54,13 @@ public final class Requests {
    *
    * @param maxBytes one batch is sent even if it is larger; 0 asks for none, and keeps the member
    *     alive
+   * @param changedCursorsOnly the client reads replies through {@link CursorMemory}
    */
-  public record Poll(long maxWaitMs, long maxBytes) {}
+  public record Poll(long maxWaitMs, long maxBytes, boolean changedCursorsOnly) {
+    public Poll(long maxWaitMs, long maxBytes) {
+      this(maxWaitMs, maxBytes, false);
+    }
+  }
 
   /** Commits all that lies before each position. Any connection of the group's user may send it. */
   public record Commit(String topic, String group, List<Progress> progress) {

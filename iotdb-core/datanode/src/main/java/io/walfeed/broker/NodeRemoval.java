@@ -1,0 +1,24 @@
+package io.walfeed.broker;
+
+import java.util.Map;
+import java.util.Objects;
+
+/**
+ * What a DataNode tells the cluster as it is removed, so that the others can tell each group
+ * whether it has lost writes.
+ *
+ * @param groups by the {@linkplain GroupKey#digest digest} of their keys
+ */
+public record NodeRemoval(int node, Map<String, Group> groups) {
+  /**
+   * One group that the DataNode served.
+   *
+   * @param createdMs tells it from a later group of the same name
+   * @param drained it had committed every change that its topic selects
+   */
+  public record Group(long createdMs, boolean drained) {}
+
+  public NodeRemoval {
+    groups = Map.copyOf(Objects.requireNonNull(groups, "groups is missing"));
+  }
+}

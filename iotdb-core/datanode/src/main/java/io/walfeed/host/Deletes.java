@@ -1,0 +1,81 @@
+package io.walfeed.host;
+
+import io.walfeed.protocol.Event;
+import io.walfeed.protocol.RequestType;
+import io.walfeed.wal.EventIntent;
+import io.walfeed.wal.RegionTap;
+import java.util.List;
+import net.bytebuddy.asm.Advice;
+import org.apache.iotdb.common.rpc.thrift.TSStatus;
+import org.apache.iotdb.db.queryengine.plan.planner.plan.node.write.DeleteDataNode;
+import org.apache.iotdb.db.queryengine.plan.planner.plan.node.write.RelationalDeleteDataNode;
+import org.apache.iotdb.db.queryengine.plan.planner.plan.node.write.SearchNode;
+import org.apache.iotdb.db.storageengine.dataregion.DataRegion;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Journals the deletes that this DataNode took, once the host has applied them. The region's other
+ * local writes wait meanwhile, so the place in the stream is exact.
+ */
+public final class Deletes {
+  private final EventIntent intent;
+  private final List<Event> ifApplied;
+  private final List<Event> otherwise;
+
+  private Deletes(RegionTap tap, List<Event> ifApplied) {
+    this.ifApplied = ifApplied;
+    this.otherwise = ifApplied.stream().map(Deletes::uncertain).toList();
+    this.intent = tap.begin(otherwise);
+  }
+
+  private static Event uncertain(Event event) {
+    return event.kind() == Event.Kind.DELETE ? event.withKind(Event.Kind.UNCERTAIN_DELETE) : event;
+  }
+
+  /** Null for any other request. A replica applies a peer's delete without a search index. */
+  public static @Nullable Deletes begin(Object request, DataRegion region) {
+    if (!(request instanceof DeleteDataNode || request instanceof RelationalDeleteDataNode)
+        || ((SearchNode) request).getSearchIndex() == SearchNode.NO_CONSENSUS_INDEX) {
+      return null;
+    }
+    RegionTap tap = Events.tapOf(region);
+    if (tap == null) {
+      return null;
+    }
+    List<Event> events =
+        Events.describe(
+            tap,
+            name ->
+                request instanceof DeleteDataNode delete
+                    ? TreeDeletes.describe(
+                        delete.getPathList(),
+                        delete.getDeleteStartTime(),
+                        delete.getDeleteEndTime(),
+                        name.database())
+                    : TableDeletes.describe((RelationalDeleteDataNode) request, name.database()));
+    return events.isEmpty() ? null : new Deletes(tap, events);
+  }
+
+  /** The status is null if the host threw. A delete that fails may have been applied in part. */
+  public void end(@Nullable TSStatus status) {
+    boolean applied = status != null && status.getCode() == RequestType.STATUS_OK;
+    Lifecycle.withBroker(
+        "record a delete", broker -> intent.resolve(applied ? ifApplied : otherwise));
+  }
+
+  static final class AroundWrite {
+    @Advice.OnMethodEnter(suppress = Throwable.class)
+    static @Nullable Deletes enter(
+        @Advice.Argument(0) Object request, @Advice.FieldValue("region") DataRegion region) {
+      return begin(request, region);
+    }
+
+    @Advice.OnMethodExit(onThrowable = Throwable.class, suppress = Throwable.class)
+    static void exit(
+        @Advice.Enter @Nullable Deletes delete, @Advice.Return @Nullable TSStatus status) {
+      if (delete != null) {
+        delete.end(status);
+      }
+    }
+  }
+}

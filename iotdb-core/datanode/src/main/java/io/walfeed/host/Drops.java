@@ -1,0 +1,94 @@
+package io.walfeed.host;
+
+import io.walfeed.broker.Broker;
+import io.walfeed.protocol.Event;
+import io.walfeed.wal.RegionName;
+import io.walfeed.wal.RegionTap;
+import java.util.List;
+import net.bytebuddy.asm.Advice;
+import org.apache.iotdb.common.rpc.thrift.TConsensusGroupId;
+import org.apache.iotdb.common.rpc.thrift.TConsensusGroupType;
+import org.apache.iotdb.commons.consensus.DataRegionId;
+import org.apache.iotdb.consensus.iot.IoTConsensus;
+import org.apache.iotdb.consensus.iot.IoTConsensusServerImpl;
+import org.apache.iotdb.db.conf.IoTDBDescriptor;
+import org.apache.iotdb.db.consensus.DataRegionConsensusImpl;
+import org.apache.iotdb.db.storageengine.StorageEngine;
+import org.apache.iotdb.mpp.rpc.thrift.TInvalidateColumnCacheReq;
+
+/**
+ * Journals the drops that the ConfigNode tells every replica of: a database, and an attribute
+ * column. The replica with the lowest id reports them. If that one is down, the next does too.
+ */
+public final class Drops {
+  private Drops() {}
+
+  public static void beforeRegionDeleted(TConsensusGroupId id) {
+    Lifecycle.withBroker(
+        "record the drop of a database",
+        broker -> {
+          RegionTap tap = broker.subscribedTap(id.getId());
+          if (id.getType() == TConsensusGroupType.DataRegion && tap != null) {
+            RegionName name = tap.log().name();
+            report(
+                broker,
+                tap,
+                Event.ofRegion(Event.Kind.DROP_DATABASE, name.database(), name.tableModel()));
+          }
+        });
+  }
+
+  /** A field's drop reaches the data regions as a delete. An attribute's does not. */
+  public static void columnDropped(TInvalidateColumnCacheReq column) {
+    if (!column.isIsAttributeColumn()) {
+      return;
+    }
+    Event drop =
+        new Event(
+            Event.Kind.DELETE,
+            List.of(),
+            column.getTableName(),
+            List.of(),
+            List.of(column.getColumnName()),
+            Long.MIN_VALUE,
+            Long.MAX_VALUE);
+    Lifecycle.withBroker(
+        "record the drop of an attribute",
+        broker -> {
+          for (DataRegionId region : StorageEngine.getInstance().getAllDataRegionIds()) {
+            RegionTap tap = broker.subscribedTap(region.getId());
+            if (tap != null && tap.log().name().database().equals(column.getDatabase())) {
+              report(broker, tap, drop);
+            }
+          }
+        });
+  }
+
+  private static void report(Broker broker, RegionTap tap, Event drop) {
+    int self = IoTDBDescriptor.getInstance().getConfig().getDataNodeId();
+    IoTConsensusServerImpl replica =
+        DataRegionConsensusImpl.getInstance() instanceof IoTConsensus consensus
+            ? consensus.getImpl(new DataRegionId(tap.log().name().region()))
+            : null;
+    if (replica == null
+        || List.copyOf(replica.getConfiguration()).stream()
+            .noneMatch(
+                peer -> peer.getNodeId() < self && !broker.isKnownToBeDown(peer.getNodeId()))) {
+      tap.record(List.of(drop));
+    }
+  }
+
+  static final class BeforeRegionDeleted {
+    @Advice.OnMethodEnter(suppress = Throwable.class)
+    static void enter(@Advice.Argument(0) TConsensusGroupId id) {
+      beforeRegionDeleted(id);
+    }
+  }
+
+  static final class AfterColumnInvalidated {
+    @Advice.OnMethodExit(suppress = Throwable.class)
+    static void exit(@Advice.Argument(0) TInvalidateColumnCacheReq column) {
+      columnDropped(column);
+    }
+  }
+}

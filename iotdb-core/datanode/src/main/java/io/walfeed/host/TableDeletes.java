@@ -1,0 +1,74 @@
+package io.walfeed.host;
+
+import io.walfeed.protocol.Event;
+import java.util.ArrayList;
+import java.util.List;
+import org.apache.iotdb.commons.schema.table.TsTable;
+import org.apache.iotdb.commons.schema.table.column.TsTableColumnSchema;
+import org.apache.iotdb.db.queryengine.plan.planner.plan.node.write.RelationalDeleteDataNode;
+import org.apache.iotdb.db.schemaengine.table.DataNodeTableCache;
+import org.apache.iotdb.db.storageengine.dataregion.modification.IDPredicate;
+import org.apache.iotdb.db.storageengine.dataregion.modification.TableDeletionEntry;
+import org.apache.tsfile.file.metadata.IDeviceID;
+import org.jspecify.annotations.Nullable;
+
+/** Reads the host's table-model deletes. */
+final class TableDeletes {
+  private TableDeletes() {}
+
+  static List<Event> describe(RelationalDeleteDataNode delete, String database) {
+    if (delete.getDatabaseName() != null && !delete.getDatabaseName().equals(database)) {
+      return List.of();
+    }
+    List<Event> events = new ArrayList<>();
+    for (TableDeletionEntry entry : delete.getModEntries()) {
+      List<Event.TagMatch> tags = new ArrayList<>();
+      IDPredicate devices = Fields.read(entry.getPredicate(), "idPredicate", IDPredicate.class);
+      addMatches(devices, tagNames(database, entry.getTableName()), tags);
+      events.add(
+          new Event(
+              Event.Kind.DELETE,
+              List.of(),
+              entry.getTableName(),
+              tags,
+              entry.getPredicate().getMeasurementNames(),
+              entry.getStartTime(),
+              entry.getEndTime()));
+    }
+    return events;
+  }
+
+  /** A device's first segment is its table's name, and its tags follow. */
+  private static void addMatches(Object predicate, List<String> names, List<Event.TagMatch> into) {
+    if (predicate instanceof IDPredicate.And) {
+      for (Object part : Fields.read(predicate, "predicates", Iterable.class)) {
+        addMatches(part, names, into);
+      }
+    } else if (predicate instanceof IDPredicate.SegmentExactMatch) {
+      int index = Fields.read(predicate, "segmentIndex", Integer.class) - 1;
+      into.add(match(index, names, Fields.read(predicate, "pattern")));
+    } else if (predicate instanceof IDPredicate.FullExactMatch) {
+      IDeviceID device = Fields.read(predicate, "deviceID", IDeviceID.class);
+      for (int i = 0; i < Math.max(names.size(), device.segmentNum() - 1); i++) {
+        into.add(match(i, names, i + 1 < device.segmentNum() ? device.segment(i + 1) : null));
+      }
+    } else if (!(predicate instanceof IDPredicate.NOP)) {
+      throw new IllegalArgumentException("unknown condition " + predicate);
+    }
+  }
+
+  private static Event.TagMatch match(int index, List<String> names, @Nullable Object value) {
+    return new Event.TagMatch(
+        index,
+        index < names.size() ? names.get(index) : null,
+        value == null ? null : value.toString());
+  }
+
+  /** Empty for a table that is being dropped. */
+  private static List<String> tagNames(String database, String tableName) {
+    TsTable table = DataNodeTableCache.getInstance().getTableInWrite(database, tableName);
+    return table == null
+        ? List.of()
+        : table.getIdColumnSchemaList().stream().map(TsTableColumnSchema::getColumnName).toList();
+  }
+}

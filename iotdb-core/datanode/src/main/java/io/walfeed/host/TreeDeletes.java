@@ -1,0 +1,79 @@
+package io.walfeed.host;
+
+import com.google.common.base.CharMatcher;
+import io.walfeed.protocol.Event;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+import org.apache.iotdb.commons.path.PartialPath;
+import org.apache.iotdb.commons.path.PathPatternUtil;
+
+/** What the host really removes for a tree-model delete, which is not always what it names. */
+final class TreeDeletes {
+  private static final CharMatcher REGEX_SYNTAX = CharMatcher.anyOf("\\.[]{}()+?^$|");
+
+  private TreeDeletes() {}
+
+  /** A delete for the paths whose effect is known, and a notice for the others. */
+  static List<Event> describe(
+      List<? extends PartialPath> paths, long startTime, long endTime, String database) {
+    PartialPath wholeDatabase = IotdbSyntax.parse(database + ".**");
+    Set<String> deleted = new LinkedHashSet<>();
+    Set<String> uncertain = new LinkedHashSet<>();
+    for (PartialPath path : paths) {
+      String[] nodes = path.getNodes();
+      String[] widened = widen(nodes);
+      if (path.matchFullPath(wholeDatabase)) {
+        // The host asks this with "**" as a plain name, so root.db.* empties the whole region.
+        deleted.add(wholeDatabase.getFullPath());
+      } else if (widened == nodes) {
+        deleted.add(path.getFullPath());
+      } else {
+        uncertain.add(String.join(".", widened));
+        if (matchesItself(path)) {
+          deleted.add(path.getFullPath());
+        }
+      }
+    }
+    List<Event> events = new ArrayList<>();
+    if (!deleted.isEmpty()) {
+      events.add(event(Event.Kind.DELETE, deleted, startTime, endTime));
+    }
+    if (!uncertain.isEmpty()) {
+      events.add(event(Event.Kind.UNCERTAIN_DELETE, uncertain, startTime, endTime));
+    }
+    return events;
+  }
+
+  /**
+   * For rows in memory, the host reads the measurement, and any level with a wildcard, as a regular
+   * expression. For flushed rows it compares names.
+   *
+   * @return the same array if that makes no difference, or else one with {@code *} at those levels
+   */
+  private static String[] widen(String[] nodes) {
+    String[] widened = nodes;
+    for (int level = 0; level < nodes.length; level++) {
+      String node = nodes[level];
+      boolean isRegex = level == nodes.length - 1 || PathPatternUtil.hasWildcard(node);
+      boolean quotedStar = node.contains("`") && node.contains("*");
+      if (isRegex && (quotedStar || REGEX_SYNTAX.matchesAnyOf(node))) {
+        widened = widened == nodes ? nodes.clone() : widened;
+        widened[level] = "*";
+      }
+    }
+    return widened;
+  }
+
+  /** Then the series that is named does go, whatever goes with it. */
+  private static boolean matchesItself(PartialPath path) {
+    // A dot or a star matches itself, among others. Any other syntax may not, or may not compile.
+    return !path.hasWildcard()
+        && REGEX_SYNTAX.and(CharMatcher.isNot('.')).matchesNoneOf(path.getTailNode());
+  }
+
+  private static Event event(Event.Kind kind, Set<String> paths, long startTime, long endTime) {
+    return new Event(kind, List.copyOf(paths), null, List.of(), List.of(), startTime, endTime);
+  }
+}

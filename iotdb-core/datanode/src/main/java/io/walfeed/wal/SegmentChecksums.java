@@ -1,0 +1,167 @@
+package io.walfeed.wal;
+
+import java.io.BufferedInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Files;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.util.List;
+import java.util.zip.CRC32C;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The checksums of one WAL file's segments, taken from the host's buffer as each was written.
+ *
+ * <pre>
+ * file   = "WFCK", int version, record*                          ascending by offset
+ * record = long offset, int length, int crc32c(the segment's uncompressed bytes),
+ *          int crc32c(the 16 bytes before)
+ * </pre>
+ *
+ * A segment without a sound record is read unchecked. It was written by the first release, while
+ * the agent was off, or just before a crash. One thread uses an instance at a time.
+ */
+final class SegmentChecksums {
+  /** One segment, by its place in the file's uncompressed bytes. */
+  record Checksum(long offset, int length, int crc) {
+    static Checksum of(long offset, ByteBuffer segment) {
+      return new Checksum(offset, segment.remaining(), CheckedFile.checksum(segment));
+    }
+  }
+
+  private static final long HEADER = 0x5746434B_00000001L;
+  private static final int RECORD_BYTES = 20;
+  private static final int CHECKED_BYTES = 16;
+  private static final int RECORDS_READ_AT_ONCE = 256;
+
+  private final Path path;
+  private final CRC32C crc = new CRC32C();
+  private ByteBuffer records = ByteBuffer.allocate(0);
+
+  /** The file had no record for the offsets in this range when it was last read. */
+  private long missingFrom;
+
+  private long missingUntil;
+
+  SegmentChecksums(Path path) {
+    this.path = path;
+  }
+
+  static void append(Path path, List<Checksum> checksums) throws IOException {
+    ByteBuffer bytes = ByteBuffer.allocate(checksums.size() * RECORD_BYTES);
+    for (Checksum one : checksums) {
+      bytes.putLong(one.offset).putInt(one.length).putInt(one.crc);
+      bytes.putInt(
+          CheckedFile.checksum(bytes.slice(bytes.position() - CHECKED_BYTES, CHECKED_BYTES)));
+    }
+    RecordFile.append(path, HEADER, RECORD_BYTES, bytes.flip());
+  }
+
+  /** The file may have grown, so look again for what it lacked. */
+  void refresh() {
+    missingUntil = missingFrom;
+  }
+
+  /** Whether the segment differs from what was written. */
+  boolean isAltered(long offset, byte[] bytes, int start, int length) throws IOException {
+    Checksum expected = covering(offset);
+    if (expected == null) {
+      return false;
+    }
+    crc.reset();
+    crc.update(bytes, start, length);
+    return !expected.equals(new Checksum(offset, length, (int) crc.getValue()));
+  }
+
+  private @Nullable Checksum covering(long offset) throws IOException {
+    if (offset >= missingFrom && offset < missingUntil) {
+      return null;
+    }
+    Checksum found = skipTo(offset);
+    if (found == null || found.offset > offset) {
+      readAround(offset);
+      found = skipTo(offset);
+    }
+    if (found != null && found.offset <= offset) {
+      return found;
+    }
+    missingFrom = offset;
+    missingUntil = found == null ? Long.MAX_VALUE : found.offset;
+    return null;
+  }
+
+  /** The first sound record in memory that ends after the offset. */
+  private @Nullable Checksum skipTo(long offset) {
+    for (;
+        records.remaining() >= RECORD_BYTES;
+        records.position(records.position() + RECORD_BYTES)) {
+      Checksum next = decode(records);
+      if (next != null && offset < next.offset + next.length) {
+        return next;
+      }
+    }
+    return null;
+  }
+
+  private @Nullable Checksum decode(ByteBuffer in) {
+    int at = in.position();
+    crc.reset();
+    crc.update(in.array(), at, CHECKED_BYTES);
+    return in.getInt(at + CHECKED_BYTES) == (int) crc.getValue()
+        ? new Checksum(in.getLong(at), in.getInt(at + 8), in.getInt(at + 12))
+        : null;
+  }
+
+  private void readAround(long offset) throws IOException {
+    records = ByteBuffer.allocate(0);
+    try (FileChannel channel = FileChannel.open(path)) {
+      ByteBuffer header = ByteBuffer.allocate(Long.BYTES);
+      if (channel.read(header, 0) == Long.BYTES && header.getLong(0) == HEADER) {
+        long first = Math.max(0, countBefore(channel, offset + 1) - 1);
+        ByteBuffer read = ByteBuffer.allocate(RECORDS_READ_AT_ONCE * RECORD_BYTES);
+        channel.read(read, Long.BYTES + first * RECORD_BYTES);
+        records = read.flip();
+      }
+    } catch (NoSuchFileException e) {
+      // A file without checksums still reads.
+    }
+  }
+
+  private static long countBefore(FileChannel channel, long offset) throws IOException {
+    return RecordFile.countBelow(channel, RECORD_BYTES, 0, offset);
+  }
+
+  /** Forgets the segments from that offset on, which are about to be cut off or rewritten. */
+  static void truncate(Path path, long offset) throws IOException {
+    try (FileChannel channel =
+        FileChannel.open(path, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
+      channel.truncate(Long.BYTES + countBefore(channel, offset) * RECORD_BYTES);
+      channel.force(false);
+    } catch (NoSuchFileException e) {
+      // Then there is nothing to forget.
+    }
+  }
+
+  /** Throws if the file itself is damaged. Zeros are what a power cut leaves, and mean nothing. */
+  void requireSound() throws IOException {
+    try (InputStream in = new BufferedInputStream(Files.newInputStream(path))) {
+      byte[] header = in.readNBytes(Long.BYTES);
+      long magic = header.length < Long.BYTES ? 0 : BigEndian.getLong(header, 0);
+      boolean sound = magic == HEADER || magic == 0;
+      ByteBuffer zeros = ByteBuffer.allocate(RECORD_BYTES);
+      for (byte[] next; sound && (next = in.readNBytes(RECORD_BYTES)).length == RECORD_BYTES; ) {
+        sound = decode(ByteBuffer.wrap(next)) != null || zeros.equals(ByteBuffer.wrap(next));
+      }
+      if (!sound) {
+        throw new WalException(
+            "the checksum file " + path + " is damaged or of a later release; it may be deleted");
+      }
+    } catch (NoSuchFileException e) {
+      // A file without checksums is not damaged.
+    }
+  }
+}

@@ -1,0 +1,36 @@
+package io.walfeed.protocol;
+
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Completes the poll replies of one connection, which leave out the streams that stand still. */
+public final class CursorMemory {
+  private record Key(String topic, StreamId stream) {}
+
+  private final Map<Key, Replies.Cursor> cursors = new LinkedHashMap<>();
+
+  /** The reply with all its cursors. Every reply of the connection must pass through here. */
+  public Replies.Poll complete(Replies.Poll reply) {
+    Long watermarkMs = reply.othersWatermarkMs();
+    if (watermarkMs == null) {
+      cursors.clear();
+    } else {
+      cursors.replaceAll(
+          (key, old) ->
+              new Replies.Cursor(
+                  old.topic(),
+                  old.stream(),
+                  old.database(),
+                  old.epoch(),
+                  old.position(),
+                  old.caughtUp(),
+                  watermarkMs,
+                  old.failure()));
+    }
+    reply
+        .cursors()
+        .forEach(cursor -> cursors.put(new Key(cursor.topic(), cursor.stream()), cursor));
+    return new Replies.Poll(reply.batches(), List.copyOf(cursors.values()));
+  }
+}
