@@ -273,7 +273,8 @@ public final class Broker {
     RegionTap tap =
         parts
             .regions()
-            .opened(database, region, fileVersion, file, events.isStarted(), wakeSerializer);
+            .opened(
+                database, region, fileVersion, file, parts.subscriptions()::hasAny, wakeSerializer);
     if (attachScheduled.compareAndSet(false, true)) {
       control.execute(
           () -> {

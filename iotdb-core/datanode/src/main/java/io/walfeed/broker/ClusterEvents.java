@@ -43,10 +43,6 @@ public final class ClusterEvents {
     groups.synced(registeredAtStart, groupsAtStart);
   }
 
-  boolean isStarted() {
-    return started;
-  }
-
   public void topicAnnounced(String name, long createdMs, Map<String, String> attributes) {
     if (topics.put(name, createdMs, attributes)) {
       control.execute(groups::topicsChanged);

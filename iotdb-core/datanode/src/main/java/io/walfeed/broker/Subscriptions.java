@@ -78,6 +78,11 @@ final class Subscriptions {
     return all.values().stream().filter(one -> one.key().group().equals(group)).toList();
   }
 
+  /** It takes no lock. A group is in both collections before it leaves the first. */
+  boolean hasAny() {
+    return !starting.isEmpty() || !all.isEmpty();
+  }
+
   long queueCount() {
     return all.values().stream().mapToLong(one -> one.sources().size()).sum();
   }

@@ -217,12 +217,14 @@ public final class RegionLog implements WalSource {
     intentsOfLastRun = List.of();
   }
 
-  /** Retains a region that the host is creating, from its first byte. Nobody knows the log yet. */
+  /** Retains a region that the host is creating, from its first byte. */
   void retainNew(Path file) throws IOException {
-    Files.createDirectories(files.directory());
-    retained = true;
-    storage.link(tail.file(), file);
-    storage.oweManifest();
+    synchronized (this) {
+      Files.createDirectories(files.directory());
+      storage.link(tail.file(), file);
+      storage.oweManifest();
+      retained = true;
+    }
     storage.flushSoon();
   }
 

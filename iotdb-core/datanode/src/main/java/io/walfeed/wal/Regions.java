@@ -14,6 +14,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -106,15 +107,15 @@ public final class Regions {
   /**
    * The host has opened a region's WAL, with that file as its live one.
    *
-   * @param retainIfNew keep a new region's WAL from its first byte, until it is known whether a
-   *     group wants it
+   * @param hasGroups if so, a new region is retained from its first byte, until it is known whether
+   *     one of them wants it
    */
   public RegionTap opened(
       String database,
       int region,
       long version,
       Path file,
-      boolean retainIfNew,
+      BooleanSupplier hasGroups,
       Runnable wakeSerializer) {
     Path directory = Objects.requireNonNull(file.toAbsolutePath().normalize().getParent());
     RegionLog log = null;
@@ -135,17 +136,19 @@ public final class Regions {
       log = new RegionLog(name, rootFor(directory), context);
     }
     log.attach(directory, version, file, context.clocks().wall().millis());
-    if (isNew && version == 0 && retainIfNew) {
+
+    RegionTap tap = new RegionTap(log, context, wakeSerializer);
+    taps.put(region, tap);
+    if (isNew) {
+      logs.add(log);
+    }
+    // Asked only now: a group that starts any later finds the log, and retains it by itself.
+    if (isNew && version == 0 && hasGroups.getAsBoolean()) {
       try {
         log.retainNew(file);
       } catch (IOException e) {
         LOG.error("Walfeed: cannot retain the first writes of {}: {}", log.name(), e.toString());
       }
-    }
-    RegionTap tap = new RegionTap(log, context, wakeSerializer);
-    taps.put(region, tap);
-    if (isNew) {
-      logs.add(log);
     }
     return tap;
   }

@@ -238,7 +238,9 @@ public final class LiveRegion implements AutoCloseable {
     regions = new Regions(Map.of(walRoot, retentionRoot), context);
     regions.recover();
     openWriter();
-    tap = regions.opened(database, id, version, hostFile(version), false, this::flushForBarrier);
+    tap =
+        regions.opened(
+            database, id, version, hostFile(version), () -> false, this::flushForBarrier);
   }
 
   private void openWriter() throws IOException {
