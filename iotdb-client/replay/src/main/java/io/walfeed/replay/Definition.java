@@ -46,8 +46,8 @@ record Definition(
   private static final String REWRITING_TRIGGER =
       "tgtype & 3 = 3 AND tgtype & 20 <> 0 AND tgenabled <> 'D'";
 
-  // A catalog row gets a new xmin whenever it changes. These are index lookups, since every
-  // transaction runs them.
+  // A catalog row gets a new xmin whenever it changes. These are index lookups, since many
+  // transactions run them.
   private static final String FINGERPRINT =
       """
       (SELECT concat_ws(' ', c.oid, relpersistence, relhasrules, relhastriggers, relrowsecurity,
@@ -68,7 +68,8 @@ record Definition(
 
   private static final String KIND =
       """
-      SELECT relhasrules, relhastriggers, relrowsecurity, relkind = 'p', relnatts, oid
+      SELECT relhasrules, relhastriggers, relrowsecurity, relkind = 'p', relnatts, oid,
+        relchecks = 0 AND relpersistence = 'p'
       FROM pg_class WHERE oid = ?::regclass""";
 
   private static final String TRAITS =
@@ -104,7 +105,12 @@ record Definition(
       "row-level security hides rows of %s from this role: give it a policy USING (true), or"
           + " BYPASSRLS";
 
-  private record Kind(String extras, int slots, long oid) {}
+  /**
+   * What a table's own catalog row tells.
+   *
+   * @param plain it has none of the things that {@link #TRAITS} looks for
+   */
+  private record Kind(String extras, int slots, long oid, boolean local, boolean plain) {}
 
   /** The fingerprint is taken first, so that a change during the read fails the guard. */
   static Definition read(Link link, String table) throws SQLException {
@@ -114,12 +120,20 @@ record Definition(
       kind = kind(link, table);
       String sql = FINGERPRINT.formatted(kind.slots, kind.extras);
       String value = link.query("SELECT " + sql, row -> "" + row.getString(1), table).get(0);
-      guard = new Guard("coalesce(" + sql + " = ?, false)", List.of(table, value));
+      guard =
+          new Guard(
+              "coalesce(" + sql + " = ?, false)",
+              List.of(table, value),
+              List.of(table),
+              kind.local);
     } while (!kind.equals(kind(link, table)));
     Kind stable = kind;
     Guard unchanged = guard;
     Map<String, Attribute> columns = columns(link, table);
     columns.values().removeIf(column -> column.number > stable.slots);
+    if (kind.plain) {
+      return new Definition(kind.oid, kind.slots, columns, false, false, null, null, guard);
+    }
     return link.query(
             TRAITS,
             row -> {
@@ -159,7 +173,12 @@ record Definition(
               for (int i = 0; i < FINGERPRINT_EXTRAS.size(); i++) {
                 extras.append(row.getBoolean(i + 1) ? ", " + FINGERPRINT_EXTRAS.get(i) : "");
               }
-              return new Kind(extras.toString(), row.getInt("relnatts"), row.getLong("oid"));
+              return new Kind(
+                  extras.toString(),
+                  row.getInt("relnatts"),
+                  row.getLong("oid"),
+                  !row.getBoolean(3) && !row.getBoolean(4),
+                  extras.isEmpty() && row.getBoolean(7));
             },
             table)
         .get(0);

@@ -51,8 +51,7 @@ final class Link implements AutoCloseable {
   private final boolean pooled;
   private final Encoding encoding;
   private final Map<String, PreparedStatement> statements = new LinkedHashMap<>(16, 0.75f, true);
-  private @Nullable Guard guard;
-  private @Nullable Guard rolledBackGuard;
+  private final CommitCheck check = new CommitCheck();
   private int lockTimeouts;
   private long calls;
 
@@ -83,9 +82,8 @@ final class Link implements AutoCloseable {
     }
   }
 
-  /** Prepares nothing, since a pooler may yet turn out to be in transaction mode. */
   private String text(String sql) throws SQLException {
-    try (Statement statement = connection.createStatement();
+    try (Statement statement = SessionSettings.unprepared(connection);
         ResultSet row = statement.executeQuery(sql)) {
       row.next();
       return requireNonNull(row.getString(1));
@@ -224,6 +222,14 @@ final class Link implements AutoCloseable {
     return inBulk(sql, () -> number(sql, parameters.toArray()));
   }
 
+  /** As {@link #updateInBulk}, for an INSERT into a guarded table. */
+  void upsert(String table, String insert, List<Object> parameters) throws SQLException {
+    String sql = CommitCheck.withParseTime(insert);
+    List<String> parseTime =
+        inBulk(sql, () -> query(sql, row -> row.getString(1), parameters.toArray()));
+    check.upserted(table, sql, parseTime.get(0));
+  }
+
   private <T> T inBulk(String sql, Call<T> call) throws SQLException {
     try {
       return call.run();
@@ -237,16 +243,16 @@ final class Link implements AutoCloseable {
 
   /** The transaction commits only if this holds at its end. */
   void guard(Guard condition) {
-    guard = condition;
+    check.begin(condition);
   }
 
   /** That of the transaction that failed last. */
   @Nullable Guard rolledBackGuard() {
-    return rolledBackGuard;
+    return check.rolledBackGuard();
   }
 
   void commit() throws SQLException {
-    Guard condition = guard;
+    Guard condition = check.due();
     call(
         "",
         () -> {
@@ -259,13 +265,12 @@ final class Link implements AutoCloseable {
           connection.commit();
           return true;
         });
-    guard = null;
+    check.committed();
     lockTimeouts = 0;
   }
 
   void rollBack() throws SQLException {
-    rolledBackGuard = guard;
-    guard = null;
+    check.rolledBack();
     call(
         "",
         () -> {

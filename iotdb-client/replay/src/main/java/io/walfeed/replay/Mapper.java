@@ -25,8 +25,12 @@ final class Mapper {
   private static final Set<String> SYSTEM_COLUMNS =
       Set.of("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid");
 
-  /** A row of {@code _walfeed.tables}. */
-  private record Entry(int id, String name) {}
+  /**
+   * A row of {@code _walfeed.tables}.
+   *
+   * @param fresh this transaction has created the table, so nobody else can see it
+   */
+  private record Entry(int id, String name, boolean fresh) {}
 
   /** A row of {@code _walfeed.columns}. */
   private record Named(ColumnId id, ValueType type) {}
@@ -137,14 +141,16 @@ final class Mapper {
     Set<String> oldKey = keyNames(named, latest);
     List<String> changes = addColumns(link, entry, named, wanted);
     Set<String> key = keyNames(named, latest);
-    if (!key.equals(oldKey) && keyConstraint(link, entry, key, id) == null) {
-      Unique old = keyConstraint(link, entry, oldKey, id);
+    if (entry.fresh || (!key.equals(oldKey) && keyConstraint(link, entry, key, id) == null)) {
+      Unique old = entry.fresh ? null : keyConstraint(link, entry, oldKey, id);
       if (old != null) {
         changes.add("DROP CONSTRAINT " + Names.quote(old.name));
       }
       // Workers that are under way keep using the name.
       String name = old != null ? old.name : Names.hashed(entry.name + "_key", entry.name);
-      boolean primary = id.isTree() && constraints(link, entry).stream().noneMatch(Unique::primary);
+      boolean primary =
+          id.isTree()
+              && (entry.fresh || constraints(link, entry).stream().noneMatch(Unique::primary));
       changes.add(
           String.format(
               "ADD CONSTRAINT %s %s (%s)",
@@ -152,7 +158,10 @@ final class Mapper {
               primary ? "PRIMARY KEY" : "UNIQUE NULLS NOT DISTINCT",
               key.stream().map(Names::quote).collect(joining(", "))));
     }
-    if (!changes.isEmpty()) {
+    if (entry.fresh) {
+      String more = id.isTree() ? "" : ", " + ReplicaIdentity.WHOLE_ROW;
+      link.execute("ALTER TABLE " + sql(entry.name) + " " + String.join(", ", changes) + more);
+    } else if (!changes.isEmpty()) {
       Alterations.alter(link, sql(entry.name), String.join(", ", changes));
       ReplicaIdentity.give(link, sql(entry.name));
     }
@@ -165,11 +174,15 @@ final class Mapper {
   private List<String> addColumns(
       Link link, Entry entry, Map<String, Named> named, Map<ColumnId, ValueType> wanted)
       throws SQLException {
-    Map<String, Definition.Attribute> attributes = Definition.columns(link, sql(entry.name));
+    Map<String, Definition.Attribute> attributes =
+        entry.fresh ? Map.of() : Definition.columns(link, sql(entry.name));
     Set<String> actual = attributes.keySet();
     long room =
-        MAX_COLUMNS
-            - link.number("SELECT relnatts FROM pg_class WHERE oid = ?::regclass", sql(entry.name));
+        entry.fresh
+            ? MAX_COLUMNS
+            : MAX_COLUMNS
+                - link.number(
+                    "SELECT relnatts FROM pg_class WHERE oid = ?::regclass", sql(entry.name));
     Map<ColumnId, String> nameOf = new HashMap<>();
     named.forEach((name, known) -> nameOf.put(known.id, name));
     Map<ColumnId, String> clauses = new HashMap<>();
@@ -259,11 +272,11 @@ final class Mapper {
             latest,
             identity.schema(),
             name);
-    Entry entry = new Entry((int) number, name);
-    if (exists(link, entry)) {
-      adopt(link, entry, id, wanted);
-    } else {
+    Entry entry = new Entry((int) number, name, !exists(link, name));
+    if (entry.fresh) {
       link.execute("CREATE TABLE " + sql(name) + " ()");
+    } else {
+      adopt(link, entry, id, wanted);
     }
     return entry;
   }
@@ -315,8 +328,8 @@ final class Mapper {
         > 0;
   }
 
-  private boolean exists(Link link, Entry entry) throws SQLException {
-    return link.number("SELECT count(to_regclass(?))", sql(entry.name)) > 0;
+  private boolean exists(Link link, String table) throws SQLException {
+    return link.number("SELECT count(to_regclass(?))", sql(table)) > 0;
   }
 
   private @Nullable Entry entry(Link link, TableId id, boolean latest) throws SQLException {
@@ -324,12 +337,12 @@ final class Mapper {
         link.query(
             "SELECT id, target_table FROM _walfeed.tables"
                 + " WHERE (replay, source_database, source_table, latest) = (?, ?, ?, ?)",
-            row -> new Entry(row.getInt(1), row.getString(2)),
+            row -> new Entry(row.getInt(1), row.getString(2), false),
             store.id,
             link.encoding().escape(id.database()),
             link.encoding().escape(id.table()),
             latest);
-    if (!found.isEmpty() && !exists(link, found.get(0))) {
+    if (!found.isEmpty() && !exists(link, found.get(0).name)) {
       throw new ReplayException(
           String.format(
               "%s, which holds %s, was dropped or renamed. Put it back, or start again: DELETE FROM"

@@ -15,6 +15,10 @@ final class Poolers {
 
   private static final int MODE_CHECKS = 4;
 
+  private static final String CONNECTION_LIMIT =
+      "SELECT greatest(rolconnlimit, datconnlimit) FROM pg_roles, pg_database"
+          + " WHERE rolname = session_user AND datname = current_database()";
+
   private Poolers() {}
 
   /** In transaction or statement mode, sessions that take turns are given the same backend. */
@@ -50,12 +54,13 @@ final class Poolers {
             "SELECT current_setting('max_connections')::int - count(*)"
                 + " - current_setting('superuser_reserved_connections')::int"
                 + " FROM pg_stat_activity WHERE datid IS NOT NULL");
+    boolean limited = owner.isPooled() || owner.number(CONNECTION_LIMIT) >= 0;
     owner.commit();
     long count = Math.max(1, Math.min(wanted, free - SPARE_CONNECTIONS));
     List<Link> workers = new ArrayList<>();
     try {
       // One more shows that there is room for the watchdog's connection.
-      while (workers.size() <= count) {
+      while (workers.size() < count + (limited ? 1 : 0)) {
         // A full pooler lets a client log in, and then leaves its first statement waiting.
         boolean optional = owner.isPooled() && !workers.isEmpty();
         workers.add(
@@ -74,7 +79,7 @@ final class Poolers {
             : e;
       }
     }
-    if (workers.size() > 1) {
+    if (limited && workers.size() > 1) {
       workers.remove(workers.size() - 1).closeIdle();
     }
     if (workers.size() < wanted) {

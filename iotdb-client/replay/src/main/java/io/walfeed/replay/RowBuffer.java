@@ -216,9 +216,10 @@ final class RowBuffer {
   }
 
   /** Inserts the rows as {@code t}, from arrays. */
-  int upsert(Link link, String onConflict) throws SQLException {
+  void upsert(Link link, String onConflict) throws SQLException {
     List<Table.Column> columns = columns();
-    return link.updateInBulk(
+    link.upsert(
+        table.sql(),
         String.format(
             "INSERT INTO %s AS t (%s) SELECT * FROM %s ON CONFLICT ON CONSTRAINT %s %s",
             table.sql(), Table.list(columns, ""), unnest(columns), table.constraint(), onConflict),

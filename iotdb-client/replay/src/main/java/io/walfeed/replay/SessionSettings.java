@@ -5,6 +5,7 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
 import org.postgresql.PGConnection;
+import org.postgresql.PGStatement;
 
 /**
  * Overrides each setting that could change a result or hang a session, whether it comes from the
@@ -48,6 +49,13 @@ final class SessionSettings {
 
   private SessionSettings() {}
 
+  /** Leaves nothing on the backend, since a pooler may yet turn out to be in transaction mode. */
+  static Statement unprepared(Connection connection) throws SQLException {
+    Statement statement = connection.createStatement();
+    statement.unwrap(PGStatement.class).setPrepareThreshold(0);
+    return statement;
+  }
+
   /** Closes the connection and throws, unless it is what target_session_attrs calls this kind. */
   static void requireKind(Connection connection, String kind) throws SQLException {
     PGConnection session = connection.unwrap(PGConnection.class);
@@ -86,7 +94,7 @@ final class SessionSettings {
   private static void endTimeouts(Connection connection, int version) throws SQLException {
     String sql = "SET statement_timeout = 0; SET idle_session_timeout = 0";
     for (int attempt = 1; true; attempt++) {
-      try (Statement statement = connection.createStatement()) {
+      try (Statement statement = unprepared(connection)) {
         statement.execute(
             version < FIRST_WITH_TRANSACTION_TIMEOUT ? sql : "SET transaction_timeout = 0; " + sql);
         return;
@@ -100,7 +108,7 @@ final class SessionSettings {
 
   /** Returns the backend's process id. A pooler gives the driver a made-up one. */
   static int apply(Connection connection) throws SQLException {
-    try (Statement statement = connection.createStatement()) {
+    try (Statement statement = unprepared(connection)) {
       statement.execute(SETTINGS);
       statement.execute(ADJUSTMENTS);
       try {
