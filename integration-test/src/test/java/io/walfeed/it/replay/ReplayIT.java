@@ -268,7 +268,10 @@ public class ReplayIT {
     write("d", 10, 20);
     tree("DELETE FROM DB.d.v WHERE time < 3");
     assertMentions(replays.run(1, "replay"), "no longer has group", "--copy-existing");
-    replays.catchUp("--copy-existing");
+    assertMentions(replays.catchUp("--copy-existing"), "Left 3 rows", "--allow-erase", ", 3 left");
+    assertEquals(20, db.count(table));
+    assertMentions(replays.catchUp("--copy-existing"), "--copy-existing copies nothing");
+    assertMentions(replays.catchUp("--copy-existing", "--allow-erase"), "Erased 3", ", 3 erased");
     replays.assertEqual(17);
   }
 

@@ -52,6 +52,13 @@ final class ReplayCommand implements Callable<Integer> {
   private boolean copyExisting;
 
   @Option(
+      names = "--allow-erase",
+      description =
+          "Let a copy erase every row that IoTDB does not return, also past a TTL. With"
+              + " --copy-existing, the whole topic is read again.")
+  private boolean allowErase;
+
+  @Option(
       names = "--until-caught-up",
       description = "Exit once all that was written before the start is applied.")
   private boolean untilCaughtUp;
@@ -107,15 +114,21 @@ final class ReplayCommand implements Callable<Integer> {
     }
     boolean caughtUp;
     try (ReplayMetrics served =
-            metricsAddress == null ? null : new ReplayMetrics(metricsAddress, replay::progress);
+            metricsAddress == null
+                ? null
+                : new ReplayMetrics(metricsAddress, () -> ReplayReport.of(replay));
         Interruption interruption = new Interruption(replay::stop);
         display) {
-      display.follow(replay::progress);
+      display.follow(() -> ReplayReport.of(replay));
       caughtUp = replay.run();
     } catch (ReplayException e) {
+      ReplayReport report = ReplayReport.of(replay);
+      if (report.erasures().deletedRows() + report.erasures().erasedRows() > 0) {
+        display.say("Before the failure: " + report.totals());
+      }
       throw ReplayIdentityOptions.failure(e);
     }
-    String totals = ReplayDisplay.totals(replay.progress());
+    String totals = ReplayReport.of(replay).totals();
     spec.commandLine().getOut().println((caughtUp ? "Caught up: " : "Stopped: ") + totals);
     return caughtUp || !untilCaughtUp ? Exit.OK : Exit.FAILED;
   }
@@ -127,6 +140,7 @@ final class ReplayCommand implements Callable<Integer> {
             .schema(schema)
             .narrow(layout == Layout.NARROW)
             .copyExisting(copyExisting)
+            .allowErase(allowErase)
             .untilCaughtUp(untilCaughtUp)
             .latest(latest)
             .rejects(rejects);

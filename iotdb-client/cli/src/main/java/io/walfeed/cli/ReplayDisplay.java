@@ -29,26 +29,33 @@ final class ReplayDisplay implements AutoCloseable {
     err.flush();
   }
 
-  void follow(Supplier<Replay.Progress> progress) {
+  void follow(Supplier<ReplayReport> report) {
     timer.scheduleWithFixedDelay(
-        () -> tick(progress.get(), System.nanoTime()), 0, TICK_MS, TimeUnit.MILLISECONDS);
+        () -> tick(report.get(), System.nanoTime()), 0, TICK_MS, TimeUnit.MILLISECONDS);
   }
 
-  void tick(Replay.Progress now, long nanos) {
+  void tick(ReplayReport report, long nanos) {
+    Replay.Progress now = report.progress();
+    Replay.Stall stall = report.stall();
     boolean due = now.state() != shownState || nanos - countedNanos >= LINE_EVERY_NANOS;
-    if (!due || now.state() == Replay.State.STARTING || now.state() == Replay.State.ENDED) {
+    boolean quiet = now.state() == Replay.State.STARTING && stall == null;
+    if (!due || quiet || now.state() == Replay.State.ENDED) {
       return;
     }
     long rows = now.rows() + now.copiedRows();
+    boolean waiting = stall != null && now.state() != Replay.State.RETRYING;
     String line =
         String.format(
             Locale.ROOT,
-            "%s: %s, %,.0f rows/s, lag %s%s",
-            now.state().name().toLowerCase(Locale.ROOT),
-            totals(now),
+            "%s: %s, %,.0f rows/s, lag %s%s%s",
+            waiting ? "waiting" : now.state().name().toLowerCase(Locale.ROOT),
+            report.totals(),
             (rows - countedRows) * 1e9 / Math.max(1, nanos - countedNanos),
             Text.duration(now.lag()),
-            now.missingNodes().isEmpty() ? "" : ", missing DataNodes " + now.missingNodes());
+            now.missingNodes().isEmpty() ? "" : ", missing DataNodes " + now.missingNodes(),
+            stall == null
+                ? ""
+                : ", waited " + Text.duration(stall.duration()) + " for " + stall.cause());
     if (!line.equals(shown)) {
       say(line);
     }
@@ -56,16 +63,6 @@ final class ReplayDisplay implements AutoCloseable {
     shownState = now.state();
     countedRows = rows;
     countedNanos = nanos;
-  }
-
-  static String totals(Replay.Progress progress) {
-    return String.format(Locale.ROOT, "%,d rows applied", progress.rows())
-        + count(progress.copiedRows(), "copied")
-        + count(progress.rejectedRows(), "rejected");
-  }
-
-  private static String count(long rows, String what) {
-    return rows == 0 ? "" : String.format(Locale.ROOT, ", %,d %s", rows, what);
   }
 
   @Override

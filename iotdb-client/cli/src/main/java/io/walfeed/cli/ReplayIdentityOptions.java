@@ -6,6 +6,9 @@ import io.walfeed.replay.ReplayOptions;
 import java.sql.SQLException;
 import java.util.logging.Level;
 import java.util.logging.Logger;
+import org.apache.iotdb.rpc.IoTDBConnectionException;
+import org.apache.iotdb.rpc.StatementExecutionException;
+import org.apache.iotdb.rpc.TSStatusCode;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 
@@ -24,7 +27,7 @@ final class ReplayIdentityOptions {
       required = true,
       description =
           "postgresql://USER@HOST:PORT/DATABASE, or a JDBC URL. The password comes from PGPASSWORD"
-              + " or .pgpass.")
+              + " or .pgpass. PGHOST, PGSSLMODE and psql's other variables apply.")
   private String target;
 
   @Option(
@@ -42,6 +45,11 @@ final class ReplayIdentityOptions {
     int code = Exit.FAILED;
     if (e.getCause() instanceof WalfeedException source) {
       code = Exit.of(source);
+    } else if (e.getCause() instanceof StatementExecutionException refusal
+        && refusal.getStatusCode() == TSStatusCode.NO_PERMISSION.getStatusCode()) {
+      code = Exit.DENIED;
+    } else if (e.getCause() instanceof IoTDBConnectionException) {
+      code = Exit.UNAVAILABLE;
     } else if (e.getCause() instanceof SQLException sql && sql.getSQLState() != null) {
       String state = sql.getSQLState();
       if (state.startsWith("28") || state.equals("42501") || state.equals("08004")) {

@@ -19,14 +19,14 @@ final class ReplayMetrics implements AutoCloseable {
 
   private final HttpServer server;
 
-  ReplayMetrics(InetSocketAddress address, Supplier<Replay.Progress> progress) {
+  ReplayMetrics(InetSocketAddress address, Supplier<ReplayReport> report) {
     try {
       server = HttpServer.create(address, 0);
     } catch (IOException e) {
       throw new CommandFailure(
           Exit.FAILED, "cannot serve metrics on " + address + ": " + e.getMessage(), e);
     }
-    server.createContext("/metrics", exchange -> answer(exchange, format(progress.get())));
+    server.createContext("/metrics", exchange -> answer(exchange, format(report.get())));
     server.start();
   }
 
@@ -50,16 +50,28 @@ final class ReplayMetrics implements AutoCloseable {
     }
   }
 
-  static String format(Replay.Progress now) {
+  static String format(ReplayReport report) {
+    Replay.Progress now = report.progress();
+    Replay.Erasures erasures = report.erasures();
+    Replay.Stall stall = report.stall();
     return metric("rows_total", "Rows applied from the feed.", now.rows())
         + metric("copied_rows_total", "Rows read from IoTDB by query.", now.copiedRows())
         + metric("rejected_rows_total", "Rows put into the rejects table.", now.rejectedRows())
+        + metric(
+            "deleted_rows_total", "Rows that the feed's deletes changed.", erasures.deletedRows())
+        + metric("erased_rows_total", "Rows that copies erased.", erasures.erasedRows())
+        + metric("left_rows_total", "Rows that IoTDB lacks and copies left.", erasures.leftRows())
         + metric("commits_total", "Transactions that workers committed.", now.commits())
         + metric("retries_total", "Retries after an outage or a deadlock.", now.retries())
-        + metric("lag_seconds", "Age of the oldest change in hand.", now.lag().toMillis() / 1e3)
+        + metric("lag_seconds", "How far the target is behind.", now.lag().toMillis() / 1e3)
+        + metric(
+            "waiting_seconds",
+            "How long stuck work has waited for a server.",
+            stall == null ? 0 : stall.duration().toMillis() / 1e3)
         + metric("missing_datanodes", "DataNodes that are not read.", now.missingNodes().size())
         + metric("copying", "1 during a copy.", now.state() == Replay.State.COPYING ? 1 : 0)
-        + metric("retrying", "1 during an outage.", now.state() == Replay.State.RETRYING ? 1 : 0);
+        + metric(
+            "retrying", "1 while work is retried.", now.state() == Replay.State.RETRYING ? 1 : 0);
   }
 
   private static String metric(String name, String help, Number value) {

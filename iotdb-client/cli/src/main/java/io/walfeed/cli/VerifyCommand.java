@@ -2,11 +2,14 @@ package io.walfeed.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import io.walfeed.client.NodeInfo;
+import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.replay.ReplayException;
 import io.walfeed.replay.Verifier;
 import java.io.PrintWriter;
 import java.time.Duration;
 import java.time.temporal.ChronoUnit;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.Callable;
@@ -52,10 +55,11 @@ final class VerifyCommand implements Callable<Integer> {
           spec.commandLine(), "--range takes a length such as 10m, not '" + range + "'");
     }
     Verifier.Summary summary;
+    PrintWriter err = spec.commandLine().getErr();
     try {
       summary =
           Verifier.verify(
-              identity.toOptions(source),
+              identity.toOptions(source).log(line -> err.println(Text.forTerminal(line))),
               Duration.of(
                   Long.parseLong(length.group(1)), requireNonNull(UNITS.get(length.group(2)))),
               difference -> out.println(Text.forTerminal(describe(difference))));
@@ -71,8 +75,19 @@ final class VerifyCommand implements Callable<Integer> {
       String ranges = summary.differences() == 1 ? " time range differs" : " time ranges differ";
       throw new CommandFailure(Exit.FAILED, summary.differences() + ranges + ", among " + compared);
     }
-    out.println("Equal: " + compared);
+    out.println("Equal: " + compared + reservation());
     return Exit.OK;
+  }
+
+  /** A DataNode that is down may hold writes that no replica has yet. */
+  private String reservation() {
+    try (WalfeedAdmin admin = WalfeedAdmin.connect(source.source())) {
+      List<Integer> down =
+          admin.nodes().stream().filter(node -> node.agent() == null).map(NodeInfo::id).toList();
+      return down.isEmpty()
+          ? ""
+          : ", but writes that only DataNodes " + down + " hold were not compared: they are down";
+    }
   }
 
   private static String describe(Verifier.Difference difference) {

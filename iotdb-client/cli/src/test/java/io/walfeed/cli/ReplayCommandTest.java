@@ -15,8 +15,38 @@ import java.util.concurrent.TimeUnit;
 import org.junit.Test;
 
 public class ReplayCommandTest {
-  private static Replay.Progress following(long rows) {
-    return new Replay.Progress(Replay.State.FOLLOWING, rows, 0, 0, 0, 0, Duration.ZERO, Set.of());
+  private static ReplayReport following(long rows) {
+    return new ReplayReport(progress(rows, Duration.ZERO), new Replay.Erasures(0, 0, 0), null);
+  }
+
+  private static Replay.Progress progress(long rows, Duration lag) {
+    return new Replay.Progress(Replay.State.FOLLOWING, rows, 0, 0, 0, 0, lag, Set.of());
+  }
+
+  @Test
+  public void stuckWorkAndErasuresShowInTheLineAndInTheMetrics() {
+    ReplayReport stuck =
+        new ReplayReport(
+            progress(5, Duration.ofSeconds(9)),
+            new Replay.Erasures(1, 2, 3000),
+            new Replay.Stall("PostgreSQL", Duration.ofSeconds(7)));
+    StringWriter shown = new StringWriter();
+    try (ReplayDisplay display = new ReplayDisplay(new PrintWriter(shown))) {
+      display.tick(stuck, 0);
+    }
+    String line = shown.toString().strip();
+    assertTrue(line, line.startsWith("waiting: 5 rows applied, 1 deleted, 2 erased, 3,000 left"));
+    assertTrue(line, line.matches(".*, lag 9.*, waited 7.* for PostgreSQL"));
+    List<String> metrics = ReplayMetrics.format(stuck).lines().toList();
+    for (String metric :
+        List.of(
+            "deleted_rows_total 1",
+            "erased_rows_total 2",
+            "left_rows_total 3000",
+            "lag_seconds 9.0",
+            "waiting_seconds 7.0")) {
+      assertTrue(metric, metrics.contains("walfeed_replay_" + metric));
+    }
   }
 
   @Test

@@ -13,6 +13,8 @@ final class Agenda {
   /** Further passes only confirm, and do not hold up a replay that is to end when caught up. */
   private static final int NEEDED_PASSES = 2;
 
+  private static final long POSTPONED = Long.MAX_VALUE;
+
   private record Item(Copy copy, long sinceMs, long dueMs) {}
 
   private final Map<Copy.Id, Item> items = new HashMap<>();
@@ -33,7 +35,10 @@ final class Agenda {
   }
 
   List<Copy> due(long nowMs) {
-    return items.values().stream().filter(item -> item.dueMs <= nowMs).map(Item::copy).toList();
+    return items.values().stream()
+        .filter(item -> item.dueMs <= nowMs && item.dueMs != POSTPONED)
+        .map(Item::copy)
+        .toList();
   }
 
   /** Returns the copy as it must be stored. */
@@ -46,6 +51,29 @@ final class Agenda {
       items.remove(copy.id());
     }
     return next;
+  }
+
+  /** The pass has to be repeated after {@link #resume}. */
+  void postpone(Copy copy, long nowMs) {
+    items.put(copy.id(), new Item(copy, nowMs, POSTPONED));
+  }
+
+  /** Makes what was postponed due. */
+  void resume(long nowMs) {
+    items.replaceAll(
+        (id, item) -> item.dueMs == POSTPONED ? new Item(item.copy, nowMs, nowMs) : item);
+  }
+
+  /** Whether a range has not been read even once. */
+  boolean hasUnread() {
+    return items.values().stream()
+        .anyMatch(item -> item.copy.pass() == 0 && item.dueMs != POSTPONED);
+  }
+
+  /** Whether all that is needed and not done is postponed. */
+  boolean isIdle() {
+    return items.values().stream()
+        .allMatch(item -> item.copy.pass() >= NEEDED_PASSES || item.dueMs == POSTPONED);
   }
 
   boolean isSettled() {

@@ -28,7 +28,7 @@ final class Applier {
   /**
    * Part of a copy: all that IoTDB returns for a device between two times.
    *
-   * @param erases what else the target has there is removed
+   * @param compares what else the target has there is looked for
    * @param progress under which name to record that the device has reached the end time
    */
   record Chunk(
@@ -37,7 +37,7 @@ final class Applier {
       long startTime,
       long endTime,
       Rows rows,
-      boolean erases,
+      boolean compares,
       UUID progress) {}
 
   private final Link link;
@@ -47,6 +47,8 @@ final class Applier {
   private final Counters counters;
   private final Map<TableId, CopyPause> copyPauses = new HashMap<>();
   private int rejectedInTransaction;
+  private long deletedInTransaction;
+  private SurplusCount surplus = SurplusCount.NONE;
 
   Applier(Link link, Store store, Catalog catalog, boolean rejects, Counters counters) {
     this.link = link;
@@ -78,9 +80,14 @@ final class Applier {
   }
 
   void apply(Chunk chunk) throws SQLException, InterruptedException {
-    SQLException refusal = transact(chunk.table(), mode -> write(chunk, mode, false));
+    apply(chunk, ErasePolicy.ALL);
+  }
+
+  /** The policy decides about what the target has and the chunk lacks, if the chunk compares. */
+  SurplusCount apply(Chunk chunk, ErasePolicy policy) throws SQLException, InterruptedException {
+    SQLException refusal = transact(chunk.table(), mode -> write(chunk, policy, mode, false));
     if (refusal != null && rejects) {
-      refusal = transact(chunk.table(), mode -> write(chunk, RowWriter.Mode.MERGE, true));
+      refusal = transact(chunk.table(), mode -> write(chunk, policy, RowWriter.Mode.MERGE, true));
     }
     if (refusal != null) {
       long[] times = chunk.rows().times();
@@ -88,6 +95,8 @@ final class Applier {
       throw stop(chunk.table() + ", device " + chunk.device() + after, refusal);
     }
     counters.copiedRows.add(chunk.rows().size());
+    counters.erasedRows.add(surplus.erased());
+    return surplus;
   }
 
   private ReplayException stop(String what, SQLException refusal) {
@@ -100,25 +109,40 @@ final class Applier {
   /** Commits and returns null, or rolls back and returns why the rows were refused. */
   private @Nullable SQLException transact(TableId table, Body body)
       throws SQLException, InterruptedException {
+    try (Waits.Wait wait = counters.waits.begin("PostgreSQL")) {
+      return transact(table, body, wait);
+    }
+  }
+
+  private @Nullable SQLException transact(TableId table, Body body, Waits.Wait wait)
+      throws SQLException, InterruptedException {
     CopyPause pause = copyPauses.computeIfAbsent(table, any -> new CopyPause());
     Backoff backoff = new Backoff();
     while (true) {
       boolean appends = pause.turnsLeft == 0;
       try {
         rejectedInTransaction = 0;
+        deletedInTransaction = 0;
+        surplus = SurplusCount.NONE;
         body.run(appends ? RowWriter.Mode.APPEND : RowWriter.Mode.MERGE);
         link.commit();
         counters.commits.increment();
         counters.rejectedRows.add(rejectedInTransaction);
+        counters.deletedRows.add(deletedInTransaction);
         pause.turnsLeft = Math.max(0, pause.turnsLeft - 1);
         return null;
       } catch (SQLException e) {
         link.rollBackAfter(e);
+        if (catalog.recover(link, table, e)) {
+          // The table was altered, and is written again as it is now.
+          continue;
+        }
         if (appends && Faults.is(e, Faults.UNIQUE_VIOLATION, Faults.NOT_SUPPORTED)) {
           pause.length = Math.min(MAX_MERGE_TURNS, 4 * pause.length);
           pause.turnsLeft = pause.length;
         } else if (Faults.isContention(e)) {
           counters.retries.increment();
+          wait.retrying("writing " + table + ": " + Faults.describe(e));
           Thread.sleep(backoff.nextMs());
         } else if (Faults.isRefusal(e)) {
           return e;
@@ -132,10 +156,11 @@ final class Applier {
   private void write(Batch batch, RowWriter.Mode mode, boolean sifting) throws SQLException {
     Part first = batch.parts().get(0);
     if (first.event() != null) {
-      Catalog.Mapped mapped = catalog.find(batch.table());
+      Catalog.Mapped mapped = catalog.open(link, batch.table());
       if (mapped != null) {
-        new Deleter(link, mapped.history(), latest(mapped))
-            .apply(first.event(), first.origin().stream().region());
+        deletedInTransaction =
+            new Deleter(link, mapped.history(), latest(mapped))
+                .apply(first.event(), first.origin().stream().region());
       }
     } else {
       List<Rows> writes = batch.parts().stream().map(part -> requireNonNull(part.rows())).toList();
@@ -152,18 +177,25 @@ final class Applier {
     }
   }
 
-  private void write(Chunk chunk, RowWriter.Mode mode, boolean sifting) throws SQLException {
+  private void write(Chunk chunk, ErasePolicy policy, RowWriter.Mode mode, boolean sifting)
+      throws SQLException {
     Rows rows = chunk.rows();
     if (rows.size() > 0 || catalog.find(chunk.table()) != null) {
       Catalog.Mapped mapped = catalog.ensure(link, chunk.table(), List.of(rows));
-      Insertion insertion =
-          new Insertion(
-              chunk.table(), mapped, chunk.erases() ? RowWriter.Mode.REPLACE : mode, sifting);
+      RowWriter.Mode writing = mode;
+      if (chunk.compares()) {
+        surplus = new Surplus(link, mapped.history(), chunk, policy).resolve();
+        // A narrow row is one point, which may have had another type. A null in a wide row is for
+        // the policy to decide about.
+        writing = mapped.history().narrow() ? RowWriter.Mode.REPLACE : RowWriter.Mode.MERGE;
+      }
+      Insertion insertion = new Insertion(chunk.table(), mapped, writing, sifting);
       insertion.add(rows, rows.select(Key.ALL_BUCKETS), null);
       insertion.finish();
-      if (chunk.erases()) {
-        new Deleter(link, mapped.history(), latest(mapped))
-            .retain(chunk.device(), chunk.startTime(), chunk.endTime(), rows);
+      Latest latest = latest(mapped);
+      if (latest != null && surplus.erased() > 0) {
+        latest.refresh(
+            on -> new Where(on).device(chunk.device()).between(chunk.startTime(), chunk.endTime()));
       }
     }
     store.copiedThrough(link, chunk.progress(), chunk.endTime());
@@ -221,7 +253,12 @@ final class Applier {
         }
         link.execute("ROLLBACK TO sift; RELEASE sift");
         if (selected.length == 1) {
-          store.reject(link, id, origin, Faults.describe(e), Rejects.toJson(rows, selected[0]));
+          store.reject(
+              link,
+              id,
+              origin,
+              Faults.describe(e),
+              Rejects.toJson(rows, selected[0], link.encoding()));
           rejectedInTransaction++;
         } else {
           int half = selected.length / 2;

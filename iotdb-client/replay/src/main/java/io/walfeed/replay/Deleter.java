@@ -1,6 +1,5 @@
 package io.walfeed.replay;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -14,11 +13,12 @@ import java.util.function.Function;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Removes points from one table within one transaction. */
+/** Repeats one of the feed's deletes on one table, within one transaction. */
 final class Deleter {
   private final Link link;
   private final Table table;
   private final @Nullable Latest latest;
+  private long changedRows;
 
   Deleter(Link link, Table table, @Nullable Latest latest) {
     this.link = link;
@@ -40,8 +40,12 @@ final class Deleter {
         where.parameters());
   }
 
-  /** Repeats a delete on the rows that came through the region, and on copied ones. */
-  void apply(Event event, int region) throws SQLException {
+  /**
+   * Repeats a delete on the rows that came through the region, and on copied ones.
+   *
+   * @return the number of rows that were removed, or that lost a value
+   */
+  long apply(Event event, int region) throws SQLException {
     if (!table.columns().containsKey(ColumnId.DEVICE)) {
       Function<Table, Where> rows =
           on -> {
@@ -50,7 +54,7 @@ final class Deleter {
             return where;
           };
       delete(rows, event.columns().isEmpty() ? null : event.columns(), region);
-      return;
+      return changedRows;
     }
     List<Key> known = null;
     for (String path : event.paths()) {
@@ -74,6 +78,7 @@ final class Deleter {
           pattern.matchesEveryMeasurement() ? null : matching(pattern, devices),
           region);
     }
+    return changedRows;
   }
 
   private Set<String> matching(PathPattern pattern, List<String> devices) throws SQLException {
@@ -122,7 +127,7 @@ final class Deleter {
   }
 
   private void deleteRows(Where where) throws SQLException {
-    link.update("DELETE FROM " + table.sql() + where, where.parameters());
+    changedRows += link.update("DELETE FROM " + table.sql() + where, where.parameters());
   }
 
   private void setNull(List<Table.Column> columns, Where where) throws SQLException {
@@ -131,53 +136,7 @@ final class Deleter {
     }
     where.and("NOT ROW(" + Table.list(columns, "") + ") IS NULL");
     String nulls = columns.stream().map(column -> column.sql() + " = NULL").collect(joining(", "));
-    link.update("UPDATE " + table.sql() + " SET " + nulls + where, where.parameters());
-  }
-
-  /** Removes what the device has in the time range, other than these rows. */
-  void retain(Key device, long startTime, long endTime, Rows rows) throws SQLException {
-    Where where = new Where(table).device(device).between(startTime, endTime);
-    Cells times = new Cells(table.time().knownType());
-    Cells names = new Cells(PgType.TEXT);
-    int count = 0;
-    for (int row = 0; row < rows.size(); row++) {
-      long time;
-      try {
-        time = ValueType.encode(rows.times()[row], times.type, table.precision());
-      } catch (UnholdableException e) {
-        // The target has no such row, and writing it reports why.
-        continue;
-      }
-      if (!table.narrow()) {
-        times.set(count++, time);
-        continue;
-      }
-      for (Values field : rows.columns()) {
-        if (field.id.isField() && field.has(row) && Where.isStorable(field.id.name())) {
-          names.set(count, field.id.name().getBytes(UTF_8));
-          times.set(count++, time);
-        }
-      }
-    }
-    // The subquery is hashed once, as long as a chunk is small enough for work_mem.
-    if (count > 0 && table.narrow()) {
-      where.and(
-          String.format(
-              "(%s, %s) NOT IN (SELECT * FROM unnest(%s, %s))",
-              table.time().sql(),
-              table.column(ColumnId.MEASUREMENT).sql(),
-              times.placeholder(),
-              names.placeholder()),
-          times.toArray(count),
-          names.toArray(count));
-    } else if (count > 0) {
-      where.and(
-          table.time().sql() + " NOT IN (SELECT * FROM unnest(" + times.placeholder() + "))",
-          times.toArray(count));
-    }
-    link.updateInBulk("DELETE FROM " + table.sql() + where, List.of(where.parameters()));
-    if (latest != null) {
-      latest.refresh(on -> new Where(on).device(device).between(startTime, endTime));
-    }
+    changedRows +=
+        link.update("UPDATE " + table.sql() + " SET " + nulls + where, where.parameters());
   }
 }

@@ -21,17 +21,18 @@ record Device(TableId table, Key key, boolean inSource, IotdbReader.@Nullable Sh
     List<Key> of(TableId table) throws SQLException;
   }
 
-  /** The devices of the wanted tables, those of the source first. */
+  /** The selected devices of the wanted tables, those of the source first. */
   static List<Device> list(
       IotdbReader reader,
       Collection<TableId> targetTables,
       InTarget target,
-      Predicate<TableId> wanted)
+      Predicate<String> wantedDatabase,
+      Predicate<String> wantedTable)
       throws SQLException {
-    Set<TableId> sourceTables = new LinkedHashSet<>(reader.tables());
+    Set<TableId> sourceTables = new LinkedHashSet<>(reader.tables(wantedDatabase));
     Set<TableId> tables = new LinkedHashSet<>(sourceTables);
     tables.addAll(targetTables);
-    tables.removeIf(wanted.negate());
+    tables.removeIf(id -> !wantedDatabase.test(id.database()) || !wantedTable.test(id.table()));
     List<Device> devices = new ArrayList<>();
     for (TableId table : tables) {
       Set<Key> seen = new HashSet<>();
@@ -44,7 +45,7 @@ record Device(TableId table, Key key, boolean inSource, IotdbReader.@Nullable Sh
         }
       }
       for (Key key : targetTables.contains(table) ? target.of(table) : List.<Key>of()) {
-        if (seen.add(key)) {
+        if (seen.add(key) && reader.selects(table, key)) {
           devices.add(new Device(table, key, false, null));
         }
       }

@@ -25,6 +25,8 @@ final class Goal {
       if (unseenNodes == null || unseenNodes.contains(stream.node())) {
         ends.put(stream, range.end().place());
       }
+      // A DataNode that was restored from a backup no longer has the earlier end.
+      ends.computeIfPresent(stream, (id, end) -> LogPosition.min(end, range.end().place()));
     }
     if (unseenNodes == null) {
       unseenNodes = new HashSet<>(topic.missingNodes());

@@ -1,46 +1,32 @@
 package io.walfeed.replay;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import io.walfeed.client.Source;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.StringJoiner;
-import java.util.concurrent.TimeUnit;
-import java.util.stream.Collectors;
+import java.util.TreeSet;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
-import org.apache.iotdb.isession.SessionDataSet;
-import org.apache.iotdb.rpc.IoTDBConnectionException;
+import org.apache.iotdb.common.rpc.thrift.TSStatus;
 import org.apache.iotdb.rpc.StatementExecutionException;
 import org.apache.iotdb.rpc.TSStatusCode;
-import org.apache.iotdb.session.Session;
-import org.apache.tsfile.read.common.Field;
-import org.apache.tsfile.read.common.RowRecord;
+import org.apache.thrift.TException;
+import org.apache.tsfile.block.column.Column;
+import org.apache.tsfile.read.common.block.TsBlock;
 import org.jspecify.annotations.Nullable;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Reads what a topic selects from IoTDB by query. One thread uses it at a time. */
 final class IotdbReader implements AutoCloseable {
-  private static final Logger LOG = LoggerFactory.getLogger(IotdbReader.class);
-  private static final int CHUNK_POINTS = 32_768;
-  private static final long CHUNK_BYTES = 4 << 20;
   private static final int FETCH_ROWS = 2_048;
-  private static final long QUERY_TIMEOUT_MS = TimeUnit.DAYS.toMillis(7);
-  private static final Set<Integer> LASTING_FAILURES =
-      Stream.of(
-              TSStatusCode.SQL_PARSE_ERROR,
-              TSStatusCode.SEMANTIC_ERROR,
-              TSStatusCode.ILLEGAL_PATH,
-              TSStatusCode.NO_PERMISSION)
-          .map(TSStatusCode::getStatusCode)
-          .collect(Collectors.toUnmodifiableSet());
+  private static final int FETCH_POINTS = 1 << 20;
+  private static final Set<String> BINARY_TYPES = Set.of("TEXT", "STRING", "BLOB");
 
   /** Takes a device's rows in time order. The last piece may be empty. */
   interface Sink {
@@ -52,48 +38,100 @@ final class IotdbReader implements AutoCloseable {
    * The columns of a table, or of a device of the tree model.
    *
    * @param columns fields and attributes
+   * @param unbounded one of those can hold values of any length
    */
-  record Shape(List<ColumnId> tags, List<ColumnId> columns) {}
+  record Shape(List<ColumnId> tags, List<ColumnId> columns, boolean unbounded) {}
 
-  private final Session session;
+  private final IotdbSessions sessions;
+  private final IotdbConnection connection;
   private final Selection selection;
 
-  IotdbReader(Source source, Selection selection) {
+  IotdbReader(IotdbSessions sessions, DataNodes nodes, Selection selection) {
+    this.sessions = sessions;
     this.selection = selection;
-    session =
-        new Session.Builder()
-            .nodeUrls(
-                source.addresses().stream()
-                    .map(address -> address.getHostString() + ":" + address.getPort())
-                    .collect(Collectors.toCollection(ArrayList::new)))
-            .username(source.user())
-            .password(source.password())
-            .sqlDialect(selection.tableModel ? "table" : "tree")
-            .fetchSize(FETCH_ROWS)
-            .enableRedirection(false)
-            .enableAutoFetch(false)
-            .maxRetryCount(0)
-            .build();
-    try {
-      session.open();
-    } catch (IoTDBConnectionException e) {
-      throw failure("connecting", e);
+    connection = sessions.open(nodes.addresses(), selection.tableModel);
+  }
+
+  /**
+   * IoTDB leaves out of its answers what the user may not read, without a word. Its table model has
+   * no privileges.
+   *
+   * @throws ReplayException unless the user can list and read all that the topic selects
+   */
+  void requireFullView() {
+    if (selection.tableModel) {
+      return;
+    }
+    Set<String> lacking = new TreeSet<>(Set.of("READ_DATA", "READ_SCHEMA"));
+    String user = sessions.user();
+    String list = "LIST PRIVILEGES OF USER `" + user.replace("`", "``") + "`";
+    for (List<@Nullable String> row : rows(list, List.of("Path", "Privileges"))) {
+      if (selection.isCoveredBy(requireNonNull(row.get(0)))) {
+        // The privilege to write includes that to read.
+        lacking.remove(requireNonNull(row.get(1)).replace("WRITE_", "READ_"));
+      }
+    }
+    if (!lacking.isEmpty()) {
+      throw new ReplayException(
+          String.format(
+              "IoTDB hides series from user %1$s, who therefore cannot copy or verify them. Run:"
+                  + " GRANT %2$s ON %3$s TO USER %1$s",
+              user, String.join(", ", lacking), selection.pathToGrant()),
+          new StatementExecutionException(
+              new TSStatus(TSStatusCode.NO_PERMISSION.getStatusCode())));
     }
   }
 
-  List<TableId> tables() {
+  static boolean isDenial(ReplayException e) {
+    return e.getCause() instanceof StatementExecutionException refusal
+        && refusal.getStatusCode() == TSStatusCode.NO_PERMISSION.getStatusCode();
+  }
+
+  /** The TTLs in milliseconds, by {@link TtlHistory#scope} or by the tree model's path. */
+  Map<String, Long> ttls(Predicate<String> wantedDatabase) {
+    Map<String, Long> ttls = new HashMap<>();
+    if (!selection.tableModel) {
+      for (List<@Nullable String> row : rows("SHOW ALL TTL", List.of("Device", "TTL(ms)"))) {
+        addTtl(ttls, requireNonNull(row.get(0)), row.get(1));
+      }
+      return ttls;
+    }
+    for (String database : databases(wantedDatabase)) {
+      for (List<@Nullable String> row :
+          rows(showTables(database), List.of("TableName", "TTL(ms)"))) {
+        TableId table = new TableId(database, requireNonNull(row.get(0)));
+        addTtl(ttls, TtlHistory.scope(table), row.get(1));
+      }
+    }
+    return ttls;
+  }
+
+  private static void addTtl(Map<String, Long> ttls, String scope, @Nullable String ttl) {
+    if (ttl != null && !ttl.equalsIgnoreCase("INF") && Long.parseLong(ttl) != Long.MAX_VALUE) {
+      ttls.put(scope, Long.parseLong(ttl));
+    }
+  }
+
+  private List<String> databases(Predicate<String> wanted) {
+    return texts("SHOW DATABASES", "Database").stream()
+        .filter(wanted.and(selection::selectsDatabase))
+        .toList();
+  }
+
+  private static String showTables(String database) {
+    return "SHOW TABLES FROM " + Names.quote(database);
+  }
+
+  List<TableId> tables(Predicate<String> wantedDatabase) {
     List<TableId> tables = new ArrayList<>();
-    for (String database : texts("SHOW DATABASES", "Database")) {
-      if (!selection.selectsDatabase(database)) {
-        continue;
-      }
-      if (!selection.tableModel) {
+    for (String database : databases(wantedDatabase)) {
+      if (selection.tableModel) {
+        texts(showTables(database), "TableName").stream()
+            .filter(selection::selectsTable)
+            .forEach(table -> tables.add(new TableId(database, table)));
+      } else {
         tables.add(TableId.tree(database));
-        continue;
       }
-      texts("SHOW TABLES FROM " + Names.quote(database), "TableName").stream()
-          .filter(selection::selectsTable)
-          .forEach(table -> tables.add(new TableId(database, table)));
     }
     return tables;
   }
@@ -102,39 +140,44 @@ final class IotdbReader implements AutoCloseable {
   Shape shape(TableId table) {
     List<ColumnId> tags = new ArrayList<>();
     List<ColumnId> columns = new ArrayList<>();
+    boolean unbounded = false;
     for (List<@Nullable String> row :
-        rows("DESCRIBE " + sql(table), List.of("ColumnName", "Category"))) {
+        rows("DESCRIBE " + sql(table), List.of("ColumnName", "Category", "DataType"))) {
       String name = requireNonNull(row.get(0));
-      switch (requireNonNull(row.get(1))) {
-        case "TAG" -> tags.add(ColumnId.tag(name));
-        case "FIELD" -> columns.add(ColumnId.field(name));
-        case "ATTRIBUTE" -> columns.add(new ColumnId(ColumnId.Role.ATTRIBUTE, name));
-        default -> LOG.trace("Column {} is the time", name);
+      String category = requireNonNull(row.get(1));
+      if (category.equals("TAG")) {
+        tags.add(ColumnId.tag(name));
+      } else if (!category.equals("TIME")) {
+        columns.add(new ColumnId(ColumnId.Role.valueOf(category), name));
+        unbounded |= BINARY_TYPES.contains(requireNonNull(row.get(2)));
       }
     }
-    return new Shape(tags, columns);
+    return new Shape(tags, columns, unbounded);
   }
 
   /** Of a device of the tree model. Views are left out, as they are from the feed. */
   Shape shape(Key device) {
     String path = device.path();
     List<ColumnId> columns = new ArrayList<>();
+    boolean unbounded = false;
     for (List<@Nullable String> row :
-        rows("SHOW TIMESERIES " + sql(path) + ".*", List.of("Timeseries", "ViewType"))) {
+        rows(
+            "SHOW TIMESERIES " + sql(path) + ".*", List.of("Timeseries", "ViewType", "DataType"))) {
       List<String> nodes = PathPattern.split(requireNonNull(row.get(0)));
       String measurement = nodes.get(nodes.size() - 1);
       if ("BASE".equals(row.get(1)) && selection.selectsMeasurement(path, measurement)) {
         columns.add(ColumnId.field(measurement));
+        unbounded |= BINARY_TYPES.contains(requireNonNull(row.get(2)));
       }
     }
-    return new Shape(List.of(), columns);
+    return new Shape(List.of(), columns, unbounded);
   }
 
   List<Key> devices(TableId table, List<ColumnId> tags) {
     if (table.isTree()) {
-      // A database can itself be a device.
-      String database = "SHOW DEVICES " + sql(table.database());
-      return Stream.of(database, database + ".**")
+      // The trunk can itself be a device.
+      String trunk = "SHOW DEVICES " + sql(selection.trunkIn(table.database()));
+      return Stream.of(trunk, trunk + ".**")
           .flatMap(sql -> texts(sql, "Device").stream())
           .filter(selection::selectsDevice)
           .map(Key::device)
@@ -158,19 +201,30 @@ final class IotdbReader implements AutoCloseable {
     return devices;
   }
 
+  /** Whether the topic selects a device that the target has. */
+  boolean selects(TableId table, Key device) {
+    return !table.isTree() || selection.selectsDevice(device.path());
+  }
+
   /** Reads a device between two times, both included. */
   void read(TableId table, Key device, Shape shape, long startTime, long endTime, Sink sink)
       throws SQLException, InterruptedException {
-    String sql = select(table, device, shape, startTime, endTime);
-    try (SessionDataSet result = session.executeQueryStatement(sql, QUERY_TIMEOUT_MS)) {
+    // IoTDB bounds the bytes of a block, but not those of an answer.
+    int fetchRows =
+        shape.unbounded ? 1 : Math.min(FETCH_ROWS, FETCH_POINTS / (shape.columns.size() + 1) + 1);
+    try {
+      IotdbConnection.Result result =
+          connection.query(select(table, device, shape, startTime, endTime), fetchRows);
+      ResultChunks chunks = new ResultChunks(result, table, device, shape);
       boolean more = true;
       while (more) {
-        Rows rows = chunk(result, table, device, shape);
-        more = result.hasNext();
+        Rows rows = chunks.next();
+        more = chunks.hasMore();
         more &= sink.accept(rows, !more);
       }
-    } catch (IoTDBConnectionException | StatementExecutionException e) {
-      throw failure("reading " + table + ", device " + device, e);
+      result.close();
+    } catch (TException | StatementExecutionException e) {
+      throw sessions.failure("reading " + table + ", device " + device, e);
     }
   }
 
@@ -188,76 +242,49 @@ final class IotdbReader implements AutoCloseable {
       return "SELECT " + columns + " FROM " + sql(device.path()) + where;
     }
     for (ColumnId tag : shape.tags) {
-      String value = device.values().get(tag);
-      String test = value == null ? " IS NULL" : " = '" + value.replace("'", "''") + "'";
-      where.add(Names.quote(tag.name()) + test);
+      where.add(tagIs(Names.quote(tag.name()), device.values().get(tag)));
     }
     String columns = names.map(name -> ", " + Names.quote(name)).collect(joining());
     return "SELECT time" + columns + " FROM " + sql(table) + where + " ORDER BY time";
   }
 
-  private static Rows chunk(SessionDataSet result, TableId table, Key device, Shape shape)
-      throws IoTDBConnectionException, StatementExecutionException {
-    int capacity = Math.max(1, CHUNK_POINTS / Math.max(1, shape.columns.size()));
-    List<String> names = result.getColumnNames();
-    List<Values> columns = new ArrayList<>();
-    // Time comes first. A series that was dropped meanwhile has no column.
-    for (int i = 1; i < names.size(); i++) {
-      ColumnId id =
-          table.isTree()
-              ? ColumnId.field(names.get(i).substring(device.path().length() + 1))
-              : shape.columns.get(i - 1);
-      columns.add(new Values(id, ValueType.of(result.getColumnTypes().get(i)), capacity));
+  /** IoTDB turns an equality into a path, in which an asterisk is a wildcard. */
+  private static String tagIs(String tag, @Nullable String value) {
+    if (value == null) {
+      return tag + " IS NULL";
     }
-    long[] times = new long[capacity];
-    int count = 0;
-    long bytes = 0;
-    while (count < capacity && bytes < CHUNK_BYTES && result.hasNext()) {
-      RowRecord record = result.next();
-      List<Field> fields = record.getFields();
-      times[count] = table.isTree() ? record.getTimestamp() : fields.get(0).getLongV();
-      for (int i = 0; i < columns.size(); i++) {
-        bytes += set(columns.get(i), count, fields.get(table.isTree() ? i : i + 1));
-      }
-      count++;
-    }
-    return Rows.ofDevice(shape.tags, device, Arrays.copyOf(times, count), columns);
-  }
-
-  /** Returns the length of a binary value. */
-  private static int set(Values column, int row, Field field) {
-    if (field.getDataType() == null) {
-      return 0;
-    }
-    switch (column.type) {
-      case BOOLEAN -> column.set(row, field.getBoolV() ? 1 : 0);
-      case INT32, DATE -> column.set(row, field.getIntV());
-      case INT64, TIMESTAMP -> column.set(row, field.getLongV());
-      case FLOAT -> column.set(row, Float.floatToRawIntBits(field.getFloatV()));
-      case DOUBLE -> column.set(row, Double.doubleToRawLongBits(field.getDoubleV()));
-      case TEXT, BLOB -> column.set(row, field.getBinaryV().getValues());
-    }
-    return column.type.isBinary() ? column.bytes(row).length : 0;
+    String literal = "'" + value.replace("'", "''") + "'";
+    return value.contains("*")
+        ? tag + " >= " + literal + " AND " + tag + " <= " + literal
+        : tag + " = " + literal;
   }
 
   private List<String> texts(String sql, String column) {
     return rows(sql, List.of(column)).stream().map(row -> requireNonNull(row.get(0))).toList();
   }
 
+  /** Of columns that hold text. */
   private List<List<@Nullable String>> rows(String sql, List<String> columns) {
-    try (SessionDataSet result = session.executeQueryStatement(sql, QUERY_TIMEOUT_MS)) {
+    try {
+      IotdbConnection.Result result = connection.query(sql, FETCH_ROWS);
       List<List<@Nullable String>> rows = new ArrayList<>();
-      SessionDataSet.DataIterator cursor = result.iterator();
-      while (cursor.next()) {
-        List<@Nullable String> row = new ArrayList<>();
-        for (String column : columns) {
-          row.add(cursor.isNull(column) ? null : cursor.getString(column));
+      for (TsBlock block = result.next(); block != null; block = result.next()) {
+        if (!result.names().containsAll(columns)) {
+          throw new StatementExecutionException("its columns changed to " + result.names());
         }
-        rows.add(row);
+        for (int i = 0; i < block.getPositionCount(); i++) {
+          List<@Nullable String> row = new ArrayList<>();
+          for (String name : columns) {
+            Column column = result.column(block, result.names().indexOf(name));
+            row.add(column.isNull(i) ? null : column.getBinary(i).getStringValue(UTF_8));
+          }
+          rows.add(row);
+        }
       }
+      result.close();
       return rows;
-    } catch (IoTDBConnectionException | StatementExecutionException e) {
-      throw failure("running " + sql, e);
+    } catch (TException | StatementExecutionException e) {
+      throw sessions.failure("running " + sql, e);
     }
   }
 
@@ -275,22 +302,9 @@ final class IotdbReader implements AutoCloseable {
     return "`" + PathPattern.unquote(node).replace("`", "``") + "`";
   }
 
-  private static RuntimeException failure(String doing, Exception e) {
-    String message = "IoTDB failed while " + doing + ": " + e.getMessage();
-    boolean lasting =
-        e instanceof StatementExecutionException refusal
-            && LASTING_FAILURES.contains(refusal.getStatusCode())
-            // Something was dropped since it was listed.
-            && !message.contains("not exist");
-    return lasting ? new ReplayException(message, e) : new StartOver(message, e);
-  }
-
+  /** Any thread may call it, to end a query that is under way. */
   @Override
   public void close() {
-    try {
-      session.close();
-    } catch (IoTDBConnectionException e) {
-      LOG.debug("Closing a session failed", e);
-    }
+    connection.close();
   }
 }

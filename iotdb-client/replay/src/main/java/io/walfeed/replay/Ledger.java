@@ -7,6 +7,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** One stream's admitted changes, and the contiguous prefix of them that is durable. */
 final class Ledger {
@@ -40,16 +41,65 @@ final class Ledger {
   private Mark mark;
   private LogPosition admitted;
   private long latestArrivalMs;
+  private long latestDeleteMs;
+
+  /** The progress that this run began with. */
+  private final LogPosition start;
+
+  /** The end of what earlier runs applied, and the latest arrival in that. */
+  private LogPosition recoveredThrough;
+
+  private long recoveredArrivalMs;
+
+  /** How far the source has repeated what earlier runs applied; null if that is not checked. */
+  private @Nullable LogPosition reread;
 
   Ledger(Mark mark) {
     this.mark = mark;
     admitted = mark.position();
     latestArrivalMs = mark.arrivalMs();
+    // The target does not record which of the earlier changes were deletes.
+    latestDeleteMs = mark.arrivalMs();
+    start = mark.position();
+    recoveredThrough = start;
+    recoveredArrivalMs = mark.arrivalMs();
   }
 
   void recover(Receipt receipt) {
     receipts.computeIfAbsent(receipt.table(), table -> new ArrayList<>()).add(receipt);
     latestArrivalMs = Math.max(latestArrivalMs, receipt.arrivalMs());
+    latestDeleteMs = latestArrivalMs;
+    recoveredThrough = LogPosition.max(recoveredThrough, receipt.next());
+    recoveredArrivalMs = latestArrivalMs;
+  }
+
+  /** The source will deliver from here, and so repeat what earlier runs applied. */
+  void checkFrom(LogPosition committed) {
+    reread = committed;
+  }
+
+  /**
+   * Whether the change lies among those that earlier runs applied, and yet arrived after them all.
+   * Then the stream has been cut back and written again.
+   */
+  boolean isRewritten(Origin origin) {
+    return reread != null
+        && origin.arrivalMs() > recoveredArrivalMs + Scheduler.CLOCK_MARGIN_MS
+        && origin.position().isBefore(recoveredThrough);
+  }
+
+  /** Whether the source has yet to repeat all up to the progress that this run began with. */
+  boolean isUnconfirmed() {
+    return reread != null && reread.isBefore(start) && admitted.equals(start);
+  }
+
+  void sawDelete(long arrivalMs) {
+    latestDeleteMs = Math.max(latestDeleteMs, arrivalMs);
+  }
+
+  /** The latest arrival of a change that may have removed points; 0 if there is none. */
+  long latestDeleteMs() {
+    return latestDeleteMs;
   }
 
   /** Whether the source is repeating itself, as it does after a reconnection. */
@@ -80,6 +130,9 @@ final class Ledger {
   }
 
   void skipTo(LogPosition position) {
+    if (reread != null) {
+      reread = LogPosition.max(reread, position);
+    }
     if (!admitted.isBefore(position)) {
       return;
     }

@@ -4,13 +4,14 @@ import java.sql.SQLException;
 
 /** The layout of the replay's own tables, which docs/replay.md describes. */
 final class OwnTables {
-  static final int VERSION = 1;
+  static final int VERSION = 2;
 
   // First halves of advisory lock keys. The second is the replay's id, or 0.
   static final int NAMING_LOCK = 0x5746_0001;
   static final int OWNER_LOCK = 0x5746_0002;
   static final int WORKER_LOCK = 0x5746_0003;
 
+  /** Layout 1. A new target is migrated from it too, so that both end up the same. */
   private static final String CREATE =
       """
       CREATE TABLE _walfeed.layout (version integer PRIMARY KEY);
@@ -57,14 +58,38 @@ final class OwnTables {
         cause text NOT NULL, source_row json NOT NULL);
       """;
 
+  private static final String TO_VERSION_2 =
+      """
+      CREATE TABLE _walfeed.nodes (
+        replay integer REFERENCES _walfeed.replays ON DELETE CASCADE,
+        node integer, state text NOT NULL, PRIMARY KEY (replay, node));
+      CREATE TABLE _walfeed.gaps (
+        id serial PRIMARY KEY,
+        replay integer NOT NULL REFERENCES _walfeed.replays ON DELETE CASCADE,
+        found_at timestamptz NOT NULL DEFAULT now(),
+        detail bytea NOT NULL);
+      INSERT INTO _walfeed.nodes SELECT DISTINCT replay, node, 'FOLLOWED' FROM _walfeed.progress;
+      -- A copy that found nothing may have been made by a user who could see nothing.
+      UPDATE _walfeed.replays r SET copied_existing = false WHERE copied_until_ms = 0
+        AND NOT EXISTS (SELECT FROM _walfeed.copies WHERE replay = r.id AND source_database = '');
+      UPDATE _walfeed.layout SET version = 2;
+      """;
+
   private OwnTables() {}
 
+  /** Creates the tables or migrates them, in one transaction. */
   static void createIfAbsent(Link link) throws SQLException {
     lockNames(link);
     if (!exist(link)) {
       createSchema(link, "_walfeed");
-      link.execute(CREATE + "INSERT INTO _walfeed.layout VALUES (" + VERSION + ")");
+      link.execute(CREATE + "INSERT INTO _walfeed.layout VALUES (1)");
     }
+    if (version(link) == 1) {
+      Alterations.alter(link, "_walfeed.replays", "ADD COLUMN ttls bytea");
+      Alterations.alter(link, "_walfeed.copies", "ADD COLUMN detail bytea");
+      link.execute(TO_VERSION_2);
+    }
+    ReplicaIdentity.giveToOwnTables(link);
     link.commit();
   }
 
@@ -75,15 +100,19 @@ final class OwnTables {
     if (link.number(lookUp) == 0) {
       return false;
     }
-    long version = link.number("SELECT max(version) FROM _walfeed.layout");
-    if (version != VERSION) {
+    long version = version(link);
+    if (version < 1 || version > VERSION) {
       throw new ReplayException(
           String.format(
               "the tables in schema _walfeed have layout version %d, and this release knows only"
-                  + " %d: use the release that wrote them",
+                  + " 1 to %d: use the release that wrote them",
               version, VERSION));
     }
     return true;
+  }
+
+  private static long version(Link link) throws SQLException {
+    return link.number("SELECT max(version) FROM _walfeed.layout");
   }
 
   /** Until the end of the transaction, no other replay creates a table. */

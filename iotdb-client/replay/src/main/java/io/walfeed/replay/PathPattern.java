@@ -1,12 +1,9 @@
 package io.walfeed.replay;
 
-import static java.util.stream.Collectors.joining;
-
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.List;
 import java.util.function.Predicate;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A path of the tree model, in which {@code *} stands within a level and {@code **} for levels. */
@@ -47,12 +44,36 @@ final class PathPattern {
     return !node.startsWith("`") && node.contains("*");
   }
 
+  /** The levels, without backquotes. */
+  static List<String> names(String path) {
+    return split(path).stream().map(PathPattern::unquote).toList();
+  }
+
   private static Predicate<String> matcher(String node) {
     if (!isWild(node)) {
-      return name -> unquote(name).equals(unquote(node));
+      String wanted = unquote(node);
+      return name -> unquote(name).equals(wanted);
     }
-    String regex = Stream.of(node.split("\\*", -1)).map(Pattern::quote).collect(joining(".*"));
-    return Pattern.compile(regex, Pattern.DOTALL).asMatchPredicate();
+    String[] pieces = node.split("\\*", -1);
+    String last = pieces[pieces.length - 1];
+    return name -> {
+      int at = name.startsWith(pieces[0]) ? pieces[0].length() : -1;
+      for (int i = 1; i < pieces.length - 1 && at >= 0; i++) {
+        at = name.indexOf(pieces[i], at);
+        at += at < 0 ? 0 : pieces[i].length();
+      }
+      return at >= 0 && name.length() - at >= last.length() && name.endsWith(last);
+    };
+  }
+
+  /** The levels before the first wildcard, or else before the measurement. */
+  List<String> fixedLevels() {
+    return nodes.stream().limit(nodes.size() - 1L).takeWhile(node -> !isWild(node)).toList();
+  }
+
+  /** The only series that it can match, if it has no wildcard. */
+  @Nullable String exactSeries() {
+    return nodes.stream().anyMatch(PathPattern::isWild) ? null : String.join(".", nodes);
   }
 
   /** The only device that it can match, if it names one. */
@@ -74,9 +95,12 @@ final class PathPattern {
 
   /** A series matches if both its device and its measurement do. */
   boolean matchesDevice(String device) {
-    List<String> path = split(device);
-    return matches(0, nodes.size() - 1, path, 0)
-        || (endsWithLevels() && matches(0, nodes.size(), path, 0));
+    return reached(device).get(nodes.size() - 1);
+  }
+
+  /** Whether it can match a series that lies below the path. */
+  boolean matchesBelow(String path) {
+    return !reached(path).get(0, nodes.size()).isEmpty();
   }
 
   boolean matchesMeasurement(String measurement) {
@@ -87,12 +111,21 @@ final class PathPattern {
     return endsWithLevels() || nodes.get(nodes.size() - 1).equals("*");
   }
 
-  private boolean matches(int node, int end, List<String> path, int level) {
-    if (node == end || level == path.size()) {
-      return node == end && level == path.size();
+  /** The numbers of the nodes that may match the level after the path. It never backtracks. */
+  private BitSet reached(String path) {
+    BitSet reached = new BitSet();
+    reached.set(0);
+    for (String level : split(path)) {
+      BitSet next = new BitSet();
+      for (int node = reached.nextSetBit(0);
+          node >= 0 && node < nodes.size();
+          node = reached.nextSetBit(node + 1)) {
+        if (matchers.get(node).test(level)) {
+          next.set(nodes.get(node).equals(LEVELS) ? node : node + 1, node + 2);
+        }
+      }
+      reached = next;
     }
-    return matchers.get(node).test(path.get(level))
-        && (matches(node + 1, end, path, level + 1)
-            || (nodes.get(node).equals(LEVELS) && matches(node, end, path, level + 1)));
+    return reached;
   }
 }

@@ -29,6 +29,7 @@ final class Pipeline implements AutoCloseable {
   private boolean paused = true;
   private boolean closed;
   private int running;
+  private long waitingArrivalMs = Counters.NEVER;
   private @Nullable Throwable failure;
 
   /** Starts paused. */
@@ -42,26 +43,50 @@ final class Pipeline implements AutoCloseable {
     workers.forEach(Thread::start);
   }
 
-  /** Waits for room as need be. Returns false once the pipeline has ended. */
-  boolean admit(Iterator<Work> source) throws InterruptedException {
-    while (source.hasNext()) {
+  /**
+   * Admits the work from that index on, until it has waited for room for that long.
+   *
+   * @return the index of the first that is not admitted, or -1 once the pipeline has ended
+   */
+  int admit(List<Work> work, int from, long timeoutMs) throws InterruptedException {
+    int next = from;
+    do {
       lock.lock();
       try {
-        while (!closed && (paused || !scheduler.hasRoom())) {
-          roomFreed.await();
+        long nanos = TimeUnit.MILLISECONDS.toNanos(timeoutMs);
+        while (next < work.size() && !closed && (paused || !scheduler.hasRoom())) {
+          Origin waiting = work.get(next).origin();
+          waitingArrivalMs = waiting == null ? Counters.NEVER : waiting.arrivalMs();
+          if (nanos <= 0) {
+            return next;
+          }
+          nanos = roomFreed.awaitNanos(nanos);
         }
         if (closed) {
-          return false;
+          return -1;
         }
-        for (int i = 0; i < ADMIT_SLICE && scheduler.hasRoom() && source.hasNext(); i++) {
-          scheduler.admit(source.next());
+        waitingArrivalMs = Counters.NEVER;
+        for (int i = 0; i < ADMIT_SLICE && scheduler.hasRoom() && next < work.size(); i++) {
+          scheduler.admit(work.get(next++));
         }
         announce();
       } finally {
         lock.unlock();
       }
-    }
-    return true;
+    } while (next < work.size());
+    return next;
+  }
+
+  /** Waits for room as need be. Returns false once the pipeline has ended. */
+  boolean admit(Iterator<Work> source) throws InterruptedException {
+    List<Work> work = new ArrayList<>();
+    source.forEachRemaining(work::add);
+    return admit(work, 0, Long.MAX_VALUE) >= 0;
+  }
+
+  /** Of the oldest change that is read and not applied, whether or not it is admitted. */
+  long oldestArrivalMs() {
+    return locked(() -> Math.min(waitingArrivalMs, scheduler.oldestUnfinishedArrivalMs()));
   }
 
   private void announce() {

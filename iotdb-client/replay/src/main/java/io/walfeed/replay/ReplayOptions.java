@@ -22,6 +22,7 @@ public final class ReplayOptions {
   boolean rejects;
   boolean latest;
   boolean copyExisting;
+  boolean allowErase;
   boolean untilCaughtUp;
   int workers = Math.max(8, Math.min(32, Runtime.getRuntime().availableProcessors()));
   Consumer<String> log = LoggerFactory.getLogger(Replay.class)::info;
@@ -39,7 +40,7 @@ public final class ReplayOptions {
     check(!topic.isBlank(), "the topic's name is empty");
     this.source = source;
     this.topic = topic;
-    this.target = new Target(target, System.getenv());
+    this.target = new Target(target, System.getenv(), line -> this.log.accept(line));
     name = topic;
   }
 
@@ -79,6 +80,16 @@ public final class ReplayOptions {
   /** First copies what IoTDB holds, unless an earlier run has, or again if the feed has a gap. */
   public ReplayOptions copyExisting(boolean copyExisting) {
     this.copyExisting = copyExisting;
+    return this;
+  }
+
+  /**
+   * Lets a copy erase every selected row of its range that IoTDB does not return: also those past a
+   * TTL, those that no delete explains, and while a DataNode is down. With {@link #copyExisting},
+   * the whole topic is read again at each start.
+   */
+  public ReplayOptions allowErase(boolean allowErase) {
+    this.allowErase = allowErase;
     return this;
   }
 

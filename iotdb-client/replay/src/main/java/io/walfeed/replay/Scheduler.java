@@ -14,6 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
+import java.util.function.ToLongFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -39,8 +40,26 @@ final class Scheduler {
    */
   record Limits(int batchWrites, long batchBytes, long windowWrites, long windowBytes) {}
 
-  /** What a checkpoint must store, all or nothing. */
-  record Snapshot(Map<StreamId, Mark> marks, Collection<Copy> copies) {}
+  /**
+   * What a checkpoint must store, all or nothing.
+   *
+   * @param unconfirmed the streams that may yet turn out to be {@link Rewritten}
+   */
+  record Snapshot(Map<StreamId, Mark> marks, Collection<Copy> copies, Set<StreamId> unconfirmed) {}
+
+  /** A stream has another change at a position than the one that was applied from there. */
+  static final class Rewritten extends RuntimeException {
+    private static final long serialVersionUID = 1L;
+
+    final transient Origin origin;
+    final String database;
+
+    Rewritten(Origin origin, String database) {
+      super(origin + " was written again");
+      this.origin = origin;
+      this.database = database;
+    }
+  }
 
   private final Limits limits;
   private final Supplier<Collection<TableId>> targetTables;
@@ -49,6 +68,8 @@ final class Scheduler {
   private final Map<TableId, Lane> lanes = new HashMap<>();
   private final Set<Lane> waitingLanes = new LinkedHashSet<>();
   private final Map<Copy.Id, Copy> newCopies = new HashMap<>();
+  private final Map<Copy.Id, List<Extent>> newExtents = new HashMap<>();
+  private int newExtentsWeight;
   private long openWrites;
   private long openBytes;
   private long copiedUntilMs;
@@ -81,6 +102,11 @@ final class Scheduler {
     copiedUntilMs = timeMs;
   }
 
+  /** See {@link Ledger#checkFrom}. */
+  void checkFrom(StreamId stream, LogPosition committed) {
+    ledger(stream).checkFrom(committed);
+  }
+
   boolean hasRoom() {
     return openWrites < limits.windowWrites() && openBytes < limits.windowBytes();
   }
@@ -98,9 +124,11 @@ final class Scheduler {
       ledger(skip.stream()).skipTo(skip.position());
       return;
     }
-    Origin origin =
-        work instanceof Work.Insert insert ? insert.origin() : ((Work.Other) work).origin();
+    Origin origin = requireNonNull(work.origin());
     Ledger ledger = ledger(origin.stream());
+    if (ledger.isRewritten(origin)) {
+      admitRewritten(work, origin);
+    }
     if (ledger.hasSeen(origin.position())) {
       return;
     }
@@ -114,14 +142,32 @@ final class Scheduler {
     openWrites -= ledger.advance();
   }
 
+  /** An agent may put a notice in place of the events that it has lost. */
+  private void admitRewritten(Work work, Origin origin) {
+    if (work instanceof Work.Insert insert) {
+      throw new Rewritten(origin, insert.table().database());
+    }
+    Work.Other other = (Work.Other) work;
+    if (other.event().kind() != Event.Kind.UNOBSERVED) {
+      throw new Rewritten(origin, other.database());
+    }
+    request(Copy.of(Copy.Kind.SUSPECT, other.database(), other.event()));
+  }
+
   private void admitInsert(Work.Insert insert, Ledger.Entry entry) {
     Rows rows = insert.rows();
     if (rows.size() == 0) {
       return;
     }
     Origin origin = insert.origin();
-    if (crosses(origin, entry.ledger)) {
-      request(Copy.of(Copy.Kind.CROSSED, insert.table(), rows));
+    if (crosses(origin, entry.ledger, Ledger::latestArrivalMs)) {
+      Copy copy = Copy.of(Copy.Kind.CROSSED, insert.table(), rows);
+      request(copy);
+      // Only a newer delete can have removed what this write brings back.
+      if (newExtentsWeight < Copy.MAX_WEIGHT
+          && crosses(origin, entry.ledger, Ledger::latestDeleteMs)) {
+        mayErase(copy.id(), Extent.of(insert.table(), rows));
+      }
     }
     long buckets = rows.buckets() & ~entry.ledger.appliedBuckets(insert.table(), origin.position());
     int shares = rows.size() > SHARED_ROWS ? SHARES : 1;
@@ -138,12 +184,16 @@ final class Scheduler {
   private void admitEvent(Work.Other other, Ledger.Entry entry) {
     Event event = other.event();
     Origin origin = other.origin();
+    if (event.kind() != Event.Kind.LOAD) {
+      entry.ledger.sawDelete(origin.arrivalMs());
+    }
     switch (event.kind()) {
       case LOAD -> request(Copy.of(Copy.Kind.LOADED, other.database(), event));
-      case UNOBSERVED -> request(Copy.of(Copy.Kind.SUSPECT, other.database(), event));
+      case UNOBSERVED, UNCERTAIN_DELETE ->
+          request(Copy.of(Copy.Kind.SUSPECT, other.database(), event));
       case DELETE, DROP_DATABASE -> {
         boolean understood = event.tags().stream().allMatch(tag -> tag.name() != null);
-        if (crosses(origin, entry.ledger)) {
+        if (crosses(origin, entry.ledger, Ledger::latestArrivalMs)) {
           request(Copy.of(Copy.Kind.CROSSED, other.database(), event));
         } else if (!understood || mayHaveSuccessor(other) || mayPrecedeCopy(origin)) {
           request(Copy.of(Copy.Kind.SUSPECT, other.database(), event));
@@ -159,9 +209,9 @@ final class Scheduler {
   }
 
   /** Whether another node's stream of the region has brought something that may be newer. */
-  private boolean crosses(Origin origin, Ledger own) {
+  private boolean crosses(Origin origin, Ledger own, ToLongFunction<Ledger> latestMs) {
     for (Ledger other : requireNonNull(ledgersOfRegion.get(origin.stream().region()))) {
-      long latest = other.latestArrivalMs();
+      long latest = latestMs.applyAsLong(other);
       if (other != own && latest != 0 && origin.arrivalMs() <= latest + CLOCK_MARGIN_MS) {
         return true;
       }
@@ -200,7 +250,16 @@ final class Scheduler {
   }
 
   private void request(Copy copy) {
-    newCopies.merge(copy.id(), copy, Copy::merge);
+    newCopies.merge(copy.id(), copy.erasingNothing(), Copy::merge);
+    mayErase(copy.id(), copy.erasable());
+  }
+
+  /** Collects them until the snapshot, since adding to a copy takes as long as it is large. */
+  private void mayErase(Copy.Id id, List<Extent> extents) {
+    for (Extent extent : extents) {
+      newExtents.computeIfAbsent(id, any -> new ArrayList<>()).add(extent);
+      newExtentsWeight += extent.weight();
+    }
   }
 
   private void enqueue(Part part) {
@@ -244,9 +303,16 @@ final class Scheduler {
 
   /** Hands over the copies requested since the last one. */
   Snapshot snapshot() {
-    Snapshot snapshot = new Snapshot(marks(), List.copyOf(newCopies.values()));
+    List<Copy> copies =
+        newCopies.values().stream()
+            .map(copy -> copy.mayAlsoErase(newExtents.getOrDefault(copy.id(), List.of())))
+            .toList();
     newCopies.clear();
-    return snapshot;
+    newExtents.clear();
+    newExtentsWeight = 0;
+    Set<StreamId> unconfirmed = new HashSet<>(ledgers.keySet());
+    unconfirmed.removeIf(stream -> !ledger(stream).isUnconfirmed());
+    return new Snapshot(marks(), copies, unconfirmed);
   }
 
   /** {@link Long#MAX_VALUE} when idle. */

@@ -3,8 +3,10 @@ package io.walfeed.replay;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
+import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.protocol.StreamId;
+import java.nio.ByteBuffer;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.HashMap;
@@ -66,6 +68,14 @@ final class Store {
     String tryLock = "SELECT pg_try_advisory_lock(?, ?)::int";
     for (int attempt = 1; link.number(tryLock, OwnTables.OWNER_LOCK, store.id) == 0; attempt++) {
       if (attempt == LOCK_ATTEMPTS) {
+        String holds = "SELECT count(*)" + BACKENDS_WITH_LOCK + " AND pid = ?";
+        if (link.number(holds, OwnTables.OWNER_LOCK, store.id, abandonedPid) > 0) {
+          throw new StartOver(
+              "PostgreSQL's backend "
+                  + abandonedPid
+                  + " of the previous attempt was told to end, and has not",
+              null);
+        }
         throw new ReplayException(
             "another replay named " + name + " is running on this target: stop it first");
       }
@@ -174,7 +184,7 @@ final class Store {
         row ->
             new Receipt(
                 stream(row),
-                new TableId(row.getString(4), row.getString(5)),
+                new TableId(name(row, 4), name(row, 5)),
                 row.getLong(6),
                 position(row, 7),
                 position(row, 8),
@@ -189,8 +199,8 @@ final class Store {
         receipt.stream().node(),
         receipt.stream().region(),
         receipt.stream().incarnation(),
-        receipt.table().database(),
-        receipt.table().table(),
+        link.encoding().escape(receipt.table().database()),
+        link.encoding().escape(receipt.table().table()),
         receipt.buckets(),
         array(receipt.first()),
         array(receipt.next()),
@@ -203,26 +213,48 @@ final class Store {
         "INSERT INTO _walfeed.rejects (replay, source_database, source_table, position, cause,"
             + " source_row) VALUES (?, ?, ?, ?::text, ?, ?::json)",
         name,
-        table.database(),
-        table.table(),
+        link.encoding().escape(table.database()),
+        link.encoding().escape(table.table()),
         origin == null ? null : origin.toString(),
-        cause.replace("\0", "\\0"),
+        link.encoding().approximate(cause.replace("\0", "\\0")),
         json);
   }
 
+  /** The stored form of a copy's names, which the database's encoding may be unable to hold. */
+  private record CopyDetail(List<String> paths, List<Extent> erasable) {}
+
   List<Copy> copies(Link link) throws SQLException {
     return link.query(
-        "SELECT kind, source_database, source_table, paths, start_time, end_time, pass"
+        "SELECT kind, source_database, source_table, paths, start_time, end_time, pass, detail"
             + " FROM _walfeed.copies WHERE replay = ?",
-        row ->
-            new Copy(
-                new Copy.Id(
-                    Copy.Kind.valueOf(row.getString(1)), row.getString(2), row.getString(3)),
-                Set.of((String[]) row.getArray(4).getArray()),
-                row.getLong(5),
-                row.getLong(6),
-                row.getInt(7)),
+        row -> {
+          byte[] stored = row.getBytes(8);
+          // Layout 1 kept only the merged range, which is wider than what its causes named.
+          CopyDetail detail =
+              stored == null
+                  ? new CopyDetail(List.of((String[]) row.getArray(4).getArray()), List.of())
+                  : decode(stored, CopyDetail.class);
+          return new Copy(
+              new Copy.Id(Copy.Kind.valueOf(row.getString(1)), name(row, 2), name(row, 3)),
+              Set.copyOf(detail.paths),
+              row.getLong(5),
+              row.getLong(6),
+              detail.erasable,
+              row.getInt(7));
+        },
         id);
+  }
+
+  static byte[] encode(Object message) {
+    return Codec.encode(message).array();
+  }
+
+  static <T> T decode(byte[] stored, Class<T> type) {
+    try {
+      return Codec.decode(ByteBuffer.wrap(stored), type);
+    } catch (IllegalArgumentException e) {
+      throw new ReplayException("schema _walfeed is damaged: " + e.getMessage(), e);
+    }
   }
 
   /** Records a copy that is still to do, or removes one that has had its last pass. */
@@ -233,19 +265,19 @@ final class Store {
             + " WHERE (replay, kind, source_database, source_table) = (?, ?, ?, ?)",
         id,
         of.kind().name(),
-        of.database(),
-        of.table());
+        link.encoding().escape(of.database()),
+        link.encoding().escape(of.table()));
     if (copy.pass() < of.kind().passes()) {
       link.update(
-          "INSERT INTO _walfeed.copies VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+          "INSERT INTO _walfeed.copies VALUES (?, ?, ?, ?, '{}', ?, ?, ?, ?)",
           id,
           of.kind().name(),
-          of.database(),
-          of.table(),
-          copy.paths().stream().filter(Where::isStorable).toArray(String[]::new),
+          link.encoding().escape(of.database()),
+          link.encoding().escape(of.table()),
           copy.startTime(),
           copy.endTime(),
-          copy.pass());
+          copy.pass(),
+          encode(new CopyDetail(List.copyOf(copy.paths()), copy.erasable())));
     }
     if (of.database().isEmpty()) {
       link.update("UPDATE _walfeed.replays SET copied_existing = true WHERE id = ?", id);
@@ -291,6 +323,10 @@ final class Store {
 
   void copiedUntil(Link link, long timeMs) throws SQLException {
     link.update("UPDATE _walfeed.replays SET copied_until_ms = ? WHERE id = ?", timeMs, id);
+  }
+
+  private static String name(ResultSet row, int column) throws SQLException {
+    return Encoding.unescape(row.getString(column));
   }
 
   private static StreamId stream(ResultSet row) throws SQLException {

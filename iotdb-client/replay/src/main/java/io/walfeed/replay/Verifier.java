@@ -11,6 +11,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.TreeSet;
@@ -43,15 +44,16 @@ public final class Verifier {
    */
   public record Summary(long devices, long points, long differences) {}
 
-  private final Link link;
+  private final ReadSession session;
   private final Precision precision;
   private final long rangeSeconds;
   private final Consumer<Difference> report;
   private long points;
   private long differences;
 
-  private Verifier(Link link, Precision precision, long rangeSeconds, Consumer<Difference> report) {
-    this.link = link;
+  private Verifier(
+      ReadSession session, Precision precision, long rangeSeconds, Consumer<Difference> report) {
+    this.session = session;
     this.precision = precision;
     this.rangeSeconds = rangeSeconds;
     this.report = report;
@@ -59,10 +61,10 @@ public final class Verifier {
 
   /**
    * Compares by count and hash, for each device and time range. Of the options, the source, topic,
-   * target and name count.
+   * target and name count. Writes that only a DataNode that is down holds are not compared.
    *
    * @param range whole seconds, up to 100 years
-   * @throws ReplayException if either side cannot be read
+   * @throws ReplayException if either side cannot be read, or IoTDB hides series from the user
    */
   public static Summary verify(ReplayOptions options, Duration range, Consumer<Difference> report)
       throws InterruptedException {
@@ -70,47 +72,53 @@ public final class Verifier {
       throw new IllegalArgumentException("the range must be whole seconds, from 1 s to 100 years");
     }
     try (WalfeedAdmin admin = WalfeedAdmin.connect(options.source);
-        Link link = options.target.connect()) {
+        ReadSession target = new ReadSession(options.target)) {
       TopicInfo topic = admin.describe(options.topic);
-      Store store = OwnTables.exist(link) ? Store.find(link, options.name) : null;
-      Store.History history = store == null ? null : store.history(link);
-      if (store == null || history == null) {
-        throw new ReplayException(
-            "PostgreSQL at " + options.target + " has no replay named " + options.name);
-      }
-      Identity identity = history.identity();
+      Store store =
+          target
+              .read(
+                  link ->
+                      Optional.ofNullable(
+                          OwnTables.exist(link) ? Store.find(link, options.name) : null))
+              .orElseThrow(() -> noReplay(options));
+      Identity identity =
+          target
+              .read(link -> Optional.ofNullable(store.history(link)))
+              .orElseThrow(() -> noReplay(options))
+              .identity();
       String conflict =
           identity.conflictWith(Feed.identity(topic, identity.schema(), identity.narrow()));
       if (conflict != null) {
         throw new ReplayException("replay " + options.name + " in this target " + conflict);
       }
-      Catalog catalog = Catalog.load(link, store, identity, false);
-      Summary summary =
-          new Verifier(link, identity.precision(), range.toSeconds(), report)
-              .compare(options, new Selection(topic), catalog);
-      link.closeIdle();
-      return summary;
+      Catalog catalog = target.read(link -> Catalog.load(link, store, identity, false));
+      IotdbSessions sessions = new IotdbSessions(options.source, new Counters().waits);
+      return new Verifier(target, identity.precision(), range.toSeconds(), report)
+          .compare(sessions, DataNodes.of(admin.nodes()), new Selection(topic), catalog);
     } catch (SQLException | WalfeedException | StartOver e) {
-      throw new ReplayException(Replay.describe(options, e), e);
+      throw new ReplayException(Replay.describe(options, e), Replay.causeOf(e));
     }
   }
 
-  private Summary compare(ReplayOptions options, Selection selection, Catalog catalog)
+  private static ReplayException noReplay(ReplayOptions options) {
+    return new ReplayException(
+        "PostgreSQL at " + options.target + " has no replay named " + options.name);
+  }
+
+  private Summary compare(
+      IotdbSessions sessions, DataNodes nodes, Selection selection, Catalog catalog)
       throws SQLException, InterruptedException {
-    try (IotdbReader reader = new IotdbReader(options.source, selection)) {
+    try (IotdbReader reader = new IotdbReader(sessions, nodes, selection)) {
+      reader.requireFullView();
       List<Device> devices =
           Device.list(
               reader,
               catalog.ids(),
-              table -> {
-                List<Key> keys = requireNonNull(catalog.find(table)).history().devices(link);
-                link.commit();
-                return keys;
-              },
+              table -> session.read(requireNonNull(catalog.find(table)).history()::devices),
+              database -> true,
               table -> true);
       for (Device device : devices) {
         Tally source = new Tally(rangeSeconds * precision.perSecond());
-        Tally target = new Tally(rangeSeconds * precision.perSecond());
         device.read(
             reader,
             selection.startTime,
@@ -120,11 +128,13 @@ public final class Verifier {
               return true;
             });
         Catalog.Mapped mapped = catalog.find(device.table());
-        if (mapped != null) {
-          tally(mapped.history(), device.key(), target);
-        }
+        Tally target =
+            mapped == null
+                ? new Tally(1)
+                : session.read(link -> tally(link, mapped.history(), device.key()));
         compare(device, source, target);
       }
+      reader.requireFullView();
       return new Summary(devices.size(), points, differences);
     }
   }
@@ -162,7 +172,8 @@ public final class Verifier {
     }
   }
 
-  private void tally(Table table, Key device, Tally tally) throws SQLException {
+  private Tally tally(Link link, Table table, Key device) throws SQLException {
+    Tally tally = new Tally(rangeSeconds * precision.perSecond());
     List<Table.Column> fields = table.fields();
     StringJoiner select = new StringJoiner(", ");
     fields.forEach(field -> select.add(expression(field)));
@@ -189,7 +200,7 @@ public final class Verifier {
           }
         },
         where.parameters());
-    link.commit();
+    return tally;
   }
 
   /** Reads by other means than the replay writes, so that a fault in those shows. */

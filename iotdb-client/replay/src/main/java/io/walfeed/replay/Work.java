@@ -3,9 +3,13 @@ package io.walfeed.replay;
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.protocol.StreamId;
+import org.jspecify.annotations.Nullable;
 
 /** What the source asks of the target. */
 sealed interface Work {
+  /** Null if it is no change. */
+  @Nullable Origin origin();
+
   /** A write. */
   record Insert(Origin origin, TableId table, Rows rows) implements Work {}
 
@@ -13,5 +17,10 @@ sealed interface Work {
   record Other(Origin origin, String database, boolean tableModel, Event event) implements Work {}
 
   /** The stream has nothing more for the topic before this position. */
-  record Skip(StreamId stream, LogPosition position) implements Work {}
+  record Skip(StreamId stream, LogPosition position) implements Work {
+    @Override
+    public @Nullable Origin origin() {
+      return null;
+    }
+  }
 }

@@ -13,7 +13,7 @@ public class AgendaTest {
 
   private static Copy crossed(long startTime, long endTime, String... paths) {
     Copy.Id id = new Copy.Id(Copy.Kind.CROSSED, "root.p", "");
-    return new Copy(id, Set.of(paths), startTime, endTime, 0);
+    return new Copy(id, Set.of(paths), startTime, endTime, List.of(), 0);
   }
 
   @Test

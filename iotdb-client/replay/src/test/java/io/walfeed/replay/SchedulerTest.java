@@ -139,7 +139,7 @@ public class SchedulerTest {
     scheduler.admit(write("b", STREAM, NOON + 1));
     Copy.Id crossed = new Copy.Id(Copy.Kind.CROSSED, "root.plant", "");
     assertEquals(
-        List.of(new Copy(crossed, Set.of("root.plant.b.*"), 5, 5, 0)),
+        List.of(new Copy(crossed, Set.of("root.plant.b.*"), 5, 5, List.of(), 0)),
         scheduler.snapshot().copies());
   }
 

@@ -1,0 +1,30 @@
+package io.walfeed.cli;
+
+import io.walfeed.replay.Replay;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that a replay says of itself at one moment.
+ *
+ * @param stall null unless work is stuck
+ */
+record ReplayReport(
+    Replay.Progress progress, Replay.Erasures erasures, Replay.@Nullable Stall stall) {
+  static ReplayReport of(Replay replay) {
+    return new ReplayReport(replay.progress(), replay.erasures(), replay.stall().orElse(null));
+  }
+
+  String totals() {
+    return String.format(Locale.ROOT, "%,d rows applied", progress.rows())
+        + count(progress.copiedRows(), "copied")
+        + count(progress.rejectedRows(), "rejected")
+        + count(erasures.deletedRows(), "deleted")
+        + count(erasures.erasedRows(), "erased")
+        + count(erasures.leftRows(), "left that IoTDB does not return");
+  }
+
+  private static String count(long rows, String what) {
+    return rows == 0 ? "" : String.format(Locale.ROOT, ", %,d %s", rows, what);
+  }
+}
