@@ -26,11 +26,15 @@ public final class BrokerRig implements AutoCloseable, LiveRegion.Agent {
   private Broker broker;
 
   public BrokerRig(Path folder, Map<Setting, String> given) {
+    this(folder, given, 1);
+  }
+
+  public BrokerRig(Path folder, Map<Setting, String> given, int nodeId) {
     Map<Setting, String> values = new HashMap<>(given);
     values.putIfAbsent(Setting.RETENTION_MIN_FREE_DISK_IN_BYTES, "0");
     this.folder = folder;
     this.settings = Settings.of(values);
-    this.host = new FakeHost(folder);
+    this.host = new FakeHost(folder, nodeId);
     createBroker();
     start();
   }

@@ -14,13 +14,12 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** DataNode 1 and its ConfigNode, which outlive the broker. Root is logged in everywhere. */
+/** A DataNode and its ConfigNode, which outlive the broker. Root is logged in everywhere. */
 public final class FakeHost implements Host {
   record Announced(long createdMs, Map<String, String> attributes) {}
 
   public final PrefixSyntax syntax = new PrefixSyntax();
-  public final List<Replies.Node> nodes =
-      new ArrayList<>(List.of(new Replies.Node(1, "127.0.0.1", 6667, "Running")));
+  public final List<Replies.Node> nodes = new ArrayList<>();
   final Map<String, Announced> topics = new HashMap<>();
   final Map<GroupKey, Registration> registrations = new LinkedHashMap<>();
   final List<NodeRemoval> removals = new ArrayList<>();
@@ -31,10 +30,11 @@ public final class FakeHost implements Host {
   private final Facts facts;
   private ClusterEvents events;
 
-  FakeHost(Path folder) {
+  FakeHost(Path folder, int nodeId) {
+    nodes.add(new Replies.Node(nodeId, "127.0.0.1", 6666 + nodeId, "Running"));
     facts =
         new Facts(
-            1,
+            nodeId,
             1,
             "cluster",
             "ms",
