@@ -8,6 +8,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
+import java.nio.file.attribute.PosixFilePermissions;
 import java.sql.Connection;
 import java.sql.DriverManager;
 import java.sql.SQLException;
@@ -30,8 +31,8 @@ public final class PostgresCluster implements AutoCloseable {
   public static final String REPLAY_USER = "replay";
 
   private static final Path DEBIAN_VERSIONS = Path.of("/usr/lib/postgresql");
-  private static final boolean ROOT = "root".equals(System.getProperty("user.name"));
-  private static final String UNPRIVILEGED = "nobody";
+  static final boolean ROOT = "root".equals(System.getProperty("user.name"));
+  static final String UNPRIVILEGED = "nobody";
 
   private final Path bin = findBinaries();
   private final Path home;
@@ -117,6 +118,13 @@ public final class PostgresCluster implements AutoCloseable {
         "jdbc:postgresql://127.0.0.1:" + port + "/" + database, USER, "");
   }
 
+  /** Writes a file such as pg_hba.conf or server.key, which counts from the next start. */
+  public void writeFile(String name, String content) throws IOException {
+    Path file = Files.writeString(data.resolve(name), content);
+    Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rw-------"));
+    Files.setOwner(file, Files.getOwner(data));
+  }
+
   /** Stops it without a checkpoint, so that the next start runs crash recovery. */
   public void crash() throws IOException {
     run("pg_ctl", "-m", "immediate", "-w", "-t", "120", "stop");
@@ -173,7 +181,7 @@ public final class PostgresCluster implements AutoCloseable {
   }
 
   /** Root's PATH lacks the sbin directories under some schedulers. */
-  private static String firstExecutable(String program) {
+  static String firstExecutable(String program) {
     return Stream.of("/usr/sbin", "/sbin")
         .map(directory -> Path.of(directory, program))
         .filter(Files::isExecutable)

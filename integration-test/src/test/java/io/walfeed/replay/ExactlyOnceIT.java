@@ -72,7 +72,7 @@ public class ExactlyOnceIT {
       }
       try (Pipeline pipeline = new Pipeline(rig.scheduler, appliers)) {
         pipeline.setPaused(false);
-        assertTrue(pipeline.admit(work.iterator()));
+        assertEquals(work.size(), pipeline.admit(work, 0, Long.MAX_VALUE));
         assertTrue(pipeline.await(Scheduler::isIdle, Await.TIMEOUT.toMillis()));
       }
       rig.checkpoint();
@@ -97,7 +97,7 @@ public class ExactlyOnceIT {
       }
       try (Pipeline pipeline = new Pipeline(rig.scheduler, appliers)) {
         pipeline.setPaused(false);
-        pipeline.admit(work.iterator());
+        pipeline.admit(work, 0, Long.MAX_VALUE);
         gate.awaitTransactions(work.size());
         gate.close();
         assertTrue(pipeline.await(Scheduler::isIdle, Await.TIMEOUT.toMillis()));
@@ -234,8 +234,8 @@ public class ExactlyOnceIT {
   @Test
   public void aLaterLayoutIsRefused() throws Exception {
     new Rig(db.url()).close();
-    db.execute("UPDATE _walfeed.layout SET version = 2");
+    db.execute("UPDATE _walfeed.layout SET version = " + (OwnTables.VERSION + 1));
     String refusal = assertThrows(ReplayException.class, () -> new Rig(db.url())).getMessage();
-    assertTrue(refusal, refusal.contains("layout version 2"));
+    assertTrue(refusal, refusal.contains("layout version " + (OwnTables.VERSION + 1)));
   }
 }

@@ -1,10 +1,16 @@
 package io.walfeed.replay;
 
+import static org.junit.Assert.assertThrows;
+
+import io.walfeed.it.support.Errors;
 import io.walfeed.protocol.StreamId;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
 import java.util.function.Consumer;
 import java.util.stream.Stream;
 
@@ -20,16 +26,19 @@ final class Rig implements AutoCloseable {
     boolean narrow;
     boolean latest;
     boolean rejects;
+    Patience patience = Patience.usual();
   }
 
   final Counters counters = new Counters();
+  final List<String> log = new CopyOnWriteArrayList<>();
+  final Target target;
   final Scheduler scheduler;
   final Catalog catalog;
   final Store store;
   final Link owner;
+  final Link worker;
   final Applier applier;
 
-  private final Target target;
   private final Setup setup = new Setup();
   private final List<Link> links = new ArrayList<>();
   private final long run;
@@ -40,7 +49,7 @@ final class Rig implements AutoCloseable {
 
   Rig(String url, Consumer<Setup> changes) throws SQLException {
     changes.accept(setup);
-    target = new Target(url, Map.of());
+    target = new Target(url, Map.of(), log::add, setup.patience);
     owner = connect();
     try {
       store = Store.claim(owner, setup.name, 0);
@@ -50,7 +59,8 @@ final class Rig implements AutoCloseable {
       scheduler =
           new Scheduler(setup.limits, store.marks(owner), store.receipts(owner), catalog::ids);
       owner.commit();
-      applier = newApplier();
+      worker = connect();
+      applier = newApplier(worker);
     } catch (SQLException | RuntimeException e) {
       close();
       throw e;
@@ -64,7 +74,10 @@ final class Rig implements AutoCloseable {
   }
 
   Applier newApplier() throws SQLException {
-    Link link = connect();
+    return newApplier(connect());
+  }
+
+  Applier newApplier(Link link) throws SQLException {
     store.enlist(link, run);
     return new Applier(link, store, catalog, setup.rejects, counters);
   }
@@ -76,6 +89,25 @@ final class Rig implements AutoCloseable {
       applier.apply(batch);
       scheduler.finish(batch);
     }
+  }
+
+  /** Applies the work on another thread. */
+  Future<?> applyLater(Work... work) {
+    FutureTask<?> task =
+        new FutureTask<>(
+            () -> {
+              apply(work);
+              return true;
+            });
+    Thread thread = new Thread(task, "rig");
+    thread.setDaemon(true);
+    thread.start();
+    return task;
+  }
+
+  void assertStops(Work work, String... parts) {
+    Errors.assertMentions(
+        assertThrows(ReplayException.class, () -> apply(work)).getMessage(), parts);
   }
 
   void checkpoint() throws SQLException {

@@ -85,8 +85,8 @@ public class LimitsIT {
     Await.until("the group has expired", () -> SANDBOX.node().log().contains(expiry));
     Await.until("its WAL is released", () -> SANDBOX.retained(db).isEmpty());
     SubscriptionPullConsumer returned = iotdb.subscribe(group, topic);
-assertRefused(() -> returned.poll(Feed.POLL_MS), "had expired", "are not in its feed");
-new Feed().drain(returned, Rows.write(iotdb.tree(), db + ".e", 0, 5));
+    assertRefused(() -> returned.poll(Feed.POLL_MS), "had expired", "are not in its feed");
+    new Feed().drain(returned, Rows.write(iotdb.tree(), db + ".e", 0, 5));
   }
 
   @Test

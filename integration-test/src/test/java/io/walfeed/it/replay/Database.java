@@ -18,6 +18,7 @@ import org.junit.rules.ExternalResource;
 /** An empty PostgreSQL database for one test. */
 public final class Database extends ExternalResource {
   private final Supplier<PostgresCluster> cluster;
+  private final String options;
   private String name;
   private Connection connection;
 
@@ -26,12 +27,18 @@ public final class Database extends ExternalResource {
   }
 
   public Database(Supplier<PostgresCluster> cluster) {
+    this(cluster, "");
+  }
+
+  /** With options of CREATE DATABASE. */
+  public Database(Supplier<PostgresCluster> cluster, String options) {
     this.cluster = cluster;
+    this.options = options;
   }
 
   @Override
   protected void before() throws SQLException {
-    name = cluster.get().createDatabase();
+    name = cluster.get().createDatabase(options);
   }
 
   public String name() {

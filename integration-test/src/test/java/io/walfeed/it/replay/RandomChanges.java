@@ -1,8 +1,10 @@
 package io.walfeed.it.replay;
 
 import io.walfeed.it.support.Iotdb;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
 
 /**
@@ -15,6 +17,8 @@ abstract class RandomChanges {
 
   /** Spreads the times over two of IoTDB's partitions. */
   private static final long DAY_MS = 86_400_000;
+
+  private static final AtomicInteger NEXT_MARKER = new AtomicInteger(0x7A5C_3E00);
 
   final Oracle oracle;
   final Iotdb iotdb;
@@ -63,7 +67,23 @@ abstract class RandomChanges {
   }
 
   private void write(int device, long time) throws Exception {
-    Long[][] rows = {row(time), row(time())};
+    write(device, row(time), row(time()));
+  }
+
+  /** Gives each device a last write, and returns the values, which occur nowhere else. */
+  List<Integer> writeMarkers() throws Exception {
+    List<Integer> markers = new ArrayList<>();
+    for (int device = 0; device < DEVICES; device++) {
+      markers.add(NEXT_MARKER.incrementAndGet());
+      write(
+          device,
+          new Long[] {DAY_MS / 2, (long) markers.get(device), null},
+          new Long[] {1L, 1L, null});
+    }
+    return markers;
+  }
+
+  private void write(int device, Long[]... rows) throws Exception {
     insert(device, rows);
     for (Long[] row : rows) {
       oracle.wrote(key(device), row[0], "a", row[1]);

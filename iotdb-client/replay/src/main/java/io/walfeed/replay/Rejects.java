@@ -11,10 +11,6 @@ import org.jspecify.annotations.Nullable;
 final class Rejects {
   private Rejects() {}
 
-  static String toJson(Rows rows, int row) {
-    return toJson(rows, row, Encoding.of("UTF8"));
-  }
-
   /** The result has only characters that the database can hold. */
   static String toJson(Rows rows, int row, Encoding encoding) {
     JsonObject key = new JsonObject();

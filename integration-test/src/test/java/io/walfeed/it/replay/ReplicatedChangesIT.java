@@ -1,0 +1,119 @@
+package io.walfeed.it.replay;
+
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.junit.Assert.assertTrue;
+
+import io.walfeed.it.support.Await;
+import io.walfeed.it.support.Iotdb;
+import io.walfeed.it.support.SharedSandbox;
+import io.walfeed.sandbox.DataNode;
+import io.walfeed.sandbox.Sandbox;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.stream.Stream;
+import org.junit.AfterClass;
+import org.junit.BeforeClass;
+import org.junit.Rule;
+import org.junit.Test;
+
+/**
+ * Random changes on two DataNodes with two replicas, replayed from one {@code --source}. Every
+ * delete reaches both nodes, and the second must not erase what was written after it. {@code
+ * -Dwalfeed.seed=N} tries other changes.
+ */
+public class ReplicatedChangesIT {
+  private static final int SEEDS = 3;
+  private static final int STEPS = 60;
+  private static final long FIRST_SEED = Long.getLong("walfeed.seed", 1);
+
+  private static Sandbox cluster;
+
+  @Rule public final Iotdb iotdb = new Iotdb(() -> cluster);
+  @Rule public final Database db = new Database();
+
+  @BeforeClass
+  public static void startCluster() {
+    cluster =
+        SharedSandbox.builder("replicated")
+            .dataNodes(2)
+            .replicas(2)
+            .heap("1500m")
+            .jvmFlag("-XX:TieredStopAtLevel=1")
+            .set("enable_wal_compression", "false")
+            .start();
+  }
+
+  @AfterClass
+  public static void stopCluster() {
+    cluster.close();
+  }
+
+  @Test
+  public void bothModelsEndWithWhatWasAcknowledged() throws Exception {
+    List<RandomChanges> all = new ArrayList<>();
+    for (long seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
+      all.add(RandomChanges.ofTree(iotdb, seed));
+      all.add(RandomChanges.ofTable(iotdb, seed));
+    }
+    catchUp(all);
+    for (RandomChanges changes : all) {
+      changes.make(STEPS);
+    }
+    catchUp(all);
+    List<Integer> markers = new ArrayList<>();
+    for (RandomChanges changes : all) {
+      changes.make(STEPS);
+      markers.addAll(changes.writeMarkers());
+    }
+    awaitReplicas(markers);
+    catchUp(all);
+    for (RandomChanges changes : all) {
+      changes.oracle.assertHeldBy(db, changes.table);
+      changes.oracle.assertNewestHeldBy(db, changes.table + "_latest");
+    }
+  }
+
+  /** Side by side, since a replay waits for some seconds if a region's leader has changed. */
+  private void catchUp(List<RandomChanges> all) throws Exception {
+    List<Callable<String>> runs = new ArrayList<>();
+    for (RandomChanges changes : all) {
+      Replays replays = new Replays(iotdb, changes.topic, db.url());
+      runs.add(() -> replays.catchUp("--latest", "--workers", "2"));
+    }
+    ExecutorService threads = Executors.newCachedThreadPool();
+    try {
+      for (Future<String> run : threads.invokeAll(runs)) {
+        run.get();
+      }
+    } finally {
+      threads.shutdownNow();
+    }
+  }
+
+  /** A replica applies a region's changes in order, so it has them all once it has the last. */
+  private static void awaitReplicas(List<Integer> lastValues) throws Exception {
+    for (DataNode node : cluster.dataNodes()) {
+      Await.untilAsserted(
+          () -> {
+            StringBuilder wal = new StringBuilder();
+            try (Stream<Path> files = Files.walk(node.walDir())) {
+              for (Path file : files.filter(path -> path.toString().endsWith(".wal")).toList()) {
+                wal.append(Files.readString(file, ISO_8859_1));
+              }
+            }
+            for (int value : lastValues) {
+              byte[] bytes = ByteBuffer.allocate(Integer.BYTES).putInt(value).array();
+              assertTrue(
+                  node.name() + " lacks " + value, wal.indexOf(new String(bytes, ISO_8859_1)) >= 0);
+            }
+          });
+    }
+  }
+}

@@ -1,0 +1,247 @@
+package io.walfeed.replay;
+
+import static io.walfeed.it.support.Errors.assertMentions;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
+
+import io.walfeed.it.replay.Database;
+import io.walfeed.it.replay.Freeze;
+import io.walfeed.it.replay.SharedPostgres;
+import io.walfeed.it.support.Await;
+import io.walfeed.postgres.PgBouncer;
+import io.walfeed.postgres.PostgresCluster;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
+import java.time.Duration;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Future;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.junit.Rule;
+import org.junit.Test;
+import org.junit.rules.TemporaryFolder;
+import org.junit.rules.Timeout;
+
+/** Settings, locks, frozen backends and poolers: nothing changes a result or waits for ever. */
+public class SessionsIT {
+  private static final Patience SHORT =
+      new Patience(
+          Duration.ofMillis(100),
+          Duration.ofSeconds(10),
+          Duration.ofSeconds(1),
+          Duration.ofHours(1));
+
+  @Rule public final Database db = new Database();
+  @Rule public final TemporaryFolder folder = new TemporaryFolder();
+  @Rule public final Timeout timeout = Timeout.seconds(300);
+
+  private final Script script = new Script(1);
+
+  private static final String HOSTILE_SETTINGS =
+      """
+      statement_timeout=1ms lock_timeout=1ms idle_session_timeout=500ms \
+      idle_in_transaction_session_timeout=500ms default_transaction_isolation=serializable \
+      default_transaction_read_only=on default_transaction_deferrable=on exit_on_error=on \
+      DateStyle=German TimeZone=Pacific/Apia extra_float_digits=-10 bytea_output=escape \
+      row_security=off standard_conforming_strings=off array_nulls=off transform_null_equals=on \
+      quote_all_identifiers=on work_mem=64kB client_encoding=LATIN1 search_path=public,pg_catalog""";
+
+  @Test
+  public void noSettingOfTheDatabaseChangesAResult() throws Exception {
+    prepareTraps();
+    for (String setting : HOSTILE_SETTINGS.split(" ")) {
+      String[] sides = setting.split("=");
+      String value = "search_path".equals(sides[0]) ? sides[1] : "'" + sides[1] + "'";
+      db.execute(
+          "ALTER ROLE replay IN DATABASE %s SET %s = %s".formatted(db.name(), sides[0], value));
+    }
+    assertExact(db.url());
+  }
+
+  @Test
+  public void noParameterOfTheUrlChangesAResult() throws Exception {
+    prepareTraps();
+    assertExact(
+        db.url()
+            + "?binaryTransfer=false&preferQueryMode=simple&readOnly=true&autosave=always"
+            + "&maxResultBuffer=10&prepareThreshold=0&options=-c%20"
+            + HOSTILE_SETTINGS.replace(" ", "%20-c%20").replace("=", "%3D"));
+  }
+
+  private void prepareTraps() throws SQLException {
+    db.prepare(
+        """
+        CREATE DOMAIN public.text AS varchar(1); CREATE TABLE public.pg_namespace ();
+        CREATE TABLE p (device pg_catalog.text, time timestamptz);
+        ALTER TABLE p ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+        CREATE POLICY everything ON p USING (true);
+        CREATE FUNCTION slow() RETURNS trigger LANGUAGE plpgsql
+          AS $$ BEGIN PERFORM pg_sleep(0.05); RETURN NULL; END $$;
+        CREATE TRIGGER slow AFTER DELETE ON p EXECUTE FUNCTION slow()
+        """);
+  }
+
+  private void assertExact(String url) throws Exception {
+    try (Rig rig = new Rig(url, s -> s.rejects = true)) {
+      rig.apply(
+          script.tree("root.p.`a\\b`", 1, "d", 0.1 + 0.2, "x", new byte[] {0, '\\'}, "s", "€\\"),
+          script.tree("root.p.`a\\b`", 1, "day", new Script.Typed(ValueType.DATE, 20111230)),
+          script.tree("root.p.`a\\b`", 2, "s", "zero \0"),
+          script.tree("root.p.`a\\b`", 3, "d", 1.0),
+          script.delete("root.p.*.d", 3, 3));
+      rig.checkpoint();
+      assertEquals(1, rig.counters.rejectedRows.sum());
+      assertEquals(0, rig.counters.retries.sum());
+      // The owner idles past its timeout, and the worker does so in a transaction.
+      rig.worker.execute("SELECT 1");
+      rig.connect().execute("SELECT pg_sleep(0.6)");
+      rig.worker.commit();
+      assertEquals(
+          List.of("0.30000000000000004 \\x005c €\\ 20111230 1970-01-01 00:00:00.001+00"),
+          rig.owner.query(
+              "SELECT concat_ws(' ', d, x, s, to_char(day, 'YYYYMMDD'), time) FROM public.p",
+              row -> row.getString(1)));
+    }
+  }
+
+  @Test
+  public void aFrozenBackendTimesOutAsAnOutageAndNothingIsLost() throws Exception {
+    db.audit();
+    Work write = script.tree("root.p.d", 1, "v", 1);
+    try (Rig rig = new Rig(db.url(), s -> s.patience = SHORT);
+        Freeze freeze = new Freeze(rig.worker.backendPid())) {
+      SQLException failure = assertThrows(SQLException.class, () -> rig.apply(write));
+      assertTrue(Faults.isOutage(failure));
+      assertMentions(Faults.describe(failure), "timed out", "backend " + freeze.pid());
+      assertMentions("" + rig.log, "backend " + freeze.pid() + " does not answer");
+    }
+    try (Rig rig = new Rig(db.url())) {
+      rig.apply(write);
+    }
+    db.assertNothingAppliedTwice();
+  }
+
+  @Test
+  public void aFrozenOwnerIsWaitedForAndNotTakenForARival() throws Exception {
+    try (Rig rig = new Rig(db.url());
+        Freeze freeze = new Freeze(rig.owner.backendPid())) {
+      Link next = rig.connect();
+      assertMentions(
+          assertThrows(StartOver.class, () -> Store.claim(next, "r", freeze.pid())).getMessage(),
+          "backend " + freeze.pid());
+    }
+  }
+
+  @Test
+  public void aReadGoesOnThroughANewConnection() throws Exception {
+    AtomicInteger attempts = new AtomicInteger();
+    try (ReadSession session = new ReadSession(new Target(db.url(), Map.of(), line -> {}, SHORT));
+        Freeze freeze = new Freeze(session.read(Link::backendPid))) {
+      long pid =
+          session.read(
+              link -> {
+                attempts.incrementAndGet();
+                return link.number("SELECT pg_backend_pid()");
+              });
+      assertTrue(pid != freeze.pid());
+    }
+    assertEquals(2, attempts.get());
+  }
+
+  @Test
+  public void aStatementThatIsMerelyLongIsReportedAndLeftAlone() throws Exception {
+    try (Rig rig = new Rig(db.url() + "?socketTimeout=1&queryTimeout=1", s -> s.patience = SHORT)) {
+      assertEquals(1, rig.worker.number("SELECT 1 FROM pg_sleep(3)"));
+      assertMentions("" + rig.log, "has not finished its statement");
+    }
+  }
+
+  @Test
+  public void aWaitForALockNamesItsHolder() throws Exception {
+    try (Rig rig = new Rig(db.url(), s -> s.patience = SHORT)) {
+      rig.apply(script.tree("root.p.d", 1, "v", 1));
+      Link holder = rig.connect();
+      holder.execute("LOCK p");
+      Future<?> write = rig.applyLater(script.tree("root.p.d", 2, "v", 2));
+      String cause = "a lock that backend " + holder.backendPid() + " holds";
+      Await.until(
+          "it is reported", () -> rig.log.toString().contains(cause) && rig.target.isStalled());
+      holder.commit();
+      write.get();
+      Await.until("it is over", () -> !rig.target.isStalled());
+    }
+    assertEquals(2, db.count("p"));
+  }
+
+  @Test
+  public void aNewColumnWaitsForALongReadWithoutHoldingUpOtherReaders() throws Exception {
+    try (Rig rig = new Rig(db.url());
+        Connection reader = db.connect();
+        Statement longRead = reader.createStatement()) {
+      rig.apply(script.tree("root.p.d", 1, "v", 1));
+      longRead.execute("SET application_name = report; BEGIN; SELECT FROM p");
+      Work.Insert wider = script.tree("root.p.d", 2, "w", 2);
+      SQLException failure =
+          assertThrows(
+              SQLException.class,
+              () -> rig.catalog.ensure(rig.owner, wider.table(), List.of(wider.rows())));
+      assertMentions(
+          Faults.describe(failure), "ALTER TABLE", "(" + PostgresCluster.USER + ", report)");
+
+      Future<?> write = rig.applyLater(wider);
+      Await.until(
+          "others read meanwhile", () -> db.count("p") == 1 && rig.counters.retries.sum() > 1);
+      assertFalse(write.isDone());
+      longRead.execute("COMMIT");
+      write.get();
+    }
+    db.assertRows("SELECT v, w FROM p ORDER BY time", "1|null", "null|2");
+  }
+
+  private PgBouncer pooler(String... settings) throws Exception {
+    return new PgBouncer(SharedPostgres.get(), folder.getRoot().toPath(), settings);
+  }
+
+  @Test
+  public void aSmallPoolOrAConnectionLimitMeansFewerWorkers() throws Exception {
+    try (PgBouncer pooler = pooler("pool_mode = session", "default_pool_size = 5")) {
+      assertFewerWorkers(pooler.url(db.name()));
+    }
+    Await.until(
+        "the pool has gone",
+        () -> db.count("pg_stat_activity WHERE datname = current_database()") == 1);
+    // The test's own connection counts too.
+    db.execute("ALTER DATABASE " + db.name() + " CONNECTION LIMIT 6");
+    assertFewerWorkers(db.url());
+    assertEquals(4, db.count("p"));
+  }
+
+  /** Of five connections the rig has two, and one stays free. */
+  private void assertFewerWorkers(String url) throws Exception {
+    try (Rig rig = new Rig(url)) {
+      assertEquals(rig.owner.number("SELECT pg_backend_pid()"), rig.owner.backendPid());
+      List<Link> workers = Poolers.connectWorkers(rig.target, rig.owner, 8, rig.log::add);
+      assertEquals(List.of("PostgreSQL has room for 2 of 8 workers"), rig.log);
+      for (Link worker : workers) {
+        rig.scheduler.admit(script.tree("root.p.d" + worker.backendPid(), 1, "v", 1));
+        Batch batch = rig.scheduler.take();
+        rig.newApplier(worker).apply(batch);
+        rig.scheduler.finish(batch);
+        worker.closeIdle();
+      }
+    }
+  }
+
+  @Test
+  public void aPoolerInTransactionModeIsRefusedBeforeAnyLockIsTaken() throws Exception {
+    try (PgBouncer pooler = pooler("pool_mode = transaction")) {
+      SQLException refusal = assertThrows(SQLException.class, () -> new Rig(pooler.url(db.name())));
+      assertMentions(refusal.getMessage(), "must be in session mode");
+      assertFalse(Faults.isOutage(refusal));
+      assertEquals(0, db.count("_walfeed.replays"));
+    }
+  }
+}
