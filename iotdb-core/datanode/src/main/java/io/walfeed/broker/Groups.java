@@ -218,10 +218,7 @@ final class Groups {
 
   void expireIdle(long expiryMs) {
     for (Subscription subscription : subscriptions.all()) {
-      // Nobody can join a topic that is not served here, so its groups do not count as idle.
-      if (!subscription.isExpired()
-          && subscription.topic.failure() == null
-          && subscription.idleMs() >= expiryMs) {
+      if (!subscription.isExpired() && subscription.idleMs() >= expiryMs) {
         expireUnlessJoined(subscription, expiryMs);
       }
     }

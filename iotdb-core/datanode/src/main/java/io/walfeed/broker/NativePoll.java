@@ -47,7 +47,8 @@ final class NativePoll {
       parts.access().requireRead(subscription.topic);
       parts.access().requireControl(subscription);
       String failure = subscription.failure();
-      failure = failure != null ? failure : subscription.takeGap();
+      // A poll for no bytes only keeps the member alive, and its program may never see the answer.
+      failure = failure == null && request.maxBytes() > 0 ? subscription.takeGap() : failure;
       if (failure != null) {
         throw new Refusal(Failure.Code.STREAM_FAILED, failure);
       }

@@ -220,8 +220,9 @@ final class Subscription {
     }
   }
 
+  /** Nobody can join a topic that is not served here, so its groups do not count as idle. */
   long idleMs() {
-    return members.isEmpty() ? context.clock().millis() - activeMs : 0;
+    return members.isEmpty() && topic.failure() == null ? context.clock().millis() - activeMs : 0;
   }
 
   /** Lets no member join from now on, unless one has come in the meantime. */

@@ -7,6 +7,8 @@ import java.util.Map;
 public final class PrefixSyntax implements Syntax {
   private volatile Runnable onMatch = () -> {};
 
+  private volatile Runnable onDatabase = () -> {};
+
   public Topic topic(String prefix, String... moreAttributes) {
     Map<String, String> attributes = new HashMap<>(Map.of("mode", "incremental", "path", prefix));
     for (int i = 0; i < moreAttributes.length; i += 2) {
@@ -20,11 +22,17 @@ public final class PrefixSyntax implements Syntax {
     onMatch = action;
   }
 
+  /** Runs when a topic meets a database for the first time. */
+  public void onDatabase(Runnable action) {
+    onDatabase = action;
+  }
+
   @Override
   public SeriesPattern path(String text) {
     return new SeriesPattern() {
       @Override
       public boolean mayOverlapDatabase(String database) {
+        onDatabase.run();
         return text.startsWith(database);
       }
 
@@ -46,7 +54,8 @@ public final class PrefixSyntax implements Syntax {
 
       @Override
       public boolean mayOverlap(String pathPattern) {
-        return pathPattern.startsWith(text);
+        return pathPattern.startsWith(text)
+            || (pathPattern.endsWith(".**") && text.startsWith(pathPattern.replace("**", "")));
       }
 
       @Override

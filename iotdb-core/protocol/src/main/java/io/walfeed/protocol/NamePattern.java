@@ -39,7 +39,7 @@ public final class NamePattern {
 
   /** Class intersections and unions, back-references, and escapes and flags that differ. */
   private static final Pattern READ_DIFFERENTLY =
-      Pattern.compile("&&|\\[[^\\]]*\\[|\\\\[0-9vQpP]|\\(\\?[a-zA-Z-]*U");
+      Pattern.compile("&&|\\[[^\\]]*\\[|\\\\[0-9bBvQpP]|\\(\\?[a-zA-Z-]*U");
 
   private static final Pattern COUNT = Pattern.compile("\\{(\\d{1,9})(?:,(\\d{0,9}))?}");
 
