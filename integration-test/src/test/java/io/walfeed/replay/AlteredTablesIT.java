@@ -89,6 +89,10 @@ public class AlteredTablesIT {
         "trigger",
         "column \"v\"");
     assertStopsAfter(FUNCTION.formatted("RETURN NULL") + TRIGGER, "trigger", "dropped a row");
+    assertStopsAfter(
+        FUNCTION.formatted("EXECUTE 'DELETE FROM ' || TG_RELID::regclass; RETURN NULL")
+            + "CREATE TRIGGER f AFTER INSERT ON TABLE EXECUTE FUNCTION f()",
+        "dropped a row");
     assertStopsAfter("CREATE RULE r AS ON INSERT TO TABLE DO INSTEAD NOTHING", "rule r");
     assertStopsAfter("ALTER TABLE TABLE SET UNLOGGED", "unlogged");
     assertStopsAfter(

@@ -50,6 +50,7 @@ public class PreparedTablesIT {
         List.of(
             "a integer NOT NULL",
             "a integer CHECK (a IS NOT NULL)",
+            "a integer, twice integer NOT NULL GENERATED ALWAYS AS (2 * a) STORED",
             "a integer NOT NULL DEFAULT -1");
     for (int i = 0; i < definitions.size(); i++) {
       String table = "t" + i;
@@ -63,11 +64,11 @@ public class PreparedTablesIT {
         }
         assertEquals(0, rig.counters.rejectedRows.sum());
         rig.apply(script.table(table, "k", 500, "b", 5), script.table(table, "k", 501, "a", 6));
-        assertEquals(i < 2 ? 1 : 0, rig.counters.rejectedRows.sum());
+        assertEquals(i < 3 ? 1 : 0, rig.counters.rejectedRows.sum());
       }
       assertEquals(200, db.count(table + " WHERE a = b"));
     }
-    db.assertRows("SELECT a, b FROM t2 WHERE a IS DISTINCT FROM b ORDER BY 1", "-1|5", "6|null");
+    db.assertRows("SELECT a, b FROM t3 WHERE a IS DISTINCT FROM b ORDER BY 1", "-1|5", "6|null");
   }
 
   private void overwriteAndDelete(Rig rig) throws Exception {

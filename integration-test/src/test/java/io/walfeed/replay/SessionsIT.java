@@ -8,6 +8,7 @@ import static org.junit.Assert.assertTrue;
 
 import io.walfeed.it.replay.Database;
 import io.walfeed.it.replay.Freeze;
+import io.walfeed.it.replay.PostgresProxy;
 import io.walfeed.it.replay.SharedPostgres;
 import io.walfeed.it.support.Await;
 import io.walfeed.postgres.PgBouncer;
@@ -69,6 +70,36 @@ public class SessionsIT {
             + "?binaryTransfer=false&preferQueryMode=simple&readOnly=true&autosave=always"
             + "&maxResultBuffer=10&prepareThreshold=0&options=-c%20"
             + HOSTILE_SETTINGS.replace(" ", "%20-c%20").replace("=", "%3D"));
+  }
+
+  @Test
+  public void aTimeoutThatEndsASessionAtOnceIsTurnedOffAtTheLogin() throws Exception {
+    db.execute("ALTER ROLE replay IN DATABASE " + db.name() + " SET idle_session_timeout = 1");
+    try (PostgresProxy proxy = new PostgresProxy(SharedPostgres.get().port())) {
+      proxy.delayFirstStatements(Duration.ofMillis(200));
+      try (Link link = new Target(proxy.url(db.name()), Map.of()).connect()) {
+        assertEquals(1, link.number("SELECT 1"));
+      }
+    }
+  }
+
+  @Test
+  public void theHeartbeatFindsAFrozenBackendThatHasNoWork() throws Exception {
+    try (Rig rig = new Rig(db.url(), s -> s.patience = SHORT);
+        Freeze freeze = new Freeze(rig.owner.backendPid())) {
+      Await.Action idle =
+          () ->
+              Await.until(
+                  "it fails",
+                  () -> {
+                    rig.owner.heartbeat();
+                    return false;
+                  });
+      assertMentions(
+          assertThrows(SQLException.class, idle::run).getMessage(),
+          "timed out",
+          "backend " + freeze.pid());
+    }
   }
 
   private void prepareTraps() throws SQLException {

@@ -11,10 +11,12 @@ import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.net.Socket;
 import java.nio.ByteBuffer;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.locks.LockSupport;
 import org.slf4j.LoggerFactory;
 
 /** Stands between a client and PostgreSQL on loopback, and reads the client's messages. */
@@ -30,6 +32,8 @@ public final class PostgresProxy implements AutoCloseable {
   private final List<Socket> sockets = new CopyOnWriteArrayList<>();
   private final List<Long> bytesBetweenSyncs = new CopyOnWriteArrayList<>();
   private final AtomicReference<Cut> cut = new AtomicReference<>();
+
+  private volatile Duration firstDelay = Duration.ZERO;
 
   public PostgresProxy(int serverPort) throws IOException {
     this.serverPort = serverPort;
@@ -50,6 +54,11 @@ public final class PostgresProxy implements AutoCloseable {
 
   public void cutNextCommit(Cut how) {
     cut.set(how);
+  }
+
+  /** Holds back each session's first message after the login, as a slow network would. */
+  public void delayFirstStatements(Duration delay) {
+    firstDelay = delay;
   }
 
   public boolean hasCut() {
@@ -108,6 +117,7 @@ public final class PostgresProxy implements AutoCloseable {
       int startup = in.readInt();
       out.write(
           ByteBuffer.allocate(startup).putInt(startup).put(in.readNBytes(startup - 4)).array());
+      LockSupport.parkNanos(firstDelay.toNanos());
       long unsynced = 0;
       boolean hasReceipt = false;
       while (true) {

@@ -11,7 +11,8 @@ import org.jspecify.annotations.Nullable;
  *
  * @param slots the number of columns that it has ever had
  * @param columns by name, in the table's order
- * @param constrained a CHECK, or a partition's NOT NULL, may refuse a part of a row
+ * @param constrained a CHECK, or NOT NULL on a partition or a generated column, may refuse a part
+ *     of a row
  * @param triggered a trigger may change or drop a row as it is written
  * @param unreadable why the role may not see every row
  * @param unwritable why rows written to it may not stay in it
@@ -40,11 +41,16 @@ record Definition(
       boolean notNull,
       @Nullable String defaultSql,
       boolean automatic,
-      boolean exact) {}
+      boolean exact) {
+    /** It is computed from other columns, which then must be there. */
+    boolean constrainsOthers() {
+      return notNull && automatic && defaultSql != null && !defaultSql.startsWith("nextval(");
+    }
+  }
 
-  /** Bits 1 and 2 are ROW and BEFORE, and 4 and 16 are INSERT and UPDATE. */
-  private static final String REWRITING_TRIGGER =
-      "tgtype & 3 = 3 AND tgtype & 20 <> 0 AND tgenabled <> 'D'";
+  /** Bits 4 and 16 are INSERT and UPDATE. Foreign keys have internal triggers. */
+  private static final String WRITE_TRIGGER =
+      "tgtype & 20 <> 0 AND tgenabled <> 'D' AND NOT tgisinternal";
 
   // A catalog row gets a new xmin whenever it changes. These are index lookups, since many
   // transactions run them.
@@ -63,7 +69,7 @@ record Definition(
           "row_security_active(c.oid),"
               + " (SELECT sum(xmin::text::bigint) FROM pg_policy WHERE polrelid = c.oid)",
           "(SELECT count(*) FROM pg_trigger WHERE "
-              + REWRITING_TRIGGER
+              + WRITE_TRIGGER
               + " AND pg_partition_root(tgrelid) = c.oid)");
 
   private static final String KIND =
@@ -99,7 +105,7 @@ record Definition(
          WHERE relpersistence <> 'p' AND relkind = 'r')
       FROM t
       """
-          .formatted(REWRITING_TRIGGER);
+          .formatted(WRITE_TRIGGER);
 
   private static final String HIDDEN_ROWS =
       "row-level security hides rows of %s from this role: give it a policy USING (true), or"
@@ -131,8 +137,9 @@ record Definition(
     Guard unchanged = guard;
     Map<String, Attribute> columns = columns(link, table);
     columns.values().removeIf(column -> column.number > stable.slots);
+    boolean computed = columns.values().stream().anyMatch(Attribute::constrainsOthers);
     if (kind.plain) {
-      return new Definition(kind.oid, kind.slots, columns, false, false, null, null, guard);
+      return new Definition(kind.oid, kind.slots, columns, computed, false, null, null, guard);
     }
     return link.query(
             TRAITS,
@@ -143,7 +150,7 @@ record Definition(
                   stable.oid,
                   stable.slots,
                   columns,
-                  row.getBoolean(1),
+                  computed || row.getBoolean(1),
                   row.getBoolean(2),
                   filtered.contains("r") ? hidden : null,
                   filtered.isEmpty()

@@ -54,6 +54,7 @@ final class Link implements AutoCloseable {
   private final CommitCheck check = new CommitCheck();
   private int lockTimeouts;
   private long calls;
+  private long heartbeatNanos = System.nanoTime();
 
   // Shared with the watchdog.
   private volatile long pendingCall;
@@ -110,6 +111,18 @@ final class Link implements AutoCloseable {
     String pid = call("", () -> text("SELECT pg_backend_pid()"));
     connection.setAutoCommit(false);
     return Integer.parseInt(pid) == backendPid;
+  }
+
+  /**
+   * Now and then makes a round trip, between transactions. The watchdog then finds a frozen server
+   * even while every worker is idle, or seems to be in a long statement.
+   */
+  void heartbeat() throws SQLException {
+    if (System.nanoTime() - heartbeatNanos > watchdog.patience.notice().toNanos()) {
+      heartbeatNanos = System.nanoTime();
+      number("SELECT 1");
+      commit();
+    }
   }
 
   Encoding encoding() {

@@ -301,7 +301,7 @@ final class Mapper {
         // The rest of such a key, like a serial number, is the user's own.
         actual.forEach(
             (name, column) -> {
-              if (column.automatic() || !PgType.TEXT.sql.equals(column.type())) {
+              if (column.defaultSql() != null || !PgType.TEXT.sql.equals(column.type())) {
                 tags.remove(name);
               }
             });

@@ -1,5 +1,6 @@
 package io.walfeed.replay;
 
+import java.net.SocketTimeoutException;
 import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -16,8 +17,10 @@ final class SessionSettings {
   /** The first whose unique keys can include nulls. */
   static final int OLDEST_SERVER = 15;
 
+  /** Start-up options, for when {@link #mayBeItsTimeout}. */
+  static final String NO_TIMEOUTS = "-c statement_timeout=0 -c idle_session_timeout=0";
+
   private static final int FIRST_WITH_TRANSACTION_TIMEOUT = 17;
-  private static final int ATTEMPTS = 20;
 
   // Keep-alives make the server drop the locks of a replay whose machine has vanished.
   private static final String SETTINGS =
@@ -90,20 +93,18 @@ final class SessionSettings {
     }
   }
 
-  /** A very short statement_timeout can cancel the statement that turns it off. */
   private static void endTimeouts(Connection connection, int version) throws SQLException {
     String sql = "SET statement_timeout = 0; SET idle_session_timeout = 0";
-    for (int attempt = 1; true; attempt++) {
-      try (Statement statement = unprepared(connection)) {
-        statement.execute(
-            version < FIRST_WITH_TRANSACTION_TIMEOUT ? sql : "SET transaction_timeout = 0; " + sql);
-        return;
-      } catch (SQLException e) {
-        if (!Faults.isContention(e) || attempt == ATTEMPTS) {
-          throw e;
-        }
-      }
+    try (Statement statement = unprepared(connection)) {
+      statement.execute(
+          version < FIRST_WITH_TRANSACTION_TIMEOUT ? sql : "SET transaction_timeout = 0; " + sql);
     }
+  }
+
+  /** A very short timeout can end a session, or its statement, before SET has turned it off. */
+  static boolean mayBeItsTimeout(SQLException e) {
+    return Faults.is(e, "57014", "57P05", Faults.CONNECTION_LOST)
+        && !(e.getCause() instanceof SocketTimeoutException);
   }
 
   /** Returns the backend's process id. A pooler gives the driver a made-up one. */

@@ -174,13 +174,8 @@ final class Target {
     SQLException failure = null;
     for (String kind : wantedKinds()) {
       for (Server server : inTurn) {
-        Properties login = login(server);
-        login.remove("targetServerType");
-        login.setProperty("socketTimeout", "" + Math.max(1, timeout.toSeconds()));
         try {
-          Connection connection = requireNonNull(new Driver().connect(jdbcUrl(server), login));
-          SessionSettings.requireKind(connection, kind);
-          return connection;
+          return dial(server, kind, timeout);
         } catch (SQLException e) {
           if (!Faults.is(e, Faults.CANNOT_CONNECT, Faults.CONNECTION_LOST, "57P03")) {
             throw Grants.explainLogin(e, database, properties.getProperty("user"));
@@ -190,6 +185,24 @@ final class Target {
       }
     }
     throw requireNonNull(failure);
+  }
+
+  private Connection dial(Server server, String kind, Duration timeout) throws SQLException {
+    Properties login = login(server);
+    login.remove("targetServerType");
+    login.setProperty("socketTimeout", "" + Math.max(1, timeout.toSeconds()));
+    Connection connection = requireNonNull(new Driver().connect(jdbcUrl(server), login));
+    try {
+      SessionSettings.requireKind(connection, kind);
+    } catch (SQLException e) {
+      if (!SessionSettings.mayBeItsTimeout(e)) {
+        throw e;
+      }
+      login.merge("options", SessionSettings.NO_TIMEOUTS, (given, ours) -> given + " " + ours);
+      connection = requireNonNull(new Driver().connect(jdbcUrl(server), login));
+      SessionSettings.requireKind(connection, kind);
+    }
+    return connection;
   }
 
   /** In order of preference, from target_session_attrs or the driver's targetServerType. */
