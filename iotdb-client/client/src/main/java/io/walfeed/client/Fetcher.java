@@ -1,6 +1,7 @@
 package io.walfeed.client;
 
 import io.walfeed.client.WalfeedException.Kind;
+import io.walfeed.protocol.CursorMemory;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.protocol.Requests;
@@ -40,6 +41,7 @@ final class Fetcher {
   private final Requests.Join join;
   private final String topic;
   private volatile @Nullable Connection connection;
+  private CursorMemory cursors = new CursorMemory();
   private boolean joinedBefore;
   private long backOffMs;
   private long retryAtMs = NEVER;
@@ -93,6 +95,7 @@ final class Fetcher {
       exchange.update(buffer -> buffer.deferResume(node, streamsOf(description)));
     }
     exchange.update(buffer -> buffer.joined(node, description.streams()));
+    cursors = new CursorMemory();
     joinedBefore = true;
     lastPollMs = environment.nowMs();
   }
@@ -195,8 +198,10 @@ final class Fetcher {
 
   private void poll(Connection open, Requests.Poll request) {
     long seeks = exchange.get(FetchBuffer::seeks);
-    List<ByteBuffer> buffers = open.exchange(RequestType.POLL, request);
-    Replies.Poll reply = open.decode(buffers.get(0), Replies.Poll.class);
+    List<ByteBuffer> buffers =
+        open.exchange(
+            RequestType.POLL, new Requests.Poll(request.maxWaitMs(), request.maxBytes(), true));
+    Replies.Poll reply = cursors.complete(open.decode(buffers.get(0), Replies.Poll.class));
     List<List<Change>> changes = new ArrayList<>();
     for (Replies.Batch batch : reply.batches()) {
       changes.add(BatchDecoder.decode(batch, buffers.get(1 + changes.size())));
