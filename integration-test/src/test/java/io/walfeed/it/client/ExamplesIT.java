@@ -121,6 +121,7 @@ public class ExamplesIT {
   private static final class CrashingStore implements Examples.Store {
     final List<Change> applied = new ArrayList<>();
     final Map<RegionStream, String> saved = new HashMap<>();
+    boolean crashes = true;
 
     @Override
     public List<String> positions() {
@@ -130,7 +131,7 @@ public class ExamplesIT {
     @Override
     public void applyAtomically(List<Change> changes, Map<RegionStream, Position> positions) {
       positions.forEach((stream, position) -> saved.put(stream, position.toString()));
-      if (applied.addAll(changes) && applied.size() == 1) {
+      if (applied.addAll(changes) && crashes && applied.size() == 1) {
         throw new ArithmeticException("crash");
       }
     }
@@ -143,12 +144,54 @@ public class ExamplesIT {
     WalfeedConsumer.Builder builder = WalfeedConsumer.builder(clients.root()).group(group);
     try (WalfeedConsumer first = builder.build()) {
       assertThrows(
-          ArithmeticException.class, () -> examples.exactlyOnce(first, store, until(() -> false)));
+          ArithmeticException.class,
+          () -> examples.exactlyOnce(first, clients.admin(), group, store, until(() -> false)));
     }
     write(8);
     try (WalfeedConsumer second = builder.build()) {
-      examples.exactlyOnce(second, store, until(() -> store.applied.size() >= 2));
+      examples.exactlyOnce(
+          second, clients.admin(), group, store, until(() -> store.applied.size() >= 2));
     }
     assertEquals(List.of(7L, 8L), Clients.times(store.applied));
+  }
+
+  /** Runs the recipe in a new consumer until the store holds that many changes. */
+  private void resume(Examples examples, CrashingStore store, int changes) {
+    try (WalfeedConsumer consumer = WalfeedConsumer.builder(clients.root()).group(group).build()) {
+      examples.exactlyOnce(
+          consumer, clients.admin(), group, store, until(() -> store.applied.size() >= changes));
+    }
+  }
+
+  @Test
+  public void aStoreThatWasRestoredGetsItsChangesAgainOrHearsOfTheGap() throws Exception {
+    Examples examples = examples();
+    write(8);
+    CrashingStore store = new CrashingStore();
+    store.crashes = false;
+    resume(examples, store, 2);
+
+    store.saved.clear();
+    store.applied.clear();
+    resume(examples, store, 2);
+    assertEquals(List.of(7L, 8L), Clients.times(store.applied));
+
+    Map<RegionStream, String> backup = Map.copyOf(store.saved);
+    write(9);
+    iotdb.treeSql("DROP DATABASE " + device.substring(0, device.lastIndexOf('.')));
+    try (WalfeedConsumer consumer = clients.subscribe(group, examples.topic)) {
+      Await.until(
+          "the streams are gone",
+          () -> {
+            store.applyAtomically(consumer.poll(Clients.POLL), consumer.positions());
+            consumer.commit();
+            return consumer.describe().streams().isEmpty();
+          });
+    }
+    resume(examples, store, 0);
+    store.saved.putAll(backup);
+    assertThrows(IllegalStateException.class, () -> resume(examples, store, 0));
+    store.saved.clear();
+    assertThrows(IllegalStateException.class, () -> resume(examples, store, 0));
   }
 }
