@@ -13,12 +13,16 @@ import static org.junit.Assert.assertTrue;
 import io.walfeed.client.Change;
 import io.walfeed.client.Insert;
 import io.walfeed.client.RegionStream;
+import io.walfeed.client.Source;
+import io.walfeed.client.WalfeedAdmin;
+import io.walfeed.client.WalfeedConsumer;
 import io.walfeed.it.conformance.ClientRelease;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.sandbox.DataNode;
 import io.walfeed.sandbox.Sandbox;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -248,6 +252,41 @@ public class ClusterIT {
   }
 
   @Test
+  public void step5bTheOthersAnswerWhileTheFirstSeedIsFrozen() throws Exception {
+    DataNode frozen = RIG.sandbox.dataNode(1);
+    int id = frozen.id();
+    Source onlySeed = Source.of(Sandbox.HOST + ":" + frozen.port(), Sandbox.USER, Sandbox.PASSWORD);
+    WalfeedAdmin admin = iotdb.closeLater(WalfeedAdmin.connect(onlySeed));
+    String tail = "tail --until-caught-up --topic " + Rig.TOPIC;
+    List<Await.Action> checks =
+        List.of(
+            () -> assertEquals(Set.of(id), admin.describe(Rig.TOPIC).missingNodes()),
+            () ->
+                assertMentions(
+                    RIG.walfeed(0, "status", frozen, RIG.steadyNode()),
+                    "DataNode " + id + " is missing",
+                    "live_client"),
+            () -> assertMentions(RIG.walfeed(1, "doctor"), "timed out"),
+            () -> assertMentions(RIG.walfeed(3, tail), "[" + id + "] are down"),
+            () -> {
+              try (WalfeedConsumer consumer =
+                  WalfeedConsumer.builder(onlySeed).group(absentClient.group()).build()) {
+                consumer.subscribe(Rig.TOPIC);
+                assertEquals(Set.of(id), consumer.missingNodes());
+              }
+            },
+            () -> Await.until("a member misses it", () -> liveClient.missingNodes().contains(id)));
+    topology.frozen(frozen, () -> RIG.together(checks));
+    writer.round();
+    RIG.catchUpOnce(live);
+  }
+
+  @Test
+  public void step5cReplicasDoNotRepeatADeleteALoadOrADrop() throws Exception {
+    new ReplicatedEvents(iotdb, topology, RIG.sandbox).assertEachComesOnce();
+  }
+
+  @Test
   public void step6AMigrationToANewNodeLosesNothing() throws Exception {
     int from = RIG.sandbox.dataNode(1).id();
     int region = topology.regionOn(from);
@@ -282,6 +321,9 @@ public class ClusterIT {
     // The node of step 6 has one region. IoTDB can trip over moving several at the same time.
     DataNode leaving = RIG.sandbox.dataNode(4);
     int id = leaving.id();
+    WalfeedConsumer uncommitted =
+        iotdb.closeLater(WalfeedConsumer.builder(topology.source()).group("uncommitted").build());
+    uncommitted.subscribe(Rig.TOPIC);
     topology.ledBy(topology.regionOn(id), id, writer::round);
 
     topology.setStatus(leaving, "ReadOnly");
@@ -312,10 +354,25 @@ public class ClusterIT {
     writer.round();
     Await.untilAsserted(() -> assertFalse(RIG.walfeed(0, "status").contains("is missing")));
     RIG.catchUpOnce(live);
-    Await.until("our client forgets the node", () -> liveClient.missingNodes().isEmpty());
+    Await.until(
+        "our client forgets the node, with no error",
+        () -> liveClient.read() != null && liveClient.missingNodes().isEmpty());
+    assertRefused(
+        () -> Await.until("it fails", () -> uncommitted.poll(Duration.ofMillis(100)) == null),
+        "DataNode " + id + " has left the cluster before group uncommitted");
+    String tail = "tail --until-caught-up --topic " + Rig.TOPIC + " --group ";
+    assertMentions(RIG.walfeed(6, tail + absentClient.group()), "[" + id + "] left the cluster");
 
-    // The documented way back for a replay that has lost a node's writes.
-    RIG.walfeed(0, "group delete --topic " + Rig.TOPIC + " --group absent_replay");
+    // A replay that has lost a node's writes says so at each start, until it is told to copy.
+    for (int start = 0; start < 2; start++) {
+      assertRefused(
+          () -> {
+            absentReplay.connect();
+            Await.until("it ends", () -> absentReplay.read() == null);
+          },
+          "DataNode " + id + " has left the cluster",
+          "--copy-existing");
+    }
     absentReplay.copyExisting();
     absentReplay.connect();
     RIG.catchUp(List.of(absentReplay));

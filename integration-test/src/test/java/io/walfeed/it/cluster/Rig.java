@@ -24,6 +24,8 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.rules.ExternalResource;
 import org.slf4j.LoggerFactory;
 
@@ -112,11 +114,15 @@ final class Rig extends ExternalResource {
 
   /** All at the same time, since an official consumer spends most of a poll asleep. */
   void each(List<? extends Reader> some, Step step) throws Exception {
+    together(some.stream().<Await.Action>map(reader -> () -> step.run(reader)).toList());
+  }
+
+  void together(List<Await.Action> actions) throws Exception {
     List<Callable<Void>> tasks = new ArrayList<>();
-    for (Reader reader : some) {
+    for (Await.Action action : actions) {
       tasks.add(
           () -> {
-            step.run(reader);
+            action.run();
             return null;
           });
     }
@@ -179,8 +185,16 @@ final class Rig extends ExternalResource {
 
   /** Runs the command line, checks its exit code, and returns all that it printed. */
   String walfeed(int exitCode, String arguments) {
+    return walfeed(exitCode, arguments, steadyNode());
+  }
+
+  /** The same, with these DataNodes as the seeds. */
+  String walfeed(int exitCode, String arguments, DataNode... seeds) {
     ByteArrayOutputStream printed = new ByteArrayOutputStream();
-    String line = arguments + " --source " + Sandbox.HOST + ":" + steadyNode().port();
+    String line =
+        Stream.of(seeds)
+            .map(seed -> Sandbox.HOST + ":" + seed.port())
+            .collect(Collectors.joining(",", arguments + " --source ", ""));
     int actual = WalfeedCommand.run(Map.of(), printed, printed, line.split(" "));
     assertEquals(printed.toString(UTF_8), exitCode, actual);
     return printed.toString(UTF_8);
