@@ -18,6 +18,9 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.sql.Connection;
+import java.sql.SQLException;
+import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -81,6 +84,60 @@ record Replays(Iotdb iotdb, String topic, String target, String user) {
 
   private static WalfeedAdmin admin(Iotdb iotdb) {
     return WalfeedAdmin.connect(Source.of(source(iotdb), Sandbox.USER, Sandbox.PASSWORD));
+  }
+
+  boolean hasGroup() {
+    try (WalfeedAdmin admin = admin()) {
+      return admin.status().groups().stream().anyMatch(group -> group.topic().equals(topic));
+    }
+  }
+
+  void deleteGroup() {
+    try (WalfeedAdmin admin = admin()) {
+      admin.deleteGroup(topic, topic);
+    }
+  }
+
+  /**
+   * Stores for every replay of the target what a notice for all of a database or table would. Its
+   * next run carries that out.
+   *
+   * @param table empty in the tree model
+   */
+  void orderRepair(Database db, String database, String table) throws SQLException {
+    String paths = table.isEmpty() ? "[\"" + database + ".**\"]" : "[]";
+    db.execute(
+        """
+        INSERT INTO _walfeed.copies
+        SELECT id, 'SUSPECT', '%1$s', '%2$s', '{}', %4$d, %5$d, 0, '\\x01'::bytea || convert_to(
+          '{"paths": %3$s, "erasable": [{"paths": %3$s, "tags": [], "columns": [],
+            "startTime": %4$d, "endTime": %5$d, "times": []}]}', 'UTF8')
+        FROM _walfeed.replays
+        """
+            .formatted(database, table, paths, Long.MIN_VALUE, Long.MAX_VALUE));
+  }
+
+  /** A copy of a target, which no replay may be using. */
+  record Backup(Database db, String copy) {
+    void restore() throws SQLException {
+      copyDatabase(copy, db.name());
+    }
+  }
+
+  static Backup backUp(Database db) throws SQLException {
+    String copy = Names.unique("backup");
+    copyDatabase(db.name(), copy);
+    return new Backup(db, copy);
+  }
+
+  private static void copyDatabase(String from, String to) throws SQLException {
+    try (Connection server = SharedPostgres.get().connect("postgres");
+        Statement statement = server.createStatement()) {
+      statement.execute(
+          "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '" + from + "'");
+      statement.execute("DROP DATABASE IF EXISTS " + to + " WITH (FORCE)");
+      statement.execute("CREATE DATABASE " + to + " TEMPLATE " + from);
+    }
   }
 
   private static String source(Iotdb iotdb) {
