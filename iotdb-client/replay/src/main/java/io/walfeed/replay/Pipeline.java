@@ -2,7 +2,6 @@ package io.walfeed.replay;
 
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.Iterator;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.locks.Condition;
@@ -75,13 +74,6 @@ final class Pipeline implements AutoCloseable {
       }
     } while (next < work.size());
     return next;
-  }
-
-  /** Waits for room as need be. Returns false once the pipeline has ended. */
-  boolean admit(Iterator<Work> source) throws InterruptedException {
-    List<Work> work = new ArrayList<>();
-    source.forEachRemaining(work::add);
-    return admit(work, 0, Long.MAX_VALUE) >= 0;
   }
 
   /** Of the oldest change that is read and not applied, whether or not it is admitted. */

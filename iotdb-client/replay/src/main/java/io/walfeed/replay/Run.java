@@ -92,8 +92,12 @@ final class Run implements AutoCloseable {
 
   Coordinator.Outcome follow() throws SQLException, InterruptedException {
     Coordinator following = requireNonNull(coordinator);
+    Link owner = links.get(0);
     Coordinator.Outcome outcome;
     do {
+      try (Waits.Wait wait = shared.counters().waits.begin("PostgreSQL")) {
+        owner.heartbeat();
+      }
       outcome = following.step(CHECKPOINT_MS);
     } while (outcome == null);
     if (outcome == Coordinator.Outcome.CAUGHT_UP) {
