@@ -102,6 +102,24 @@ public class SessionsIT {
     }
   }
 
+  @Test
+  public void aStatementSentWithTheCommitSharesItsTransaction() throws Exception {
+    db.prepare("CREATE TABLE n (v integer CHECK (v > 0))");
+    String insert = "INSERT INTO n VALUES (?)";
+    try (Link link = new Target(db.url(), Map.of()).connect()) {
+      link.updateAtCommit(insert, 1);
+      link.rollBack();
+      link.update(insert, 2);
+      link.updateAtCommit(insert, -3);
+      link.rollBackAfter(assertThrows(SQLException.class, link::commit));
+      link.updateAtCommit(insert, 4);
+      link.updateAtCommit(insert, 5);
+      link.commit();
+      link.commit();
+    }
+    db.assertRows("SELECT v FROM n ORDER BY 1", "4", "5");
+  }
+
   private void prepareTraps() throws SQLException {
     db.prepare(
         """

@@ -12,7 +12,7 @@ import java.util.Set;
  */
 final class Guard {
   final List<String> parameters;
-  final String commitSql;
+  final String assertion;
 
   private final String condition;
   private final List<String> tables;
@@ -29,7 +29,7 @@ final class Guard {
     this.condition = condition;
     this.parameters = parameters;
     // Plain SQL has no way to raise an error, but a division by zero does.
-    commitSql = "SELECT 1 / (" + condition + ")::int AS table_is_unchanged; COMMIT";
+    assertion = "SELECT 1 / (" + condition + ")::int AS table_is_unchanged";
   }
 
   static Guard all(List<Guard> guards) {

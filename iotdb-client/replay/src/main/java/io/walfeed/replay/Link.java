@@ -52,6 +52,8 @@ final class Link implements AutoCloseable {
   private final Encoding encoding;
   private final Map<String, PreparedStatement> statements = new LinkedHashMap<>(16, 0.75f, true);
   private final CommitCheck check = new CommitCheck();
+  private @Nullable String deferredSql;
+  private List<Object> deferredParameters = List.of();
   private int lockTimeouts;
   private long calls;
   private long heartbeatNanos = System.nanoTime();
@@ -264,15 +266,30 @@ final class Link implements AutoCloseable {
     return check.rolledBackGuard();
   }
 
+  /** Sends a statement in the same round trip as the COMMIT. Nothing before that may need it. */
+  void updateAtCommit(String sql, Object... parameters) throws SQLException {
+    if (deferredSql != null) {
+      update(deferredSql, deferredParameters.toArray());
+    }
+    deferredSql = sql;
+    deferredParameters = List.of(parameters);
+  }
+
   void commit() throws SQLException {
     Guard condition = check.due();
+    String sql =
+        (deferredSql == null ? "" : deferredSql + "; ")
+            + (condition == null ? "" : condition.assertion + "; ");
+    List<Object> parameters = new ArrayList<>(deferredSql == null ? List.of() : deferredParameters);
+    parameters.addAll(condition == null ? List.of() : condition.parameters);
+    deferredSql = null;
     call(
-        "",
+        sql,
         () -> {
-          if (condition != null) {
-            PreparedStatement both = prepare(condition.commitSql, condition.parameters.toArray());
-            both.setFetchSize(0);
-            both.execute();
+          if (!sql.isEmpty()) {
+            PreparedStatement all = prepare(sql + "COMMIT", parameters.toArray());
+            all.setFetchSize(0);
+            all.execute();
           }
           // This sends nothing if the transaction has ended.
           connection.commit();
@@ -284,6 +301,7 @@ final class Link implements AutoCloseable {
 
   void rollBack() throws SQLException {
     check.rolledBack();
+    deferredSql = null;
     call(
         "",
         () -> {
