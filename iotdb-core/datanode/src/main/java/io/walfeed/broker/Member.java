@@ -16,6 +16,11 @@ final class Member {
   final Set<Subscription> subscriptions = new CopyOnWriteArraySet<>();
   volatile long lastPollMs;
 
+  /**
+   * Its JOIN was answered with its groups' gaps. Its next poll for changes shows that it has them.
+   */
+  boolean wasToldOfGaps;
+
   /** Where the next poll starts among the queues, so that none starves. */
   int turn;
 

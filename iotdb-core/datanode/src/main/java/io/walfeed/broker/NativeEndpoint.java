@@ -94,6 +94,10 @@ final class NativeEndpoint {
       case DELETE_GROUP -> one(delete(Codec.decode(body, Requests.DeleteGroup.class)));
       case HISTORY -> one(history(Codec.decode(body, Requests.Describe.class)));
       case LEAVE -> {
+        Member member = connection.member;
+        if (member != null && member.wasToldOfGaps) {
+          member.subscriptions.forEach(Subscription::takeGap);
+        }
         parts.leave(connection);
         yield one(DONE);
       }
@@ -187,8 +191,12 @@ final class NativeEndpoint {
     if (!Feature.parse(request.features()).contains(Feature.EXPIRY_IN_JOIN)) {
       return new Replies.Joined(null);
     }
+    member.wasToldOfGaps = true;
     List<String> gaps =
-        member.subscriptions.stream().map(Subscription::takeGap).filter(Objects::nonNull).toList();
+        member.subscriptions.stream()
+            .map(Subscription::untoldGap)
+            .filter(Objects::nonNull)
+            .toList();
     return new Replies.Joined(gaps.isEmpty() ? null : String.join("; ", gaps));
   }
 

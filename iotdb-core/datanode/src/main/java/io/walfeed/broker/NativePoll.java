@@ -48,7 +48,10 @@ final class NativePoll {
       parts.access().requireControl(subscription);
       String failure = subscription.failure();
       // A poll for no bytes only keeps the member alive, and its program may never see the answer.
-      failure = failure == null && request.maxBytes() > 0 ? subscription.takeGap() : failure;
+      if (failure == null && request.maxBytes() > 0) {
+        String gap = subscription.takeGap();
+        failure = member.wasToldOfGaps ? null : gap;
+      }
       if (failure != null) {
         throw new Refusal(Failure.Code.STREAM_FAILED, failure);
       }

@@ -298,7 +298,12 @@ final class Subscription {
     return progress.failure();
   }
 
-  /** Changes that the group has gone on without. It is said once, to the member that asks first. */
+  /** Changes that the group has gone on without, until a member has been told. */
+  @Nullable String untoldGap() {
+    return untoldGap.get();
+  }
+
+  /** The same, for the last time. */
   @Nullable String takeGap() {
     String gap = untoldGap.get() == null ? null : untoldGap.getAndSet(null);
     if (gap != null) {

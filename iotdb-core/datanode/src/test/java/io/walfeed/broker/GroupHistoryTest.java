@@ -117,6 +117,8 @@ public class GroupHistoryTest extends BrokerTestBase {
     RawClient back = new RawClient(rig, "g");
     String told = back.join("member", Feature.allNames()).expiry();
     assertTrue(told, told.contains("had expired") && told.contains("changes from " + arrival));
+    assertEquals(
+        "that answer may have been lost", told, back.join("member", Feature.allNames()).expiry());
     region.write(SELECTED);
     assertEquals(List.of("INSERT"), back.drain());
     assertNull(back.join("member", Feature.allNames()).expiry());
