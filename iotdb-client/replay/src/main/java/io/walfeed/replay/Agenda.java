@@ -24,6 +24,15 @@ final class Agenda {
     unfinished.forEach(copy -> items.put(copy.id(), new Item(copy, 0, Long.MIN_VALUE)));
   }
 
+  /** Gives each later pass its full delay again, which is there for replicas to catch up. */
+  void restartDelays(long nowMs) {
+    items.replaceAll(
+        (id, item) ->
+            item.copy.pass() == 0
+                ? item
+                : new Item(item.copy, nowMs, nowMs + id.kind().delayMs(item.copy.pass())));
+  }
+
   /** Returns the copy as it must be stored. */
   Copy add(Copy copy, long nowMs) {
     Item known = items.get(copy.id());

@@ -48,6 +48,11 @@ final class ClusterHealth {
     return all;
   }
 
+  /** Whether a replica has just returned, so that a query may be answered with old values. */
+  synchronized boolean isSettling() {
+    return !hasEveryReplica() && unavailable.isEmpty() && notRead.isEmpty();
+  }
+
   /** Whether a query can be trusted to see every acknowledged write. */
   synchronized boolean hasEveryReplica() {
     noteOutage();

@@ -87,6 +87,9 @@ final class Coordinator {
     options = shared.options;
     counters = shared.counters;
     agenda = new Agenda(target.copies());
+    if (start.again()) {
+      agenda.restartDelays(nowMs());
+    }
     target.commit();
     stored = new HashMap<>(start.marks());
     knownNodes = new HashSet<>(start.nodes());
@@ -107,7 +110,7 @@ final class Coordinator {
     if (shared.health.hasEveryReplica()) {
       agenda.resume(nowMs());
     }
-    List<Copy> due = agenda.due(nowMs());
+    List<Copy> due = shared.health.isSettling() ? List.of() : agenda.due(nowMs());
     pipeline.setPaused(!due.isEmpty());
     if (due.isEmpty()) {
       boolean ending =

@@ -28,6 +28,7 @@ final class Startup {
    * @param repeats see {@link Resumption#repeats}
    * @param nodes the DataNodes that are in the cluster
    * @param uncheckedNodes those that did not answer. Nothing of theirs may be applied in this run.
+   * @param again an earlier run of this process has only just ended
    */
   record Start(
       TopicInfo topic,
@@ -35,7 +36,8 @@ final class Startup {
       Map<StreamId, Mark> marks,
       Map<StreamId, LogPosition> repeats,
       Set<Integer> nodes,
-      Set<Integer> uncheckedNodes) {}
+      Set<Integer> uncheckedNodes,
+      boolean again) {}
 
   private final ReplayOptions options;
   private final Goal goal;
@@ -106,7 +108,7 @@ final class Startup {
     settled.keySet().removeIf(stream -> survey.missingNodes().contains(stream.node()));
     source.acknowledge(settled);
     return new Start(
-        topic, history, marks, resumption.repeats, survey.nodes(), survey.missingNodes());
+        topic, history, marks, resumption.repeats, survey.nodes(), survey.missingNodes(), again);
   }
 
   private void refuseConflicts(

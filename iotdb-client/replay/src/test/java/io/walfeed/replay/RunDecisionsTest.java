@@ -318,6 +318,30 @@ public class RunDecisionsTest {
     assertTrue(target.data.copies.isEmpty());
   }
 
+  @Test(timeout = 60_000)
+  public void aNodeThatHasJustReturnedIsNotAskedForTheLastWord() throws Exception {
+    Copy lastPass = Copy.ofDatabase(Copy.Kind.CROSSED, "root.db1").nextPass().nextPass();
+    Copy loaded = Copy.ofDatabase(Copy.Kind.LOADED, "root.db1");
+    source.down.add(2);
+    SteppedReplay replay = replay();
+    replay.options.untilCaughtUp(false);
+    replay.open();
+    replay.step();
+    target.data.copies.put(lastPass.id(), lastPass);
+    target.data.copies.put(loaded.id(), loaded);
+    source.down.clear();
+    long returnedMs = source.nowMs;
+    while (replay.copied.isEmpty()) {
+      replay.step();
+    }
+    assertEquals(List.of(loaded), replay.copied);
+    assertTrue(source.nowMs - returnedMs >= ClusterHealth.SETTLING_MS);
+    while (replay.copied.size() == 1) {
+      replay.step();
+    }
+    assertTrue(source.nowMs - returnedMs >= 60_000);
+  }
+
   @Test
   public void theLagCountsACopyThatIsOwedAndAChangeThatWaitsBehindIt() throws Exception {
     SteppedReplay replay = copying();

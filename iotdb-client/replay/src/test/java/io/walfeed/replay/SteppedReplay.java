@@ -49,7 +49,7 @@ final class SteppedReplay {
   void open() throws Exception {
     target.rollBack();
     health.heard(source.nodes());
-    Startup.Start start = startup.start(source, target, false);
+    Startup.Start start = startup.start(source, target, coordinator != null);
     Scheduler scheduler =
         new Scheduler(
             new Scheduler.Limits(2, 1 << 20, 6, 1 << 20),
