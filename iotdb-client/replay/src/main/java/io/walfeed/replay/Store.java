@@ -193,7 +193,7 @@ final class Store {
   }
 
   void add(Link link, Receipt receipt) throws SQLException {
-    link.update(
+    link.updateAtCommit(
         "INSERT INTO _walfeed.receipts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
         id,
         receipt.stream().node(),
