@@ -128,8 +128,8 @@ final class WalCommand {
       name = "verify",
       description =
           "Parse every entry, and report each file as sealed, open (the last one may have a torn"
-              + " tail), repaired after a stop, damaged or missing. IoTDB's WAL has no checksums,"
-              + " so a changed value goes unnoticed.")
+              + " tail), repaired after a stop, damaged or missing. A changed value is found only"
+              + " in retained WAL, which has checksums beside it.")
   static final class Verify extends Inspection {}
 
   @Command(
