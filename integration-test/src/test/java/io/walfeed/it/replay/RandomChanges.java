@@ -2,7 +2,9 @@ package io.walfeed.it.replay;
 
 import io.walfeed.it.support.Iotdb;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
@@ -45,7 +47,7 @@ abstract class RandomChanges {
   /** The key of the device with this number. */
   abstract List<String> key(int device);
 
-  /** Inserts rows of time, a and b. */
+  /** Inserts rows of time, a and b. It may fill in their nulls. */
   abstract void insert(int device, Long[][] rows) throws Exception;
 
   /** Deletes from this device, and perhaps from others. */
@@ -146,7 +148,10 @@ abstract class RandomChanges {
   }
 
   private static final class Table extends RandomChanges {
+    private record Cell(int device, long time, int column) {}
+
     private final String database;
+    private final Map<Cell, Integer> writes = new HashMap<>();
 
     Table(Iotdb iotdb, long seed) throws Exception {
       super(iotdb, seed, Oracle.ofTable("k"));
@@ -163,6 +168,16 @@ abstract class RandomChanges {
 
     @Override
     void insert(int device, Long[][] rows) throws Exception {
+      for (Long[] row : rows) {
+        for (int column = 1; column < row.length; column++) {
+          // Under a null, a query of IoTDB 2.0.1-beta can return the older of two earlier values.
+          Cell cell = new Cell(device, row[0], column);
+          if (row[column] != null || writes.getOrDefault(cell, 0) > 1) {
+            int count = writes.merge(cell, 1, Integer::sum);
+            row[column] = row[column] != null ? row[column] : Long.valueOf(count);
+          }
+        }
+      }
       iotdb.tableSql(
           "INSERT INTO %s.%s(k, time, a, b) VALUES ('d%d', %s), ('d%3$d', %s)"
               .formatted(database, table, device, values(rows[0]), values(rows[1])));
@@ -177,6 +192,9 @@ abstract class RandomChanges {
       String tag = everyDevice ? "" : "k = 'd" + device + "' AND ";
       iotdb.tableSql("DELETE FROM " + table + " WHERE " + tag + period(from, to));
       oracle.deleted(key -> everyDevice || key.equals(key(device)), any -> true, from, to);
+      writes
+          .keySet()
+          .removeIf(c -> (everyDevice || c.device == device) && c.time >= from && c.time <= to);
     }
   }
 
