@@ -61,15 +61,23 @@ final class Seeks {
     }
     if (!request.preview()) {
       subscription.mended();
+      if (movesAll(request)) {
+        subscription.takeGap();
+      }
       subscription.save();
     }
     return new Replies.Seek(moves);
   }
 
+  /** Whoever moves only some streams may know nothing of a gap in another. */
+  private static boolean movesAll(Requests.Seek request) {
+    return request.streams().isEmpty() && request.target() != Requests.Target.POSITIONS;
+  }
+
   private Map<ConsensusPrefetchingQueue, LogPosition> targets(
       Subscription subscription, Requests.Seek request) throws IOException {
     Map<ConsensusPrefetchingQueue, LogPosition> targets = new LinkedHashMap<>();
-    if (request.streams().isEmpty() && request.target() != Requests.Target.POSITIONS) {
+    if (movesAll(request)) {
       for (ConsensusPrefetchingQueue queue : subscription.queues()) {
         targets.put(queue, target(queue, request, null));
       }

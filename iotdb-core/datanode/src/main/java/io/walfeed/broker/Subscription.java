@@ -332,7 +332,6 @@ final class Subscription {
   /** Someone has chosen its position. */
   void mended() {
     damage = null;
-    untoldGap.set(null);
     progress.markChanged();
   }
 

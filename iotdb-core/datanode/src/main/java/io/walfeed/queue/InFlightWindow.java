@@ -84,7 +84,7 @@ final class InFlightWindow {
 
   /** Null if nobody has asked for batches, or if more would only wait. */
   synchronized @Nullable Need need() {
-    if (shape == null || ready >= READY_BATCHES) {
+    if (shape == null || ready >= READY_BATCHES || isFull()) {
       return null;
     }
     for (Map.Entry<LogPosition, Waiting> range : waiting.entrySet()) {
@@ -95,7 +95,7 @@ final class InFlightWindow {
         return new Need(range.getKey(), range.getValue().to, shape);
       }
     }
-    return isFull() ? null : new Need(frontier, null, shape);
+    return new Need(frontier, null, shape);
   }
 
   /** Takes the batch, and its memory, unless the need has changed since it was read. */

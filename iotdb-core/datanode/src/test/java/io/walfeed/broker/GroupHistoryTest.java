@@ -132,6 +132,9 @@ public class GroupHistoryTest extends BrokerTestBase {
     rig.restart();
     RawClient old = new RawClient(rig, "g");
     old.join("member", List.of());
+    // Moving one stream shows no knowledge of the gap.
+    Replies.StreamHistory stream = old.history().streams().get(0);
+    old.seek(stream.id(), region.log().tail().position());
     assertRefused(Failure.Code.STREAM_FAILED, old::drain, "had expired");
     assertEquals(List.of(), old.drain());
   }

@@ -173,6 +173,19 @@ public class QueueDeliveryTest {
   }
 
   @Test
+  public void aMemberThatIsStoppedTakesNoMemoryByPolling() throws IOException {
+    for (long time = 3; time < 100; time++) {
+      rig.region.write(row(time));
+    }
+    drain(queue, "a", TABLETS);
+    rig.clock.advance(3001);
+    queue.restIfIdle();
+    long rested = rig.budget.usedBytes();
+    assertNull(tryNext(queue, "a", TABLETS));
+    assertEquals(rested, rig.budget.usedBytes());
+  }
+
+  @Test
   public void aGroupThatStopsPollingGivesItsMemoryToOneThatWaits() throws IOException {
     LogPosition start = rig.region.write(WalFixture.tablet(SELECTED, 3, 5000));
     try (ConsensusPrefetchingQueue greedy = rig.open(new CommitState.Progress(0, start))) {
