@@ -72,7 +72,12 @@ public final class Deletes {
 
     @Advice.OnMethodExit(onThrowable = Throwable.class, suppress = Throwable.class)
     static void exit(
-        @Advice.Enter @Nullable Deletes delete, @Advice.Return @Nullable TSStatus status) {
+        @Advice.Enter @Nullable Deletes begun,
+        @Advice.Argument(0) Object request,
+        @Advice.FieldValue("region") DataRegion region,
+        @Advice.Return @Nullable TSStatus status) {
+      // The region's first group may have started meanwhile.
+      Deletes delete = begun != null ? begun : begin(request, region);
       if (delete != null) {
         delete.end(status);
       }

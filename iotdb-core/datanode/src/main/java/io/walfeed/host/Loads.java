@@ -166,7 +166,12 @@ public final class Loads {
     }
 
     @Advice.OnMethodExit(onThrowable = Throwable.class, suppress = Throwable.class)
-    static void exit(@Advice.Enter @Nullable Loads load) {
+    static void exit(
+        @Advice.Enter @Nullable Loads begun,
+        @Advice.This DataRegion region,
+        @Advice.Argument(0) TsFileResource file) {
+      // The region's first group may have started meanwhile.
+      Loads load = begun != null ? begun : begin(region, file);
       if (load != null) {
         load.end();
       }
