@@ -43,9 +43,8 @@ public final class EventIntent {
 
   /** Journals what happened, which may be nothing that this node has to report. */
   public void resolve(List<Event> outcome) {
-    tap.record(outcome);
     try {
-      if (tap.log().events().isSaved()) {
+      if (tap.record(outcome)) {
         Files.deleteIfExists(file);
       }
     } catch (IOException e) {

@@ -3,16 +3,14 @@ package io.walfeed.wal;
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.LogPosition;
 import java.io.BufferedInputStream;
+import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.RandomAccessFile;
 import java.io.UncheckedIOException;
 import java.lang.ref.WeakReference;
 import java.nio.ByteBuffer;
-import java.nio.channels.Channels;
-import java.nio.channels.FileChannel;
 import java.nio.file.Files;
-import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -282,17 +280,17 @@ public final class EventJournal {
 
   private static void read(Path path, long start, long end, ObjLongConsumer<Record> into)
       throws WalException {
-    try (FileChannel channel = FileChannel.open(path)) {
-      InputStream in = new BufferedInputStream(Channels.newInputStream(channel.position(start)));
+    // Unlike a channel, this survives an interrupt, which would pass for damage.
+    try (InputStream in = new BufferedInputStream(new FileInputStream(path.toFile()))) {
+      in.skipNBytes(start);
       for (long at = start; at < end; ) {
         ByteBuffer frame = CheckedFile.nextFrame(in);
         at += frame.remaining();
         into.accept(CheckedFile.unframe(frame, Record.class), at);
       }
-    } catch (NoSuchFileException e) {
-      throw new WalException("the event journal " + path + " is missing");
     } catch (IOException e) {
-      throw new WalException("the event journal " + path + " is damaged: " + e.getMessage());
+      String state = Files.exists(path) ? " is damaged: " + e.getMessage() : " is missing";
+      throw new WalException("the event journal " + path + state);
     }
   }
 

@@ -171,6 +171,10 @@ public final class RegionLog implements WalSource {
       LogPosition end = range().endOf(last.getValue());
       tail = new WalTail(lastVersion, end.offset(), WalTail.SEALED, (int) end.item());
     }
+    if (events.counts().entrySet().stream()
+        .anyMatch(file -> file.getValue() > stored.eventCount(file.getKey()))) {
+      storage.oweManifest();
+    }
     storage.deleteBeforeBeginning();
   }
 
@@ -209,8 +213,7 @@ public final class RegionLog implements WalSource {
       record(List.of(unobserved()), nowMs);
     }
     for (Path intent : intentsOfLastRun) {
-      record(EventIntent.noticesOf(intent, unobserved()), nowMs);
-      if (events.isSaved() && !intent.toFile().delete()) {
+      if (record(EventIntent.noticesOf(intent, unobserved()), nowMs) && !intent.toFile().delete()) {
         LOG.warn("Walfeed: cannot delete {}, so its notice will come again", intent);
       }
     }
@@ -279,11 +282,11 @@ public final class RegionLog implements WalSource {
     tailMoved();
   }
 
-  /** Puts events at the tail, durably if the disk allows. */
-  void record(List<Event> added, long arrivalMs) {
+  /** Puts events at the tail. Returns false if the disk has not taken them yet. */
+  boolean record(List<Event> added, long arrivalMs) {
     synchronized (this) {
       if (!retained) {
-        return;
+        return true;
       }
       for (Event event : added) {
         WalTail at = tail;
@@ -294,10 +297,13 @@ public final class RegionLog implements WalSource {
     try {
       events.save();
       storage.oweManifest();
+      return true;
     } catch (IOException e) {
       LOG.debug("Walfeed: the next flush of {} tries again, and reports this", name, e);
+      return false;
+    } finally {
+      tailMoved();
     }
-    tailMoved();
   }
 
   private void tailMoved() {

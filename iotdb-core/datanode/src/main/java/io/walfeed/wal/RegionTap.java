@@ -202,16 +202,20 @@ public final class RegionTap {
     return new EventIntent(this, notices);
   }
 
-  /** Records events after every write so far, if the region is retained. */
-  public void record(List<Event> events) {
+  /**
+   * Records events after every write so far, if the region is retained.
+   *
+   * @return false if they are not on the disk yet
+   */
+  public boolean record(List<Event> events) {
     if (!log.isRetained() || events.isEmpty()) {
-      return;
+      return true;
     }
     try {
       awaitWritten(barrierDeadline());
     } catch (IOException e) {
       LOG.error("Walfeed: an event of {} may overtake earlier writes", log.name(), e);
     }
-    log.record(events, clock.millis());
+    return log.record(events, clock.millis());
   }
 }

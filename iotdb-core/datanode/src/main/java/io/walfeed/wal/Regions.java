@@ -98,6 +98,12 @@ public final class Regions {
             } catch (IOException e) {
               LOG.error("Walfeed: cannot recover {}; its readers will stop there", folder, e);
             }
+          } else {
+            try {
+              RetainedFiles.deleteIfDiscarded(folder);
+            } catch (IOException e) {
+              LOG.warn("Walfeed: cannot delete {}, which is no longer needed", folder, e);
+            }
           }
         }
       }

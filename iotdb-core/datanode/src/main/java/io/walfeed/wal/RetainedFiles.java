@@ -31,6 +31,7 @@ import java.util.regex.Pattern;
 public final class RetainedFiles {
   static final Pattern OURS = Pattern.compile("(\\d{1,18})\\.wal");
   static final Pattern HOSTS = Pattern.compile("_(\\d{1,18})--?\\d+-\\d\\.wal");
+  private static final String DISCARDED = ".discarded";
   private static final int ATTEMPTS = 3;
 
   private final Path directory;
@@ -66,7 +67,9 @@ public final class RetainedFiles {
 
   /** Where the checksums of a WAL file are, if it is a retained one. */
   static Path checksumsOf(Path wal) {
-    return wal.resolveSibling(MoreFiles.getNameWithoutExtension(wal) + ".crc");
+    // The commands come here too, and they have no Guava.
+    return wal.resolveSibling(
+        String.valueOf(wal.getFileName()).replaceFirst("\\.wal$", "") + ".crc");
   }
 
   /** The files that we linked or found at start, and have not deleted. */
@@ -132,10 +135,19 @@ public final class RetainedFiles {
     files.remove(version);
   }
 
+  /** The folder is renamed first: after a crash, half of it would look like lost changes. */
   void deleteAll() throws IOException {
     files.clear();
     if (Files.exists(directory)) {
-      MoreFiles.deleteRecursively(directory, RecursiveDeleteOption.ALLOW_INSECURE);
+      Path discarded = directory.resolveSibling(directory.getFileName() + DISCARDED);
+      deleteIfDiscarded(discarded);
+      deleteIfDiscarded(Files.move(directory, discarded));
+    }
+  }
+
+  static void deleteIfDiscarded(Path folder) throws IOException {
+    if (folder.toString().endsWith(DISCARDED) && Files.exists(folder)) {
+      MoreFiles.deleteRecursively(folder, RecursiveDeleteOption.ALLOW_INSECURE);
     }
   }
 

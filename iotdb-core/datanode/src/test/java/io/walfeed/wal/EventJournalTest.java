@@ -84,6 +84,31 @@ public class EventJournalTest extends RegionTestBase {
   }
 
   @Test
+  public void anInterruptIsNotTakenForDamage() throws IOException {
+    List<EventJournal.Record> recorded = recordMany(500);
+    Thread.currentThread().interrupt();
+    try {
+      assertEquals(recorded.get(0), log().events().atOrAfter(LogPosition.ZERO));
+    } finally {
+      Thread.interrupted();
+    }
+  }
+
+  @Test
+  public void aJournalThatWasFoundUncountedIsMissedFromThenOn() throws IOException {
+    byte[] uncounted =
+        Files.readAllBytes(region.retain().log().range().directory().resolve("region"));
+    region.record(LOAD);
+    region.crash();
+    Files.write(retained("region"), uncounted);
+    region.restart();
+    log().flush();
+    Files.delete(retained("0.events"));
+    region.crashAndRestart();
+    assertEquals(List.of(Event.Kind.UNOBSERVED), eventKinds());
+  }
+
+  @Test
   public void aPageThatCannotBeReadBackNamesItsFile() throws IOException {
     recordMany(500);
     Damage.truncate(retained("0.events"), 1000);

@@ -61,6 +61,14 @@ public class RegionsTest extends RegionTestBase {
   }
 
   @Test
+  public void aFolderWhoseDeletionWasCutShortIsFinishedAndNotRead() throws IOException {
+    region.retain().write(row(0));
+    Path discarded = Files.move(retained(""), Path.of(retained("") + ".discarded"));
+    assertEquals(List.of(), recovered().logs());
+    assertFalse(Files.exists(discarded));
+  }
+
+  @Test
   public void aRegionThatLeftBeforeItWasRetainedLeavesNoFolder() throws IOException {
     region.drop();
     region.retain();
