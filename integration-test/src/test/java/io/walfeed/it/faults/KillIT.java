@@ -3,6 +3,8 @@ package io.walfeed.it.faults;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.it.replay.Database;
+import io.walfeed.it.replay.ReplayThroughKills;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.Feed;
@@ -28,21 +30,26 @@ import org.junit.Test;
 /**
  * Kills the DataNode under load, in turn with {@code wal_mode} ASYNC and SYNC. Three groups read:
  * one is at the tail at each kill and is opened again after it, one has a consumer that reconnects
- * by itself, and one reads nothing until the end. {@code -Dwalfeed.kills=100} makes it a soak.
+ * by itself, and one reads nothing until the end. A replay follows overwrites and deletes in
+ * another database. {@code -Dwalfeed.kills=100} makes it a soak.
  */
 public class KillIT {
   private static final int KILLS = Integer.getInteger("walfeed.kills", 2);
+  private static final int KILLS_BETWEEN_COMPARISONS = 5;
   private static final int DEVICES = 4;
   private static final int ROWS_PER_WRITE = 5;
 
   @ClassRule public static final FaultSandbox SANDBOX = new FaultSandbox("kill");
   @Rule public final Iotdb iotdb = new Iotdb(SANDBOX);
 
+  @Rule public final Database target = new Database();
+
   private final Random random = new Random(Long.getLong("walfeed.seed", 1));
   private final AtomicLong writes = new AtomicLong();
   private final Feed live = new Feed();
   private final Feed surviving = new Feed();
   private long acknowledgedButLostByHost;
+  private ReplayThroughKills replay;
 
   @Test
   public void everyRowThatSelectReturnsIsDeliveredInOrder() throws Exception {
@@ -57,15 +64,20 @@ public class KillIT {
     iotdb.closeLater(threads::shutdownNow);
     threads.submit(() -> consumeUntilInterrupted(survivor));
 
+    replay = new ReplayThroughKills(iotdb, target, random.nextLong());
     SubscriptionPullConsumer consumer = openLive(topic);
     for (int kill = 1; kill <= KILLS; kill++) {
       long first = writes.get() * ROWS_PER_WRITE;
       boolean sync = kill % 2 == 0;
       Cells acknowledged = killUnderLoad(db, consumer, threads);
+      replay.recordOutcomes(sync);
       SANDBOX.node().set("wal_mode", sync ? "ASYNC" : "SYNC").start();
       iotdb.reconnect();
       consumer = openLive(topic);
       catchUp(db, consumer, first, acknowledged, sync);
+      if (kill % KILLS_BETWEEN_COMPARISONS == 0 || kill == KILLS) {
+        replay.assertTargetIsRight(target);
+      }
       System.out.printf("Kill %d of %d: nothing lost%n", kill, KILLS);
     }
 
@@ -90,12 +102,13 @@ public class KillIT {
     System.out.printf(
         "%d kills: SELECT returns %d rows, and three groups got them all. Repeated to the live"
             + " group: %d. Delivered but not in SELECT: %d. Acknowledged in ASYNC mode but lost by"
-            + " the host: %d.%n",
+            + " the host: %d. The replay was right after %s.%n",
         KILLS,
         selected.size(),
         live.cells().written() - live.cells().size(),
         late.cells().size() - selected.size(),
-        acknowledgedButLostByHost);
+        acknowledgedButLostByHost,
+        replay);
   }
 
   private SubscriptionPullConsumer openLive(String topic) {
@@ -108,6 +121,8 @@ public class KillIT {
     long first = writes.get();
     Session session = SANDBOX.node().session();
     Future<Cells> writer = threads.submit(() -> writeUntilKilled(session, db));
+    Session changing = SANDBOX.node().session();
+    Future<?> changer = threads.submit(() -> replay.changeUntilKilled(changing));
     Future<?> reader = threads.submit(() -> consumeUntilKilled(consumer));
     long flushAt = first + 100 + random.nextInt(200);
     Await.until("the load is on", () -> writes.get() >= flushAt || writer.isDone());
@@ -116,10 +131,14 @@ public class KillIT {
     }
     long killAt = writes.get() + 100 + random.nextInt(400);
     Await.until("more is written", () -> writes.get() >= killAt || writer.isDone());
+    replay.noteWhatIsInTheWal();
+    long lastStretch = writes.get() + random.nextInt(30);
+    Await.until("a little more is written", () -> writes.get() >= lastStretch || writer.isDone());
     SANDBOX.node().kill();
     Cells acknowledged = writer.get();
     assertTrue(writes.get() >= killAt);
     reader.get();
+    changer.get();
     return acknowledged;
   }
 

@@ -89,6 +89,11 @@ public final class RawConsumer implements AutoCloseable {
     call(new TPipeSubscribeReq((byte) 1, (short) type).setBody(body));
   }
 
+  /** The same, and never reads the reply. */
+  public void sendOnly(int type, byte[] body) throws Exception {
+    client.send_pipeSubscribe(new TPipeSubscribeReq((byte) 1, (short) type).setBody(body));
+  }
+
   private TPipeSubscribeResp call(TPipeSubscribeReq request) throws Exception {
     TPipeSubscribeResp response = client.pipeSubscribe(request);
     RpcUtils.verifySuccess(response.getStatus());

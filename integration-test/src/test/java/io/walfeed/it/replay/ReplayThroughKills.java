@@ -1,0 +1,120 @@
+package io.walfeed.it.replay;
+
+import io.walfeed.client.WalfeedAdmin;
+import io.walfeed.it.support.Iotdb;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Random;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Predicate;
+import org.apache.iotdb.rpc.IoTDBConnectionException;
+import org.apache.iotdb.session.Session;
+
+/**
+ * Overwrites and deletes on few keys while the DataNode is being killed, and a replay that follows
+ * them. The target is compared with what IoTDB acknowledged.
+ */
+public final class ReplayThroughKills {
+  private static final int DEVICES = 4;
+  private static final int TIMES = 500;
+
+  /** Tells the oracle of one statement, which certainly lasted or may have. */
+  private interface Outcome {
+    void record(boolean certain);
+  }
+
+  private final Oracle oracle = Oracle.ofTree();
+  private final Random random;
+  private final String database;
+  private final Replays replays;
+  private final List<Outcome> unrecorded = new ArrayList<>();
+  private final AtomicInteger acknowledged = new AtomicInteger();
+  private Replays.Child replay;
+  private int inWalFile;
+  private int writes;
+  private int deletes;
+
+  public ReplayThroughKills(Iotdb iotdb, Database target, long seed) throws Exception {
+    random = new Random(seed);
+    database = iotdb.treeDatabase();
+    for (int device = 0; device < DEVICES; device++) {
+      iotdb.treeSql("CREATE TIMESERIES %s.d%d.v INT32".formatted(database, device));
+    }
+    replays = new Replays(iotdb, iotdb.treeTopic("'path'='" + database + ".**'"), target.url());
+    replays.catchUp();
+    replay = replays.start();
+  }
+
+  public Void changeUntilKilled(Session session) throws Exception {
+    try (session) {
+      while (true) {
+        session.executeNonQueryStatement(nextStatement());
+        acknowledged.incrementAndGet();
+      }
+    } catch (IoTDBConnectionException killed) {
+      return null;
+    }
+  }
+
+  private String nextStatement() {
+    List<String> device = Oracle.device(database + ".d" + random.nextInt(DEVICES));
+    long time = random.nextInt(TIMES);
+    if (random.nextInt(10) == 0) {
+      deletes++;
+      Predicate<List<String>> named = device::equals;
+      unrecorded.add(
+          certain -> {
+            if (certain) {
+              oracle.deleted(named, any -> true, time, time + 5);
+            } else {
+              oracle.mayHaveDeleted(named, any -> true, time, time + 5);
+            }
+          });
+      return "DELETE FROM %s.v WHERE time >= %d AND time <= %d"
+          .formatted(device.get(0), time, time + 5);
+    }
+    int value = ++writes;
+    unrecorded.add(
+        certain -> {
+          if (certain) {
+            oracle.wrote(device, time, "v", value);
+          } else {
+            oracle.mayHaveWritten(device, time, "v", value);
+          }
+        });
+    return "INSERT INTO %s (time, v) VALUES (%d, %d)".formatted(device.get(0), time, value);
+  }
+
+  /** Describing a topic waits until the WAL files have every write that was acknowledged. */
+  public void noteWhatIsInTheWal() {
+    int before = acknowledged.get();
+    try (WalfeedAdmin admin = replays.admin()) {
+      admin.describe(replays.topic());
+    }
+    inWalFile = before;
+  }
+
+  /** After a kill. In ASYNC mode, IoTDB may have lost what it acknowledged last. */
+  public void recordOutcomes(boolean sync) {
+    int certain = sync ? acknowledged.get() : inWalFile;
+    for (int i = 0; i < unrecorded.size(); i++) {
+      unrecorded.get(i).record(i < certain);
+    }
+    unrecorded.clear();
+    acknowledged.set(0);
+    inWalFile = 0;
+  }
+
+  /** Kills the replay too, lets another catch up, compares, and starts it again. */
+  public void assertTargetIsRight(Database target) throws Exception {
+    replay.kill();
+    replays.catchUp();
+    oracle.assertHeldBy(target, database.substring("root.".length()));
+    replay = replays.start();
+  }
+
+  @Override
+  public String toString() {
+    return "%d writes and %d deletes on %d points".formatted(writes, deletes, DEVICES * TIMES);
+  }
+}
