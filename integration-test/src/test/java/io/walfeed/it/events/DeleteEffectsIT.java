@@ -50,8 +50,8 @@ public class DeleteEffectsIT {
           "DELETE TIMESERIES DB.d.`temp(C)`",
           "DELETE TIMESERIES DB.d.`x.y`",
           "DELETE TIMESERIES DB.*",
-          "DELETE TIMESERIES DB.d.other_name",
-          "DELETE TIMESERIES DB.d.other*");
+          "DELETE FROM DB.**.* WHERE time = 1",
+          "DELETE FROM DB.** WHERE time = 2");
 
   private record Point(String series, long time) {}
 
@@ -164,6 +164,19 @@ public class DeleteEffectsIT {
     }
     String quoted = Pattern.quote(level + "/");
     return level.startsWith("`") ? quoted : quoted.replace("*", "\\E[^/]*\\Q");
+  }
+
+  @Test
+  public void droppingASeriesByItsAliasDeletesNoValue() throws Exception {
+    String db = iotdb.treeDatabase();
+    Changes changes = new Changes(iotdb, iotdb.treeTopic("'path'='" + db + ".**'"));
+    fill(db, false);
+    Set<Point> before = points(db);
+    changes.next();
+    iotdb.treeSql("DELETE TIMESERIES " + db + ".d.other_name");
+    assertEquals(Set.of("delete from DB.d.other_name"), Set.copyOf(changes.nextAsText(db)));
+    iotdb.treeSql("CREATE TIMESERIES " + db + ".d.vw DOUBLE");
+    assertEquals(before, points(db));
   }
 
   @Test

@@ -84,7 +84,7 @@ public class RetainedFilesIT {
         wal, Files.readString(wal, ISO_8859_1).replace("intact", "intacu"), ISO_8859_1);
     ByteArrayOutputStream out = new ByteArrayOutputStream();
     assertEquals(
-        1, WalfeedCommand.run(Map.of(), out, out, "wal", "verify", wal.getParent().toString()));
+        6, WalfeedCommand.run(Map.of(), out, out, "wal", "verify", wal.getParent().toString()));
     assertTrue(out.toString(), out.toString().contains("fails its checksum"));
 
     SANDBOX.node().start();

@@ -25,8 +25,14 @@ final class TreeDeletes {
       String[] nodes = path.getNodes();
       String[] widened = widen(nodes);
       if (path.matchFullPath(wholeDatabase)) {
-        // The host asks this with "**" as a plain name, so root.db.* empties the whole region.
-        deleted.add(wholeDatabase.getFullPath());
+        // The host asks this with "**" as a plain name, so root.db.* empties the whole region too.
+        // It spares the regions that it does not reach, whose rows a mirror may not tell apart.
+        if (path.include(wholeDatabase)) {
+          deleted.add(wholeDatabase.getFullPath());
+        } else {
+          deleted.add(path.getFullPath());
+          uncertain.add(wholeDatabase.getFullPath());
+        }
       } else if (widened == nodes) {
         deleted.add(path.getFullPath());
       } else {
