@@ -8,6 +8,7 @@ import io.walfeed.wal.RegionLog;
 import io.walfeed.wal.Regions;
 import io.walfeed.wal.RetainedRange;
 import io.walfeed.wal.WalFile;
+import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -247,9 +248,14 @@ final class Retention {
   }
 
   private Disk diskOf(Path root) {
-    long total = root.toFile().getTotalSpace();
+    // A folder that someone has removed is made again on the disk of its parent.
+    File folder = root.toAbsolutePath().toFile();
+    while (!folder.exists() && folder.getParentFile() != null) {
+      folder = folder.getParentFile();
+    }
+    long total = folder.getTotalSpace();
     long auto = total / 100 * AUTO_FLOOR_PERCENT;
     long floor = total == 0 ? 0 : settings.get(Setting.RETENTION_MIN_FREE_DISK_IN_BYTES, auto);
-    return new Disk(root.toFile().getUsableSpace(), floor);
+    return new Disk(folder.getUsableSpace(), floor);
   }
 }
