@@ -20,6 +20,7 @@ final class Rows {
         new Row(
             "latency-busy", "Latency while another group catches up", LatencyRows::duringCatchUp));
     rows.add(new Row("idle", "100 idle groups", ScaleRows::idleGroups));
+    rows.add(new Row("crowd", "300 groups on 200 regions", CrowdRow::measure));
     rows.add(new Row("cluster", "Three DataNodes, two replicas, one busy", ClusterRow::measure));
     rows.add(new Row("scale", "Ten times the backlog, in 1,000 files", ScaleRows::tenfold));
     rows.add(new Row("writers", "What writers pay", WriterRows::measure));

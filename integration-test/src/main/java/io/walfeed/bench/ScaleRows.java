@@ -7,7 +7,6 @@ import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Executors;
@@ -31,8 +30,6 @@ final class ScaleRows {
           "64MB");
 
   private record Size(long points, long files, Samples nanos, Samples peakMb, Samples heapMb) {}
-
-  private record Idle(Samples process, Samples agent, Samples threads) {}
 
   private ScaleRows() {}
 
@@ -108,7 +105,7 @@ final class ScaleRows {
       backlog.flush();
       Checksum written = backlog.workload().written();
       backlog.group().reader().drain(written);
-      Idle before = idle(run, backlog.jvm());
+      Idle before = Idle.of(run, backlog.jvm());
       List<WalfeedReader> members = new ArrayList<>();
       Idle connected;
       try {
@@ -116,55 +113,32 @@ final class ScaleRows {
           members.add(new WalfeedReader(backlog.node(), run.uniqueName("idle"), topic));
           members.get(i).reread(written);
         }
-        connected = run.profiled(backlog.node(), () -> idle(run, backlog.jvm()));
+        connected = run.profiled(backlog.node(), () -> Idle.of(run, backlog.jvm()));
       } finally {
         members.forEach(WalfeedReader::close);
       }
-      Idle after = idle(run, backlog.jvm());
+      Idle after = Idle.of(run, backlog.jvm());
       String unit = "% of a core";
-      report.figure("DataNode CPU", unit, after.process).against("before", before.process);
+      report.figure("DataNode CPU", unit, after.process()).against("before", before.process());
       report
-          .figure("agent's threads' CPU", unit, after.agent)
-          .against("before", before.agent)
+          .figure("agent's threads' CPU", unit, after.agent())
+          .against("before", before.agent())
           .atMost(1);
       report
-          .figure("agent's threads", "", after.threads)
-          .against("before", before.threads)
+          .figure("agent's threads", "", after.threads())
+          .against("before", before.threads())
           .ratioAtMost(1);
       report
-          .figure("DataNode CPU, a member in each", unit, connected.process)
-          .against("before", before.process);
+          .figure("DataNode CPU, a member in each", unit, connected.process())
+          .against("before", before.process());
       report
-          .figure("agent's threads, a member in each", "", connected.threads)
-          .against("before", before.threads)
+          .figure("agent's threads, a member in each", "", connected.threads())
+          .against("before", before.threads())
           .ratioAtMost(1);
       report.note(
           "%d more groups have each read a topic to its end. A member is a Walfeed client that"
               + " waits for changes; IoTDB itself spends a thread on each of its connections.",
           groups);
     }
-  }
-
-  private static long rest() throws InterruptedException {
-    Thread.sleep(2000);
-    return 0;
-  }
-
-  private static Idle idle(Run run, Jvm dataNode) throws Exception {
-    dataNode.awaitQuiet();
-    double[] before = dataNode.agentThreadSeconds();
-    long start = System.nanoTime();
-    double[] percent = new double[run.runs()];
-    for (int i = 0; i < percent.length; i++) {
-      percent[i] = 100 * Pass.of(dataNode, ScaleRows::rest).shareOfACore();
-    }
-    double seconds = (System.nanoTime() - start) / 1e9;
-    double[] after = dataNode.agentThreadSeconds();
-    if (after.length == 0) {
-      throw new IllegalStateException("Found none of the agent's threads");
-    }
-    double used = Arrays.stream(after).sum() - Arrays.stream(before).sum();
-    return new Idle(
-        Samples.of(percent), Samples.of(100 * used / seconds), Samples.of(after.length));
   }
 }

@@ -1,0 +1,29 @@
+package io.walfeed.bench;
+
+import java.util.Arrays;
+
+/** What a DataNode spends while nothing is written: percent of a core, and the agent's threads. */
+record Idle(Samples process, Samples agent, Samples threads) {
+  private static long rest() throws InterruptedException {
+    Thread.sleep(2000);
+    return 0;
+  }
+
+  static Idle of(Run run, Jvm dataNode) throws Exception {
+    dataNode.awaitQuiet();
+    double[] before = dataNode.agentThreadSeconds();
+    long start = System.nanoTime();
+    double[] percent = new double[run.runs()];
+    for (int i = 0; i < percent.length; i++) {
+      percent[i] = 100 * Pass.of(dataNode, Idle::rest).shareOfACore();
+    }
+    double seconds = (System.nanoTime() - start) / 1e9;
+    double[] after = dataNode.agentThreadSeconds();
+    if (after.length == 0) {
+      throw new IllegalStateException("Found none of the agent's threads");
+    }
+    double used = Arrays.stream(after).sum() - Arrays.stream(before).sum();
+    return new Idle(
+        Samples.of(percent), Samples.of(100 * used / seconds), Samples.of(after.length));
+  }
+}
