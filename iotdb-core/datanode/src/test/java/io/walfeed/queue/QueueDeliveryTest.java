@@ -177,10 +177,16 @@ public class QueueDeliveryTest {
     for (long time = 3; time < 100; time++) {
       rig.region.write(row(time));
     }
-    drain(queue, "a", TABLETS);
+    do {
+      while (queue.prefetch()) {
+        assertFalse(queue.isFull());
+      }
+    } while (queue.poll("a", TABLETS) != null || !queue.isFull());
+    long readAhead = rig.budget.usedBytes();
     rig.clock.advance(3001);
     queue.restIfIdle();
     long rested = rig.budget.usedBytes();
+    assertTrue(rested < readAhead);
     assertNull(tryNext(queue, "a", TABLETS));
     assertEquals(rested, rig.budget.usedBytes());
   }
