@@ -42,7 +42,13 @@ public final class ReplayThroughKills {
     }
     replays = new Replays(iotdb, iotdb.treeTopic("'path'='" + database + ".**'"), target.url());
     replays.catchUp();
+    start();
+  }
+
+  /** A replay that cannot reach IoTDB at its start exits, so the next kill must wait for it. */
+  private void start() throws Exception {
     replay = replays.start();
+    replay.awaitOutput("following");
   }
 
   public Void changeUntilKilled(Session session) throws Exception {
@@ -110,7 +116,7 @@ public final class ReplayThroughKills {
     replay.kill();
     replays.catchUp();
     oracle.assertHeldBy(target, database.substring("root.".length()));
-    replay = replays.start();
+    start();
   }
 
   @Override
