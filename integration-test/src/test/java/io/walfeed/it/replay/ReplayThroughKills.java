@@ -28,6 +28,8 @@ public final class ReplayThroughKills {
   private final String database;
   private final Replays replays;
   private final List<Outcome> unrecorded = new ArrayList<>();
+  private final List<Outcome> deletesUnderWay = new ArrayList<>();
+  private Outcome lastDelete;
   private final AtomicInteger acknowledged = new AtomicInteger();
   private Replays.Child replay;
   private int inWalFile;
@@ -76,6 +78,7 @@ public final class ReplayThroughKills {
               oracle.mayHaveDeleted(named, any -> true, time, time + 5);
             }
           });
+      lastDelete = unrecorded.get(unrecorded.size() - 1);
       return "DELETE FROM %s.v WHERE time >= %d AND time <= %d"
           .formatted(device.get(0), time, time + 5);
     }
@@ -106,6 +109,9 @@ public final class ReplayThroughKills {
     for (int i = 0; i < unrecorded.size(); i++) {
       unrecorded.get(i).record(i < certain);
     }
+    if (unrecorded.get(unrecorded.size() - 1) == lastDelete) {
+      deletesUnderWay.add(lastDelete);
+    }
     unrecorded.clear();
     acknowledged.set(0);
     inWalFile = 0;
@@ -114,8 +120,16 @@ public final class ReplayThroughKills {
   /** Kills the replay too, lets another catch up, compares, and starts it again. */
   public void assertTargetIsRight(Database target) throws Exception {
     replay.kill();
-    replays.catchUp();
-    oracle.assertHeldBy(target, database.substring("root.".length()));
+    String output = replay.output() + replays.catchUp();
+    // Such a delete is a notice, so its range is made equal to IoTDB some kills later. By then
+    // IoTDB may have lost a newer write there: its recovery applies a delete to later writes too.
+    deletesUnderWay.forEach(delete -> delete.record(false));
+    deletesUnderWay.clear();
+    try {
+      oracle.assertHeldBy(target, database.substring("root.".length()));
+    } catch (AssertionError e) {
+      throw new AssertionError(e.getMessage() + "\n" + output, e);
+    }
     start();
   }
 

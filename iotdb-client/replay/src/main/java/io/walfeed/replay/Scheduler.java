@@ -195,8 +195,11 @@ final class Scheduler {
         boolean understood = event.tags().stream().allMatch(tag -> tag.name() != null);
         if (crosses(origin, entry.ledger, Ledger::latestArrivalMs)) {
           request(Copy.of(Copy.Kind.CROSSED, other.database(), event));
-        } else if (!understood || mayHaveSuccessor(other) || mayPrecedeCopy(origin)) {
+        } else if (!understood || mayHaveSuccessor(other)) {
           request(Copy.of(Copy.Kind.SUSPECT, other.database(), event));
+        } else if (mayPrecedeCopy(origin)) {
+          // It can only have taken too much, and IoTDB's recovery may lose a later write there.
+          request(Copy.of(Copy.Kind.SUSPECT, other.database(), event).erasingNothing());
         }
         for (TableId table : understood ? tablesOf(other) : Set.<TableId>of()) {
           long buckets = ~entry.ledger.appliedBuckets(table, origin.position());

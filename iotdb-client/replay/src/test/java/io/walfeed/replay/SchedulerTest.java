@@ -168,7 +168,9 @@ public class SchedulerTest {
 
     scheduler.copiedUntil(NOON);
     scheduler.admit(event(Event.Kind.DELETE, NOON - 1));
-    assertEquals(List.of(Copy.Kind.SUSPECT), requested(scheduler));
+    Copy restoring = List.copyOf(scheduler.snapshot().copies()).get(0);
+    assertEquals(Copy.Kind.SUSPECT, restoring.id().kind());
+    assertEquals(List.of(), restoring.erasable());
     scheduler.admit(event(Event.Kind.DELETE, NOON + 60_000));
     assertEquals(List.of(), requested(scheduler));
   }
