@@ -4,11 +4,15 @@ import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.it.support.Iotdb;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Predicate;
+import org.apache.iotdb.isession.SessionDataSet;
 import org.apache.iotdb.rpc.IoTDBConnectionException;
 import org.apache.iotdb.session.Session;
+import org.apache.tsfile.read.common.RowRecord;
 
 /**
  * Overwrites and deletes on few keys while the DataNode is being killed, and a replay that follows
@@ -23,13 +27,16 @@ public final class ReplayThroughKills {
     void record(boolean certain);
   }
 
+  private record Range(List<String> device, long from, long to) {}
+
   private final Oracle oracle = Oracle.ofTree();
   private final Random random;
   private final String database;
   private final Replays replays;
   private final List<Outcome> unrecorded = new ArrayList<>();
-  private final List<Outcome> deletesUnderWay = new ArrayList<>();
-  private Outcome lastDelete;
+  private final List<Range> deletesUnderWay = new ArrayList<>();
+  private final Iotdb iotdb;
+  private Range lastDelete;
   private final AtomicInteger acknowledged = new AtomicInteger();
   private Replays.Child replay;
   private int inWalFile;
@@ -37,6 +44,7 @@ public final class ReplayThroughKills {
   private int deletes;
 
   public ReplayThroughKills(Iotdb iotdb, Database target, long seed) throws Exception {
+    this.iotdb = iotdb;
     random = new Random(seed);
     database = iotdb.treeDatabase();
     for (int device = 0; device < DEVICES; device++) {
@@ -78,10 +86,11 @@ public final class ReplayThroughKills {
               oracle.mayHaveDeleted(named, any -> true, time, time + 5);
             }
           });
-      lastDelete = unrecorded.get(unrecorded.size() - 1);
+      lastDelete = new Range(device, time, time + 5);
       return "DELETE FROM %s.v WHERE time >= %d AND time <= %d"
           .formatted(device.get(0), time, time + 5);
     }
+    lastDelete = null;
     int value = ++writes;
     unrecorded.add(
         certain -> {
@@ -109,7 +118,7 @@ public final class ReplayThroughKills {
     for (int i = 0; i < unrecorded.size(); i++) {
       unrecorded.get(i).record(i < certain);
     }
-    if (unrecorded.get(unrecorded.size() - 1) == lastDelete) {
+    if (lastDelete != null) {
       deletesUnderWay.add(lastDelete);
     }
     unrecorded.clear();
@@ -121,16 +130,48 @@ public final class ReplayThroughKills {
   public void assertTargetIsRight(Database target) throws Exception {
     replay.kill();
     String output = replay.output() + replays.catchUp();
-    // Such a delete is a notice, so its range is made equal to IoTDB some kills later. By then
-    // IoTDB may have lost a newer write there: its recovery applies a delete to later writes too.
-    deletesUnderWay.forEach(delete -> delete.record(false));
+    for (Range range : deletesUnderWay) {
+      allowWhatIotdbHas(range);
+    }
     deletesUnderWay.clear();
     try {
       oracle.assertHeldBy(target, database.substring("root.".length()));
     } catch (AssertionError e) {
-      throw new AssertionError(e.getMessage() + "\n" + output, e);
+      throw new AssertionError(e.getMessage() + "\nIoTDB has " + everyPoint() + "\n" + output, e);
     }
     start();
+  }
+
+  /**
+   * A delete that a kill cut short is a notice, so its range is made equal to IoTDB. That may have
+   * lost a later write in its recovery, or have applied the delete to only some of its files.
+   */
+  private void allowWhatIotdbHas(Range range) throws Exception {
+    oracle.mayHaveDeleted(range.device::equals, any -> true, range.from, range.to);
+    select(range).forEach((time, value) -> oracle.mayHaveWritten(range.device, time, "v", value));
+  }
+
+  private Map<String, Map<Long, Integer>> everyPoint() throws Exception {
+    Map<String, Map<Long, Integer>> points = new TreeMap<>();
+    for (int device = 0; device < DEVICES; device++) {
+      points.put(
+          "d" + device, select(new Range(Oracle.device(database + ".d" + device), 0, TIMES)));
+    }
+    return points;
+  }
+
+  private Map<Long, Integer> select(Range range) throws Exception {
+    Map<Long, Integer> values = new TreeMap<>();
+    String query =
+        "SELECT v FROM %s WHERE time >= %d AND time <= %d"
+            .formatted(range.device.get(0), range.from, range.to);
+    try (SessionDataSet result = iotdb.tree().executeQueryStatement(query)) {
+      while (result.hasNext()) {
+        RowRecord row = result.next();
+        values.put(row.getTimestamp(), row.getFields().get(0).getIntV());
+      }
+    }
+    return values;
   }
 
   @Override
