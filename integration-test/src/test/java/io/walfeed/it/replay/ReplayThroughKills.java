@@ -42,6 +42,7 @@ public final class ReplayThroughKills {
   private int inWalFile;
   private int writes;
   private int deletes;
+  private int uncovered;
 
   public ReplayThroughKills(Iotdb iotdb, Database target, long seed) throws Exception {
     this.iotdb = iotdb;
@@ -148,7 +149,13 @@ public final class ReplayThroughKills {
    */
   private void allowWhatIotdbHas(Range range) throws Exception {
     oracle.mayHaveDeleted(range.device::equals, any -> true, range.from, range.to);
-    select(range).forEach((time, value) -> oracle.mayHaveWritten(range.device, time, "v", value));
+    for (Map.Entry<Long, Integer> point : select(range).entrySet()) {
+      if (!oracle.allows(range.device, point.getKey(), "v", point.getValue())) {
+        uncovered++;
+        System.out.println("After a kill during the delete of " + range + ", IoTDB has " + point);
+        oracle.mayHaveWritten(range.device, point.getKey(), "v", point.getValue());
+      }
+    }
   }
 
   private Map<String, Map<Long, Integer>> everyPoint() throws Exception {
@@ -176,6 +183,7 @@ public final class ReplayThroughKills {
 
   @Override
   public String toString() {
-    return "%d writes and %d deletes on %d points".formatted(writes, deletes, DEVICES * TIMES);
+    return "%d writes and %d deletes on %d points, of which IoTDB showed %d with an overwritten value"
+        .formatted(writes, deletes, DEVICES * TIMES, uncovered);
   }
 }
