@@ -70,9 +70,11 @@ public final class Oracle {
     }
   }
 
-    public synchronized boolean allows(
+  public synchronized boolean allows(
       List<String> device, long time, String measurement, Object value) {
-    return allowed.getOrDefault(new Point(device, measurement, time), NO_VALUE).contains("" + value);
+    return allowed
+        .getOrDefault(new Point(device, measurement, time), NO_VALUE)
+        .contains("" + value);
   }
 
   /** An acknowledged delete. Both times are included. */

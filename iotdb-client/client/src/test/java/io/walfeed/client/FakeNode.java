@@ -104,7 +104,15 @@ final class FakeNode {
             .toList();
     Replies.Resources resources = new Replies.Resources(0, 1, 1, 0, 0, 1);
     return new Replies.Hello(
-        "1", clusterId, id, "ms", nodes, List.of(), resources, Feature.allNames());
+        "1",
+        clusterId,
+        id,
+        "ms",
+        nodes,
+        List.of(),
+        resources,
+        Feature.allNames(),
+        Replies.Iotdb.FIRST_SUPPORTED);
   }
 
   private Replies.Description describe() {

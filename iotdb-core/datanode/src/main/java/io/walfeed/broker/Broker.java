@@ -351,6 +351,7 @@ public final class Broker {
         parts.cluster().nodes(),
         problems(),
         resources(),
-        Feature.allNames());
+        Feature.allNames(),
+        Replies.Iotdb.FIRST_SUPPORTED);
   }
 }

@@ -15,6 +15,7 @@ public final class Replies {
    * @param nodes every registered DataNode, this one included
    * @param problems what keeps the agent from serving; empty when all is well
    * @param features the agent's; see {@link Feature}. The first release sends none.
+   * @param iotdb what the DataNode is. The first release sends none, and runs on 2.0.1-beta alone.
    */
   public record Hello(
       String agentVersion,
@@ -24,10 +25,25 @@ public final class Replies {
       List<Node> nodes,
       List<String> problems,
       Resources resources,
-      List<String> features) {
+      List<String> features,
+      Iotdb iotdb) {
     public Hello {
       features = features == null ? List.of() : features;
+      iotdb = iotdb == null ? Iotdb.FIRST_SUPPORTED : iotdb;
     }
+  }
+
+  /**
+   * What a DataNode's release of IoTDB has.
+   *
+   * @param release as its jars name it. It is for people: decide by the other fields.
+   * @param tableModel false on 1.3
+   * @param attributesInWal whether an insert into a table is logged with its ATTRIBUTE columns
+   * @param stockTopics whether IoTDB serves its own {@code live} and {@code snapshot} topics
+   */
+  public record Iotdb(
+      String release, boolean tableModel, boolean attributesInWal, boolean stockTopics) {
+    public static final Iotdb FIRST_SUPPORTED = new Iotdb("2.0.1-beta", true, true, true);
   }
 
   /**
