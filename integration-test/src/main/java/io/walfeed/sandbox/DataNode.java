@@ -27,7 +27,7 @@ public final class DataNode {
 
   DataNode(Path dir, boolean detached) {
     this.process = new NodeProcess(dir, PORT_KEYS);
-    this.launch = new PropertyFile(dir.resolve("conf/launch.properties"));
+    this.launch = process.launch();
     this.detached = detached;
   }
 
@@ -125,6 +125,12 @@ public final class DataNode {
     return this;
   }
 
+  /** Runs the same data on another IoTDB, as one step of a rolling upgrade does. */
+  public DataNode distribution(Distribution next) {
+    process.distribution(next);
+    return this;
+  }
+
   /** Sets the heap, spelled as for {@code -Xmx}. */
   public DataNode heap(String size) {
     launch.update(values -> values.put("heap", size));
@@ -193,8 +199,7 @@ public final class DataNode {
       flags.add("-javaagent:" + copyAgent());
     }
     flags.addAll(launch.get("flags").lines().toList());
-    process.start(
-        "org.apache.iotdb.db.service.DataNode", flags, detached, "DataNode is set up successfully");
+    process.start(Distribution.DATA_NODE, flags, detached, "DataNode is set up successfully");
   }
 
   /** The JVM reads a jar lazily, so a rebuild would break a node that ran from the original. */

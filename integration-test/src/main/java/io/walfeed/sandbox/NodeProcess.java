@@ -28,6 +28,8 @@ final class NodeProcess {
   private static final List<String> OPENED_PACKAGES =
       List.of("util.concurrent", "lang", "util", "nio", "io", "net");
 
+  private static final String HOME_KEY = "iotdb.home";
+
   private static boolean exiting;
 
   private final Path dir;
@@ -56,6 +58,25 @@ final class NodeProcess {
 
   PropertyFile settings() {
     return new PropertyFile(dir.resolve("conf/iotdb-system.properties"));
+  }
+
+  PropertyFile launch() {
+    return new PropertyFile(dir.resolve("conf/launch.properties"));
+  }
+
+  /** The IoTDB of its next start. */
+  Distribution distribution() {
+    String home = launch().read().get(HOME_KEY);
+    return home == null ? Distribution.ofTheBuild() : Distribution.at(Path.of(home));
+  }
+
+  void distribution(Distribution next) {
+    launch()
+        .update(
+            values -> {
+              values.remove(HOME_KEY);
+              next.home().ifPresent(home -> values.put(HOME_KEY, home.toString()));
+            });
   }
 
   void claimPorts(Map<String, String> settings) {
@@ -142,7 +163,7 @@ final class NodeProcess {
       }
     }
     // In a file, because the JDK reads only the first page of another process's command line.
-    String classPath = Checkout.hostClassPath().replace("\\", "\\\\").replace("\"", "\\\"");
+    String classPath = distribution().classPath().replace("\\", "\\\\").replace("\"", "\\\"");
     Files.writeString(conf.resolve("classpath.args"), "-cp \"" + classPath + "\"\n");
 
     List<String> command = new ArrayList<>();

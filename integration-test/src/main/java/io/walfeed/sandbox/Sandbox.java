@@ -115,8 +115,26 @@ public final class Sandbox implements AutoCloseable {
     settings.put("dn_internal_address", HOST);
     settings.put("dn_seed_config_node", configNode.settings().get("cn_seed_config_node"));
     dataNode(k).create(settings, dataNode());
+    dataNode(k).distribution(distribution());
     state.update(values -> values.put("datanodes", Integer.toString(k)));
     return dataNode(k);
+  }
+
+  /** The IoTDB that the sandbox runs. */
+  public Distribution distribution() {
+    return configNode.distribution();
+  }
+
+  /** Stops every node cleanly, and starts the same data on another IoTDB: an upgrade. */
+  public void restartOn(Distribution next) {
+    stop();
+    use(next);
+    start();
+  }
+
+  private void use(Distribution next) {
+    configNode.distribution(next);
+    dataNodes().forEach(node -> node.distribution(next));
   }
 
   public Path configNodeDir() {
@@ -129,7 +147,7 @@ public final class Sandbox implements AutoCloseable {
     try {
       if (configNode.handle().isEmpty()) {
         configNode.start(
-            "org.apache.iotdb.confignode.service.ConfigNode",
+            Distribution.CONFIG_NODE,
             // It does little work, and should leave the cores to the DataNodes.
             List.of("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"),
             detached,
@@ -215,6 +233,8 @@ public final class Sandbox implements AutoCloseable {
     private @Nullable Integer port;
     private @Nullable Integer dataNodes;
     private @Nullable Integer replicas;
+    private @Nullable Distribution distribution;
+    private boolean stockTopics;
     private boolean detached;
 
     private Builder(Path dir, boolean temporary) {
@@ -247,6 +267,18 @@ public final class Sandbox implements AutoCloseable {
         throw new SandboxException("A setting needs a key: '=" + value + "'");
       }
       settings.put(key.strip(), value);
+      return this;
+    }
+
+    /** The IoTDB to run. The default for a new sandbox is {@link Distribution#chosen}. */
+    public Builder distribution(Distribution distribution) {
+      this.distribution = distribution;
+      return this;
+    }
+
+    /** Switches on IoTDB's own topics, if this IoTDB has a setting for that. */
+    public Builder stockTopics() {
+      this.stockTopics = true;
       return this;
     }
 
@@ -298,6 +330,9 @@ public final class Sandbox implements AutoCloseable {
 
     private Path prepareFolder() throws IOException {
       if (!Files.exists(dir.resolve(STATE_FILE))) {
+        if (distribution == null) {
+          distribution = Distribution.chosen();
+        }
         checkReplicas(dataNodes == null ? 1 : dataNodes);
         checkPortIsFree();
         if (Files.exists(dir) && !Files.isDirectory(dir)) {
@@ -327,6 +362,13 @@ public final class Sandbox implements AutoCloseable {
               dir + " is running on port " + sandbox.port() + "; stop it to change the port");
         }
         checkPortIsFree();
+      }
+      if (distribution != null) {
+        sandbox.use(distribution);
+      }
+      if (stockTopics
+          && sandbox.distribution().stockTopics() == Distribution.StockTopics.BY_SETTING) {
+        settings.putIfAbsent(Distribution.SUBSCRIPTION_SETTING, "true");
       }
       sandbox.state.update(
           values -> settings.forEach((key, value) -> values.put(SETTING_PREFIX + key, value)));

@@ -60,6 +60,15 @@ public final class SandboxCommand {
         description = "The first DataNode's RPC port (6667). Other ports are chosen freely.")
     @Nullable Integer port;
 
+    @Option(
+        names = "--iotdb-home",
+        paramLabel = "HOME",
+        description = {
+          "Run the unpacked distribution in HOME, which is only read.",
+          "On an existing DIR, this upgrades IoTDB under the same data."
+        })
+    @Nullable Path iotdbHome;
+
     @Option(names = "--no-agent", description = "Run a stock IoTDB.")
     boolean noAgent;
 
@@ -90,6 +99,9 @@ public final class SandboxCommand {
       } else if (!exists && !settings.containsKey(DataNode.RPC_PORT)) {
         builder.port(DEFAULT_PORT);
       }
+      if (iotdbHome != null) {
+        builder.distribution(Distribution.at(iotdbHome));
+      }
       if (agent || noAgent) {
         builder.agent(agent);
       }
@@ -108,7 +120,7 @@ public final class SandboxCommand {
                   .toList()
               : List.of();
 
-      boolean changed = agent || noAgent || !settings.isEmpty();
+      boolean changed = agent || noAgent || iotdbHome != null || !settings.isEmpty();
       for (DataNode node : builder.start().dataNodes()) {
         System.out.printf(
             "%s: %s:%d, pid %d, %s, log in %s%n",
@@ -122,8 +134,9 @@ public final class SandboxCommand {
             node.logFile());
       }
       System.err.println(
-          "warning: IoTDB listens on every interface, with its default password"
-              + " (user root, password root). Do not run it on a network that you do not trust.");
+          "warning: some IoTDB releases listen on every interface. This one has its default"
+              + " password (user root, password root). Do not run it on a network that you do not"
+              + " trust.");
     }
   }
 

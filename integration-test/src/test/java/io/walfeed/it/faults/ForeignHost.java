@@ -2,7 +2,7 @@ package io.walfeed.it.faults;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import io.walfeed.sandbox.Checkout;
+import io.walfeed.it.support.Host;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -21,7 +21,7 @@ final class ForeignHost {
   static List<String> without(String method, Path dir) throws IOException {
     // A name of the same length leaves a class file's layout as it is.
     String renamed = "X" + method.substring(1);
-    String classPath = Checkout.hostClassPath();
+    String classPath = Host.IOTDB.classPath();
     String server =
         Stream.of(classPath.split(File.pathSeparator))
             .filter(jar -> jar.contains("iotdb-server-"))

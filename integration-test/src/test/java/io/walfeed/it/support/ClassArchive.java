@@ -20,7 +20,8 @@ public final class ClassArchive {
 
   /** The flag that makes a DataNode use the archive, which is made at first need. */
   public static synchronized String jvmFlag() {
-    Path archive = Checkout.root().resolve("integration-test/target/datanode.jsa");
+    String name = "datanode-%08x.jsa".formatted(Host.IOTDB.classPath().hashCode());
+    Path archive = Checkout.root().resolve("integration-test/target").resolve(name);
     if (Files.notExists(archive)) {
       record(archive);
     }

@@ -47,8 +47,9 @@ public final class Iotdb extends ExternalResource {
     return tree;
   }
 
-  /** Root's table-dialect session. */
+  /** Root's table-dialect session. Asking for it skips the test on an IoTDB without tables. */
   public Session table() throws IoTDBConnectionException {
+    Host.assumeTableModel();
     if (table == null) {
       table = node().tableSession();
     }

@@ -1,11 +1,16 @@
 package io.walfeed.it.support;
 
+import com.google.common.util.concurrent.Futures;
 import io.walfeed.sandbox.Checkout;
+import io.walfeed.sandbox.Distribution;
 import io.walfeed.sandbox.Sandbox;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.Callable;
+import java.util.concurrent.FutureTask;
+import java.util.function.Supplier;
 
 /**
  * The single-node sandbox of all tests that neither restart nor reconfigure one. It starts at first
@@ -15,33 +20,39 @@ import java.nio.file.Path;
  * which saves the start while a test is being written.
  */
 public final class SharedSandbox {
-  private static Sandbox sandbox;
-  private static RuntimeException failure;
+  private static final Supplier<Sandbox> DEFAULT =
+      once(
+          () -> {
+            String existing = System.getProperty("walfeed.sandbox");
+            return existing == null ? shared("shared").start() : Sandbox.open(Path.of(existing));
+          });
+  private static final Supplier<Sandbox> SWITCHED_ON =
+      once(() -> shared("stock-topics").stockTopics().start());
 
   private SharedSandbox() {}
 
-  public static synchronized Sandbox get() {
-    if (failure != null) {
-      throw failure;
-    }
-    if (sandbox == null) {
-      String existing = System.getProperty("walfeed.sandbox");
-      try {
-        sandbox = existing == null ? start() : Sandbox.open(Path.of(existing));
-      } catch (RuntimeException e) {
-        failure = e;
-        throw e;
-      }
-    }
-    return sandbox;
+  public static Sandbox get() {
+    return DEFAULT.get();
   }
 
-  private static Sandbox start() {
+  /** A second one if IoTDB's own topics need a setting, so that other tests run without it. */
+  public static Sandbox withStockTopics() {
+    boolean needsSetting = Host.IOTDB.stockTopics() == Distribution.StockTopics.BY_SETTING;
+    return needsSetting ? SWITCHED_ON.get() : get();
+  }
+
+  /** A start that has failed is not tried again. */
+  private static Supplier<Sandbox> once(Callable<Sandbox> start) {
+    FutureTask<Sandbox> task = new FutureTask<>(start);
+    return () -> {
+      task.run();
+      return Futures.getUnchecked(task);
+    };
+  }
+
+  private static Sandbox.Builder shared(String name) {
     // The timeout is out of reach, so it cannot pass for a hand-over that should come at once.
-    return builder("shared")
-        .heap("3g")
-        .set("subscription_consensus_ack_timeout_in_ms", "3600000")
-        .start();
+    return builder(name).heap("3g").set("subscription_consensus_ack_timeout_in_ms", "3600000");
   }
 
   /** For a test that needs a sandbox of its own: two data regions a database, logs kept. */

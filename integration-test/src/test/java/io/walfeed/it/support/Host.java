@@ -1,0 +1,34 @@
+package io.walfeed.it.support;
+
+import static org.junit.Assume.assumeTrue;
+
+import io.walfeed.sandbox.Distribution;
+
+/** The IoTDB under test, and the assumptions that skip a test where it lacks a feature. */
+public final class Host {
+  public static final Distribution IOTDB = Distribution.chosen();
+
+  private Host() {}
+
+  public static void assumeTableModel() {
+    assumeTrue("This IoTDB has no table model", IOTDB.hasTableModel());
+  }
+
+  public static void assumeAttributesInWal() {
+    assumeTableModel();
+    assumeTrue("This IoTDB keeps attributes out of its WAL", IOTDB.logsAttributes());
+  }
+
+  public static void assumeTablePrivileges() {
+    assumeTrue("This IoTDB has no table privileges", IOTDB.hasTablePrivileges());
+  }
+
+  /** Whether a sandbox can have them: see {@link SharedSandbox#withStockTopics}. */
+  public static boolean canHaveStockTopics() {
+    return IOTDB.stockTopics() != Distribution.StockTopics.NEVER;
+  }
+
+  public static void assumeStockTopics() {
+    assumeTrue("This IoTDB withholds its own topics", canHaveStockTopics());
+  }
+}
