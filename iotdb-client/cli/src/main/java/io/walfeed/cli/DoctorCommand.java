@@ -1,6 +1,7 @@
 package io.walfeed.cli;
 
 import com.google.gson.JsonObject;
+import io.walfeed.client.IotdbRelease;
 import io.walfeed.client.NodeInfo;
 import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.client.WalfeedException;
@@ -8,6 +9,8 @@ import java.io.PrintWriter;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
@@ -21,12 +24,13 @@ import picocli.CommandLine.Spec;
     name = "doctor",
     description = {
       "Check that every DataNode has the same agent, a usable WAL and room for retention.",
-      "It warns of a topic that matches nothing that exists.",
+      "It shows each one's release of IoTDB, and warns of a topic that matches nothing that exists.",
       "It exits with 1 if a check fails. A warning does not count."
     })
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
 final class DoctorCommand implements Callable<Integer> {
   private static final double NEARLY_FULL = 0.8;
+  private static final long QUERY_TIMEOUT_MS = 10_000;
 
   enum Level {
     OK,
@@ -41,24 +45,43 @@ final class DoctorCommand implements Callable<Integer> {
   @Option(names = "--json", description = "Print a JSON object.")
   private boolean json;
 
+  @Option(
+      names = "--probe",
+      description =
+          "Also prove that a write, a delete and a flush come through on every DataNode, in a"
+              + " scratch database and topic that it removes. It needs the administrator.")
+  private boolean probe;
+
   @Mixin private SourceOptions source;
 
   @Override
   public Integer call() {
-    List<Finding> findings;
+    List<Finding> findings = new ArrayList<>();
+    int failureCode = Exit.FAILED;
     try (WalfeedAdmin admin = WalfeedAdmin.connect(source.source())) {
       List<NodeInfo> nodes = admin.nodes();
-      findings = examine(nodes, Version.number());
+      Map<Integer, IotdbRelease> releases = admin.releases();
+      findings.addAll(examine(nodes, Version.number()));
+      releases.forEach((node, release) -> findings.add(describe(node, release)));
       if (nodes.stream().allMatch(node -> node.agent() != null)) {
         for (UnmatchedTopics.Unmatched unmatched : UnmatchedTopics.all(source.source(), admin)) {
           findings.add(new Finding(Level.WARNING, "topic " + unmatched.topic(), unmatched.cause()));
         }
       }
+      if (probe) {
+        Probe.Result result = new Probe(source.source(), nodes, releases.values()).run();
+        findings.addAll(result.findings());
+        failureCode = result.denied() ? Exit.DENIED : Exit.FAILED;
+      }
     } catch (WalfeedException e) {
       if (e.kind() != WalfeedException.Kind.NO_AGENT) {
         throw e;
       }
-      findings = List.of(new Finding(Level.FAILED, "source", e.getMessage()));
+      findings.add(new Finding(Level.FAILED, "source", e.getMessage()));
+      releaseByQuery().ifPresent(findings::add);
+      if (probe) {
+        findings.add(new Finding(Level.FAILED, "probe", "no DataNode was proved: it needs agents"));
+      }
     }
     boolean healthy = findings.stream().noneMatch(finding -> finding.level == Level.FAILED);
     PrintWriter out = spec.commandLine().getOut();
@@ -72,7 +95,28 @@ final class DoctorCommand implements Callable<Integer> {
       findings.forEach(finding -> table.add(level(finding), finding.subject, finding.message));
       table.print(out, "");
     }
-    return healthy ? Exit.OK : Exit.FAILED;
+    return healthy ? Exit.OK : failureCode;
+  }
+
+  private static Finding describe(int node, IotdbRelease release) {
+    String limit = "";
+    if (!release.hasTableModel()) {
+      limit = ", which has no table model";
+    } else if (!release.logsAttributes()) {
+      limit = ", whose WAL lacks the ATTRIBUTE columns of tables, so no topic carries them";
+    }
+    return new Finding(Level.OK, "DataNode " + node, "IoTDB " + release.name() + limit);
+  }
+
+  /** For a DataNode without the agent. Some releases tell only the administrator. */
+  private Optional<Finding> releaseByQuery() {
+    try (SchemaQueries queries = new SchemaQueries(source.source(), QUERY_TIMEOUT_MS)) {
+      return queries.tree("SHOW VERSION").firstColumn().stream()
+          .map(release -> new Finding(Level.OK, "source", "IoTDB " + release))
+          .findFirst();
+    } catch (SchemaQueries.NoAnswerException e) {
+      return Optional.empty();
+    }
   }
 
   static List<Finding> examine(List<NodeInfo> nodes, String ownVersion) {

@@ -1,15 +1,12 @@
 package io.walfeed.cli;
 
 import io.walfeed.client.Source;
-import java.net.InetSocketAddress;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import org.apache.iotdb.isession.SessionDataSet;
 import org.apache.iotdb.rpc.IoTDBConnectionException;
 import org.apache.iotdb.rpc.StatementExecutionException;
-import org.apache.iotdb.session.Session;
+import org.apache.iotdb.rpc.TSStatusCode;
 
 /**
  * Small queries about what exists in IoTDB, in either dialect. A session opens at its first use.
@@ -20,7 +17,12 @@ final class SchemaQueries implements AutoCloseable {
     private static final long serialVersionUID = 1;
 
     private NoAnswerException(Exception cause) {
-      super(cause);
+      super(cause.getMessage(), cause);
+    }
+
+    /** Whether the dialect has no such statement, as opposed to any other failure. */
+    boolean isUnknownStatement() {
+      return SqlSessions.hasStatus(getCause(), TSStatusCode.SQL_PARSE_ERROR);
     }
   }
 
@@ -33,11 +35,12 @@ final class SchemaQueries implements AutoCloseable {
 
   private final Source source;
   private final long timeoutMs;
-  private final Map<String, Session> sessions = new HashMap<>();
+  private final SqlSessions sessions;
 
   SchemaQueries(Source source, long timeoutMs) {
     this.source = source;
     this.timeoutMs = timeoutMs;
+    sessions = new SqlSessions(source, timeoutMs);
   }
 
   String user() {
@@ -45,15 +48,15 @@ final class SchemaQueries implements AutoCloseable {
   }
 
   Result tree(String sql) throws NoAnswerException {
-    return query("tree", sql);
+    return query(false, sql);
   }
 
   Result table(String sql) throws NoAnswerException {
-    return query("table", sql);
+    return query(true, sql);
   }
 
-  private Result query(String dialect, String sql) throws NoAnswerException {
-    try (SessionDataSet result = session(dialect).executeQueryStatement(sql, timeoutMs)) {
+  private Result query(boolean tableModel, String sql) throws NoAnswerException {
+    try (SessionDataSet result = sessions.of(tableModel).executeQueryStatement(sql, timeoutMs)) {
       List<String> columns = List.copyOf(result.getColumnNames());
       List<List<String>> rows = new ArrayList<>();
       for (SessionDataSet.DataIterator cursor = result.iterator(); cursor.next(); ) {
@@ -69,37 +72,8 @@ final class SchemaQueries implements AutoCloseable {
     }
   }
 
-  private Session session(String dialect) throws IoTDBConnectionException {
-    Session session = sessions.get(dialect);
-    if (session == null) {
-      List<String> urls = new ArrayList<>();
-      for (InetSocketAddress address : source.knownAddresses()) {
-        urls.add(address.getHostString() + ":" + address.getPort());
-      }
-      Session.Builder builder =
-          new Session.Builder()
-              .nodeUrls(urls)
-              .username(source.user())
-              .password(source.password())
-              .enableRedirection(false)
-              .enableAutoFetch(false)
-              .maxRetryCount(0);
-      builder.sqlDialect = dialect;
-      session = builder.build();
-      session.open(false, (int) timeoutMs);
-      sessions.put(dialect, session);
-    }
-    return session;
-  }
-
   @Override
   public void close() {
-    for (Session session : sessions.values()) {
-      try {
-        session.close();
-      } catch (IoTDBConnectionException e) {
-        // The DataNode ends the session by itself once the connection is gone.
-      }
-    }
+    sessions.close();
   }
 }

@@ -8,7 +8,10 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
-/** Whether a table topic matches any table. IoTDB shows every table to every user. */
+/**
+ * Whether a table topic matches any table. From 2.0.2 IoTDB lists only the databases and tables
+ * that the user has a privilege on, so an empty list alone proves nothing.
+ */
 final class TableTopicCheck {
   private static final int NAMES_SHOWN = 5;
 
@@ -26,7 +29,7 @@ final class TableTopicCheck {
     NamePattern databasePattern = new NamePattern(attribute("database"));
     List<String> matched = databases.stream().filter(databasePattern::matches).toList();
     if (matched.isEmpty()) {
-      return unmatched("database", databases, false);
+      return seesAllTablesOf(matched) ? unmatched("database", databases, false) : Optional.empty();
     }
     NamePattern tablePattern = new NamePattern(attribute("table"));
     List<String> tables = new ArrayList<>();
@@ -38,7 +41,19 @@ final class TableTopicCheck {
       }
       tables.addAll(own);
     }
-    return unmatched("table", tables, tables.isEmpty());
+    return seesAllTablesOf(matched)
+        ? unmatched("table", tables, tables.isEmpty())
+        : Optional.empty();
+  }
+
+  /** An expression that is more than a name may match a database that is hidden. */
+  private boolean seesAllTablesOf(List<String> matched) throws NoAnswerException {
+    Privileges held = Privileges.ofTableModel(queries).orElse(null);
+    return held == null
+        || held.has("SELECT", Privileges.ANY_TABLE)
+        || (matched.size() == 1
+            && matched.get(0).equalsIgnoreCase(attribute("database"))
+            && held.has("SELECT", matched.get(0) + ".*"));
   }
 
   private String attribute(String key) {

@@ -78,19 +78,8 @@ final class TreeTopicCheck {
     if (queries.user().equals(ADMINISTRATOR)) {
       return true;
     }
-    SchemaQueries.Result grants =
-        queries.tree("LIST PRIVILEGES OF USER `" + queries.user().replace("`", "``") + "`");
-    int scopeColumn = grants.columns().indexOf("Path");
-    int privilegeColumn = grants.columns().indexOf("Privileges");
-    for (List<String> grant : grants.rows()) {
-      String scope = grant.get(scopeColumn);
-      if (grant.get(privilegeColumn).endsWith("_SCHEMA")
-          && scope.endsWith(".**")
-          && path.startsWith(scope.substring(0, scope.length() - "**".length()))) {
-        return true;
-      }
-    }
-    return false;
+    Privileges held = Privileges.ofTreeModel(queries);
+    return held.coversPath("READ_SCHEMA", path) || held.coversPath("WRITE_SCHEMA", path);
   }
 
   private boolean isInEmptyDatabase(String path) throws NoAnswerException {

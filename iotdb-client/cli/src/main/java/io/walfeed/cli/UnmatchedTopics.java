@@ -1,12 +1,15 @@
 package io.walfeed.cli;
 
 import io.walfeed.cli.SchemaQueries.NoAnswerException;
+import io.walfeed.client.IotdbRelease;
 import io.walfeed.client.Source;
 import io.walfeed.client.TopicInfo;
 import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.client.WalfeedException;
 import java.util.Collection;
 import java.util.List;
+import java.util.Set;
+import java.util.TreeSet;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import org.slf4j.Logger;
@@ -74,10 +77,27 @@ final class UnmatchedTopics {
 
   private List<String> topicNames(WalfeedAdmin admin) {
     try {
-      return queries.tree("SHOW TOPICS").firstColumn();
+      Set<String> names = new TreeSet<>(queries.tree("SHOW TOPICS").firstColumn());
+      // From 2.0.4 each dialect lists only its own topics.
+      if (admin.releases().values().stream().allMatch(IotdbRelease::hasTableModel)) {
+        names.addAll(tableTopicNames(admin));
+      }
+      return List.copyOf(names);
     } catch (NoAnswerException e) {
-      return admin.status().groups().stream().map(group -> group.topic()).distinct().toList();
+      return topicsOfGroups(admin);
     }
+  }
+
+  private List<String> tableTopicNames(WalfeedAdmin admin) {
+    try {
+      return queries.table("SHOW TOPICS").firstColumn();
+    } catch (NoAnswerException e) {
+      return topicsOfGroups(admin);
+    }
+  }
+
+  private static List<String> topicsOfGroups(WalfeedAdmin admin) {
+    return admin.status().groups().stream().map(group -> group.topic()).distinct().toList();
   }
 
   private void check(WalfeedAdmin admin, Collection<String> topics) {

@@ -19,6 +19,7 @@ public final class Column {
   public enum Category {
     TAG,
     FIELD,
+    /** Only where {@link IotdbRelease#logsAttributes}. */
     ATTRIBUTE
   }
 

@@ -18,6 +18,11 @@ import org.jspecify.annotations.Nullable;
 
 /** A logged-in connection to one DataNode. It carries one request at a time. */
 final class Connection implements AutoCloseable {
+  // Status codes of later releases of IoTDB, which the library that we compile against lacks.
+  private static final int ILLEGAL_PASSWORD = 820;
+  private static final int USER_LOGIN_LOCKED = 822;
+  private static final int SUBSCRIPTION_NOT_ENABLED = 1912;
+
   private final InetSocketAddress endpoint;
   private final String address;
   private final Dialer dialer;
@@ -62,6 +67,11 @@ final class Connection implements AutoCloseable {
           Kind.DENIED,
           address + " refused the login of " + source.user() + "; check the user and password");
     }
+    if (code == ILLEGAL_PASSWORD || code == USER_LOGIN_LOCKED) {
+      throw new WalfeedException(
+          Kind.DENIED,
+          address + " refused the login of " + source.user() + ": " + response.message());
+    }
     if (code != RequestType.STATUS_OK) {
       throw new WalfeedException(
           Kind.UNAVAILABLE, "cannot log in to " + address + ": " + response.message());
@@ -105,12 +115,16 @@ final class Connection implements AutoCloseable {
           kindOf(failure),
           Objects.requireNonNullElse(failure.message(), address + " refused " + type));
     }
-    if (response.status() == RequestType.STATUS_NO_AGENT) {
+    // The agent answers even where subscriptions are off. IoTDB's own message names a setting that
+    // would not help.
+    if (response.status() == RequestType.STATUS_NO_AGENT
+        || response.status() == SUBSCRIPTION_NOT_ENABLED) {
       throw new WalfeedException(
           Kind.NO_AGENT,
           "the DataNode at "
               + address
-              + " runs without the Walfeed agent; run `walfeed install` there and restart it");
+              + " runs without the Walfeed agent; run `walfeed install` there and restart it"
+              + " (if that is done, its log says why the agent stays off)");
     }
     throw new WalfeedException(
         Kind.PROTOCOL,

@@ -15,6 +15,10 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Rows are in the order of writing, and a timestamp may repeat. A null is a value that was not
  * written: it does not erase an earlier one.
+ *
+ * <p>From IoTDB 2.0.4 an insert into a table has its tags and fields, and none of its ATTRIBUTE
+ * columns. See {@link IotdbRelease#logsAttributes}. After a column's type was altered, later
+ * inserts have the new type; the feed does not say that IoTDB converts the older values.
  */
 public final class Insert extends Change {
   private final String target;

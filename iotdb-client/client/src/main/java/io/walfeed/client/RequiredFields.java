@@ -46,7 +46,8 @@ final class RequiredFields {
           r.timePrecision(),
           r.nodes(),
           r.problems(),
-          r.resources());
+          r.resources(),
+          r.iotdb().release());
     } else if (part instanceof Replies.Node r) {
       return Stream.of(r.host(), r.status());
     } else if (part instanceof Replies.Description r) {

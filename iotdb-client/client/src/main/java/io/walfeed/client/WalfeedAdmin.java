@@ -76,6 +76,16 @@ public final class WalfeedAdmin implements AutoCloseable {
     }
   }
 
+  /** The release of IoTDB on each DataNode whose agent answers, by the DataNode's id. */
+  public Map<Integer, IotdbRelease> releases() {
+    FanOut.Results<IotdbRelease> results =
+        cluster.onEach(cluster.nodes(), node -> new IotdbRelease(cluster.hello(node).iotdb()));
+    if (results.answers().isEmpty()) {
+      results.throwAnyFailure();
+    }
+    return Collections.unmodifiableMap(results.answers());
+  }
+
   /** The topic, and what is retained of each stream. */
   public TopicInfo describe(String topic) {
     return describe(topic, null);
