@@ -62,6 +62,58 @@
             </configuration>
           </execution>
           <execution>
+            <id>client-2.0.3</id>
+            <phase>pre-integration-test</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <outputDirectory>${project.build.directory}/official-clients/2.0.3</outputDirectory>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.apache.iotdb</groupId>
+                  <artifactId>iotdb-session</artifactId>
+                  <version>2.0.3</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.iotdb</groupId>
+                  <artifactId>isession</artifactId>
+                  <version>2.0.3</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.iotdb</groupId>
+                  <artifactId>service-rpc</artifactId>
+                  <version>2.0.3</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.iotdb</groupId>
+                  <artifactId>pipe-api</artifactId>
+                  <version>2.0.3</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.iotdb</groupId>
+                  <artifactId>iotdb-thrift</artifactId>
+                  <version>2.0.3</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.iotdb</groupId>
+                  <artifactId>iotdb-thrift-commons</artifactId>
+                  <version>2.0.3</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.tsfile</groupId>
+                  <artifactId>tsfile</artifactId>
+                  <version>2.0.3</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.tsfile</groupId>
+                  <artifactId>common</artifactId>
+                  <version>2.0.3</version>
+                </artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
+          <execution>
             <id>client-2.0.5</id>
             <phase>pre-integration-test</phase>
             <goals>
@@ -109,6 +161,58 @@
                   <groupId>org.apache.tsfile</groupId>
                   <artifactId>common</artifactId>
                   <version>2.1.1</version>
+                </artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
+          <execution>
+            <id>client-2.0.6</id>
+            <phase>pre-integration-test</phase>
+            <goals>
+              <goal>copy</goal>
+            </goals>
+            <configuration>
+              <outputDirectory>${project.build.directory}/official-clients/2.0.6</outputDirectory>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.apache.iotdb</groupId>
+                  <artifactId>iotdb-session</artifactId>
+                  <version>2.0.6</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.iotdb</groupId>
+                  <artifactId>isession</artifactId>
+                  <version>2.0.6</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.iotdb</groupId>
+                  <artifactId>service-rpc</artifactId>
+                  <version>2.0.6</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.iotdb</groupId>
+                  <artifactId>pipe-api</artifactId>
+                  <version>2.0.6</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.iotdb</groupId>
+                  <artifactId>iotdb-thrift</artifactId>
+                  <version>2.0.6</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.iotdb</groupId>
+                  <artifactId>iotdb-thrift-commons</artifactId>
+                  <version>2.0.6</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.tsfile</groupId>
+                  <artifactId>tsfile</artifactId>
+                  <version>2.2.0</version>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.tsfile</groupId>
+                  <artifactId>common</artifactId>
+                  <version>2.2.0</version>
                 </artifactItem>
               </artifactItems>
             </configuration>
@@ -175,7 +279,7 @@
               <outputDirectory>${project.build.directory}/official-clients/libraries</outputDirectory>
               <includeScope>runtime</includeScope>
               <excludeGroupIds>org.apache.iotdb,org.apache.tsfile,io.walfeed</excludeGroupIds>
-              <excludeArtifactIds>slf4j-simple</excludeArtifactIds>
+              <excludeArtifactIds>slf4j-api,slf4j-simple</excludeArtifactIds>
             </configuration>
           </execution>
           <execution>
@@ -185,8 +289,13 @@
               <goal>copy</goal>
             </goals>
             <configuration>
-              <outputDirectory>${project.build.directory}/official-clients/libraries</outputDirectory>
+              <outputDirectory>${project.build.directory}/official-clients/logging</outputDirectory>
               <artifactItems>
+                <artifactItem>
+                  <groupId>org.slf4j</groupId>
+                  <artifactId>slf4j-api</artifactId>
+                  <version>${slf4j.version}</version>
+                </artifactItem>
                 <artifactItem>
                   <groupId>org.slf4j</groupId>
                   <artifactId>slf4j-jdk14</artifactId>

@@ -119,7 +119,7 @@ final class Backlog implements AutoCloseable {
   }
 
   Group newGroup(String topic) {
-    OfficialReader reader = new OfficialReader(node, run.uniqueName("group"));
+    OfficialReader reader = new OfficialReader(node, run.uniqueName("group"), tableModel);
     readers.add(reader);
     return new Group(topic, reader.subscribe(topic), admin);
   }
@@ -163,7 +163,7 @@ final class Backlog implements AutoCloseable {
   Pass measureStock(String topic) throws Exception {
     Checksum written = workload.written();
     Jvm jvm = jvm();
-    try (OfficialReader reader = new OfficialReader(node, run.uniqueName("stock"))) {
+    try (OfficialReader reader = new OfficialReader(node, run.uniqueName("stock"), tableModel)) {
       jvm.awaitQuiet();
       double cpu = jvm.workSeconds();
       reader.subscribe(topic);

@@ -149,7 +149,7 @@ final class LatencyRows implements AutoCloseable {
   private long deliveredByStock() throws Exception {
     long first = nextTime;
     long[] delivered = {0};
-    try (OfficialReader reader = new OfficialReader(feed.node(), run.uniqueName("stock"))) {
+    try (OfficialReader reader = new OfficialReader(feed.node(), run.uniqueName("stock"), false)) {
       reader.subscribe(feed.newStockTopic());
       Future<long[]> writer = threads.submit(this::write);
       for (boolean last = false; !last; ) {

@@ -1,35 +1,35 @@
 package io.walfeed.bench;
 
+import io.walfeed.official.Message;
+import io.walfeed.official.OfficialClient;
+import io.walfeed.official.OfficialConsumer;
 import io.walfeed.sandbox.DataNode;
-import io.walfeed.sandbox.Sandbox;
+import io.walfeed.sandbox.Distribution;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.DoubleConsumer;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
-import org.apache.iotdb.session.subscription.payload.SubscriptionMessage;
 import org.apache.tsfile.write.record.Tablet;
 
 /** IoTDB's own pull consumer, alone in its group. Both sides of a comparison use this one loop. */
 final class OfficialReader implements AutoCloseable {
   private static final Duration POLL = Duration.ofSeconds(1);
 
-  private final SubscriptionPullConsumer consumer;
+  private final OfficialConsumer consumer;
   private final String group;
   private Checksum read = new Checksum();
   private DoubleConsumer commitMillis = millis -> {};
 
-  OfficialReader(DataNode node, String group) {
+  OfficialReader(DataNode node, String group, boolean tableModel) {
     this.group = group;
     consumer =
-        new SubscriptionPullConsumer.Builder()
-            .host(Sandbox.HOST)
-            .port(node.port())
+        OfficialClient.of(Distribution.chosen())
+            .consumer(node.port())
+            .table(tableModel)
             .consumerGroupId(group)
             .consumerId(group + "_reader")
-            .autoCommit(false)
             .buildPullConsumer();
     consumer.open();
   }
@@ -53,12 +53,12 @@ final class OfficialReader implements AutoCloseable {
   }
 
   private boolean poll(Duration timeout, Consumer<Tablet> tablets) {
-    List<SubscriptionMessage> messages = consumer.poll(timeout.toMillis());
+    List<Message> messages = consumer.poll(timeout.toMillis());
     if (messages.isEmpty()) {
       return false;
     }
-    for (SubscriptionMessage message : messages) {
-      message.getSessionDataSetsHandler().tabletIterator().forEachRemaining(tablets);
+    for (Message message : messages) {
+      message.tablets().forEach(tablets);
     }
     long start = System.nanoTime();
     consumer.commitSync(messages);

@@ -17,6 +17,7 @@ import io.walfeed.it.support.Feed;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
+import io.walfeed.official.OfficialConsumer;
 import io.walfeed.sandbox.Checkout;
 import java.io.File;
 import java.nio.file.Files;
@@ -24,7 +25,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
 import org.apache.tsfile.enums.TSDataType;
 import org.apache.tsfile.utils.Binary;
 import org.junit.Before;
@@ -126,7 +126,7 @@ public class CommandsIT {
 
   @Test
   public void aGroupOfOfficialConsumersIsRewoundOnlyWithExecute() throws Exception {
-    SubscriptionPullConsumer official = iotdb.subscribe(group, topic);
+    OfficialConsumer official = iotdb.subscribe(group, topic);
     Cells written = Rows.write(iotdb.tree(), device, 0, 10);
     new Feed().drain(official, written);
     assertMentions(run(0, "group reset TOPIC GROUP --to beginning"), "rewinds", "--execute");

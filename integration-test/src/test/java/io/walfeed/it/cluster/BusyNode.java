@@ -9,11 +9,11 @@ import io.walfeed.client.WalfeedConsumer;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Rows;
+import io.walfeed.official.Message;
+import io.walfeed.official.OfficialConsumer;
 import io.walfeed.sandbox.DataNode;
 import java.time.Duration;
 import java.util.List;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
-import org.apache.iotdb.session.subscription.payload.SubscriptionMessage;
 
 /** A topic of its own with a backlog on one DataNode, for an official consumer and for ours. */
 final class BusyNode {
@@ -24,7 +24,7 @@ final class BusyNode {
   private static final int ROWS = BACKLOG_MB * ROWS_PER_MB;
 
   private final Topology topology;
-  private final SubscriptionPullConsumer official;
+  private final OfficialConsumer official;
   private final WalfeedConsumer ours;
   private int officialRows;
   private int officialPolls;
@@ -62,12 +62,9 @@ final class BusyNode {
   }
 
   private int pollOfficial() {
-    List<SubscriptionMessage> messages = official.poll(1_000);
-    for (SubscriptionMessage message : messages) {
-      message
-          .getSessionDataSetsHandler()
-          .tabletIterator()
-          .forEachRemaining(tablet -> officialRows += tablet.getRowSize());
+    List<Message> messages = official.poll(1_000);
+    for (Message message : messages) {
+      message.tablets().forEach(tablet -> officialRows += tablet.getRowSize());
     }
     if (!messages.isEmpty()) {
       officialPolls++;

@@ -1,9 +1,8 @@
 package io.walfeed.it.cluster;
 
 import io.walfeed.it.conformance.ClientRelease;
-import io.walfeed.it.conformance.OfficialConsumer;
+import io.walfeed.it.conformance.Subscriber;
 import io.walfeed.it.support.Cells;
-import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -20,13 +19,13 @@ final class OfficialReader implements Reader {
   record Delivery(int node, Tablet tablet) {}
 
   private final ClientRelease release;
-  private final OfficialConsumer.Options options;
+  private final Subscriber.Options options;
   private final Cells cells = new Cells();
   private final List<Delivery> deliveries = new ArrayList<>();
   private final Map<Cells.Key, Long> greatest = new HashMap<>();
-  private OfficialConsumer consumer;
+  private Subscriber consumer;
 
-  OfficialReader(ClientRelease release, OfficialConsumer.Options options) {
+  OfficialReader(ClientRelease release, Subscriber.Options options) {
     this.release = release;
     this.options = options;
   }
@@ -48,14 +47,14 @@ final class OfficialReader implements Reader {
 
   @Override
   public void connect() throws Exception {
-    consumer = release.subscribe(options);
+    consumer = new Subscriber(release, options);
   }
 
   @Override
   public Cells read() throws Exception {
-    for (OfficialConsumer.Received received : consumer.poll()) {
-      OfficialConsumer.Rows rows = (OfficialConsumer.Rows) received;
-      Tablet tablet = Tablet.deserialize(ByteBuffer.wrap(rows.tablet()));
+    for (Subscriber.Received received : consumer.poll()) {
+      Subscriber.Rows rows = (Subscriber.Rows) received;
+      Tablet tablet = rows.dataSet().tablet();
       deliveries.add(new Delivery(rows.node(), tablet));
       for (int row = 0; row < tablet.getRowSize(); row++) {
         Cells.Key key = new Cells.Key(tablet.getDeviceId() + ".v", tablet.getTimestamp(row));

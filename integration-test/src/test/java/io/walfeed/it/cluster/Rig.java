@@ -7,7 +7,7 @@ import io.walfeed.cli.WalfeedCommand;
 import io.walfeed.client.GroupStatus;
 import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.it.conformance.ClientRelease;
-import io.walfeed.it.conformance.OfficialConsumer;
+import io.walfeed.it.conformance.Subscriber;
 import io.walfeed.it.replay.SharedPostgres;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Cells;
@@ -88,7 +88,7 @@ final class Rig extends ExternalResource {
     return keep(
         new OfficialReader(
             release,
-            new OfficialConsumer.Options(
+            new Subscriber.Options(
                 sandbox.dataNode(seed).port(),
                 user,
                 password,

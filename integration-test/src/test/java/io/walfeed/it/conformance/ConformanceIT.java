@@ -1,26 +1,33 @@
 package io.walfeed.it.conformance;
 
+import static io.walfeed.it.support.Errors.assertMentions;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
 import io.walfeed.client.GroupStatus;
 import io.walfeed.client.Source;
 import io.walfeed.client.WalfeedAdmin;
-import io.walfeed.it.conformance.OfficialConsumer.Received;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Cells;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
+import io.walfeed.it.support.SharedSandbox;
 import io.walfeed.it.support.Sql;
+import io.walfeed.official.Message;
+import io.walfeed.official.OfficialClient;
+import io.walfeed.official.OfficialException;
+import io.walfeed.sandbox.Distribution;
 import io.walfeed.sandbox.Sandbox;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.FutureTask;
 import org.apache.iotdb.session.Session;
 import org.apache.tsfile.enums.TSDataType;
 import org.apache.tsfile.read.TsFileReader;
@@ -29,7 +36,7 @@ import org.apache.tsfile.read.common.Field;
 import org.apache.tsfile.read.common.RowRecord;
 import org.apache.tsfile.read.expression.QueryExpression;
 import org.apache.tsfile.read.query.dataset.QueryDataSet;
-import org.apache.tsfile.write.record.Tablet;
+import org.jspecify.annotations.Nullable;
 import org.junit.BeforeClass;
 import org.junit.ClassRule;
 import org.junit.Test;
@@ -38,18 +45,21 @@ import org.junit.runner.RunWith;
 import org.junit.runners.Parameterized;
 
 /**
- * One suite for every release of IoTDB's client. All the consumers are opened first, so that they
- * share the wait for their heartbeats and endpoint syncs. Half the data is written before it, and
- * half after.
+ * One suite for every release of IoTDB's client: each pairing with the host either delivers what
+ * SELECT returns, or is refused with the reason. docs/consuming.md has the same matrix.
+ *
+ * <p>All the consumers are opened first, so that they share the wait for their heartbeats and
+ * endpoint syncs. Half the data is written before it, and half after.
  */
 @RunWith(Parameterized.class)
 public class ConformanceIT {
-  @ClassRule public static final Iotdb IOTDB = new Iotdb();
+  @ClassRule public static final Iotdb AS_SHIPPED = new Iotdb();
+  @ClassRule public static final Iotdb SWITCHED_ON = new Iotdb(SharedSandbox::withStockTopics);
   @ClassRule public static final TemporaryFolder FILES = new TemporaryFolder();
 
-  private static final Map<Case, Subscriber> SUBSCRIBERS = new HashMap<>();
-  private static String treeDatabase;
-  private static String tableDatabase;
+  private static final Map<Case, Member> MEMBERS = new HashMap<>();
+  private static final Map<Iotdb, Databases> DATABASES = new HashMap<>();
+  private static final Map<List<Object>, String> TOPICS = new HashMap<>();
 
   /** Who serves the topic, and in what form. */
   enum Topic {
@@ -65,6 +75,25 @@ public class ConformanceIT {
   }
 
   record Case(ClientRelease release, Topic topic, boolean table, boolean push) {
+    boolean hostHasIt() {
+      return (!table || Host.IOTDB.hasTableModel())
+          && (topic == Topic.INCREMENTAL || Host.canHaveStockTopics());
+    }
+
+    /** The matrix. What does not work must be refused. */
+    boolean works() {
+      if (!Host.IOTDB.hasTableModel()) {
+        return release == ClientRelease.OF_THE_HOST;
+      }
+      boolean laterHost = OfficialClient.of(Host.IOTDB).hasDialects();
+      return release.client().hasDialects() || !laterHost || (topic == Topic.INCREMENTAL && !table);
+    }
+
+    Iotdb iotdb() {
+      boolean needsSetting = Host.IOTDB.stockTopics() == Distribution.StockTopics.BY_SETTING;
+      return topic != Topic.INCREMENTAL && needsSetting ? SWITCHED_ON : AS_SHIPPED;
+    }
+
     @Override
     public String toString() {
       return "%s %s %s %s"
@@ -72,7 +101,10 @@ public class ConformanceIT {
     }
   }
 
-  private record Subscriber(String group, OfficialConsumer consumer) {}
+  private record Databases(String tree, @Nullable String table) {}
+
+  /** A subscriber, or why there is none. One pairing's failure must not hide the others. */
+  private record Member(String group, FutureTask<Subscriber> subscriber) {}
 
   private final Case tested;
   private final Cells cells = new Cells();
@@ -84,7 +116,7 @@ public class ConformanceIT {
   @Parameterized.Parameters(name = "{0}")
   public static List<Case> cases() {
     List<Case> cases = new ArrayList<>();
-    for (ClientRelease release : ClientRelease.values()) {
+    for (ClientRelease release : ClientRelease.distinct()) {
       for (Topic topic : List.of(Topic.INCREMENTAL, Topic.STOCK)) {
         for (boolean table : List.of(false, true)) {
           cases.add(new Case(release, topic, table, false));
@@ -98,35 +130,50 @@ public class ConformanceIT {
 
   @BeforeClass
   public static void subscribeAndWrite() throws Exception {
-    treeDatabase = IOTDB.treeDatabase();
-    tableDatabase = IOTDB.tableDatabase();
-    IOTDB.tableSql(Samples.CREATE_TABLE);
-    Map<List<Object>, String> topics = new HashMap<>();
-    for (Case each : cases()) {
-      List<Object> key = List.of(each.topic, each.table);
-      if (!topics.containsKey(key)) {
-        topics.put(key, createTopic(each));
+    for (Case each : cases().stream().filter(Case::hostHasIt).toList()) {
+      if (!DATABASES.containsKey(each.iotdb())) {
+        DATABASES.put(each.iotdb(), createDatabases(each.iotdb()));
       }
-      SUBSCRIBERS.put(each, subscribe(each, topics.get(key)));
+      String topic = topicOf(each);
+      if (each.works()) {
+        String group = Names.unique("conformance");
+        FutureTask<Subscriber> subscriber = new FutureTask<>(() -> subscribe(each, group, topic));
+        subscriber.run();
+        MEMBERS.put(each, new Member(group, subscriber));
+      }
     }
     write(0);
     // Each consumer's first sync comes at a random time within the interval.
-    Thread.sleep(2 * OfficialConsumer.ENDPOINT_SYNC_MS);
+    Thread.sleep(2 * Subscriber.ENDPOINT_SYNC_MS);
     write(1);
   }
 
-  private static String createTopic(Case each) throws Exception {
-    String selection =
-        each.table ? "'database'='" + tableDatabase + "'" : "'path'='" + treeDatabase + ".**'";
-    return IOTDB.topic(
-        each.table ? IOTDB.table() : IOTDB.tree(), each.topic.attributes + ", " + selection);
+  private static Databases createDatabases(Iotdb iotdb) throws Exception {
+    if (!Host.IOTDB.hasTableModel()) {
+      return new Databases(iotdb.treeDatabase(), null);
+    }
+    Databases databases = new Databases(iotdb.treeDatabase(), iotdb.tableDatabase());
+    iotdb.tableSql(Samples.CREATE_TABLE);
+    return databases;
   }
 
-  private static Subscriber subscribe(Case each, String topic) throws Exception {
-    String group = Names.unique("conformance");
-    OfficialConsumer.Options options =
-        new OfficialConsumer.Options(
-            IOTDB.port(),
+  private static String topicOf(Case each) throws Exception {
+    List<Object> key = List.of(each.topic, each.table);
+    if (!TOPICS.containsKey(key)) {
+      Iotdb iotdb = each.iotdb();
+      Databases in = DATABASES.get(iotdb);
+      String selection =
+          each.table ? "'database'='" + in.table + "'" : "'path'='" + in.tree + ".**'";
+      Session session = each.table ? iotdb.table() : iotdb.tree();
+      TOPICS.put(key, iotdb.topic(session, each.topic.attributes + ", " + selection));
+    }
+    return TOPICS.get(key);
+  }
+
+  private static Subscriber subscribe(Case each, String group, String topic) {
+    Subscriber.Options options =
+        new Subscriber.Options(
+            each.iotdb().port(),
             Sandbox.USER,
             Sandbox.PASSWORD,
             group,
@@ -134,31 +181,59 @@ public class ConformanceIT {
             each.table,
             each.push,
             FILES.getRoot().toPath());
-    return new Subscriber(group, IOTDB.closeLater(each.release.subscribe(options)));
+    return each.iotdb().closeLater(new Subscriber(each.release, options));
   }
 
   private static void write(int half) throws Exception {
-    Samples.writeTree(IOTDB.tree(), treeDatabase, half);
-    Samples.writeTable(IOTDB.table(), half);
-    // A stock topic gets only sealed TsFiles.
-    IOTDB.treeSql("FLUSH");
+    for (Iotdb iotdb : DATABASES.keySet()) {
+      Samples.writeTree(iotdb.tree(), DATABASES.get(iotdb).tree, half);
+      if (Host.IOTDB.hasTableModel()) {
+        Samples.writeTable(iotdb.table(), half);
+        iotdb.tableSql("FLUSH");
+      }
+      // A stock topic gets only sealed TsFiles.
+      iotdb.treeSql("FLUSH");
+    }
   }
 
   @Test
-  public void receivesWhatSelectReturns() throws Exception {
-    assertEquals(
-        "iotdb-session-" + tested.release + ".jar", tested.release.jarOf(Session.class.getName()));
+  public void receivesWhatSelectReturnsOrIsToldWhyNot() throws Exception {
+    if (tested.table) {
+      Host.assumeTableModel();
+    }
+    if (tested.topic != Topic.INCREMENTAL) {
+      Host.assumeStockTopics();
+    }
+    assertEquals(tested.release.folder(), tested.release.client().jar().getParent());
+    if (tested.works()) {
+      assertReceivesWhatSelectReturns(MEMBERS.get(tested));
+    } else {
+      assertRefusedWithTheReason();
+    }
+  }
+
+  /** The clients keep the cause out of their exceptions, but they log it. */
+  private void assertRefusedWithTheReason() throws Exception {
+    String group = Names.unique("refused");
+    String topic = topicOf(tested);
+    assertThrows(OfficialException.class, () -> subscribe(tested, group, topic));
+    assertMentions(String.join("\n", ClientWarnings.mentioning(group)), "Walfeed", "consumer of");
+    assertFalse(subscribedGroups().contains(group));
+  }
+
+  private void assertReceivesWhatSelectReturns(Member member) throws Exception {
+    Iotdb iotdb = tested.iotdb();
     Cells expected =
         tested.table
-            ? Cells.selectTables(IOTDB.table(), tableDatabase)
-            : Cells.selectTree(IOTDB.tree(), treeDatabase);
+            ? Cells.selectTables(iotdb.table(), DATABASES.get(iotdb).table)
+            : Cells.selectTree(iotdb.tree(), DATABASES.get(iotdb).tree);
     assertTrue(expected.size() > Samples.ROWS);
-    Subscriber subscriber = SUBSCRIBERS.get(tested);
+    Subscriber subscriber = member.subscriber.get();
 
     Await.until(
         "all has come",
         () -> {
-          for (Received received : subscriber.consumer.poll()) {
+          for (Subscriber.Received received : subscriber.poll()) {
             add(received);
           }
           return cells.size() >= expected.size();
@@ -166,31 +241,34 @@ public class ConformanceIT {
 
     cells.assertEquals(expected);
     if (tested.topic == Topic.INCREMENTAL) {
-      assertCommittedWithoutRedelivery(subscriber.group);
+      assertCommittedWithoutRedelivery(member.group);
     }
-    List<String> warnings = new ArrayList<>(ClientWarnings.mentioning(subscriber.group));
+    List<String> warnings = new ArrayList<>(ClientWarnings.mentioning(member.group));
     // The host sends a message in pieces. If a slow machine runs out of time, it starts again.
     warnings.removeIf(w -> tested.topic != Topic.INCREMENTAL && w.contains("timeout while poll"));
     assertEquals(List.of(), warnings);
-    assertTrue(subscribedGroups().contains(subscriber.group));
-    subscriber.consumer.close();
-    assertFalse(subscribedGroups().contains(subscriber.group));
+    assertTrue(subscribedGroups().contains(member.group));
+    subscriber.close();
+    assertFalse(subscribedGroups().contains(member.group));
   }
 
-  private static List<String> subscribedGroups() throws Exception {
-    return Sql.column(IOTDB.tree(), "SHOW SUBSCRIPTIONS", "ConsumerGroupName");
+  private List<String> subscribedGroups() throws Exception {
+    // A later host lists a subscription only in its topic's dialect.
+    boolean apart = tested.table && OfficialClient.of(Host.IOTDB).hasDialects();
+    Session session = apart ? tested.iotdb().table() : tested.iotdb().tree();
+    return Sql.column(session, "SHOW SUBSCRIPTIONS", "ConsumerGroupName");
   }
 
-  private void add(Received received) throws IOException {
-    assertEquals(tested.topic == Topic.STOCK_TSFILE, received instanceof OfficialConsumer.TsFile);
-    if (received instanceof OfficialConsumer.Rows rows) {
-      Tablet tablet = Tablet.deserialize(ByteBuffer.wrap(rows.tablet()));
-      cells.add(tablet);
-      assertEquals("rows of the data set", tablet.getRowSize(), rows.rows());
-      boolean named = tested.table && tested.release.hasDialects();
-      assertEquals(named ? tableDatabase : null, rows.database());
+  private void add(Subscriber.Received received) throws IOException {
+    assertEquals(tested.topic == Topic.STOCK_TSFILE, received instanceof Subscriber.TsFile);
+    if (received instanceof Subscriber.Rows rows) {
+      Message.DataSet dataSet = rows.dataSet();
+      cells.add(dataSet.tablet());
+      assertEquals("rows of the data set", dataSet.tablet().getRowSize(), dataSet.rows());
+      boolean named = tested.table && tested.release.client().hasDialects();
+      assertEquals(named ? DATABASES.get(tested.iotdb()).table : null, dataSet.database());
     } else {
-      addTsFile(((OfficialConsumer.TsFile) received).path());
+      addTsFile(((Subscriber.TsFile) received).path());
     }
   }
 
@@ -221,7 +299,8 @@ public class ConformanceIT {
   }
 
   private static void assertCommittedWithoutRedelivery(String group) throws Exception {
-    Source source = Source.of(Sandbox.HOST + ":" + IOTDB.port(), Sandbox.USER, Sandbox.PASSWORD);
+    Source source =
+        Source.of(Sandbox.HOST + ":" + AS_SHIPPED.port(), Sandbox.USER, Sandbox.PASSWORD);
     try (WalfeedAdmin admin = WalfeedAdmin.connect(source)) {
       Await.untilAsserted(
           () -> {

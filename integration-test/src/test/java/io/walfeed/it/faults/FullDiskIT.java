@@ -7,9 +7,9 @@ import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Feed;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
+import io.walfeed.official.OfficialConsumer;
 import java.io.File;
 import java.util.Map;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
 import org.junit.ClassRule;
 import org.junit.Rule;
 import org.junit.Test;
@@ -40,7 +40,7 @@ public class FullDiskIT {
     String topic = iotdb.treeTopic("'path'='" + db + ".**'");
     String slow = Names.unique("slow");
     iotdb.subscribe(slow, topic).close();
-    SubscriptionPullConsumer healthy = iotdb.subscribe(Names.unique("g"), topic);
+    OfficialConsumer healthy = iotdb.subscribe(Names.unique("g"), topic);
 
     int step = 4;
     for (long from = 0; from * FaultSandbox.WAL_FILE_BYTES < diskBytes * 3 / 2; from += step) {

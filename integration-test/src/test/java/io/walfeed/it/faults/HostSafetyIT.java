@@ -14,13 +14,13 @@ import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.RawConsumer;
 import io.walfeed.it.support.Rows;
+import io.walfeed.official.OfficialConsumer;
 import io.walfeed.sandbox.Sandbox;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
 import org.junit.Before;
 import org.junit.ClassRule;
 import org.junit.Rule;
@@ -78,7 +78,7 @@ public class HostSafetyIT {
       raw.send(JOIN, message(join.formatted(i, topic)));
       stuck.add(raw);
     }
-    SubscriptionPullConsumer healthy = iotdb.subscribe(Names.unique("g"), topic);
+    OfficialConsumer healthy = iotdb.subscribe(Names.unique("g"), topic);
     // 80 replies of this would not fit into the heap.
     iotdb.tree().insertTablet(Rows.blobs(db + ".d", 0, 1, 7 << 20));
     for (RawConsumer raw : stuck) {

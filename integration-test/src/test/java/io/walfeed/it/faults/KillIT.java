@@ -11,6 +11,8 @@ import io.walfeed.it.support.Feed;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
+import io.walfeed.official.OfficialConsumer;
+import io.walfeed.official.OfficialException;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
@@ -19,10 +21,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicLong;
 import org.apache.iotdb.rpc.IoTDBConnectionException;
-import org.apache.iotdb.rpc.subscription.exception.SubscriptionConnectionException;
-import org.apache.iotdb.rpc.subscription.exception.SubscriptionException;
 import org.apache.iotdb.session.Session;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
 import org.junit.ClassRule;
 import org.junit.Rule;
 import org.junit.Test;
@@ -58,14 +57,15 @@ public class KillIT {
     String topic = iotdb.treeTopic("'path'='" + db + ".**'");
     String absent = Names.unique("absent");
     iotdb.subscribe(absent, topic).close();
-    SubscriptionPullConsumer survivor =
-        iotdb.subscribe(iotdb.consumerBuilder("survivor").endpointsSyncIntervalMs(5000), topic);
+    OfficialConsumer survivor =
+        iotdb.subscribe(
+            iotdb.consumerBuilder("survivor").set("endpointsSyncIntervalMs", 5000L), topic);
     ExecutorService threads = Executors.newCachedThreadPool();
     iotdb.closeLater(threads::shutdownNow);
     threads.submit(() -> consumeUntilInterrupted(survivor));
 
     replay = new ReplayThroughKills(iotdb, target, random.nextLong());
-    SubscriptionPullConsumer consumer = openLive(topic);
+    OfficialConsumer consumer = openLive(topic);
     for (int kill = 1; kill <= KILLS; kill++) {
       long first = writes.get() * ROWS_PER_WRITE;
       boolean sync = kill % 2 == 0;
@@ -85,7 +85,7 @@ public class KillIT {
     Await.until("the survivor is through", () -> surviving.has(live.cells()));
     threads.shutdownNow();
     Feed late = new Feed();
-    SubscriptionPullConsumer lateConsumer = iotdb.subscribe(absent, topic);
+    OfficialConsumer lateConsumer = iotdb.subscribe(absent, topic);
     Await.until(
         "the absent group is through",
         () -> !late.pollAndCommit(lateConsumer) && late.has(selected));
@@ -111,12 +111,12 @@ public class KillIT {
         replay);
   }
 
-  private SubscriptionPullConsumer openLive(String topic) {
+  private OfficialConsumer openLive(String topic) {
     return iotdb.subscribe(iotdb.consumerBuilder("live").consumerId("live"), topic);
   }
 
   /** Returns what the host acknowledged. */
-  private Cells killUnderLoad(String db, SubscriptionPullConsumer consumer, ExecutorService threads)
+  private Cells killUnderLoad(String db, OfficialConsumer consumer, ExecutorService threads)
       throws Exception {
     long first = writes.get();
     Session session = SANDBOX.node().session();
@@ -143,7 +143,7 @@ public class KillIT {
   }
 
   private void catchUp(
-      String db, SubscriptionPullConsumer consumer, long from, Cells acknowledged, boolean sync)
+      String db, OfficialConsumer consumer, long from, Cells acknowledged, boolean sync)
       throws Exception {
     // A marker behind the crash on every device shows when the consumer has caught up.
     for (int device = 0; device < DEVICES; device++) {
@@ -179,21 +179,24 @@ public class KillIT {
     return Rows.write(session, db + ".d" + write % DEVICES, from, from + ROWS_PER_WRITE);
   }
 
-  private void consumeUntilKilled(SubscriptionPullConsumer consumer) {
+  private void consumeUntilKilled(OfficialConsumer consumer) {
     try (consumer) {
       while (true) {
         live.pollAndCommit(consumer);
       }
-    } catch (SubscriptionConnectionException killed) {
+    } catch (OfficialException e) {
       // Any other exception is the agent's, and fails the test.
+      if (!e.isConnectionLost()) {
+        throw e;
+      }
     }
   }
 
-  private Void consumeUntilInterrupted(SubscriptionPullConsumer consumer) throws Exception {
+  private Void consumeUntilInterrupted(OfficialConsumer consumer) throws Exception {
     while (!Thread.currentThread().isInterrupted()) {
       try {
         surviving.pollAndCommit(consumer);
-      } catch (SubscriptionException nodeIsDown) {
+      } catch (OfficialException nodeIsDown) {
         Thread.sleep(100);
       }
     }

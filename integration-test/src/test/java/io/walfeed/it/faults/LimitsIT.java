@@ -14,14 +14,14 @@ import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.RawConsumer;
 import io.walfeed.it.support.Rows;
+import io.walfeed.official.Message;
+import io.walfeed.official.OfficialConsumer;
 import io.walfeed.sandbox.Sandbox;
 import java.util.ArrayList;
 import java.util.HexFormat;
 import java.util.List;
 import java.util.Map;
 import org.apache.iotdb.rpc.subscription.payload.request.PipeSubscribeRequestType;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
-import org.apache.iotdb.session.subscription.payload.SubscriptionMessage;
 import org.apache.tsfile.write.record.Tablet;
 import org.junit.ClassRule;
 import org.junit.FixMethodOrder;
@@ -47,10 +47,10 @@ public class LimitsIT {
     SANDBOX.runWith(IMPATIENT);
     String db = iotdb.treeDatabase();
     String topic = iotdb.treeTopic("'path'='" + db + ".**'");
-    SubscriptionPullConsumer hung = join(topic);
-    SubscriptionPullConsumer heir = iotdb.subscribe(group, topic);
+    OfficialConsumer hung = join(topic);
+    OfficialConsumer heir = iotdb.subscribe(group, topic);
     Cells written = Rows.write(iotdb.tree(), db + ".d", 0, 10);
-    List<SubscriptionMessage> stale = new Feed().hold(hung, written);
+    List<Message> stale = new Feed().hold(hung, written);
 
     new Feed().hold(heir, written);
     hung.commitSync(stale);
@@ -63,7 +63,7 @@ public class LimitsIT {
   public void anEntryLargerThanTheBudgetGetsThrough() throws Exception {
     SANDBOX.runWith(IMPATIENT);
     String db = iotdb.treeDatabase();
-    SubscriptionPullConsumer consumer = join(iotdb.treeTopic("'path'='" + db + ".**'"));
+    OfficialConsumer consumer = join(iotdb.treeTopic("'path'='" + db + ".**'"));
 
     iotdb.tree().insertTablet(Rows.blobs(db + ".d", 0, 1, 6 << 20));
     iotdb.tree().insertTablet(Rows.blobs(db + ".d", 1, 2, 1));
@@ -76,7 +76,7 @@ public class LimitsIT {
     SANDBOX.runWith(IMPATIENT);
     String db = iotdb.treeDatabase();
     String topic = iotdb.treeTopic("'path'='" + db + ".**'");
-    SubscriptionPullConsumer consumer = join(topic);
+    OfficialConsumer consumer = join(topic);
     Backlog.write(SANDBOX, iotdb.tree(), db, 0, 2);
     assertTrue(SANDBOX.retainedBytes(db) > 0);
     consumer.close();
@@ -84,7 +84,7 @@ public class LimitsIT {
     String expiry = group + " of topic " + topic + " has expired";
     Await.until("the group has expired", () -> SANDBOX.node().log().contains(expiry));
     Await.until("its WAL is released", () -> SANDBOX.retained(db).isEmpty());
-    SubscriptionPullConsumer returned = iotdb.subscribe(group, topic);
+    OfficialConsumer returned = iotdb.subscribe(group, topic);
     assertRefused(() -> returned.poll(Feed.POLL_MS), "had expired", "are not in its feed");
     new Feed().drain(returned, Rows.write(iotdb.tree(), db + ".e", 0, 5));
   }
@@ -120,8 +120,8 @@ public class LimitsIT {
   }
 
   /** A consumer counts as a member, and keeps its group from expiring, once it has polled. */
-  private SubscriptionPullConsumer join(String topic) {
-    SubscriptionPullConsumer consumer = iotdb.subscribe(group, topic);
+  private OfficialConsumer join(String topic) {
+    OfficialConsumer consumer = iotdb.subscribe(group, topic);
     assertEquals(List.of(), consumer.poll(Feed.POLL_MS));
     return consumer;
   }
@@ -131,12 +131,12 @@ public class LimitsIT {
     SANDBOX.runWith(Map.of());
     String db = iotdb.treeDatabase();
     String topic = iotdb.treeTopic("'path'='" + db + ".**'");
-    List<SubscriptionPullConsumer> idle = new ArrayList<>();
+    List<OfficialConsumer> idle = new ArrayList<>();
     for (int i = 0; i < 50; i++) {
       idle.add(iotdb.subscribe(Names.unique("idle"), topic));
     }
-    SubscriptionPullConsumer hoarder = iotdb.subscribe(Names.unique("hoarder"), topic);
-    SubscriptionPullConsumer healthy = iotdb.subscribe(group, topic);
+    OfficialConsumer hoarder = iotdb.subscribe(Names.unique("hoarder"), topic);
+    OfficialConsumer healthy = iotdb.subscribe(group, topic);
 
     // 640 MB pass through a heap of 512 MB, so not even one copy can stay in it.
     int rounds = 20;

@@ -14,6 +14,7 @@ import io.walfeed.it.support.Feed;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
+import io.walfeed.official.OfficialConsumer;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -23,7 +24,6 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
 import org.junit.Before;
 import org.junit.ClassRule;
 import org.junit.Rule;
@@ -51,7 +51,7 @@ public class RestartIT {
     String tableTopic = iotdb.tableTopic("'database'='" + tables + "'");
     String ahead = Names.unique("ahead");
     String behind = Names.unique("behind");
-    SubscriptionPullConsumer first = iotdb.subscribe(ahead, treeTopic, tableTopic);
+    OfficialConsumer first = iotdb.subscribe(ahead, treeTopic, tableTopic);
     iotdb.subscribe(behind, treeTopic, tableTopic).close();
 
     Cells committed = write(db, tables, 0);
@@ -94,7 +94,7 @@ public class RestartIT {
     String absent = Names.unique("absent");
     String witnesses = Names.unique("witness");
     iotdb.subscribe(absent, topic).close();
-    SubscriptionPullConsumer witness = iotdb.subscribe(witnesses, topic);
+    OfficialConsumer witness = iotdb.subscribe(witnesses, topic);
 
     // The witness proves that each write is in the WAL file, in a segment of its own.
     Feed seen = new Feed();
@@ -158,7 +158,7 @@ public class RestartIT {
 
     // The remedies of docs/failures.md.
     Files.write(missingFile, backup);
-    SubscriptionPullConsumer restored = subscribe(missing);
+    OfficialConsumer restored = subscribe(missing);
     Feed rest = new Feed();
     Await.untilAsserted(
         () -> {
@@ -179,7 +179,7 @@ public class RestartIT {
   @Test
   public void progressThatCannotBeSavedIsReportedAndSavedLater() throws Exception {
     Reader reader = readerWithBacklog();
-    SubscriptionPullConsumer consumer = subscribe(reader);
+    OfficialConsumer consumer = subscribe(reader);
     Path folder = SANDBOX.progressFiles().get(0).getParent();
     Path aside = folder.resolveSibling("aside");
     Files.move(folder, aside);
@@ -220,7 +220,7 @@ public class RestartIT {
   }
 
   private void assertStopsAt(Reader reader, Path file) {
-    SubscriptionPullConsumer consumer = subscribe(reader);
+    OfficialConsumer consumer = subscribe(reader);
     Feed feed = new Feed();
     for (int attempt = 0; attempt < 2; attempt++) {
       assertRefused(
@@ -238,7 +238,7 @@ public class RestartIT {
     assertFalse("The damage is not skipped", times.contains(3L));
   }
 
-  private SubscriptionPullConsumer subscribe(Reader reader) {
+  private OfficialConsumer subscribe(Reader reader) {
     return iotdb.subscribe(reader.group(), reader.topic());
   }
 

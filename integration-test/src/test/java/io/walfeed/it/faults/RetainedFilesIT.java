@@ -16,13 +16,13 @@ import io.walfeed.it.support.Feed;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
+import io.walfeed.official.OfficialConsumer;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
 import org.junit.ClassRule;
 import org.junit.Rule;
 import org.junit.Test;
@@ -61,7 +61,7 @@ public class RetainedFilesIT {
     changes.consumer().commit();
     changes.consumer().close();
     iotdb.treeSql("DELETE FROM " + deletes + ".d.v WHERE time = 2");
-    SubscriptionPullConsumer connected = iotdb.subscribe(Names.unique("g"), deletesTopic);
+    OfficialConsumer connected = iotdb.subscribe(Names.unique("g"), deletesTopic);
     connected.poll(Feed.POLL_MS);
     int logStart = SANDBOX.node().log().length();
     SANDBOX.node().stop();
@@ -115,7 +115,7 @@ public class RetainedFilesIT {
     Await.until("the folder is back", () -> Files.exists(folder.resolve("region")));
     Cells written = Rows.write(iotdb.tree(), db + ".d.e", 0, 5);
 
-    SubscriptionPullConsumer consumer = iotdb.subscribe(group, topic);
+    OfficialConsumer consumer = iotdb.subscribe(group, topic);
     assertRefused(() -> consumer.poll(Await.TIMEOUT), "is lost", "reset");
     try (WalfeedAdmin admin = SANDBOX.admin()) {
       admin.reset(topic, group, SeekTarget.beginning());

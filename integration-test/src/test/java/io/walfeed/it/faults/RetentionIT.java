@@ -12,9 +12,9 @@ import io.walfeed.it.support.Feed;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
+import io.walfeed.official.OfficialConsumer;
 import java.util.List;
 import java.util.Map;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
 import org.apache.tsfile.write.record.Tablet;
 import org.junit.ClassRule;
 import org.junit.FixMethodOrder;
@@ -49,7 +49,7 @@ public class RetentionIT {
     iotdb.subscribe(group, topic).close();
     Cells written = Backlog.write(SANDBOX, iotdb.tree(), db, 1, 5);
     Backlog.awaitHostDeletion(SANDBOX, iotdb.tree(), db);
-    SubscriptionPullConsumer consumer = iotdb.subscribe(group, topic);
+    OfficialConsumer consumer = iotdb.subscribe(group, topic);
     new Feed().drain(consumer, written).assertNoRepeats();
     Await.until("committed files are gone", () -> SANDBOX.retainedBytes(db) < WAL_FILE_BYTES);
 
@@ -65,7 +65,7 @@ public class RetentionIT {
     String db = iotdb.treeDatabase();
     long limit = 4L * WAL_FILE_BYTES;
     String topic = iotdb.treeTopic("'path'='" + db + ".**', 'retention.bytes'='" + limit + "'");
-    SubscriptionPullConsumer consumer = iotdb.subscribe(group, topic);
+    OfficialConsumer consumer = iotdb.subscribe(group, topic);
 
     new Feed().drain(consumer, Backlog.write(SANDBOX, iotdb.tree(), db, 0, 10));
 
@@ -114,7 +114,7 @@ public class RetentionIT {
     SANDBOX.runWith(CAPPED);
     String db = iotdb.treeDatabase();
     String topic = iotdb.treeTopic("'path'='" + db + ".**'");
-    SubscriptionPullConsumer following = iotdb.subscribe(Names.unique("g"), topic);
+    OfficialConsumer following = iotdb.subscribe(Names.unique("g"), topic);
     iotdb.subscribe(group, topic).close();
 
     // A small memtable pins many files, which a flushed one of out-of-order rows has filled.
@@ -140,7 +140,7 @@ public class RetentionIT {
     String db = iotdb.treeDatabase();
     String topic = iotdb.treeTopic("'path'='" + db + ".**'");
     iotdb.subscribe(group, topic).close();
-    SubscriptionPullConsumer healthy = iotdb.subscribe(Names.unique("g"), topic);
+    OfficialConsumer healthy = iotdb.subscribe(Names.unique("g"), topic);
 
     for (int from = 0; from < 36; from += 12) {
       new Feed().drain(healthy, Backlog.write(SANDBOX, iotdb.tree(), db, from, from + 12));
@@ -148,7 +148,7 @@ public class RetentionIT {
     }
 
     Await.until("the cap holds", () -> SANDBOX.retainedBytes(db) <= CAP_BYTES);
-    SubscriptionPullConsumer slow = iotdb.subscribe(group, topic);
+    OfficialConsumer slow = iotdb.subscribe(group, topic);
     assertRefused(() -> slow.poll(Await.TIMEOUT), "lost", db, "reset");
     assertRefused(() -> slow.poll(Await.TIMEOUT), "lost");
     new Feed().drain(healthy, Backlog.write(SANDBOX, iotdb.tree(), db, 36, 37));

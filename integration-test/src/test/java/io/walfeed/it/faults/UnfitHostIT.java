@@ -11,9 +11,9 @@ import io.walfeed.it.support.Feed;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
+import io.walfeed.official.OfficialConsumer;
 import java.util.List;
 import java.util.Map;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
 import org.junit.ClassRule;
 import org.junit.FixMethodOrder;
 import org.junit.Rule;
@@ -68,7 +68,7 @@ public class UnfitHostIT {
     Backlog.awaitHostDeletion(SANDBOX, iotdb.tree(), db);
     // Only the agent would refuse this key.
     String stock = iotdb.treeTopic("'path'='" + db + ".**', 'unknown'='1'");
-    try (SubscriptionPullConsumer consumer = iotdb.subscribe(Names.unique("g"), stock)) {
+    try (OfficialConsumer consumer = iotdb.subscribe(Names.unique("g"), stock)) {
       new Feed().drain(consumer, written);
     }
     iotdb.treeSql("DROP TOPIC " + stock);
@@ -87,7 +87,7 @@ public class UnfitHostIT {
     SANDBOX.node().stop();
     SANDBOX.node().start();
     iotdb.reconnect();
-    SubscriptionPullConsumer consumer = iotdb.subscribe(group, topic);
+    OfficialConsumer consumer = iotdb.subscribe(group, topic);
     assertRefused(() -> consumer.poll(Await.TIMEOUT), db, "reset");
     SANDBOX.resetToEnd(topic, group);
     new Feed().drain(consumer, Rows.write(iotdb.tree(), db + ".e", 0, 5));

@@ -14,14 +14,14 @@ import io.walfeed.it.support.Names;
 import io.walfeed.it.support.RawConsumer;
 import io.walfeed.it.support.Rows;
 import io.walfeed.it.support.SharedSandbox;
+import io.walfeed.official.Message;
+import io.walfeed.official.OfficialConsumer;
 import io.walfeed.sandbox.Sandbox;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import org.apache.iotdb.rpc.RpcUtils;
 import org.apache.iotdb.rpc.subscription.payload.poll.SubscriptionCommitContext;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
-import org.apache.iotdb.session.subscription.payload.SubscriptionMessage;
 import org.junit.Before;
 import org.junit.Rule;
 import org.junit.Test;
@@ -48,9 +48,9 @@ public class AccessIT {
 
     String privilege = "READ_DATA ON " + db + ".** ";
     iotdb.treeSql("GRANT " + privilege + "TO USER " + user);
-    SubscriptionPullConsumer consumer = subscribeAs(user);
+    OfficialConsumer consumer = subscribeAs(user);
     Cells written = Rows.write(iotdb.tree(), db + ".d", 0, 10);
-    List<SubscriptionMessage> held = new Feed().hold(consumer, written);
+    List<Message> held = new Feed().hold(consumer, written);
 
     iotdb.treeSql("REVOKE " + privilege + "FROM USER " + user);
     written.addAll(Rows.write(iotdb.tree(), db + ".d", 10, 20));
@@ -66,7 +66,7 @@ public class AccessIT {
   public void aGroupIsItsCreatorsAndTheAdministrators() throws Exception {
     String owner = userWhoReads(db + ".**");
     String other = userWhoReads(db + ".**");
-    SubscriptionPullConsumer consumer = subscribeAs(owner);
+    OfficialConsumer consumer = subscribeAs(owner);
     Cells written = Rows.write(iotdb.tree(), db + ".d", 0, 10);
     SubscriptionCommitContext held = new Feed().hold(consumer, written).get(0).getCommitContext();
 
@@ -76,7 +76,7 @@ public class AccessIT {
     // The host forgets a group with its last member. The owner must be remembered.
     consumer.close();
     iotdb.assertSubscribeRefused(() -> subscribeAs(other), group, "another user");
-    SubscriptionPullConsumer administrator = iotdb.subscribe(group, topic);
+    OfficialConsumer administrator = iotdb.subscribe(group, topic);
     new Feed().hold(administrator, written);
     administrator.close();
     new Feed().drain(subscribeAs(owner), written);
@@ -84,7 +84,7 @@ public class AccessIT {
 
   @Test
   public void aConnectionWithoutLoginGetsNothing() throws Exception {
-    SubscriptionPullConsumer consumer = iotdb.subscribe(group, topic);
+    OfficialConsumer consumer = iotdb.subscribe(group, topic);
     Cells written = Rows.write(iotdb.tree(), db + ".d", 0, 10);
     SubscriptionCommitContext held = new Feed().hold(consumer, written).get(0).getCommitContext();
 
@@ -96,7 +96,7 @@ public class AccessIT {
 
   /** Naming a member and its user in the handshake gives a connection none of their rights. */
   private void assertCannotActAs(
-      SubscriptionPullConsumer member,
+      OfficialConsumer member,
       RawConsumer raw,
       String user,
       SubscriptionCommitContext held,
@@ -120,7 +120,7 @@ public class AccessIT {
     RpcUtils.verifySuccess(raw.handshake(pathLike, "member", Map.of("password", secret)));
     iotdb.closeLater(raw::leave);
     raw.subscribe(pathLike);
-    SubscriptionPullConsumer consumer = iotdb.subscribe(group, "`" + pathLike + "`");
+    OfficialConsumer consumer = iotdb.subscribe(group, "`" + pathLike + "`");
     new Feed().drain(consumer, Rows.write(iotdb.tree(), db + ".d", 0, 10));
 
     Sandbox sandbox = SharedSandbox.get();
@@ -146,8 +146,8 @@ public class AccessIT {
     return iotdb.closeLater(new RawConsumer(iotdb.port()));
   }
 
-  private SubscriptionPullConsumer subscribeAs(String user) {
-    return iotdb.subscribe(iotdb.consumerBuilder(group).username(user).password(PASSWORD), topic);
+  private OfficialConsumer subscribeAs(String user) {
+    return iotdb.subscribe(iotdb.consumerBuilder(group).login(user, PASSWORD), topic);
   }
 
   private String userWhoReads(String path) throws Exception {

@@ -9,15 +9,11 @@ import io.walfeed.it.support.Feed;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
-import io.walfeed.sandbox.Sandbox;
+import io.walfeed.official.Message;
+import io.walfeed.official.OfficialConsumer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
-import org.apache.iotdb.session.subscription.consumer.AckStrategy;
-import org.apache.iotdb.session.subscription.consumer.ConsumeResult;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPushConsumer;
-import org.apache.iotdb.session.subscription.payload.SubscriptionMessage;
 import org.junit.Before;
 import org.junit.Rule;
 import org.junit.Test;
@@ -39,12 +35,12 @@ public class ConsumersIT {
   public void eachGroupGetsInOrderWhatFollowsItsFirstSubscribe() throws Exception {
     // Not flushed: these rows are still in IoTDB's WAL buffer when the first group starts.
     Rows.write(iotdb.tree(), db + ".d", 0, 100);
-    SubscriptionPullConsumer early = iotdb.subscribe(group, topic);
+    OfficialConsumer early = iotdb.subscribe(group, topic);
     Cells middle = new Cells();
     for (int time = 100; time < 300; time++) {
       middle.addAll(Rows.write(iotdb.tree(), db + ".d", time, time + 1));
     }
-    SubscriptionPullConsumer late = iotdb.subscribe(Names.unique("g"), topic);
+    OfficialConsumer late = iotdb.subscribe(Names.unique("g"), topic);
     Cells last = Rows.write(iotdb.tree(), db + ".d", 300, 400);
     String laterDb = db + "_later";
     iotdb.treeSql("CREATE DATABASE " + laterDb);
@@ -58,15 +54,15 @@ public class ConsumersIT {
 
   @Test
   public void membersShareTheWork() throws Exception {
-    List<SubscriptionPullConsumer> members =
+    List<OfficialConsumer> members =
         List.of(iotdb.subscribe(group, topic), iotdb.subscribe(group, topic));
     Feed feed = new Feed();
     Cells written = new Cells();
-    List<SubscriptionMessage> first = new ArrayList<>();
+    List<Message> first = new ArrayList<>();
 
     for (int round = 0; round < 4; round++) {
       written.addAll(Rows.write(iotdb.tree(), db + ".d", round * 10, round * 10 + 10));
-      List<SubscriptionMessage> held = feed.hold(members.get(round % 2), written);
+      List<Message> held = feed.hold(members.get(round % 2), written);
       if (round == 0) {
         first.addAll(held);
       } else {
@@ -84,8 +80,8 @@ public class ConsumersIT {
     iotdb.treeSql("CREATE DATABASE " + quietDb);
     iotdb.closeLater(() -> iotdb.treeSql("DROP DATABASE " + quietDb));
     int frameBytes = 1 << 20;
-    SubscriptionPullConsumer consumer =
-        iotdb.subscribe(iotdb.consumerBuilder(group).thriftMaxFrameSize(frameBytes), topic);
+    OfficialConsumer consumer =
+        iotdb.subscribe(iotdb.consumerBuilder(group).set("thriftMaxFrameSize", frameBytes), topic);
     int backlog = 200;
     for (int time = 0; time < backlog; time++) {
       iotdb.tree().insertTablet(Rows.blobs(db + ".d", time, time + 1, frameBytes / 4));
@@ -100,9 +96,10 @@ public class ConsumersIT {
 
   @Test
   public void autoCommitMovesTheGroupOn() throws Exception {
-    SubscriptionPullConsumer automatic =
+    OfficialConsumer automatic =
         iotdb.subscribe(
-            iotdb.consumerBuilder(group).autoCommit(true).autoCommitIntervalMs(500), topic);
+            iotdb.consumerBuilder(group).set("autoCommit", true).set("autoCommitIntervalMs", 500L),
+            topic);
     for (int device = 0; device < 4; device++) {
       Rows.write(iotdb.tree(), db + ".d" + device, 0, 50);
     }
@@ -118,31 +115,21 @@ public class ConsumersIT {
     int failures = 4;
     AtomicInteger deliveries = new AtomicInteger();
     Feed feed = new Feed();
-    SubscriptionPushConsumer consumer =
+    OfficialConsumer consumer =
         iotdb.closeLater(
-            new SubscriptionPushConsumer.Builder()
-                .host(Sandbox.HOST)
-                .port(iotdb.port())
-                .consumerGroupId(group)
-                .ackStrategy(AckStrategy.AFTER_CONSUME)
-                .autoPollIntervalMs(10)
-                .autoPollTimeoutMs(1000)
-                .consumeListener(
+            iotdb
+                .consumerBuilder(group)
+                .set("autoPollIntervalMs", 10L)
+                .set("autoPollTimeoutMs", 1000L)
+                .buildPushConsumer(
                     message -> {
-                      boolean isFirst =
-                          message
-                                  .getSessionDataSetsHandler()
-                                  .tabletIterator()
-                                  .next()
-                                  .getTimestamp(0)
-                              == 0;
+                      boolean isFirst = message.tablets().get(0).getTimestamp(0) == 0;
                       if (isFirst && deliveries.incrementAndGet() <= failures) {
-                        return ConsumeResult.FAILURE;
+                        return false;
                       }
                       feed.add(message);
-                      return ConsumeResult.SUCCESS;
-                    })
-                .buildPushConsumer());
+                      return true;
+                    }));
     consumer.open();
     consumer.subscribe(topic);
 

@@ -1,8 +1,9 @@
 package io.walfeed.it.official;
 
-import io.walfeed.sandbox.Sandbox;
+import io.walfeed.official.OfficialClient;
+import io.walfeed.official.OfficialConsumer;
+import io.walfeed.sandbox.Distribution;
 import java.io.IOException;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
 
 /** A consumer process to be killed: it takes one message, says so, and never commits. */
 final class HoldingConsumer {
@@ -12,13 +13,11 @@ final class HoldingConsumer {
 
   /** The arguments are port, group and topic. */
   public static void main(String[] args) throws IOException {
-    SubscriptionPullConsumer consumer =
-        new SubscriptionPullConsumer.Builder()
-            .host(Sandbox.HOST)
-            .port(Integer.parseInt(args[0]))
+    OfficialConsumer consumer =
+        OfficialClient.of(Distribution.chosen())
+            .consumer(Integer.parseInt(args[0]))
             .consumerGroupId(args[1])
             .consumerId("holder")
-            .autoCommit(false)
             .buildPullConsumer();
     consumer.open();
     consumer.subscribe(args[2]);

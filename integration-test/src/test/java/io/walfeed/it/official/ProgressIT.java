@@ -8,10 +8,11 @@ import io.walfeed.it.support.Feed;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
+import io.walfeed.official.Message;
+import io.walfeed.official.OfficialConsumer;
 import io.walfeed.sandbox.Checkout;
+import io.walfeed.sandbox.Distribution;
 import java.util.List;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
-import org.apache.iotdb.session.subscription.payload.SubscriptionMessage;
 import org.junit.Before;
 import org.junit.Rule;
 import org.junit.Test;
@@ -32,7 +33,7 @@ public class ProgressIT {
 
   @Test
   public void progressOutlivesMembersAndGoesWithTheTopic() throws Exception {
-    SubscriptionPullConsumer consumer = iotdb.subscribe(group, topic);
+    OfficialConsumer consumer = iotdb.subscribe(group, topic);
     new Feed().drain(consumer, write());
 
     consumer.unsubscribe(topic);
@@ -58,21 +59,21 @@ public class ProgressIT {
 
   @Test
   public void aLaterCommitDoesNotCoverAnEarlierMessage() throws Exception {
-    SubscriptionPullConsumer consumer = iotdb.subscribe(group, topic);
+    OfficialConsumer consumer = iotdb.subscribe(group, topic);
     Cells first = write();
     new Feed().hold(consumer, first);
     consumer.commitSync(new Feed().hold(consumer, write()));
     consumer.close();
 
     Feed feed = new Feed();
-    SubscriptionPullConsumer successor = iotdb.subscribe(group, topic);
+    OfficialConsumer successor = iotdb.subscribe(group, topic);
     Await.until(
         "the first message is back", () -> feed.pollAndCommit(successor) && feed.has(first));
   }
 
   @Test
   public void aGroupWithAGeneratedIdIsForgottenAtClose() throws Exception {
-    SubscriptionPullConsumer anonymous = iotdb.subscribe(iotdb.consumerBuilder(null), topic);
+    OfficialConsumer anonymous = iotdb.subscribe(iotdb.consumerBuilder(), topic);
     new Feed().hold(anonymous, write());
     String generated = anonymous.getConsumerGroupId();
     anonymous.close();
@@ -83,11 +84,11 @@ public class ProgressIT {
 
   @Test
   public void uncommittedMessagesGoToAnotherMember() throws Exception {
-    SubscriptionPullConsumer heir = iotdb.subscribe(group, topic);
+    OfficialConsumer heir = iotdb.subscribe(group, topic);
 
-    SubscriptionPullConsumer leaving = iotdb.subscribe(group, topic);
+    OfficialConsumer leaving = iotdb.subscribe(group, topic);
     Cells beforeUnsubscribe = write();
-    List<SubscriptionMessage> stale = new Feed().hold(leaving, beforeUnsubscribe);
+    List<Message> stale = new Feed().hold(leaving, beforeUnsubscribe);
     leaving.unsubscribe(topic);
     new Feed().hold(heir, beforeUnsubscribe);
 
@@ -112,6 +113,10 @@ public class ProgressIT {
         new ProcessBuilder(
                 Checkout.java().toString(),
                 "-XX:TieredStopAtLevel=1",
+                "-D"
+                    + Distribution.HOME_PROPERTY
+                    + "="
+                    + System.getProperty(Distribution.HOME_PROPERTY, ""),
                 "-cp",
                 System.getProperty("java.class.path"),
                 HoldingConsumer.class.getName(),

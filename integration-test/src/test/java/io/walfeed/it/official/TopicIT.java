@@ -12,14 +12,14 @@ import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
 import io.walfeed.it.support.Sql;
+import io.walfeed.official.Message;
+import io.walfeed.official.OfficialConsumer;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
 import org.apache.iotdb.session.Session;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
-import org.apache.iotdb.session.subscription.payload.SubscriptionMessage;
 import org.junit.Rule;
 import org.junit.Test;
 
@@ -73,7 +73,7 @@ public class TopicIT {
     String allTables = iotdb.topic(iotdb.table(), "'Mode'='CONSENSUS'");
     String latePumps =
         iotdb.tableTopic("'database'='" + tables + "', 'table'='pu.*', 'start-time'='2'");
-    SubscriptionPullConsumer consumer = iotdb.subscribe(Names.unique("g"), allTables, latePumps);
+    OfficialConsumer consumer = iotdb.subscribe(Names.unique("g"), allTables, latePumps);
     consumer.subscribe(treeTopics.keySet());
 
     for (int time = 1; time <= 5; time++) {
@@ -110,7 +110,7 @@ public class TopicIT {
     String stock = iotdb.topic(iotdb.tree(), "'path'='" + db + ".**'");
     String incremental = iotdb.treeTopic("'path'='" + db + ".**'");
     String group = Names.unique("g");
-    SubscriptionPullConsumer consumer = iotdb.subscribe(group, stock, incremental);
+    OfficialConsumer consumer = iotdb.subscribe(group, stock, incremental);
     Cells later = Rows.write(iotdb.tree(), db + ".d", 10, 20);
     iotdb.treeSql("FLUSH " + db);
 
@@ -138,14 +138,14 @@ public class TopicIT {
         .anyMatch(line -> line.contains("Create pipe DN task") && line.contains(topic));
   }
 
-  private static void drainByTopic(SubscriptionPullConsumer consumer, Map<String, Cells> expected)
+  private static void drainByTopic(OfficialConsumer consumer, Map<String, Cells> expected)
       throws Exception {
     Map<String, Feed> feeds = new HashMap<>();
     expected.keySet().forEach(topic -> feeds.put(topic, new Feed()));
     Await.until(
         "every topic has delivered its rows",
         () -> {
-          List<SubscriptionMessage> messages = consumer.poll(Feed.POLL_MS);
+          List<Message> messages = consumer.poll(Feed.POLL_MS);
           messages.forEach(m -> feeds.get(m.getCommitContext().getTopicName()).add(m));
           consumer.commitSync(messages);
           return messages.isEmpty()

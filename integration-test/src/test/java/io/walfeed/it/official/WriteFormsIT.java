@@ -9,6 +9,7 @@ import io.walfeed.it.support.Feed;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
+import io.walfeed.official.OfficialConsumer;
 import java.time.LocalDate;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -17,7 +18,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import org.apache.iotdb.session.Session;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
 import org.apache.tsfile.enums.TSDataType;
 import org.apache.tsfile.utils.Binary;
 import org.apache.tsfile.write.record.Tablet;
@@ -50,7 +50,7 @@ public class WriteFormsIT {
   @Test
   public void everyTreeWrite() throws Exception {
     String db = iotdb.treeDatabase();
-    SubscriptionPullConsumer consumer = subscribeTo(db);
+    OfficialConsumer consumer = subscribeTo(db);
     Session session = iotdb.tree();
 
     // Later rounds overwrite earlier ones, and the flush makes them out-of-order writes.
@@ -102,7 +102,7 @@ public class WriteFormsIT {
   @Test
   public void everyTableWrite() throws Exception {
     String db = iotdb.tableDatabase();
-    SubscriptionPullConsumer consumer =
+    OfficialConsumer consumer =
         iotdb.subscribe(Names.unique("g"), iotdb.tableTopic("'database'='" + db + "'"));
     List<String> names = new ArrayList<>(NAMES);
     List<TSDataType> types = new ArrayList<>(TYPES);
@@ -142,7 +142,7 @@ public class WriteFormsIT {
     iotdb.treeSql("CREATE TIMESERIES " + db + ".d.v WITH DATATYPE=BOOLEAN");
     iotdb.treeSql("SET TTL TO " + db + ".ttl.** 3600000");
     iotdb.closeLater(() -> iotdb.treeSql("UNSET TTL FROM " + db + ".ttl.**"));
-    SubscriptionPullConsumer consumer = subscribeTo(db);
+    OfficialConsumer consumer = subscribeTo(db);
     Session session = iotdb.tree();
 
     assertRefused(() -> iotdb.treeSql("INSERT INTO " + db + ".d(time, v, w) VALUES (1, 'x', 2)"));
@@ -175,7 +175,7 @@ public class WriteFormsIT {
   @Test
   public void anEntryLargerThanASegmentAndTheClientsFrame() throws Exception {
     String db = iotdb.treeDatabase();
-    SubscriptionPullConsumer consumer = subscribeTo(db);
+    OfficialConsumer consumer = subscribeTo(db);
     Tablet huge = Rows.blobs(db + ".d", 0, 66, 1 << 20);
     Tablet next = Rows.blobs(db + ".d", 66, 67, 1);
 
@@ -187,7 +187,7 @@ public class WriteFormsIT {
     assertEquals(Rows.times(0, 67), feed.times(db + ".d"));
   }
 
-  private SubscriptionPullConsumer subscribeTo(String db) throws Exception {
+  private OfficialConsumer subscribeTo(String db) throws Exception {
     return iotdb.subscribe(Names.unique("g"), iotdb.treeTopic("'path'='" + db + ".**'"));
   }
 

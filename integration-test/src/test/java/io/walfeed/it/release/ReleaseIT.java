@@ -14,6 +14,7 @@ import io.walfeed.it.support.Feed;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.SharedSandbox;
 import io.walfeed.it.support.Sql;
+import io.walfeed.official.OfficialConsumer;
 import io.walfeed.sandbox.Checkout;
 import io.walfeed.sandbox.DataNode;
 import io.walfeed.sandbox.Sandbox;
@@ -32,7 +33,6 @@ import java.util.stream.Stream;
 import java.util.zip.ZipEntry;
 import java.util.zip.ZipFile;
 import org.apache.iotdb.session.Session;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
 import org.junit.BeforeClass;
 import org.junit.ClassRule;
 import org.junit.Test;
@@ -153,7 +153,7 @@ public class ReleaseIT {
   /** The main job: a write reaches IoTDB's own consumer, and ours, with no flush. */
   private static void serve(Sandbox sandbox, String[] tail) throws Exception {
     try (Session session = sandbox.dataNode().session();
-        SubscriptionPullConsumer official =
+        OfficialConsumer official =
             new Iotdb(() -> sandbox).consumerBuilder("official").buildPullConsumer()) {
       session.executeNonQueryStatement("CREATE TOPIC t WITH ('mode'='incremental')");
       official.open();

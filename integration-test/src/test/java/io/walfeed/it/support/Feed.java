@@ -1,10 +1,10 @@
 package io.walfeed.it.support;
 
+import io.walfeed.official.Message;
+import io.walfeed.official.OfficialConsumer;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BooleanSupplier;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
-import org.apache.iotdb.session.subscription.payload.SubscriptionMessage;
 import org.apache.tsfile.write.record.Tablet;
 
 /** What official consumers have received, in order of arrival. */
@@ -34,15 +34,11 @@ public final class Feed {
     return times;
   }
 
-  public synchronized void add(SubscriptionMessage message) {
-    message
-        .getSessionDataSetsHandler()
-        .tabletIterator()
-        .forEachRemaining(
-            tablet -> {
-              tablets.add(tablet);
-              cells.add(tablet);
-            });
+  public synchronized void add(Message message) {
+    for (Tablet tablet : message.tablets()) {
+      tablets.add(tablet);
+      cells.add(tablet);
+    }
   }
 
   public synchronized boolean has(Cells expected) {
@@ -50,15 +46,15 @@ public final class Feed {
   }
 
   /** Polls once, and does not commit. */
-  public List<SubscriptionMessage> poll(SubscriptionPullConsumer consumer) {
-    List<SubscriptionMessage> messages = consumer.poll(POLL_MS);
+  public List<Message> poll(OfficialConsumer consumer) {
+    List<Message> messages = consumer.poll(POLL_MS);
     messages.forEach(this::add);
     return messages;
   }
 
   /** Polls once, commits, and tells whether anything came. */
-  public boolean pollAndCommit(SubscriptionPullConsumer consumer) {
-    List<SubscriptionMessage> messages = poll(consumer);
+  public boolean pollAndCommit(OfficialConsumer consumer) {
+    List<Message> messages = poll(consumer);
     if (!messages.isEmpty()) {
       consumer.commitSync(messages);
     }
@@ -66,15 +62,15 @@ public final class Feed {
   }
 
   /** Polls until the feed holds {@code expected}, and returns the messages uncommitted. */
-  public List<SubscriptionMessage> hold(SubscriptionPullConsumer consumer, Cells expected) {
-    List<SubscriptionMessage> held = new ArrayList<>();
+  public List<Message> hold(OfficialConsumer consumer, Cells expected) {
+    List<Message> held = new ArrayList<>();
     repeatUntil(() -> has(expected), () -> held.addAll(poll(consumer)));
     cells.assertEquals(expected);
     return held;
   }
 
   /** Polls and commits until the feed equals {@code expected}, and a further poll is empty. */
-  public Feed drain(SubscriptionPullConsumer consumer, Cells expected) {
+  public Feed drain(OfficialConsumer consumer, Cells expected) {
     if (expected.size() == 0) {
       throw new AssertionError("Nothing is expected, so nothing would be proved");
     }

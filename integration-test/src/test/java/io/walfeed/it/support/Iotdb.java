@@ -1,14 +1,21 @@
 package io.walfeed.it.support;
 
+import io.walfeed.official.OfficialClient;
+import io.walfeed.official.OfficialConsumer;
 import io.walfeed.sandbox.DataNode;
 import io.walfeed.sandbox.Sandbox;
 import java.util.ArrayDeque;
+import java.util.Collection;
 import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
 import java.util.function.Supplier;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.iotdb.rpc.IoTDBConnectionException;
 import org.apache.iotdb.rpc.StatementExecutionException;
 import org.apache.iotdb.session.Session;
-import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
 import org.junit.rules.ExternalResource;
 import org.slf4j.LoggerFactory;
 
@@ -19,6 +26,7 @@ import org.slf4j.LoggerFactory;
 public final class Iotdb extends ExternalResource {
   private final Supplier<Sandbox> sandbox;
   private final Deque<AutoCloseable> cleanups = new ArrayDeque<>();
+  private final Set<String> tableTopics = new HashSet<>();
   private Session tree;
   private Session table;
 
@@ -100,31 +108,52 @@ public final class Iotdb extends ExternalResource {
       throws IoTDBConnectionException, StatementExecutionException {
     String topic = Names.unique("topic");
     session.executeNonQueryStatement("CREATE TOPIC " + topic + " WITH (" + attributes + ")");
-    closeLater(() -> treeSql("DROP TOPIC IF EXISTS " + topic));
+    // Later releases show a topic only to its own dialect.
+    if (session == table) {
+      tableTopics.add(topic);
+      closeLater(() -> tableSql("DROP TOPIC IF EXISTS " + topic));
+    } else {
+      closeLater(() -> treeSql("DROP TOPIC IF EXISTS " + topic));
+    }
     return topic;
   }
 
-  /** An official pull consumer for root, with manual commits and an id of its own. */
-  public SubscriptionPullConsumer.Builder consumerBuilder(String group) {
-    return new SubscriptionPullConsumer.Builder()
-        .host(Sandbox.HOST)
-        .port(port())
-        .consumerGroupId(group)
-        .consumerId(Names.unique("member"))
-        .autoCommit(false);
+  /** The host's own consumer, for root, with manual commits and an id of its own. */
+  public OfficialConsumer.Builder consumerBuilder(String group) {
+    return consumerBuilder().consumerGroupId(group);
   }
 
-  /** Opens and subscribes an official pull consumer. */
-  public SubscriptionPullConsumer subscribe(String group, String... topics) {
+  /** The same, in a group that IoTDB names. */
+  public OfficialConsumer.Builder consumerBuilder() {
+    return OfficialClient.of(sandbox.get().distribution())
+        .consumer(port())
+        .consumerId(Names.unique("member"));
+  }
+
+  /** Opens and subscribes a pull consumer: the table consumer, if these are table topics. */
+  public OfficialConsumer subscribe(String group, String... topics) {
     return subscribe(consumerBuilder(group), topics);
   }
 
-  public SubscriptionPullConsumer subscribe(
-      SubscriptionPullConsumer.Builder builder, String... topics) {
-    SubscriptionPullConsumer consumer = closeLater(builder.buildPullConsumer());
+  public OfficialConsumer subscribe(OfficialConsumer.Builder builder, String... topics) {
+    if (Stream.of(topics).anyMatch(tableTopics::contains)) {
+      builder.table(true);
+    }
+    OfficialConsumer consumer = closeLater(builder.buildPullConsumer());
     consumer.open();
     consumer.subscribe(topics);
     return consumer;
+  }
+
+  /** One consumer for all the topics or, where a consumer reads one model only, one for each. */
+  public List<OfficialConsumer> subscribeToBothModels(String group, Collection<String> topics) {
+    boolean apart = OfficialClient.of(sandbox.get().distribution()).hasDialects();
+    return topics.stream()
+        .collect(Collectors.groupingBy(topic -> apart && tableTopics.contains(topic)))
+        .values()
+        .stream()
+        .map(some -> subscribe(group, some.toArray(String[]::new)))
+        .toList();
   }
 
   /** The official client's exception hides why a subscribe failed, so the DataNode logs it. */
