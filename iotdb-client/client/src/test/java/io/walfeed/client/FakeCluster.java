@@ -102,7 +102,7 @@ final class FakeCluster implements Transport {
     @Override
     public Response logIn(String user, String password, Patience patience) throws IOException {
       await(0, patience);
-      return new Response(RequestType.STATUS_OK, null, List.of());
+      return node.loginAnswer;
     }
 
     @Override

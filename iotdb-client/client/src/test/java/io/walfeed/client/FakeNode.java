@@ -38,6 +38,10 @@ final class FakeNode {
   /** How long the agent works on a request, while it answers others. */
   final Map<RequestType, Long> delaysMs = new EnumMap<>(RequestType.class);
 
+  /** If set, IoTDB answers every request with this, as it does without the agent. */
+  Transport.Response hostsAnswer;
+
+  Transport.Response loginAnswer = new Transport.Response(RequestType.STATUS_OK, null, List.of());
   Health health = Health.UP;
   String clusterId = "cluster";
   String expiry;
@@ -70,6 +74,9 @@ final class FakeNode {
 
   Transport.Response answer(RequestType type, ByteBuffer body) {
     requests.add(type);
+    if (hostsAnswer != null) {
+      return hostsAnswer;
+    }
     if (refusals.containsKey(type)) {
       return new Transport.Response(
           RequestType.STATUS_FAILED, "", List.of(encode(type, refusals.get(type))));
