@@ -28,6 +28,17 @@
       <optional>true</optional>
     </dependency>
     <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
+      <groupId>com.google.guava</groupId>
+      <artifactId>guava</artifactId>
+      <version>32.1.2-jre</version>
+      <optional>true</optional>
+    </dependency>
+    <dependency>
       <groupId>org.mockito</groupId>
       <artifactId>mockito-core</artifactId>
     </dependency>
@@ -127,7 +138,28 @@
             </goals>
             <configuration>
               <createDependencyReducedPom>false</createDependencyReducedPom>
+              <artifactSet>
+                <includes>
+                  <include>net.bytebuddy:byte-buddy</include>
+                  <include>com.google.re2j:re2j</include>
+                  <include>com.google.code.gson:gson</include>
+                  <include>com.google.guava:guava</include>
+                  <include>com.google.guava:failureaccess</include>
+                </includes>
+              </artifactSet>
               <relocations>
+                <relocation>
+                  <pattern>com.google.gson</pattern>
+                  <shadedPattern>io.walfeed.shaded.gson</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>com.google.common</pattern>
+                  <shadedPattern>io.walfeed.shaded.guava</shadedPattern>
+                  <!-- A method of the host returns one, so that must be the host's own class. -->
+                  <excludes>
+                    <exclude>com.google.common.util.concurrent.SettableFuture</exclude>
+                  </excludes>
+                </relocation>
                 <relocation>
                   <pattern>net.bytebuddy</pattern>
                   <shadedPattern>io.walfeed.shaded.bytebuddy</shadedPattern>
@@ -146,9 +178,11 @@
                   </excludes>
                 </filter>
                 <filter>
-                  <artifact>com.google.re2j:re2j</artifact>
+                  <artifact>com.google.*:*</artifact>
                   <excludes>
-                    <exclude>META-INF/MANIFEST.MF</exclude>
+                    <exclude>META-INF/**</exclude>
+                    <exclude>com/google/thirdparty/**</exclude>
+                    <exclude>com/google/common/util/concurrent/SettableFuture.class</exclude>
                   </excludes>
                 </filter>
               </filters>

@@ -33,10 +33,13 @@ final class Access {
           "DataNode %d serves no incremental topic until this is mended and it is restarted: %s"
               .formatted(host.facts().nodeId(), String.join("; ", problems)));
     }
+    if (host.isAdministrator()) {
+      return;
+    }
     SeriesPattern series = topic.series();
-    if (series != null
-        && !host.isAdministrator(user)
-        && !host.mayRead(user, series.enclosingPath())) {
+    if (series == null) {
+      requireExistingTables(user, topic);
+    } else if (!host.mayRead(user, series.enclosingPath())) {
       throw new Refusal(
           Failure.Code.DENIED,
           "user %s needs the privilege READ_DATA on %s for topic %s"
@@ -44,10 +47,57 @@ final class Access {
     }
   }
 
+  private void requireExistingTables(String user, Topic topic) {
+    for (String database : host.tableDatabases()) {
+      if (topic.mayOverlap(database) && !host.maySelect(user, database, null)) {
+        for (String table : host.tablesOf(database)) {
+          if (topic.maySelectTable(table)) {
+            requireSelect(user, topic, database, table);
+          }
+        }
+      }
+    }
+  }
+
+  private void requireSelect(String user, Topic topic, String database, String table) {
+    if (!host.maySelect(user, database, table)) {
+      throw new Refusal(
+          Failure.Code.DENIED,
+          ("user %s needs the privilege SELECT on %s.%s for topic %s; a grant on the database also covers tables"
+                  + " that are created later")
+              .formatted(user, database, table, topic.name()));
+    }
+  }
+
+  /**
+   * Asks again about what a poll is about to send. While it waited, a privilege may have been
+   * revoked or a table created; and the WAL has the rows of tables that were dropped. On a refusal
+   * the batches go back to their queues, so nothing is skipped.
+   */
+  void requireDeliverable(Member member, List<Poller.Gathered> batches) {
+    if (batches.isEmpty() || host.isAdministrator()) {
+      return;
+    }
+    try {
+      for (Poller.Gathered batch : batches) {
+        Topic topic = batch.source().subscription().topic;
+        if (!topic.tableModel()) {
+          requireRead(topic);
+        }
+        for (String table : batch.delivery().payload().tables()) {
+          requireSelect(user(), topic, batch.source().queue().log().name().database(), table);
+        }
+      }
+    } catch (RuntimeException refused) {
+      batches.forEach(batch -> batch.source().queue().release(member));
+      throw refused;
+    }
+  }
+
   boolean controls(Subscription subscription) {
     String user = host.currentUser();
     return user != null
-        && (user.equals(subscription.registration.owner()) || host.isAdministrator(user));
+        && (user.equals(subscription.registration.owner()) || host.isAdministrator());
   }
 
   void requireControl(Subscription subscription) {

@@ -103,6 +103,10 @@ public final class Broker {
     int autoWorkers = Math.max(2, Math.min(8, Runtime.getRuntime().availableProcessors() / 2));
     int workers = (int) settings.get(Setting.WORKER_THREADS, autoWorkers);
     Prefetcher prefetcher = new Prefetcher(threads.pool("prefetch", workers, 0), workers);
+    // A reply may exceed this by one batch, and by its framing.
+    long replyBytes =
+        Math.min(
+            Math.min(LARGEST_REPLY_BYTES, memory.limitBytes / 4), facts.largestFrameBytes() / 2);
     parts =
         new Parts(
             host,
@@ -115,8 +119,8 @@ public final class Broker {
             access,
             cluster,
             new Poller(prefetcher, clocks.monotonic()),
-            memory.batchBytes(settings),
-            Math.min(LARGEST_REPLY_BYTES, memory.limitBytes / 4));
+            Math.min(memory.batchBytes(settings), facts.largestFrameBytes() / 4),
+            replyBytes);
     retention = new Retention(regions, subscriptions, settings, clocks.wall());
     status = new StatusReport(parts, memory.answers);
     events = new ClusterEvents(topics, groups, cluster, control);
@@ -238,6 +242,9 @@ public final class Broker {
   public Map<String, String> checkNewTopic(String name, Map<String, String> typed) {
     TopicAttributes.requireKnownMode(typed);
     if (!TopicAttributes.isIncremental(typed)) {
+      if (!parts.host().facts().iotdb().stockTopics()) {
+        throw new IllegalArgumentException(Topics.STOCK_TOPICS_OFF);
+      }
       return Map.copyOf(typed);
     }
     if (!problems.isEmpty()) {
@@ -352,6 +359,6 @@ public final class Broker {
         problems(),
         resources(),
         Feature.allNames(),
-        Replies.Iotdb.FIRST_SUPPORTED);
+        facts.iotdb());
   }
 }

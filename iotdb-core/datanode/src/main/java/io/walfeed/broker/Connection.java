@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 /** What the broker remembers of one client connection. Only that connection's thread uses it. */
 public final class Connection {
   /** Who an IoTDB consumer said it is, in its handshake. */
-  record Identity(String group, String consumer, Generation generation) {}
+  record Identity(String group, String consumer, Generation generation, boolean tableDialect) {}
 
   @Nullable Identity identity;
   @Nullable Member member;

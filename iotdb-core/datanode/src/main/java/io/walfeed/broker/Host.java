@@ -2,6 +2,8 @@ package io.walfeed.broker;
 
 import io.walfeed.protocol.Replies;
 import io.walfeed.topic.Syntax;
+import io.walfeed.wire.Generation;
+import io.walfeed.wire.HeartbeatForm;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -15,6 +17,8 @@ public interface Host {
    * What is fixed once the DataNode has started its WAL.
    *
    * @param rebootTimes tells this run's commit contexts from an earlier run's
+   * @param largestFrameBytes the host closes a connection on which it would write a larger frame
+   * @param consumers the dialect of the host's own subscription
    * @param problems why this DataNode cannot serve incremental topics, if it cannot
    */
   record Facts(
@@ -25,7 +29,14 @@ public interface Host {
       Path systemDirectory,
       List<Path> walRoots,
       int walBufferBytes,
+      int largestFrameBytes,
+      Replies.Iotdb iotdb,
+      Generation consumers,
+      HeartbeatForm heartbeat,
       List<String> problems) {}
+
+  /** Which parts of a login the ConfigNode has stored with the members of a consumer group. */
+  record StoredLogin(boolean user, boolean password) {}
 
   Facts facts();
 
@@ -34,9 +45,23 @@ public interface Host {
   /** Who has logged in on the calling thread's connection. */
   @Nullable String currentUser();
 
-  boolean isAdministrator(String user);
+  /** Whether that is IoTDB's administrator. */
+  boolean isAdministrator();
+
+  /** What that login asked for: {@code tree} or {@code table}. Null from a client of 1.3. */
+  @Nullable String loginDialect();
 
   boolean mayRead(String user, String pathPattern);
+
+  /** With no table, it asks about every table that the database has or will have. */
+  boolean maySelect(String user, String database, @Nullable String table);
+
+  List<String> tableDatabases();
+
+  List<String> tablesOf(String database);
+
+  /** Null for a consumer group that has no members. */
+  @Nullable StoredLogin storedLogin(String group);
 
   /** Lets the host's own subscription answer, on the calling thread's connection. */
   Reply stock(short type, ByteBuffer body);

@@ -112,13 +112,11 @@ final class NativePoll {
         Math.max(1, Math.min(request.maxBytes(), parts.replyBytes()) - parts.batchBytes());
     Shape shape =
         new Shape(Shape.Format.CHANGES, parts.batchBytes(), Feature.parse(joined.features()));
-    return parts
-        .poller()
-        .poll(
-            member,
-            () -> assignedTo(member),
-            new Poller.Order(shape, enough, waitMs, 0, false),
-            connection.reply());
+    Poller.Order order = new Poller.Order(shape, enough, waitMs, 0, false);
+    List<Poller.Gathered> batches =
+        parts.poller().poll(member, () -> assignedTo(member), order, connection.reply());
+    parts.access().requireDeliverable(member, batches);
+    return batches;
   }
 
   private List<Poller.Source> assignedTo(Member member) {

@@ -6,7 +6,6 @@ import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.Shape;
 import io.walfeed.topic.Topic;
 import io.walfeed.wire.CommitContext;
-import io.walfeed.wire.Generation;
 import io.walfeed.wire.OfficialFraming;
 import io.walfeed.wire.OfficialRequests;
 import java.io.IOException;
@@ -14,7 +13,6 @@ import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
@@ -45,17 +43,22 @@ final class OfficialEndpoint {
 
   private final Parts parts;
   private final Host host;
+  private final ConsumerPairing pairing;
   private final OfficialPoll polls;
 
   OfficialEndpoint(Parts parts) {
     this.parts = parts;
     this.host = parts.host();
-    this.polls = new OfficialPoll(parts);
+    this.pairing = new ConsumerPairing(host, parts.topics());
+    this.polls = new OfficialPoll(parts, pairing);
   }
 
   Reply handle(Connection connection, short type, ByteBuffer body) {
     Connection.Identity who = connection.identity;
     try {
+      if (pairing.needsLogin()) {
+        parts.access().user();
+      }
       if (type == HANDSHAKE) {
         return handshake(connection, body);
       }
@@ -64,7 +67,7 @@ final class OfficialEndpoint {
         return host.stock(type, body);
       }
       return switch (type) {
-        case HEARTBEAT -> heartbeat(who, body);
+        case HEARTBEAT -> heartbeat(body);
         case POLL -> polls.poll(connection, who, body);
         case COMMIT -> commit(who, body);
         case CLOSE -> close(connection, who, body);
@@ -101,8 +104,7 @@ final class OfficialEndpoint {
 
   private Reply handshake(Connection connection, ByteBuffer body) {
     Map<String, @Nullable String> attributes = OfficialRequests.handshake(body);
-    // The host would log the attributes, and store them in clear on the ConfigNode.
-    attributes.keySet().removeIf(key -> key.toLowerCase(Locale.ROOT).contains("password"));
+
     String group = Objects.requireNonNullElseGet(attributes.get(GROUP_ID), GeneratedIds::next);
     String consumer =
         Objects.requireNonNullElseGet(
@@ -122,10 +124,8 @@ final class OfficialEndpoint {
       subscriptionsOf(before).forEach(parts.access()::requireControl);
     }
     parts.leave(connection);
-    Generation generation =
-        attributes.containsKey("sql-dialect") ? Generation.CURRENT : Generation.LEGACY;
     // The host remembers the identity even if it then fails.
-    connection.identity = new Connection.Identity(group, consumer, generation);
+    connection.identity = pairing.admit(group, consumer, attributes);
     return host.stock(HANDSHAKE, OfficialRequests.handshake(attributes));
   }
 
@@ -136,23 +136,22 @@ final class OfficialEndpoint {
         .toList();
   }
 
-  private Reply heartbeat(Connection.Identity who, ByteBuffer body) {
+  private Reply heartbeat(ByteBuffer body) {
     Reply stock = host.stock(HEARTBEAT, body);
     List<Replies.Node> nodes = parts.cluster().nodes();
-    if (!stock.isOk() || who.generation() == Generation.LEGACY) {
+    if (!stock.isOk()) {
       return stock;
     }
-    ByteBuffer topics = stock.body().isEmpty() ? ByteBuffer.allocate(0) : stock.body().get(0);
-    return Reply.ok(List.of(OfficialFraming.heartbeat(topics, nodes)));
+    ByteBuffer written = stock.body().isEmpty() ? ByteBuffer.allocate(0) : stock.body().get(0);
+    return Reply.ok(List.of(OfficialFraming.heartbeat(written, host.facts().heartbeat(), nodes)));
   }
 
   /** The group exists on every DataNode before the host hears of the subscription. */
   private Reply subscribe(Connection.Identity who, ByteBuffer body) throws IOException {
+    Set<String> names = OfficialRequests.topics(body);
+    names.forEach(name -> pairing.requireServable(who, name));
     List<Topic> topics =
-        OfficialRequests.topics(body).stream()
-            .filter(parts.topics()::isIncremental)
-            .map(parts.topics()::require)
-            .toList();
+        names.stream().filter(parts.topics()::isIncremental).map(parts.topics()::require).toList();
     topics.forEach(parts.access()::requireRead);
     Member applicant = new Member(UUID.randomUUID().toString(), Shape.Format.TABLETS, 0);
     List<Subscription> created = new ArrayList<>();

@@ -32,18 +32,26 @@ final class OfficialPoll {
 
   private final Parts parts;
   private final Host host;
+  private final ConsumerPairing pairing;
 
-  OfficialPoll(Parts parts) {
+  OfficialPoll(Parts parts, ConsumerPairing pairing) {
+    this.pairing = pairing;
     this.parts = parts;
     this.host = parts.host();
   }
 
   Reply poll(Connection connection, Connection.Identity who, ByteBuffer body) {
     OfficialRequests.Poll request = OfficialRequests.poll(body);
+    Set<String> subscribed = host.subscribedTopics(who.group(), who.consumer());
+    // The consumer's id may have subscribed from another release, or before IoTDB was upgraded.
+    for (String name : request == null ? Set.<String>of() : request.topics()) {
+      if (subscribed.contains(name)) {
+        pairing.requireServable(who, name);
+      }
+    }
     if (request == null || request.topics().stream().noneMatch(parts.topics()::isIncremental)) {
       return stock(who, body);
     }
-    Set<String> subscribed = host.subscribedTopics(who.group(), who.consumer());
     Set<String> stockTopics = new LinkedHashSet<>();
     List<Subscription> subscriptions = new ArrayList<>();
     for (String name : request.topics()) {
@@ -81,11 +89,12 @@ final class OfficialPoll {
       }
       messages.addAll(stock.body());
     }
-    Poller.Order order = order(request, member, subscriptions, !stockTopics.isEmpty(), messages);
-    for (Poller.Gathered gathered :
-        parts.poller().poll(member, () -> sources(subscriptions), order, connection.reply())) {
-      messages.add(frame(gathered, who.generation()));
-    }
+    Poller.Order order =
+        order(request, who, member, subscriptions, !stockTopics.isEmpty(), messages);
+    List<Poller.Gathered> batches =
+        parts.poller().poll(member, () -> sources(subscriptions), order, connection.reply());
+    parts.access().requireDeliverable(member, batches);
+    batches.forEach(batch -> messages.add(frame(batch, who.generation())));
     if (messages.isEmpty()) {
       reportFailure(connection, subscriptions);
     }
@@ -122,6 +131,7 @@ final class OfficialPoll {
 
   private Poller.Order order(
       OfficialRequests.Poll request,
+      Connection.Identity who,
       Member member,
       List<Subscription> subscriptions,
       boolean besideStock,
@@ -133,7 +143,9 @@ final class OfficialPoll {
     // Each idle DataNode costs the consumer a sleep, so a visit here must be worth the round.
     boolean inCluster = parts.cluster().hasSeveralNodes();
     long enough = inCluster ? parts.replyBytes() : (long) BATCHES_IN_A_REPLY * batchBytes;
-    Shape shape = new Shape(Shape.Format.TABLETS, batchBytes);
+    Shape shape =
+        new Shape(
+            Shape.Format.TABLETS, batchBytes, Set.of(), who.generation() != Generation.TREE_ONLY);
     if (!stockMessages.isEmpty()) {
       return new Poller.Order(shape, Math.min(room, enough), 0, 0, false);
     }
@@ -172,7 +184,7 @@ final class OfficialPoll {
 
   private Reply stock(Connection.Identity who, ByteBuffer body) {
     Reply reply = host.stock(OfficialEndpoint.POLL, body);
-    if (!reply.isOk() || who.generation() == Generation.LEGACY) {
+    if (!reply.isOk() || !pairing.upgradesStockMessages(who)) {
       return reply;
     }
     Set<String> subscribed = host.subscribedTopics(who.group(), who.consumer());

@@ -14,6 +14,9 @@ import org.slf4j.LoggerFactory;
 
 /** The topics that the ConfigNode has told this DataNode of. */
 final class Topics {
+  static final String STOCK_TOPICS_OFF =
+      "this IoTDB has its own live and snapshot topics switched off, and Walfeed leaves them so; use 'mode'='incremental'";
+
   private static final Logger LOG = LoggerFactory.getLogger(Topics.class);
 
   /** It is parsed at its first use, since the host announces it under a lock of its own. */
@@ -60,6 +63,15 @@ final class Topics {
   boolean isIncremental(String name) {
     Known topic = known.get(name);
     return topic != null && topic.incremental;
+  }
+
+  boolean exists(String name) {
+    return known.containsKey(name);
+  }
+
+  boolean isTableModel(String name) {
+    Known topic = known.get(name);
+    return topic != null && TopicAttributes.isTableModel(topic.attributes);
   }
 
   int incrementalCount() {

@@ -3,14 +3,17 @@ package io.walfeed.host;
 import java.lang.instrument.Instrumentation;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
+import net.bytebuddy.dynamic.ClassFileLocator;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Hooks the host wholly, or not at all. {@code io.walfeed.boot.Premain} calls it by name. */
 public final class Agent {
-  static final String SUPPORTED_RELEASE = "2.0.1-beta";
   private static final Logger LOG = LoggerFactory.getLogger(Agent.class);
   private static final AtomicBoolean LOADED = new AtomicBoolean();
+
+  private static volatile @Nullable HostProfile profile;
 
   private Agent() {}
 
@@ -19,23 +22,33 @@ public final class Agent {
       return;
     }
     try {
-      ClassLoader loader = Agent.class.getClassLoader();
-      requireSupportedRelease(loader);
-      instrumentation.addTransformer(Weaver.prepare(Hooks.ALL, Hooks.FIELDS_READ, loader));
-    } catch (Exception | LinkageError e) {
+      HostClasses host =
+          new HostClasses(ClassFileLocator.ForClassLoader.of(Agent.class.getClassLoader()));
+      HostProfile found = HostProfile.of(host);
+      Weaver weaver = HostCheck.weaverFor(host, found);
+      profile = found;
+      instrumentation.addTransformer(weaver);
+    } catch (RuntimeException | LinkageError e) {
       LOG.error(
-          "Walfeed is off, and this DataNode runs as stock: {}. Walfeed {} supports IoTDB {}.",
-          e instanceof IllegalStateException ? e.getMessage() : e.toString(),
+          "Walfeed is off, and this DataNode runs as stock: {}. Walfeed {} does not fit IoTDB {}.",
+          e instanceof MisfitException ? e.getMessage() : e.toString(),
           version(),
-          SUPPORTED_RELEASE);
+          hostRelease());
     }
   }
 
-  private static void requireSupportedRelease(ClassLoader loader) throws ClassNotFoundException {
-    Class<?> any = Class.forName("org.apache.iotdb.commons.conf.IoTDBConstant", false, loader);
-    String release = any.getPackage().getImplementationVersion();
-    if (release != null && !release.equals(SUPPORTED_RELEASE)) {
-      throw new IllegalStateException("this is IoTDB " + release);
+  /** For the advice, which runs only in a host that fits. */
+  static HostProfile profile() {
+    return Objects.requireNonNull(profile);
+  }
+
+  static String hostRelease() {
+    try {
+      Class<?> any = Class.forName(HostCheck.VERSIONED_CLASS, false, Agent.class.getClassLoader());
+      return Objects.requireNonNullElse(
+          any.getPackage().getImplementationVersion(), HostCheck.UNKNOWN_RELEASE);
+    } catch (ClassNotFoundException e) {
+      return HostCheck.UNKNOWN_RELEASE;
     }
   }
 

@@ -8,6 +8,7 @@ import io.walfeed.protocol.Replies;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.Base64;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -67,11 +68,8 @@ final class ConfigNodeRegistry {
       return Optional.empty();
     }
     try {
-      Map<?, ?> consumers =
-          (Map<?, ?>) Fields.read(group, "consumerIdToConsumerMeta", Object.class);
-      Object consumer = Objects.requireNonNull(consumers.get(kind.consumer));
       String text =
-          Fields.read(consumer, "config", ConsumerConfig.class)
+          Objects.requireNonNull(consumersOf(group).get(kind.consumer))
               .getStringOrDefault(kind.attribute, "");
       return Optional.of(
           Codec.decode(ByteBuffer.wrap(Base64.getDecoder().decode(text)), kind.type));
@@ -79,6 +77,16 @@ final class ConfigNodeRegistry {
       LOG.error("Walfeed: cannot read the ConfigNode's group {}: {}", id, e.getMessage());
       return Optional.empty();
     }
+  }
+
+  /** The attributes of each consumer, by its id. */
+  static Map<String, ConsumerConfig> consumersOf(ConsumerGroupMeta group) {
+    Map<String, ConsumerConfig> configs = new HashMap<>();
+    ((Map<?, ?>) Fields.read(group, "consumerIdToConsumerMeta", Object.class))
+        .forEach(
+            (id, consumer) ->
+                configs.put((String) id, Fields.read(consumer, "config", ConsumerConfig.class)));
+    return configs;
   }
 
   static void register(Registration registration) throws IOException {

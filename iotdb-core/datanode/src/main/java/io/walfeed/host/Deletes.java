@@ -8,7 +8,6 @@ import java.util.List;
 import net.bytebuddy.asm.Advice;
 import org.apache.iotdb.common.rpc.thrift.TSStatus;
 import org.apache.iotdb.db.queryengine.plan.planner.plan.node.write.DeleteDataNode;
-import org.apache.iotdb.db.queryengine.plan.planner.plan.node.write.RelationalDeleteDataNode;
 import org.apache.iotdb.db.queryengine.plan.planner.plan.node.write.SearchNode;
 import org.apache.iotdb.db.storageengine.dataregion.DataRegion;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +33,7 @@ public final class Deletes {
 
   /** Null for any other request. A replica applies a peer's delete without a search index. */
   public static @Nullable Deletes begin(Object request, DataRegion region) {
-    if (!(request instanceof DeleteDataNode || request instanceof RelationalDeleteDataNode)
+    if (!(request instanceof DeleteDataNode || isTableDelete(request))
         || ((SearchNode) request).getSearchIndex() == SearchNode.NO_CONSENSUS_INDEX) {
       return null;
     }
@@ -52,8 +51,12 @@ public final class Deletes {
                         delete.getDeleteStartTime(),
                         delete.getDeleteEndTime(),
                         name.database())
-                    : TableDeletes.describe((RelationalDeleteDataNode) request, name.database()));
+                    : TableDeletes.describe(request, name.database()));
     return events.isEmpty() ? null : new Deletes(tap, events);
+  }
+
+  private static boolean isTableDelete(Object request) {
+    return Agent.profile().tableModel() && TableDeletes.isDelete(request);
   }
 
   /** The status is null if the host threw. A delete that fails may have been applied in part. */

@@ -13,12 +13,10 @@ import org.apache.iotdb.consensus.iot.IoTConsensus;
 import org.apache.iotdb.consensus.iot.IoTConsensusServerImpl;
 import org.apache.iotdb.db.conf.IoTDBDescriptor;
 import org.apache.iotdb.db.consensus.DataRegionConsensusImpl;
-import org.apache.iotdb.db.storageengine.StorageEngine;
-import org.apache.iotdb.mpp.rpc.thrift.TInvalidateColumnCacheReq;
 
 /**
- * Journals the drops that the ConfigNode tells every replica of: a database, and an attribute
- * column. The replica with the lowest id reports them. If that one is down, the next does too.
+ * Journals the drop of a database, which the ConfigNode tells every replica of. The replica with
+ * the lowest id reports it. If that one is down, the next does too.
  */
 public final class Drops {
   private Drops() {}
@@ -38,33 +36,8 @@ public final class Drops {
         });
   }
 
-  /** A field's drop reaches the data regions as a delete. An attribute's does not. */
-  public static void columnDropped(TInvalidateColumnCacheReq column) {
-    if (!column.isIsAttributeColumn()) {
-      return;
-    }
-    Event drop =
-        new Event(
-            Event.Kind.DELETE,
-            List.of(),
-            column.getTableName(),
-            List.of(),
-            List.of(column.getColumnName()),
-            Long.MIN_VALUE,
-            Long.MAX_VALUE);
-    Lifecycle.withBroker(
-        "record the drop of an attribute",
-        broker -> {
-          for (DataRegionId region : StorageEngine.getInstance().getAllDataRegionIds()) {
-            RegionTap tap = broker.subscribedTap(region.getId());
-            if (tap != null && tap.log().name().database().equals(column.getDatabase())) {
-              report(broker, tap, drop);
-            }
-          }
-        });
-  }
-
-  private static void report(Broker broker, RegionTap tap, Event drop) {
+  /** Journals it if this replica is the one to report it. */
+  static void report(Broker broker, RegionTap tap, Event drop) {
     int self = IoTDBDescriptor.getInstance().getConfig().getDataNodeId();
     IoTConsensusServerImpl replica =
         DataRegionConsensusImpl.getInstance() instanceof IoTConsensus consensus
@@ -82,13 +55,6 @@ public final class Drops {
     @Advice.OnMethodEnter(suppress = Throwable.class)
     static void enter(@Advice.Argument(0) TConsensusGroupId id) {
       beforeRegionDeleted(id);
-    }
-  }
-
-  static final class AfterColumnInvalidated {
-    @Advice.OnMethodExit(suppress = Throwable.class)
-    static void exit(@Advice.Argument(0) TInvalidateColumnCacheReq column) {
-      columnDropped(column);
     }
   }
 }

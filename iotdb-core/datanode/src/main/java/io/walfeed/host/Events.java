@@ -20,7 +20,9 @@ final class Events {
   /** Null unless some group reads the region. */
   static @Nullable RegionTap tapOf(DataRegion region) {
     Broker broker = Lifecycle.broker();
-    return broker == null ? null : broker.subscribedTap(Integer.parseInt(region.getDataRegionId()));
+    return broker == null
+        ? null
+        : broker.subscribedTap(Integer.parseInt((String) HostMethod.REGION_ID.call(region)));
   }
 
   /** If the change cannot be described, a notice for the whole region stands for it. */

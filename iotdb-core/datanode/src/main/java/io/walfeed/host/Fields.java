@@ -4,7 +4,10 @@ import java.lang.reflect.Field;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/** Reaches the few fields that the host has no method for. The weaver has seen that they exist. */
+/**
+ * Reaches the few fields that the host has no method for. {@link HostCheck} has seen that they
+ * exist.
+ */
 final class Fields {
   private Fields() {}
 

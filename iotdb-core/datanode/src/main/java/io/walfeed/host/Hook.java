@@ -1,15 +1,15 @@
 package io.walfeed.host;
 
+import java.util.List;
+
 /**
- * Advice on one method of the host. Names are text, because a class must not be loaded before it is
- * changed.
+ * Advice on one method of the host.
  *
- * @param method {@code <init>} for a constructor
- * @param parameters the simple names of their types, separated by commas
+ * @param alternatives that method in each release, the latest first. Only the first that the host
+ *     has is changed, since an older form may remain and call it.
  */
-record Hook(String type, String method, String parameters, Class<?> advice) {
-  @Override
-  public String toString() {
-    return type + "." + method + "(" + parameters + ")";
+record Hook(List<Signature> alternatives, Class<?> advice) {
+  Hook(String type, String method, String parameters, Class<?> advice) {
+    this(List.of(new Signature(type, method, parameters)), advice);
   }
 }

@@ -1,10 +1,13 @@
 package io.walfeed.host;
 
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
+import java.util.stream.Stream;
 
-/** Every place at which the agent enters IoTDB 2.0.1-beta. */
+/** Every place at which the agent enters IoTDB. */
 final class Hooks {
   /**
    * Added to the classes of {@link #WITH_STATE}, to find a region's {@link WalFollower} at once.
@@ -30,17 +33,21 @@ final class Hooks {
   static final Set<String> WITH_STATE = Set.of(WAL_WRITER, WAL_QUEUE);
 
   /** The private fields that {@link Fields#read} is asked for. */
-  static final Map<String, List<String>> FIELDS_READ =
+  private static final Map<String, List<String>> FIELDS_READ =
       Map.of(
           META + "ConsumerGroupMeta", List.of("consumerIdToConsumerMeta"),
-          META + "ConsumerMeta", List.of("config"),
+          META + "ConsumerMeta", List.of("config"));
+
+  private static final Map<String, List<String>> TABLE_FIELDS_READ =
+      Map.of(
+          DB + "schemaengine.table.DataNodeTableCache", List.of("databaseTableMap"),
           REGION + "modification.DeletionPredicate", List.of("idPredicate"),
           REGION + "modification.IDPredicate$And", List.of("predicates"),
           REGION + "modification.IDPredicate$FullExactMatch", List.of("deviceID"),
           REGION + "modification.IDPredicate$SegmentExactMatch",
               List.of("pattern", "segmentIndex"));
 
-  static final List<Hook> ALL =
+  private static final List<Hook> ON_EVERY_HOST =
       List.of(
           new Hook(WAL_MANAGER, "start", "", Lifecycle.BeforeWalRecovery.class),
           new Hook(
@@ -66,14 +73,19 @@ final class Hooks {
               "IConsensusRequest",
               Deletes.AroundWrite.class),
           new Hook(
-              REGION + "DataRegion",
-              "loadNewTsFile",
-              "TsFileResource,boolean,boolean",
+              overloads(
+                  REGION + "DataRegion",
+                  "loadNewTsFile",
+                  "TsFileResource,boolean,boolean,boolean,Optional",
+                  "TsFileResource,boolean,boolean,boolean",
+                  "TsFileResource,boolean,boolean"),
               Loads.AroundLoad.class),
           new Hook(
-              DB + "storageengine.StorageEngine",
-              "executeLoadCommand",
-              "LoadCommand,String,boolean,ProgressIndex",
+              overloads(
+                  DB + "storageengine.StorageEngine",
+                  "executeLoadCommand",
+                  "LoadCommand,String,boolean,Map",
+                  "LoadCommand,String,boolean,ProgressIndex"),
               Loads.AroundCommand.class),
           new Hook(
               DB + "queryengine.plan.scheduler.load.LoadTsFileDispatcherImpl",
@@ -81,12 +93,8 @@ final class Hooks {
               "TLoadCommandReq,Set",
               Loads.AfterDispatch.class),
           new Hook(
-              INTERNAL_RPC,
-              "invalidateColumnCache",
-              "TInvalidateColumnCacheReq",
-              Drops.AfterColumnInvalidated.class),
-          new Hook(
               INTERNAL_RPC, "deleteRegion", "TConsensusGroupId", Drops.BeforeRegionDeleted.class),
+          new Hook(CLIENT_RPC, "openSession", "TSOpenSessionReq", Rpc.OpenSession.class),
           new Hook(CLIENT_RPC, "pipeSubscribe", "TPipeSubscribeReq", Rpc.Subscribe.class),
           new Hook(FRAMES, "write", "byte[],int,int", GatherWrite.Write.class),
           new Hook(FRAMES, "flush", "", GatherWrite.Flush.class),
@@ -121,10 +129,59 @@ final class Hooks {
               "int,PipeStaticMeta,PipeTaskMeta",
               Pipes.CreateTask.class),
           new Hook(
-              DB + "pipe.extractor.dataregion.DataRegionListeningFilter",
-              "shouldDataRegionBeListened",
-              "PipeParameters,DataRegionId",
+              List.of(listeningFilter("source"), listeningFilter("extractor")),
               Pipes.Listen.class));
 
   private Hooks() {}
+
+  static List<Hook> of(HostProfile profile) {
+    List<Hook> hooks = new ArrayList<>(ON_EVERY_HOST);
+    if (profile.tableModel()) {
+      hooks.add(
+          new Hook(
+              INTERNAL_RPC,
+              "invalidateColumnCache",
+              "TInvalidateColumnCacheReq",
+              AttributeDrops.AfterColumnInvalidated.class));
+    }
+    if (profile.subscriptionSwitch()) {
+      hooks.add(new Hook(List.of(SubscriptionSwitch.GETTER), SubscriptionSwitch.Getter.class));
+      hooks.add(
+          new Hook(
+              "org.apache.iotdb.commons.pipe.agent.task.PipeTaskAgent",
+              "executeSinglePipeMetaChanges",
+              "PipeMeta",
+              SubscriptionSwitch.AroundPipeChange.class));
+    }
+    return hooks;
+  }
+
+  static Map<String, List<String>> fieldsRead(HostProfile profile) {
+    Map<String, List<String>> fields = new TreeMap<>(FIELDS_READ);
+    if (profile.tableModel()) {
+      fields.putAll(TABLE_FIELDS_READ);
+    }
+    return fields;
+  }
+
+  /** The agent's classes that name what such a host lacks. Nothing calls them there. */
+  static Set<String> unusedClasses(HostProfile profile) {
+    return profile.tableModel()
+        ? Set.of()
+        : Set.of(
+            "io.walfeed.host.Tables",
+            "io.walfeed.host.TableDeletes",
+            "io.walfeed.host.AttributeDrops");
+  }
+
+  private static List<Signature> overloads(String type, String method, String... parameters) {
+    return Stream.of(parameters).map(each -> new Signature(type, method, each)).toList();
+  }
+
+  private static Signature listeningFilter(String folder) {
+    return new Signature(
+        DB + "pipe." + folder + ".dataregion.DataRegionListeningFilter",
+        "shouldDataRegionBeListened",
+        "PipeParameters,DataRegionId");
+  }
 }

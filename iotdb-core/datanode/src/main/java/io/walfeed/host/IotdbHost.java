@@ -33,8 +33,11 @@ import org.apache.iotdb.db.subscription.agent.SubscriptionAgent;
 import org.apache.iotdb.rpc.subscription.payload.request.PipeSubscribeRequestType;
 import org.jspecify.annotations.Nullable;
 
-/** The DataNode of IoTDB 2.0.1-beta, as the broker sees it. */
+/** The DataNode, as the broker sees it. */
 final class IotdbHost implements Host {
+  private static final long ADMINISTRATOR_ID = 0;
+
+  private final HostProfile profile = Agent.profile();
   private final Facts facts;
 
   IotdbHost() {
@@ -61,6 +64,14 @@ final class IotdbHost implements Host {
             Path.of(config.getSystemDir()),
             Arrays.stream(common.getWalDirs()).map(Path::of).toList(),
             config.getWalBufferSize(),
+            config.getThriftMaxFrameSize(),
+            new Replies.Iotdb(
+                Agent.hostRelease(),
+                profile.tableModel(),
+                profile.attributesInWal(),
+                SubscriptionSwitch.isOnInHost()),
+            profile.consumers(),
+            profile.heartbeat(),
             problems);
   }
 
@@ -77,7 +88,7 @@ final class IotdbHost implements Host {
 
   @Override
   public Syntax syntax() {
-    return new IotdbSyntax(facts.timePrecision());
+    return new IotdbSyntax(facts.timePrecision(), profile.auditDatabases());
   }
 
   @Override
@@ -87,16 +98,50 @@ final class IotdbHost implements Host {
   }
 
   @Override
-  public boolean isAdministrator(String user) {
-    return AuthorityChecker.SUPER_USER.equals(user);
+  public boolean isAdministrator() {
+    IClientSession session = SessionManager.getInstance().getCurrSession();
+    if (session == null || !session.isLogin()) {
+      return false;
+    }
+    // The administrator's name lags behind a rename, and another user may have taken it by then.
+    return profile.auditDatabases()
+        ? (Long) HostMethod.USER_ID.call(session) == ADMINISTRATOR_ID
+        : AuthorityChecker.SUPER_USER.equals(session.getUsername());
+  }
+
+  @Override
+  public @Nullable String loginDialect() {
+    return Rpc.loginDialect();
   }
 
   @Override
   public boolean mayRead(String user, String pathPattern) {
-    List<Integer> refused =
-        AuthorityChecker.checkPatternPermission(
-            user, List.of(IotdbSyntax.parse(pathPattern)), PrivilegeType.READ_DATA.ordinal());
-    return refused != null && refused.isEmpty();
+    PrivilegeType read = PrivilegeType.READ_DATA;
+    boolean byOrdinal = HostMethod.REFUSED_PATTERNS.method().getParameterTypes()[2] == int.class;
+    Object refused =
+        HostMethod.REFUSED_PATTERNS.call(
+            null, user, List.of(IotdbSyntax.parse(pathPattern)), byOrdinal ? read.ordinal() : read);
+    return ((List<?>) refused).isEmpty();
+  }
+
+  @Override
+  public boolean maySelect(String user, String database, @Nullable String table) {
+    return !profile.tablePrivileges() || Tables.maySelect(user, database, table);
+  }
+
+  @Override
+  public List<String> tableDatabases() {
+    return profile.tableModel() ? Tables.databases() : List.of();
+  }
+
+  @Override
+  public List<String> tablesOf(String database) {
+    return profile.tableModel() ? Tables.namesIn(database) : List.of();
+  }
+
+  @Override
+  public @Nullable StoredLogin storedLogin(String group) {
+    return StoredLogins.of(group);
   }
 
   @Override

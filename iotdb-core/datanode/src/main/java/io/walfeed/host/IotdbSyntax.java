@@ -1,24 +1,28 @@
 package io.walfeed.host;
 
+import com.google.common.primitives.Doubles;
 import io.walfeed.topic.PathMatcher;
+import io.walfeed.topic.PrefixPattern;
 import io.walfeed.topic.RowFilter;
 import io.walfeed.topic.SeriesPattern;
 import io.walfeed.topic.Syntax;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 import org.apache.iotdb.commons.exception.IllegalPathException;
 import org.apache.iotdb.commons.path.PartialPath;
-import org.apache.iotdb.commons.pipe.datastructure.pattern.PrefixTreePattern;
-import org.apache.iotdb.commons.pipe.datastructure.pattern.TreePattern;
 import org.apache.iotdb.commons.utils.CommonDateTimeUtils;
-import org.apache.iotdb.db.utils.DateTimeUtils;
-import org.apache.tsfile.file.metadata.IDeviceID;
+import org.apache.iotdb.commons.utils.PathUtils;
 
 /** Topic filters as the host parses them, so that they mean what they mean on a stock topic. */
 final class IotdbSyntax implements Syntax {
-  private final String timePrecision;
+  private static final Set<String> AUDIT_DATABASES = Set.of("root.__audit", "__audit");
 
-  IotdbSyntax(String timePrecision) {
+  private final String timePrecision;
+  private final boolean hasAuditDatabases;
+
+  IotdbSyntax(String timePrecision, boolean hasAuditDatabases) {
+    this.hasAuditDatabases = hasAuditDatabases;
     this.timePrecision = timePrecision;
   }
 
@@ -41,7 +45,28 @@ final class IotdbSyntax implements Syntax {
       lastDot = !quoted && text.charAt(i) == '.' ? i : lastDot;
     }
     String parent = lastDot < 0 ? "root" : text.substring(0, lastDot);
-    return new Prefix(new PrefixTreePattern(text), parent + ".**");
+    if (!text.startsWith("root") || !(text.equals("root") || isPathOrItsStart(text, lastDot))) {
+      throw notAPath(text);
+    }
+    PartialPath enclosing = parse(parent + ".**");
+    return new PrefixPattern(
+        text, enclosing.getFullPath(), other -> enclosing.overlapWith(parse(other)));
+  }
+
+  /** The last name may be missing, or be a number, which a whole name could not be. */
+  private static boolean isPathOrItsStart(String text, int lastDot) {
+    String lastName = text.substring(lastDot + 1);
+    try {
+      PathUtils.isLegalPath(text);
+      return true;
+    } catch (IllegalPathException e) {
+      return lastDot >= 0 && (lastName.isEmpty() || Doubles.tryParse(lastName) != null);
+    }
+  }
+
+  @Override
+  public boolean isAuditDatabase(String database) {
+    return hasAuditDatabases && AUDIT_DATABASES.contains(database);
   }
 
   @Override
@@ -51,7 +76,7 @@ final class IotdbSyntax implements Syntax {
           System.currentTimeMillis(), timePrecision);
     }
     try {
-      return DateTimeUtils.convertTimestampOrDatetimeStrToLongWithDefaultZone(text);
+      return (Long) HostMethod.PARSE_TIME.call(null, text);
     } catch (RuntimeException e) {
       throw new IllegalArgumentException(
           "must be a timestamp, a time such as 2024-01-31T08:00:00 or now, not '" + text + "'", e);
@@ -113,63 +138,6 @@ final class IotdbSyntax implements Syntax {
     @Override
     public String enclosingPath() {
       return path.getFullPath();
-    }
-  }
-
-  private static final class Prefix implements SeriesPattern {
-    private final TreePattern pattern;
-    private final PartialPath enclosing;
-
-    Prefix(TreePattern pattern, String enclosingPath) {
-      if (!pattern.isLegal()) {
-        throw notAPath(pattern.getPattern());
-      }
-      this.pattern = pattern;
-      this.enclosing = parse(enclosingPath);
-    }
-
-    @Override
-    public boolean mayOverlapDatabase(String database) {
-      return pattern.mayOverlapWithDb(database);
-    }
-
-    @Override
-    public boolean coversDatabase(String database) {
-      return pattern.coversDb(database);
-    }
-
-    @Override
-    public RowFilter.Match match(String device) {
-      IDeviceID id = idOf(device);
-      if (pattern.coversDevice(id)) {
-        return RowFilter.Match.ALL;
-      }
-      return pattern.mayOverlapWithDevice(id) ? RowFilter.Match.SOME_COLUMNS : RowFilter.Match.NONE;
-    }
-
-    @Override
-    public boolean matches(String device, String measurement) {
-      return pattern.matchesMeasurement(idOf(device), measurement);
-    }
-
-    private static IDeviceID idOf(String device) {
-      return IDeviceID.Factory.DEFAULT_FACTORY.create(device);
-    }
-
-    @Override
-    public boolean mayOverlap(String pathPattern) {
-      if (!enclosing.overlapWith(parse(pathPattern))) {
-        return false;
-      }
-      int wildcard = pathPattern.indexOf('*');
-      String literal = wildcard < 0 ? pathPattern : pathPattern.substring(0, wildcard);
-      return literal.startsWith(pattern.getPattern())
-          || (wildcard >= 0 && pattern.getPattern().startsWith(literal));
-    }
-
-    @Override
-    public String enclosingPath() {
-      return enclosing.getFullPath();
     }
   }
 }

@@ -134,9 +134,8 @@ public final class Loads {
   private static List<Event> describe(TsFileResource file, RegionName name) {
     Set<IDeviceID> devices = file.getDevices();
     if (name.tableModel()) {
-      return devices.stream()
-          .map(IDeviceID::getTableName)
-          .distinct()
+      return Tables.namesOf(devices).stream()
+          .sorted()
           .map(table -> notice(file, List.of(), table))
           .toList();
     }

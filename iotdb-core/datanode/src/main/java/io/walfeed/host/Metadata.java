@@ -62,6 +62,7 @@ public final class Metadata {
         "follow a consumer group",
         broker -> {
           if (!id.startsWith(Registration.GROUP_PREFIX)) {
+            StoredLogins.groupChanged(group);
             broker.events().groupChanged(id, !group.isEmpty(), group::getConsumersSubscribingTopic);
           } else if (group.isEmpty()) {
             broker.events().unregistered(id.substring(Registration.GROUP_PREFIX.length()));
@@ -79,6 +80,7 @@ public final class Metadata {
     Lifecycle.withBroker(
         "read the consumer groups",
         broker -> {
+          StoredLogins.groupsListed(groups);
           groups.forEach(
               group ->
                   ConfigNodeRegistry.readRemoval(group).ifPresent(broker.events()::nodeRemoved));

@@ -6,6 +6,7 @@ import io.walfeed.protocol.RequestType;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.util.function.Predicate;
+import org.apache.iotdb.commons.conf.CommonDescriptor;
 import org.apache.iotdb.db.conf.IoTDBConfig;
 import org.apache.iotdb.db.conf.IoTDBDescriptor;
 import org.apache.iotdb.rpc.DeepCopyRpcTransportFactory;
@@ -39,7 +40,7 @@ final class Peers {
   /** It needs no login: an agent refuses the request, and a stock node does not know its type. */
   static boolean lacksAgent(Replies.Node node) throws IOException {
     IoTDBConfig config = IoTDBDescriptor.getInstance().getConfig();
-    if (config.isEnableSSL()) {
+    if (usesTls(config)) {
       // A DataNode has no trust store with which to call a client port.
       return false;
     }
@@ -52,10 +53,17 @@ final class Peers {
               : new TBinaryProtocol(transport);
       TPipeSubscribeReq hello =
           new TPipeSubscribeReq(RequestType.THRIFT_VERSION, RequestType.HELLO.code());
-      return new IClientRPCService.Client(protocol).pipeSubscribe(hello).getStatus().getCode()
-          == RequestType.STATUS_NO_AGENT;
+      return RequestType.isFromStockNode(
+          new IClientRPCService.Client(protocol).pipeSubscribe(hello).getStatus().getCode());
     } catch (TException e) {
       throw new IOException(e);
     }
+  }
+
+  private static boolean usesTls(IoTDBConfig config) {
+    boolean ofDataNode = HostMethod.CLIENT_TLS.method().getDeclaringClass() == IoTDBConfig.class;
+    return (Boolean)
+        HostMethod.CLIENT_TLS.call(
+            ofDataNode ? config : CommonDescriptor.getInstance().getConfig());
   }
 }

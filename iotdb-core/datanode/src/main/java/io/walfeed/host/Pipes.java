@@ -5,6 +5,7 @@ import net.bytebuddy.asm.Advice;
 import org.apache.iotdb.commons.pipe.agent.task.meta.PipeMeta;
 import org.apache.iotdb.commons.pipe.agent.task.meta.PipeStaticMeta;
 import org.apache.iotdb.commons.pipe.config.constant.PipeConnectorConstant;
+import org.apache.iotdb.pipe.api.customizer.parameter.PipeParameters;
 
 /**
  * The ConfigNode makes a Pipe for every subscription. One of an incremental topic is told that no
@@ -17,7 +18,8 @@ public final class Pipes {
 
   public static void building(PipeStaticMeta pipe) {
     Broker broker = Lifecycle.broker();
-    String topic = pipe.getConnectorParameters().getString(PipeConnectorConstant.SINK_TOPIC_KEY);
+    PipeParameters sink = (PipeParameters) HostMethod.SINK_PARAMETERS.call(pipe);
+    String topic = sink.getString(PipeConnectorConstant.SINK_TOPIC_KEY);
     SUPPRESSED.set(
         broker != null
             && topic != null

@@ -6,12 +6,15 @@ import io.walfeed.broker.Reply;
 import io.walfeed.protocol.RequestType;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import java.util.Objects;
 import net.bytebuddy.asm.Advice;
 import org.apache.iotdb.common.rpc.thrift.TSStatus;
 import org.apache.iotdb.db.subscription.agent.SubscriptionAgent;
 import org.apache.iotdb.service.rpc.thrift.TPipeSubscribeReq;
 import org.apache.iotdb.service.rpc.thrift.TPipeSubscribeResp;
+import org.apache.iotdb.service.rpc.thrift.TSOpenSessionReq;
 import org.jspecify.annotations.Nullable;
 
 /** Hands {@code pipeSubscribe} to the broker. The host gives each connection a thread. */
@@ -19,7 +22,24 @@ public final class Rpc {
   private static final short ACK = 0;
   private static final ThreadLocal<@Nullable Connection> CONNECTION = new ThreadLocal<>();
 
+  private static final ThreadLocal<@Nullable String> LOGIN_DIALECT = new ThreadLocal<>();
+
   private Rpc() {}
+
+  /**
+   * The consumers of 1.3 and 2.0.1-beta make the same handshake, but read different tablets. Only
+   * their logins differ: every release names its version, and 2.0 also its dialect.
+   */
+  public static void sessionOpening(TSOpenSessionReq request) {
+    Map<String, String> given = Objects.requireNonNullElse(request.getConfiguration(), Map.of());
+    boolean treeOnly = given.containsKey("version") || !Agent.profile().tableModel();
+    String dialect = given.getOrDefault("sql_dialect", treeOnly ? null : "tree");
+    LOGIN_DIALECT.set(dialect == null ? null : dialect.toLowerCase(Locale.ROOT));
+  }
+
+  static @Nullable String loginDialect() {
+    return LOGIN_DIALECT.get();
+  }
 
   /** Null leaves the request to the host. */
   public static @Nullable TPipeSubscribeResp handle(TPipeSubscribeReq request) {
@@ -47,9 +67,17 @@ public final class Rpc {
   public static void exited() {
     Connection connection = CONNECTION.get();
     CONNECTION.remove();
+    LOGIN_DIALECT.remove();
     GatherWrite.forget();
     if (connection != null) {
       Lifecycle.withBroker("close a connection", broker -> broker.disconnected(connection));
+    }
+  }
+
+  static final class OpenSession {
+    @Advice.OnMethodEnter(suppress = Throwable.class)
+    static void enter(@Advice.Argument(0) TSOpenSessionReq request) {
+      sessionOpening(request);
     }
   }
 

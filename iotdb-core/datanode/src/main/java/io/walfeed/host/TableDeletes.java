@@ -3,10 +3,7 @@ package io.walfeed.host;
 import io.walfeed.protocol.Event;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.iotdb.commons.schema.table.TsTable;
-import org.apache.iotdb.commons.schema.table.column.TsTableColumnSchema;
 import org.apache.iotdb.db.queryengine.plan.planner.plan.node.write.RelationalDeleteDataNode;
-import org.apache.iotdb.db.schemaengine.table.DataNodeTableCache;
 import org.apache.iotdb.db.storageengine.dataregion.modification.IDPredicate;
 import org.apache.iotdb.db.storageengine.dataregion.modification.TableDeletionEntry;
 import org.apache.tsfile.file.metadata.IDeviceID;
@@ -16,7 +13,12 @@ import org.jspecify.annotations.Nullable;
 final class TableDeletes {
   private TableDeletes() {}
 
-  static List<Event> describe(RelationalDeleteDataNode delete, String database) {
+  static boolean isDelete(Object request) {
+    return request instanceof RelationalDeleteDataNode;
+  }
+
+  static List<Event> describe(Object request, String database) {
+    RelationalDeleteDataNode delete = (RelationalDeleteDataNode) request;
     if (delete.getDatabaseName() != null && !delete.getDatabaseName().equals(database)) {
       return List.of();
     }
@@ -24,7 +26,7 @@ final class TableDeletes {
     for (TableDeletionEntry entry : delete.getModEntries()) {
       List<Event.TagMatch> tags = new ArrayList<>();
       IDPredicate devices = Fields.read(entry.getPredicate(), "idPredicate", IDPredicate.class);
-      addMatches(devices, tagNames(database, entry.getTableName()), tags);
+      addMatches(devices, Tables.tagNames(database, entry.getTableName()), tags);
       events.add(
           new Event(
               Event.Kind.DELETE,
@@ -62,13 +64,5 @@ final class TableDeletes {
         index,
         index < names.size() ? names.get(index) : null,
         value == null ? null : value.toString());
-  }
-
-  /** Empty for a table that is being dropped. */
-  private static List<String> tagNames(String database, String tableName) {
-    TsTable table = DataNodeTableCache.getInstance().getTableInWrite(database, tableName);
-    return table == null
-        ? List.of()
-        : table.getIdColumnSchemaList().stream().map(TsTableColumnSchema::getColumnName).toList();
   }
 }

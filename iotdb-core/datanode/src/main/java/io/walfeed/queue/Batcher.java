@@ -205,6 +205,7 @@ final class Batcher {
                       context.pool(),
                       OfficialFraming.headRoom(database),
                       OfficialFraming.tailRoom(topic.name(), group))
+                  .withCategories(wanted.categories())
                   .keepingOrderPerDeviceOnly(topic.ordersPerDeviceOnly());
     }
     return writer;

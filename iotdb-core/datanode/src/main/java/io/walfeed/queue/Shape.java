@@ -8,8 +8,13 @@ import java.util.Set;
  *
  * @param maxBytes bounds a batch of more than one row
  * @param features what our client can decode beyond the first release's changes
+ * @param categories whether a tablet says of each column if it is a tag, which 1.3's cannot read
  */
-public record Shape(Format format, int maxBytes, Set<Feature> features) {
+public record Shape(Format format, int maxBytes, Set<Feature> features, boolean categories) {
+  public Shape(Format format, int maxBytes, Set<Feature> features) {
+    this(format, maxBytes, features, true);
+  }
+
   public Shape(Format format, int maxBytes) {
     this(format, maxBytes, Set.of());
   }
@@ -26,6 +31,7 @@ public record Shape(Format format, int maxBytes, Set<Feature> features) {
   boolean suits(Shape wanted) {
     return format == wanted.format
         && maxBytes <= wanted.maxBytes
+        && categories == wanted.categories
         && features.equals(wanted.features);
   }
 }

@@ -10,4 +10,12 @@ public interface Syntax {
 
   /** A number, a date and time, or {@code now}, in the cluster's precision. */
   long timestamp(String text);
+
+  /**
+   * Whether the host keeps its audit log and the users' password history there. No topic covers
+   * such a database, since a privilege on all data does not open it to SELECT either.
+   */
+  default boolean isAuditDatabase(String database) {
+    return false;
+  }
 }

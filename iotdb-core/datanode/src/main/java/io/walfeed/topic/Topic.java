@@ -27,6 +27,7 @@ public final class Topic {
   private static final String ANY_NAME = ".*";
   private static final String UNLIMITED = "-1";
 
+  private final Syntax syntax;
   private final String name;
   private final long createdMs;
   private final Map<String, String> attributes;
@@ -69,6 +70,7 @@ public final class Topic {
       Syntax syntax,
       @Nullable String failure) {
     this.failure = failure;
+    this.syntax = syntax;
     this.name = name;
     this.createdMs = createdMs;
     attributes = Collections.unmodifiableMap(TopicAttributes.normalize(typed));
@@ -162,17 +164,30 @@ public final class Topic {
   }
 
   public boolean mayOverlap(RegionName region) {
-    if (region.tableModel() != tableModel()) {
-      return false;
-    }
-    return overlaps.computeIfAbsent(region.database(), this::mayOverlapDatabase);
+    return region.tableModel() == tableModel() && mayOverlap(region.database());
+  }
+
+  /** For a database of the topic's own model. */
+  public boolean mayOverlap(String database) {
+    return overlaps.computeIfAbsent(database, this::mayOverlapDatabase);
   }
 
   private boolean mayOverlapDatabase(String database) {
+    if (syntax.isAuditDatabase(database)) {
+      return false;
+    }
     try {
       return series == null ? databases.matches(database) : series.mayOverlapDatabase(database);
     } catch (NamePattern.TooComplexException unknown) {
       // The WAL is kept, and the queue stops with the cause.
+      return true;
+    }
+  }
+
+  public boolean maySelectTable(String table) {
+    try {
+      return tables.matches(table);
+    } catch (NamePattern.TooComplexException unknown) {
       return true;
     }
   }

@@ -20,7 +20,11 @@ public final class TopicAttributes {
   static final String RETENTION_MS = "retention.ms";
 
   private static final String FORMAT = "format";
-  private static final String ROWS_FORMAT = "SessionDataSetsHandler";
+
+  /** IoTDB renamed it in 2.0.10 and 1.3.7. A topic outlives an upgrade, so both hold everywhere. */
+  private static final List<String> ROW_FORMATS =
+      List.of("SessionDataSetsHandler", "SubscriptionRecordHandler");
+
   private static final String HOSTS_OWN = "__system.";
   private static final String DIALECT = HOSTS_OWN + "sql-dialect";
   private static final Set<String> INCREMENTAL_MODES = Set.of("incremental", "consensus");
@@ -82,10 +86,10 @@ public final class TopicAttributes {
       throw new IllegalArgumentException(
           "an incremental topic runs no processor; remove '" + key + "'");
     }
-    if (key.equals(FORMAT) && !value.strip().equalsIgnoreCase(ROWS_FORMAT)) {
+    if (key.equals(FORMAT) && ROW_FORMATS.stream().noneMatch(value.strip()::equalsIgnoreCase)) {
       throw new IllegalArgumentException(
           "an incremental topic delivers rows, so its format is %s, not '%s'"
-              .formatted(ROWS_FORMAT, value));
+              .formatted(String.join(" or ", ROW_FORMATS), value));
     }
     if ((tableModel ? TREE_KEYS : TABLE_KEYS).contains(key)) {
       throw new IllegalArgumentException(

@@ -30,7 +30,7 @@ import static io.walfeed.wal.BigEndian.getShort;
  * bytes needs no exception.
  */
 public final class EntryGrammar {
-  public static final byte OLD_SNAPSHOT = 3;
+  public static final byte SNAPSHOT_OF_1_3 = 3;
   public static final byte ROW = 4;
   public static final byte TABLET = 5;
   public static final byte TREE_DELETE = 6;
@@ -86,8 +86,9 @@ public final class EntryGrammar {
       return start + 1L;
     }
     byte type = b[start];
-    if (type == SNAPSHOT || type == OLD_SNAPSHOT) {
-      return RareEntryGrammar.snapshot(b, (long) start + PLAN_TYPE_AT, limit, type == OLD_SNAPSHOT);
+    if (type == SNAPSHOT || type == SNAPSHOT_OF_1_3) {
+      return RareEntryGrammar.snapshot(
+          b, (long) start + PLAN_TYPE_AT, limit, type == SNAPSHOT_OF_1_3);
     }
     if (type < ROW || type > TABLE_DELETE || type == 7) {
       throw new MalformedEntryException("unknown entry type " + type);

@@ -13,17 +13,25 @@ import static io.walfeed.wal.EntryGrammar.string;
  * tableDelete = varint n, (byte 0, long start, long end, vstr table, predicate,
  *                          varint m, vstr column*)*
  * predicate   = 0 | 1, device | 2, vstr tag, varint index | 3, varint n, predicate*
- * snapshot    = 1 | 0, 52 bytes of statistics, int n, (device, (0, series | 1, aligned))*
- * series      = int n, (str name, schema, byte type, int rows, (long time, cell)[rows])*
- * aligned     = int n, schema*, byte 6, int m, byte type[m], int rows, long time[rows],
- *               (cell, byte isNull)[rows][m], (0 | 1, int length, bitmap of deleted rows)
- * device      = unsigned varint n, vstr*; a str in the old kind of snapshot
+ * snapshot    = 1 | (0 | -1), 52 bytes of statistics, int n, (device, (0, series | 1, aligned))*
+ * series      = int n, (str name, schema, lists)*
+ * aligned     = int n, schema*, lists
+ * lists       = after 0: list; after -1: int n, list[n + 1]
+ * list        = byte type, int rows, (long time, cell, [after -1: byte isNull])[rows]
+ *             | byte 6, int m, byte type[m], int rows, long time[rows],
+ *               (cell, byte isNull)[rows][m], [2.0: 0 | 1, int length, bitmap of deleted rows]
+ * device      = 2.0: unsigned varint n, vstr*; 1.3: str
  * vstr        = varint length (-1: null), bytes
  * varint      = zigzag, 7 bits a byte, lowest first
  * </pre>
+ *
+ * A snapshot says which form it has: 1.3 and 2.0 give the entry different types, and the releases
+ * that keep several lists for a series start it with -1. So a file stays readable when IoTDB is
+ * upgraded.
  */
 final class RareEntryGrammar {
   private static final int STATISTICS_BYTES = 4 + 6 * 8;
+  private static final byte SEVERAL_LISTS = -1;
   private static final byte VECTOR = 6;
   private static final int LONGEST_VARINT = 5;
 
@@ -69,45 +77,65 @@ final class RareEntryGrammar {
     return p + left;
   }
 
-  static long snapshot(byte[] b, long at, int limit, boolean old) {
-    if (at >= limit || flag(b, at, limit)) {
+  static long snapshot(byte[] b, long at, int limit, boolean of13) {
+    boolean severalLists = at < limit && b[(int) at] == SEVERAL_LISTS;
+    if (at >= limit || (!severalLists && flag(b, at, limit))) {
       return at + 1;
     }
     long p = at + 1 + STATISTICS_BYTES;
     long left = count(b, p, limit);
     p += 4;
     for (; left > 0 && p <= limit; left--) {
-      p = old ? string(b, p, limit) : device(b, p, limit);
-      p = flag(b, p, limit) ? aligned(b, p + 1, limit) : series(b, p + 1, limit);
+      p = of13 ? string(b, p, limit) : device(b, p, limit);
+      p =
+          flag(b, p, limit)
+              ? aligned(b, p + 1, limit, severalLists, of13)
+              : series(b, p + 1, limit, severalLists);
     }
     return p + left;
   }
 
-  private static long series(byte[] b, long at, int limit) {
+  private static long series(byte[] b, long at, int limit, boolean severalLists) {
     long left = count(b, at, limit);
     long p = at + 4;
+    int nullFlag = severalLists ? 1 : 0;
     for (; left > 0 && p <= limit; left--) {
       p = schemas(b, string(b, p, limit), limit, 1);
-      p = p >= limit ? p + 5 : cells(b, p + 5, limit, count(b, p + 1, limit), b[(int) p], 8, 0);
+      long lists = severalLists ? 1L + count(b, p, limit) : 1;
+      for (p += severalLists ? 4 : 0; lists > 0 && p < limit; lists--) {
+        p = cells(b, p + 5, limit, count(b, p + 1, limit), b[(int) p], Long.BYTES, nullFlag);
+      }
+      p += lists * 5;
     }
     return p + left;
   }
 
-  private static long aligned(byte[] b, long at, int limit) {
+  private static long aligned(byte[] b, long at, int limit, boolean severalLists, boolean of13) {
     long p = schemas(b, at + 4, limit, count(b, at, limit));
-    expect(b, p, limit, VECTOR, "an aligned list");
-    int columns = count(b, p + 1, limit);
-    long types = p + 5;
-    p = types + columns;
+    long lists = severalLists ? 1L + count(b, p, limit) : 1;
+    for (p += severalLists ? 4 : 0; lists > 0 && p <= limit; lists--) {
+      p = alignedList(b, p, limit);
+      if (!of13) {
+        p += flag(b, p, limit) ? 5L + count(b, p + 1, limit) : 1;
+      }
+    }
+    return p + lists;
+  }
+
+  private static long alignedList(byte[] b, long at, int limit) {
+    expect(b, at, limit, VECTOR, "an aligned list");
+    int columns = count(b, at + 1, limit);
+    long types = at + 5;
+    long p = types + columns;
     if (p + 4 > limit) {
-      return p + 5;
+      return p + 4;
     }
     int rows = count(b, p, limit);
     p += 4 + (long) rows * Long.BYTES;
     for (int column = 0; column < columns && p <= Integer.MAX_VALUE; column++) {
       p = cells(b, p, limit, rows, b[(int) types + column], 0, 1);
     }
-    return flag(b, p, limit) ? p + 5 + count(b, p + 1, limit) : p + 1;
+    return p;
   }
 
   private static long device(byte[] b, long at, int limit) {

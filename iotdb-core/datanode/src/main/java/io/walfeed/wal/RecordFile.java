@@ -25,6 +25,10 @@ final class RecordFile {
     }
   }
 
+  static boolean hasRecords(Path path) {
+    return path.toFile().length() > Long.BYTES;
+  }
+
   /** By binary search, the number of records whose long at that field is below the value. */
   static long countBelow(FileChannel channel, int recordBytes, int field, long value)
       throws IOException {

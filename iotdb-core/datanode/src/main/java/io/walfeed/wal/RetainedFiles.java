@@ -15,6 +15,7 @@ import java.util.TreeMap;
 import java.util.concurrent.ConcurrentSkipListMap;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * One region's folder of retained WAL.
@@ -67,9 +68,17 @@ public final class RetainedFiles {
 
   /** Where the checksums of a WAL file are, if it is a retained one. */
   static Path checksumsOf(Path wal) {
-    // The commands come here too, and they have no Guava.
+    return beside(wal, ".crc");
+  }
+
+  /** Whether the agent has noted a checksum or an arrival for that WAL file. */
+  static boolean hasNotedWrites(Path wal) {
+    return Stream.of(checksumsOf(wal), beside(wal, ".arrivals")).anyMatch(RecordFile::hasRecords);
+  }
+
+  private static Path beside(Path wal, String suffix) {
     return wal.resolveSibling(
-        String.valueOf(wal.getFileName()).replaceFirst("\\.wal$", "") + ".crc");
+        String.valueOf(wal.getFileName()).replaceFirst("\\.wal$", "") + suffix);
   }
 
   /** The files that we linked or found at start, and have not deleted. */

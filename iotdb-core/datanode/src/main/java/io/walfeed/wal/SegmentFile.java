@@ -127,19 +127,32 @@ final class SegmentFile implements Closeable {
 
   long requireSealedEnd() throws IOException {
     long end = sealedEnd();
-    if (end < 0) {
+    if (end < 0 && !wasClosedEmpty()) {
       throw damaged("it is truncated, or its footer is unreadable");
     }
-    return end;
+    return Math.max(end, FIRST_SEGMENT);
+  }
+
+  /**
+   * From 2.0.8 the host closes a file that has no entries without a footer. What the agent saw
+   * being written tells such a file from one that has been cut down to its first bytes.
+   */
+  private boolean wasClosedEmpty() throws IOException {
+    return size() == FIRST_SEGMENT
+        && holds(0, MAGIC)
+        && (file.sealedLength() == 0 || file.sealedLength() == WalFile.UNKNOWN)
+        && !RetainedFiles.hasNotedWrites(file.path());
   }
 
   boolean isSealedByUs() throws IOException {
-    return read(requireSealedEnd() + END_MARKER.length, Long.BYTES).getLong() == SEALED_BY_US;
+    return !wasClosedEmpty()
+        && read(requireSealedEnd() + END_MARKER.length, Long.BYTES).getLong() == SEALED_BY_US;
   }
 
   /** Whether the footer shows that it was written after a crash, by us or by the host. */
   boolean isRepaired() throws IOException {
-    return isSealedByUs() || lengthByFooter(requireSealedEnd()) != sealedLength();
+    return !wasClosedEmpty()
+        && (isSealedByUs() || lengthByFooter(requireSealedEnd()) != sealedLength());
   }
 
   /** The sum of the entry sizes in the footer. The host's repair can get it wrong. */

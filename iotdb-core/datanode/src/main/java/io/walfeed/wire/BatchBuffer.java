@@ -1,6 +1,7 @@
 package io.walfeed.wire;
 
 import io.walfeed.wal.BufferPool;
+import java.util.Set;
 
 /**
  * The array of the batch being written. It starts at about the size of the batch before, so a
@@ -64,14 +65,14 @@ final class BatchBuffer {
     return items;
   }
 
-  Payload finish() {
+  Payload finish(Set<String> tables) {
     if (items == 0) {
       return Payload.EMPTY;
     }
     if (bytes.length > 5L * (end + tailRoom) / 2 + SLACK_BYTES) {
       moveTo(length());
     }
-    Payload payload = new Payload(bytes, headRoom, end, items);
+    Payload payload = new Payload(bytes, headRoom, end, items, Set.copyOf(tables));
     expectedLength = (long) length() + length() / 8 + SLACK_BYTES / 2;
     bytes = EntryInput.NO_BYTES;
     discard();

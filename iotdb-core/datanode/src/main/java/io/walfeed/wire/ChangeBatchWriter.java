@@ -43,6 +43,10 @@ public final class ChangeBatchWriter extends InsertWriter {
     this.file = position.file();
     this.offset = position.offset();
     this.arrivalMs = arrivalMs;
+    String table = event.table();
+    if (table != null) {
+      noteTable(table);
+    }
     ByteBuffer body = Codec.encode(event);
     int length = body.remaining();
     byte[] out = batch.reserve((long) ChangeLayout.HEADER_BYTES + length);

@@ -1,10 +1,15 @@
 package io.walfeed.wire;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.walfeed.topic.RowFilter;
 import io.walfeed.wal.BufferPool;
 import io.walfeed.wal.EntryGrammar;
 import io.walfeed.wal.MalformedEntryException;
 import io.walfeed.wal.WalEntry;
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.Set;
 
 /** What both formats share: reading insert entries, filtering them, and the batch's limits. */
 abstract sealed class InsertWriter implements BatchWriter
@@ -27,6 +32,13 @@ abstract sealed class InsertWriter implements BatchWriter
   private final Header header = new Header();
   private final Row row = new Row(in, header);
   private final NameFilter names;
+  private final Set<String> tables = new HashSet<>();
+
+  /**
+   * The table that was noted last, as the WAL has it, so that a run of its rows makes one string.
+   */
+  private byte[] lastTable = EntryInput.NO_BYTES;
+
   private final long startTime;
   private final long endTime;
   private int entryRows;
@@ -126,9 +138,18 @@ abstract sealed class InsertWriter implements BatchWriter
     if (!names.selectsTarget(in.bytes, nameAt)) {
       return false;
     }
+    if (tableModel && !Arrays.equals(lastTable, 0, lastTable.length, in.bytes, nameAt, in.at)) {
+      lastTable = Arrays.copyOfRange(in.bytes, nameAt, in.at);
+      noteTable(new String(lastTable, Integer.BYTES, lastTable.length - Integer.BYTES, UTF_8));
+    }
     header.read(in, nameAt);
     names.selectColumns(header);
     return true;
+  }
+
+  /** See {@link Payload#tables}. */
+  final void noteTable(String table) {
+    tables.add(table);
   }
 
   /** The number of rows in the entry being appended. */
@@ -163,7 +184,7 @@ abstract sealed class InsertWriter implements BatchWriter
 
   @Override
   public Payload finish() {
-    Payload payload = batch.finish();
+    Payload payload = batch.finish(tables);
     discard();
     return payload;
   }
@@ -176,6 +197,8 @@ abstract sealed class InsertWriter implements BatchWriter
     slice.trim();
     row.trim();
     header.trim();
+    tables.clear();
+    lastTable = EntryInput.NO_BYTES;
     refused = false;
   }
 }

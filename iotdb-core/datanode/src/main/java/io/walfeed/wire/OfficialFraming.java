@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * message   = short type, payload, commit context
  * TABLETS   = [CURRENT: int 1, str database], int n, tablet*, int next
  * FILE_SEAL = str file, long length, [CURRENT: str database]
- * heartbeat = topics, [CURRENT: int n, (int node, str host, int port)*, int m, str topic*]
+ * heartbeat = topics, int n, (int node, str host, int port)*, int m, str topic*
  * </pre>
  *
  * A null database means the tree model. In a message's last piece, {@code next} is minus the number
@@ -26,7 +26,7 @@ public final class OfficialFraming {
 
   private OfficialFraming() {}
 
-  /** What {@link #tablets} needs before a payload, for either generation. */
+  /** What {@link #tablets} needs before a payload, for any generation. */
   public static int headRoom(String database) {
     return Short.BYTES + 3 * Integer.BYTES + database.getBytes(UTF_8).length;
   }
@@ -69,17 +69,23 @@ public final class OfficialFraming {
     return ByteBuffer.wrap(bytes, start, length).slice();
   }
 
-  /** The long form of the host's heartbeat reply. Legacy consumers ignore what it adds. */
-  public static ByteBuffer heartbeat(ByteBuffer stockBody, List<Replies.Node> nodes) {
+  /** The host's reply to a heartbeat, with the parts that later consumers expect. */
+  public static ByteBuffer heartbeat(
+      ByteBuffer stockBody, HeartbeatForm form, List<Replies.Node> nodes) {
+    if (form == HeartbeatForm.WHOLE) {
+      return stockBody.duplicate();
+    }
     MessageOutput out = new MessageOutput();
     if (stockBody.hasRemaining()) {
       out.putAll(stockBody);
     } else {
       out.putInt(0);
     }
-    out.putInt(nodes.size());
-    for (Replies.Node node : nodes) {
-      out.putInt(node.id()).putString(node.host()).putInt(node.port());
+    if (form == HeartbeatForm.TOPICS) {
+      out.putInt(nodes.size());
+      for (Replies.Node node : nodes) {
+        out.putInt(node.id()).putString(node.host()).putInt(node.port());
+      }
     }
     int topicsToUnsubscribe = 0;
     return out.putInt(topicsToUnsubscribe).finish();

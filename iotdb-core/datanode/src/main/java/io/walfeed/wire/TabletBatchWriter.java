@@ -15,7 +15,7 @@ import java.time.Year;
  * them.
  *
  * <pre>
- * tablet = str name, int rows, 1, int columns, (1, schema, byte category)*, 1, long time[rows],
+ * tablet = str name, int rows, 1, int columns, (1, schema, [byte category])*, 1, long time[rows],
  *          (0 | 1, (0 | 1, int rows, int length, bitmap)*), 1, (1, value[rows])*
  * value  = 1, 4 or 8 bytes by type, or (1, int length, bytes)
  * </pre>
@@ -33,6 +33,7 @@ public final class TabletBatchWriter extends InsertWriter {
   private static final int LAST_DATE = 9999_12_31;
 
   private boolean mergesAcrossDevices;
+  private boolean writesCategories = true;
 
   /**
    * @param headRoom the bytes to leave free before each payload
@@ -42,6 +43,12 @@ public final class TabletBatchWriter extends InsertWriter {
       RowFilter filter, BatchLimits limits, BufferPool pool, int headRoom, int tailRoom) {
     super(
         filter, limits, pool, RULES, new BatchBuffer(pool, limits.maxBytes(), headRoom, tailRoom));
+  }
+
+  /** The tablets of IoTDB 1.3 have none. */
+  public TabletBatchWriter withCategories(boolean categories) {
+    writesCategories = categories;
+    return this;
   }
 
   /** Lets a row join its device's tablet past other devices' rows, within one batch. */
@@ -139,7 +146,9 @@ public final class TabletBatchWriter extends InsertWriter {
       p =
           BigEndian.putBytes(
               out, p, header.schemas, header.schemaAt[column], header.schemaBytes(column));
-      out[p++] = header.categories[column];
+      if (writesCategories) {
+        out[p++] = header.categories[column];
+      }
       hasBitmaps = hasBitmaps || needsBitmap(block, i);
     }
     out[p++] = 1;

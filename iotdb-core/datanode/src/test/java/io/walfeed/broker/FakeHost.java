@@ -3,18 +3,21 @@ package io.walfeed.broker;
 import io.walfeed.protocol.Replies;
 import io.walfeed.topic.PrefixSyntax;
 import io.walfeed.topic.Syntax;
+import io.walfeed.wire.Generation;
+import io.walfeed.wire.HeartbeatForm;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** A DataNode and its ConfigNode, which outlive the broker. Root is logged in everywhere. */
+/** A DataNode and its ConfigNode, which outlive the broker. One user is logged in everywhere. */
 public final class FakeHost implements Host {
   record Announced(long createdMs, Map<String, String> attributes) {}
 
@@ -27,21 +30,35 @@ public final class FakeHost implements Host {
   /** The type of each request that was passed on to IoTDB's own subscription. */
   final List<Short> passedOn = new ArrayList<>();
 
-  private final Facts facts;
+  /** These take effect when a broker is created. */
+  Replies.Iotdb iotdb = Replies.Iotdb.FIRST_SUPPORTED;
+
+  Generation consumers = Generation.LEGACY;
+  int largestFrameBytes = 512 << 20;
+
+  @Nullable String user = "root";
+  @Nullable String loginDialect = "tree";
+  @Nullable StoredLogin storedLogin;
+
+  /** The body of the last request that was passed on. */
+  ByteBuffer lastPassedOn;
+
+  /** By database. */
+  final Map<String, List<String>> tables = new HashMap<>();
+
+  /**
+   * What users other than root may read: paths, databases, and tables as {@code database.table}.
+   */
+  final Set<String> granted = new HashSet<>();
+
+  private final Path folder;
+  private final int nodeId;
   private ClusterEvents events;
 
   FakeHost(Path folder, int nodeId) {
     nodes.add(new Replies.Node(nodeId, "127.0.0.1", 6666 + nodeId, "Running"));
-    facts =
-        new Facts(
-            nodeId,
-            1,
-            "cluster",
-            "ms",
-            folder.resolve("system"),
-            List.of(folder.resolve("wal")),
-            1 << 20,
-            List.of());
+    this.folder = folder;
+    this.nodeId = nodeId;
   }
 
   /** What the host does as the DataNode starts. */
@@ -54,7 +71,19 @@ public final class FakeHost implements Host {
 
   @Override
   public Facts facts() {
-    return facts;
+    return new Facts(
+        nodeId,
+        1,
+        "cluster",
+        "ms",
+        folder.resolve("system"),
+        List.of(folder.resolve("wal")),
+        1 << 20,
+        largestFrameBytes,
+        iotdb,
+        consumers,
+        HeartbeatForm.TOPICS,
+        List.of());
   }
 
   @Override
@@ -64,22 +93,48 @@ public final class FakeHost implements Host {
 
   @Override
   public @Nullable String currentUser() {
-    return "root";
+    return user;
   }
 
   @Override
-  public boolean isAdministrator(String user) {
-    return true;
+  public boolean isAdministrator() {
+    return "root".equals(user);
+  }
+
+  @Override
+  public @Nullable String loginDialect() {
+    return loginDialect;
   }
 
   @Override
   public boolean mayRead(String user, String pathPattern) {
-    return true;
+    return granted.contains(pathPattern);
+  }
+
+  @Override
+  public boolean maySelect(String user, String database, @Nullable String table) {
+    return granted.contains(database) || granted.contains(database + "." + table);
+  }
+
+  @Override
+  public List<String> tableDatabases() {
+    return List.copyOf(tables.keySet());
+  }
+
+  @Override
+  public List<String> tablesOf(String database) {
+    return tables.get(database);
+  }
+
+  @Override
+  public @Nullable StoredLogin storedLogin(String group) {
+    return storedLogin;
   }
 
   @Override
   public Reply stock(short type, ByteBuffer body) {
     passedOn.add(type);
+    lastPassedOn = body;
     return Reply.ok(List.of());
   }
 

@@ -19,7 +19,7 @@ public class PathMatchingTest {
   private static final List<String> LEVELS =
       List.of("a", "b", "ab", "`a.b`", "`*`", "*", "*", "**", "**", "a*", "*a", "*b*");
 
-  private final IotdbSyntax syntax = new IotdbSyntax("ms");
+  private final IotdbSyntax syntax = new IotdbSyntax("ms", false);
   private final Random random = new Random(1);
 
   private String path(List<String> levels, int most) {

@@ -26,7 +26,7 @@ public class TopicFiltersTest {
     for (int i = 0; i < attributes.length; i += 2) {
       typed.put(attributes[i], attributes[i + 1]);
     }
-    return new Topic("t", 1, typed, new IotdbSyntax("ms"));
+    return new Topic("t", 1, typed, new IotdbSyntax("ms", false));
   }
 
   private static void assertRefused(String cause, String... attributes) {

@@ -6,50 +6,46 @@ import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
-import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
+import net.bytebuddy.dynamic.ClassFileLocator;
 import org.junit.Test;
 
 public class WeaverTest {
   private static final ClassLoader LOADER = WeaverTest.class.getClassLoader();
-  private static final String WAL_MANAGER = Hooks.ALL.get(0).type();
+  private static final HostClasses HOST =
+      new HostClasses(ClassFileLocator.ForClassLoader.of(LOADER));
+  private static final String WAL_MANAGER =
+      "org.apache.iotdb.db.storageengine.dataregion.wal.WALManager";
 
-  private static String refusal(Hook extra, Map<String, List<String>> fields) {
-    List<Hook> hooks = new ArrayList<>(List.of(extra));
-    hooks.addAll(Hooks.ALL);
-    return assertThrows(IllegalStateException.class, () -> Weaver.prepare(hooks, fields, LOADER))
+  private static String refusal(Hook hook) {
+    return assertThrows(MisfitException.class, () -> Weaver.prepare(List.of(hook), HOST))
         .getMessage();
   }
 
   @Test
-  public void everyHookFitsTheSupportedRelease() {
-    Weaver weaver = Weaver.prepare(Hooks.ALL, Hooks.FIELDS_READ, LOADER);
-    for (Hook hook : Hooks.ALL) {
-      assertNotNull(
-          hook.toString(),
-          weaver.transform(LOADER, hook.type().replace('.', '/'), null, null, new byte[0]));
-    }
+  public void onlyTheHookedClassesAreChanged() {
+    Weaver weaver = HostCheck.weaverFor(HOST, HostProfile.of(HOST));
+
+    assertNotNull(weaver.transform(LOADER, WAL_MANAGER.replace('.', '/'), null, null, new byte[0]));
     assertNull(weaver.transform(LOADER, "java/lang/String", null, null, new byte[0]));
   }
 
   @Test
-  public void whatTheHostLacksIsNamed() {
-    Class<?> advice = Lifecycle.BeforeWalRecovery.class;
+  public void everyAlternativeThatTheHostLacksIsNamed() {
+    List<Signature> alternatives =
+        List.of(
+            new Signature("org.apache.iotdb.Gone", "start", ""),
+            new Signature(WAL_MANAGER, "start", "int"));
+
     assertEquals(
-        "the host has no class org.apache.iotdb.Gone",
-        refusal(new Hook("org.apache.iotdb.Gone", "start", "", advice), Map.of()));
-    assertEquals(
-        "the host has no method " + WAL_MANAGER + ".start(int)",
-        refusal(new Hook(WAL_MANAGER, "start", "int", advice), Map.of()));
-    assertEquals(
-        "the host has no field " + WAL_MANAGER + ".gone",
-        refusal(Hooks.ALL.get(0), Map.of(WAL_MANAGER, List.of("gone"))));
+        "the host has no method org.apache.iotdb.Gone.start() or " + WAL_MANAGER + ".start(int)",
+        refusal(new Hook(alternatives, Lifecycle.BeforeWalRecovery.class)));
   }
 
   @Test
   public void adviceThatDoesNotFitItsMethodIsNamed() {
-    String refusal = refusal(new Hook(WAL_MANAGER, "stop", "", WalAdvice.Rolled.class), Map.of());
+    String refusal = refusal(new Hook(WAL_MANAGER, "stop", "", WalAdvice.Rolled.class));
+
     assertTrue(refusal, refusal.startsWith("the hooks on " + WAL_MANAGER + " do not fit"));
   }
 }

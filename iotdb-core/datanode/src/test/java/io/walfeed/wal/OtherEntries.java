@@ -87,7 +87,7 @@ public final class OtherEntries {
         .putInt(9)
         .put(new byte[] {'r', 'o', 'o', 't', '.', 'd', 'b', '.', 'd'})
         .put(current, deviceEnd, current.length - deviceEnd)
-        .put(0, EntryGrammar.OLD_SNAPSHOT)
+        .put(0, EntryGrammar.SNAPSHOT_OF_1_3)
         .array();
   }
 

@@ -14,6 +14,7 @@ import static org.junit.Assert.assertTrue;
 import static org.junit.Assume.assumeTrue;
 
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -269,6 +270,9 @@ public class ProgressWALIteratorTest {
   @Test
   public void namesAFileTruncatedAtAnyByte() throws IOException {
     Path file = source.seal(0, rows(0, 3), ROW_BYTES, false);
+    SegmentChecksums.append(
+        RetainedFiles.checksumsOf(file),
+        List.of(SegmentChecksums.Checksum.of(0, ByteBuffer.wrap(row(0)))));
     for (long size = Files.size(file) - 1; size >= 0; size--) {
       Damage.truncate(file, size);
       iterator.release();

@@ -55,7 +55,7 @@ public class OfficialMessagesTest {
     List<byte[]> entries = List.of(WalFixture.row("root.a", 1, 1), WalFixture.row("root.b", 1, 1));
     Payload roomy = Batches.write(writer, entries).get(0);
     byte[] exact = Arrays.copyOf(roomy.bytes(), roomy.end() + tailRoom);
-    return new Payload(exact, roomy.start(), roomy.end(), roomy.items());
+    return new Payload(exact, roomy.start(), roomy.end(), roomy.items(), roomy.tables());
   }
 
   private static Payload payload() {
@@ -126,7 +126,9 @@ public class OfficialMessagesTest {
             RpcUtils.SUCCESS_STATUS, Map.of("t", new TopicConfig(Map.of("mode", "incremental"))));
     ByteBuffer body =
         OfficialFraming.heartbeat(
-            reply.body.get(0), List.of(new Replies.Node(4, "localhost", 6667, "Running")));
+            reply.body.get(0),
+            HeartbeatForm.TOPICS,
+            List.of(new Replies.Node(4, "localhost", 6667, "Running")));
     reply.body = List.of(body);
     assertEquals(
         Set.of("t"), PipeSubscribeHeartbeatResp.fromTPipeSubscribeResp(reply).getTopics().keySet());

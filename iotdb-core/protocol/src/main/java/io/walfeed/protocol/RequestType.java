@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>The Thrift request has version 1, one of these codes as its type, and a {@link Codec} message
  * as its body. The first buffer of the response is the reply, or a {@link Failure} if the status is
- * not 200. A DataNode without the agent answers with {@link #STATUS_NO_AGENT} and no body.
+ * not 200. A DataNode without the agent answers with no body; see {@link #isFromStockNode}.
  *
  * <p>Every request concerns only the DataNode that receives it, unless it says otherwise.
  */
@@ -41,6 +41,9 @@ public enum RequestType {
   public static final int STATUS_NO_AGENT = 1901;
   public static final int STATUS_FAILED = 1904;
 
+  /** IoTDB's status for a subscription that is switched off. */
+  public static final int STATUS_SWITCHED_OFF = 1912;
+
   private static final int CODES_RESERVED = 1000;
   private static final RequestType[] ALL = values();
 
@@ -66,5 +69,10 @@ public enum RequestType {
       }
     }
     return null;
+  }
+
+  /** Whether that status, in answer to one of these requests, shows that no agent is at work. */
+  public static boolean isFromStockNode(int status) {
+    return status == STATUS_NO_AGENT || status == STATUS_SWITCHED_OFF;
   }
 }
