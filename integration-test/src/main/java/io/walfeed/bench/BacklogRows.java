@@ -3,6 +3,7 @@ package io.walfeed.bench;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.Callable;
 
 /** How fast a backlog is read, and what that costs the DataNode. */
 final class BacklogRows {
@@ -14,7 +15,7 @@ final class BacklogRows {
 
   static void tablets(Run run, Report report) throws Exception {
     Backlog backlog = Backlog.sharedTablets(run);
-    againstStock(run, report, backlog, backlog.newStockTopic(), 8).ratioAtMost(0.1);
+    againstStock(run, report, backlog, 8).ratioAtMost(0.1);
     report.note(
         "%,d points in tablets of 1,000 rows and 10 doubles, over 100 devices.",
         backlog.workload().written().points());
@@ -25,16 +26,16 @@ final class BacklogRows {
       int rows = run.size(500_000, 20_000);
       backlog.workload().singleRows(rows);
       backlog.flush();
-      String stockTopic = backlog.newStockTopic();
       Checksum written = backlog.workload().written();
       String database = backlog.workload().database();
       Backlog.Group perDevice =
           backlog.newGroup(backlog.newTopic("'order'='device', 'path'='" + database + ".**'"));
       List<List<Pass>> sides =
-          run.alternate(
-              WARM_UP,
+          besideStock(
+              run,
+              report,
+              backlog,
               List.of(
-                  () -> backlog.measureStock(stockTopic),
                   () -> backlog.measureOfficial(DRAINS),
                   () -> backlog.measure(DRAINS, () -> perDevice.reread(written))));
       rate(report, "throughput", sides.get(1), sides.get(0)).ratioAtLeast(3);
@@ -51,23 +52,36 @@ final class BacklogRows {
       report.note(
           "%,d cells in tablets of 1,000 rows with 2 tags, a text and 4 doubles, over 20 devices.",
           backlog.workload().written().points());
-      againstStock(run, report, backlog, backlog.newStockTopic(), 4);
+      againstStock(run, report, backlog, 4);
     }
   }
 
   /** Adds the rate with its target, and returns the figure for CPU. */
-  private static Figure againstStock(
-      Run run, Report report, Backlog backlog, String stockTopic, double target) throws Exception {
+  private static Figure againstStock(Run run, Report report, Backlog backlog, double target)
+      throws Exception {
     List<List<Pass>> sides =
-        run.alternate(
-            WARM_UP,
-            List.of(() -> backlog.measureStock(stockTopic), () -> backlog.measureOfficial(DRAINS)));
+        besideStock(run, report, backlog, List.of(() -> backlog.measureOfficial(DRAINS)));
     rate(report, "throughput", sides.get(1), sides.get(0)).ratioAtLeast(target);
     return cpu(report, sides.get(1), "stock", sides.get(0));
   }
 
+  /** The stock topic's passes, which are none if the host withholds it, and then each of ours. */
+  private static List<List<Pass>> besideStock(
+      Run run, Report report, Backlog backlog, List<Callable<Pass>> ours) throws Exception {
+    if (!run.hasStockTopics(report)) {
+      List<List<Pass>> sides = new ArrayList<>(run.alternate(WARM_UP, ours));
+      sides.add(0, List.of());
+      return sides;
+    }
+    String stockTopic = backlog.newStockTopic();
+    List<Callable<Pass>> sides = new ArrayList<>(ours);
+    sides.add(0, () -> backlog.measureStock(stockTopic));
+    return run.alternate(WARM_UP, sides);
+  }
+
   private static Figure rate(Report report, String name, List<Pass> ours, List<Pass> stock) {
-    return report.figure(name, RATE, Pass.rates(ours)).against("stock", Pass.rates(stock));
+    Figure figure = report.figure(name, RATE, Pass.rates(ours));
+    return stock.isEmpty() ? figure.withoutBaseline() : figure.against("stock", Pass.rates(stock));
   }
 
   static void tenGroups(Run run, Report report) throws Exception {
@@ -143,8 +157,9 @@ final class BacklogRows {
   }
 
   private static Figure cpu(Report report, List<Pass> ours, String name, List<Pass> baseline) {
-    return report
-        .figure("DataNode CPU", "ns/point", Pass.cpuPerPoint(ours))
-        .against(name, Pass.cpuPerPoint(baseline));
+    Figure figure = report.figure("DataNode CPU", "ns/point", Pass.cpuPerPoint(ours));
+    return baseline.isEmpty()
+        ? figure.withoutBaseline()
+        : figure.against(name, Pass.cpuPerPoint(baseline));
   }
 }

@@ -1,6 +1,8 @@
 package io.walfeed.bench;
 
 import io.walfeed.sandbox.Checkout;
+import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.SandboxException;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -8,6 +10,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.Callable;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
@@ -43,6 +46,12 @@ public final class Bench implements Callable<Integer> {
 
   @Option(names = "--quick", description = "Little data and one run: tries a row, no more.")
   private boolean quick;
+
+  @Option(
+      names = "--iotdb-home",
+      paramLabel = "HOME",
+      description = "Measure on the unpacked distribution in HOME, with its own consumers.")
+  private @Nullable Path iotdbHome;
 
   @Option(names = "--set", paramLabel = "key=value", description = "A setting of every sandbox.")
   private Map<String, String> settings = new LinkedHashMap<>();
@@ -88,13 +97,21 @@ public final class Bench implements Callable<Integer> {
       throw new ParameterException(
           spec.commandLine(), "--quick and --profile distort the figures; not with --write-docs");
     }
-    System.out.println(Machine.describe());
-    List<String> failed = new ArrayList<>();
     properties.forEach(System::setProperty);
+    Distribution host = chooseHost();
+    System.out.println(
+        Machine.describe() + host.home().map(home -> "; IoTDB in " + home).orElse(""));
+    List<String> failed = new ArrayList<>();
+    boolean stockTopics =
+        rows.stream().anyMatch(row -> row.needs().contains(Row.Need.STOCK_TOPICS));
     int runCount = runs != null ? runs : quick ? 1 : DEFAULT_RUNS;
-    try (Run run = new Run(runCount, quick, settings, dataNodeFlags())) {
+    try (Run run = new Run(runCount, quick, settings, dataNodeFlags(), stockTopics)) {
       for (Row row : rows) {
-        if (!measure(row, run)) {
+        System.out.printf("%n## %s: %s%n", row.name(), row.title());
+        Optional<String> obstacle = row.obstacle(host);
+        if (obstacle.isPresent()) {
+          System.out.println("Skipped: " + obstacle.get() + ".");
+        } else if (!measure(row, run)) {
           failed.add(row.name());
         }
       }
@@ -103,6 +120,25 @@ public final class Bench implements Callable<Integer> {
       System.err.println("\nFailed: " + String.join(" ", failed));
     }
     return failed.isEmpty() ? 0 : 1;
+  }
+
+  private Distribution chooseHost() {
+    if (iotdbHome != null) {
+      System.setProperty(Distribution.HOME_PROPERTY, iotdbHome.toAbsolutePath().toString());
+    }
+    Distribution host;
+    try {
+      host = Distribution.chosen();
+    } catch (SandboxException e) {
+      throw new ParameterException(spec.commandLine(), e.getMessage());
+    }
+    if (writeDocs && host.home().isPresent()) {
+      throw new ParameterException(
+          spec.commandLine(),
+          "docs/performance.md has the figures of the build's IoTDB; --write-docs does not go"
+              + " with --iotdb-home");
+    }
+    return host;
   }
 
   private List<String> dataNodeFlags() {
@@ -127,7 +163,6 @@ public final class Bench implements Callable<Integer> {
   }
 
   private boolean measure(Row row, Run run) throws Exception {
-    System.out.printf("%n## %s: %s%n", row.name(), row.title());
     long start = System.nanoTime();
     Report report = new Report();
     Path folder = Checkout.root().resolve("target/bench").resolve(row.name());

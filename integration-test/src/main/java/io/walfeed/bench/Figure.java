@@ -15,6 +15,7 @@ public final class Figure {
   private final Samples ours;
   private String baselineName = "";
   private @Nullable Samples baseline;
+  private boolean baselineWithheld;
   private String target = "";
   private String verdict = "";
 
@@ -30,14 +31,24 @@ public final class Figure {
     return this;
   }
 
+  /** For a baseline that this host cannot give: a target for the ratio is then left out. */
+  Figure withoutBaseline() {
+    baselineWithheld = true;
+    return this;
+  }
+
   /** For a rate. Figures with such a target are drawn in the chart. */
   public void ratioAtLeast(double limit) {
-    judge("at least " + number(limit) + "x", ratio() >= limit);
+    if (!baselineWithheld) {
+      judge("at least " + number(limit) + "x", ratio() >= limit);
+    }
   }
 
   /** For a cost. */
   public void ratioAtMost(double limit) {
-    judge("at most " + number(limit) + "x", ratio() <= limit);
+    if (!baselineWithheld) {
+      judge("at most " + number(limit) + "x", ratio() <= limit);
+    }
   }
 
   /** For a cost that should not show above what the baseline's own runs differ by. */

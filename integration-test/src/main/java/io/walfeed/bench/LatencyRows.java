@@ -38,10 +38,13 @@ final class LatencyRows implements AutoCloseable {
       report.figure("delivery p50", "ms", deliveries(trickles, 50)).atMost(5);
       report.figure("delivery p99", "ms", deliveries(trickles, 99)).atMost(25);
       addCommits(report, trickles);
-      report.note(
-          "%d rows a run. On a stock topic, %d of %d such rows arrived while they were written and"
-              + " in the second after.",
-          row.rows, row.deliveredByStock(), row.rows);
+      report.note("%d rows a run.", row.rows);
+      if (run.hasStockTopics(report)) {
+        report.note(
+            "On a stock topic, %d of %d such rows arrived while they were written and"
+                + " in the second after.",
+            row.deliveredByStock(), row.rows);
+      }
     }
   }
 

@@ -1,6 +1,7 @@
 package io.walfeed.bench;
 
 import io.walfeed.sandbox.DataNode;
+import io.walfeed.sandbox.Distribution;
 import io.walfeed.sandbox.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -24,6 +25,7 @@ public final class Run implements AutoCloseable {
 
   private final int runs;
   private final boolean quick;
+  private final boolean stockTopics;
   private final Map<String, String> settings;
   private final List<String> jvmFlags;
   private final Map<String, Object> fixtures = new HashMap<>();
@@ -32,7 +34,13 @@ public final class Run implements AutoCloseable {
   private Path rowFolder = Path.of("");
   private int names;
 
-  Run(int runs, boolean quick, Map<String, String> settings, List<String> jvmFlags) {
+  Run(
+      int runs,
+      boolean quick,
+      Map<String, String> settings,
+      List<String> jvmFlags,
+      boolean stockTopics) {
+    this.stockTopics = stockTopics;
     this.jvmFlags = jvmFlags;
     this.runs = runs;
     this.quick = quick;
@@ -57,9 +65,20 @@ public final class Run implements AutoCloseable {
   /** The single DataNode that rows share. Do not close it, and leave nothing busy on it. */
   public DataNode dataNode() {
     if (sandbox == null) {
-      sandbox = newSandbox(Map.of()).start();
+      Sandbox.Builder builder = newSandbox(Map.of());
+      sandbox = (stockTopics ? builder.stockTopics() : builder).start();
     }
     return sandbox.dataNode();
+  }
+
+  /** Whether the shared DataNode serves IoTDB's own topics. If not, the report says so. */
+  boolean hasStockTopics(Report report) {
+    boolean has = Distribution.chosen().stockTopics() != Distribution.StockTopics.NEVER;
+    if (!has) {
+      report.note(
+          "This IoTDB withholds its own topics, so there is no stock figure to compare with.");
+    }
+    return has;
   }
 
   /** For a row that needs a sandbox of its own, and closes it. --set overrides its settings. */

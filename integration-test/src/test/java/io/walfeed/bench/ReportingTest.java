@@ -43,6 +43,14 @@ public class ReportingTest {
   }
 
   @Test
+  public void aBaselineThatTheHostWithholdsLeavesNoRatioAndNoVerdict() {
+    Figure rate = new Figure("rate", "M/s", Samples.of(40)).withoutBaseline();
+    rate.ratioAtLeast(8);
+    rate.ratioAtMost(8);
+    assertEquals(List.of("rate", "", "40 M/s", "", "", ""), rate.cells());
+  }
+
+  @Test
   public void aCostIsMeasurableOnlyAboveTheBaselinesSlowestRun() {
     Figure cost = new Figure("cost", "us", Samples.of(104, 105, 120));
     cost.against("no agent", Samples.of(99, 100, 106)).withinTheBaselinesRange();
