@@ -1,5 +1,6 @@
 package io.walfeed.demo;
 
+import io.walfeed.sandbox.Distribution;
 import io.walfeed.sandbox.Sandbox;
 import io.walfeed.sandbox.SandboxException;
 import java.time.Duration;
@@ -61,7 +62,7 @@ public final class Demo {
     }
     boolean equal = false;
     System.out.println("Starting IoTDB with the agent...");
-    try (Sandbox sandbox = Sandbox.temporary().start();
+    try (Sandbox sandbox = Sandbox.temporary().distribution(Distribution.ofTheBuild()).start();
         Session session = sandbox.dataNode().session()) {
       System.out.printf("IoTDB is on port %d until the demo ends.%n%n", sandbox.port());
       equal = new Demo(session).run(sandbox.port());

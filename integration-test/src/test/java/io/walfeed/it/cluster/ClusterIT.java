@@ -19,6 +19,7 @@ import io.walfeed.client.WalfeedConsumer;
 import io.walfeed.it.conformance.ClientRelease;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Cells;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.sandbox.DataNode;
 import io.walfeed.sandbox.Sandbox;
@@ -48,6 +49,9 @@ public class ClusterIT {
   /** A restarted node replicates again from its last checkpoint, which is made this often. */
   private static final int REPLICATION_CHECKPOINT_WRITES = 500;
 
+  private static final ClientRelease OLD = ClientRelease.V2_0_1_BETA;
+  private static final ClientRelease NEW = hostsOwnOr(ClientRelease.V2_0_7);
+
   private static OfficialReader liveOld;
   private static OfficialReader liveNew;
   private static ClientReader liveClient;
@@ -63,15 +67,19 @@ public class ClusterIT {
 
   @Rule public final Iotdb iotdb = new Iotdb(() -> RIG.sandbox);
 
+  private static ClientRelease hostsOwnOr(ClientRelease published) {
+    return Host.IOTDB.home().isPresent() ? ClientRelease.OF_THE_HOST : published;
+  }
+
   @BeforeClass
   public static void createGroups() throws Exception {
     writer = RIG.writer;
     topology = RIG.topology;
-    liveOld = RIG.official(ClientRelease.V2_0_1_BETA, "live_old");
-    liveNew = RIG.official(ClientRelease.V2_0_7, "live_new");
+    liveOld = RIG.official(OLD, "live_old");
+    liveNew = RIG.official(NEW, "live_new");
     liveClient = RIG.client("live_client");
     liveReplay = RIG.replay("live_replay");
-    absentOld = RIG.official(ClientRelease.V2_0_1_BETA, "absent_old");
+    absentOld = RIG.official(OLD, "absent_old");
     absentClient = RIG.client("absent_client");
     absentReplay = RIG.replay("absent_replay");
     live = List.of(liveOld, liveNew, liveClient, liveReplay);
@@ -123,8 +131,8 @@ public class ClusterIT {
   public void step2OnlyAnOldConsumerThatIsNotRootStaysWithItsSeed() throws Exception {
     topology.execute("CREATE USER reader 'reader_password'");
     topology.execute("GRANT READ_DATA ON " + Rig.DATABASE + ".** TO USER reader");
-    OfficialReader older = asUser(ClientRelease.V2_0_1_BETA, "user_old", 1);
-    OfficialReader newer = asUser(ClientRelease.V2_0_5, "user_new", 1);
+    OfficialReader older = asUser(OLD, "user_old", 1);
+    OfficialReader newer = asUser(hostsOwnOr(ClientRelease.V2_0_5), "user_new", 1);
     RIG.each(List.of(older, newer), Reader::connect);
     topology.awaitBalance();
 
@@ -136,7 +144,7 @@ public class ClusterIT {
     older.readUntilItHas(ofSeed);
     older.assertHolds(ofSeed);
     assertTrue(RIG.streamsOf(older).stream().anyMatch(stream -> stream.lagBytes() > 0));
-    OfficialReader helper = asUser(ClientRelease.V2_0_1_BETA, older.group(), 3);
+    OfficialReader helper = asUser(OLD, older.group(), 3);
     helper.connect();
     helper.readUntilItHas(newer.sentBy(3));
     helper.disconnect();
@@ -174,8 +182,7 @@ public class ClusterIT {
       assertMentions(RIG.walfeed(0, "status"), "DataNode " + id + " is missing");
       topology.awaitNoticedDown(id);
       assertRefused(RIG.client("too_new")::connect, "DataNode");
-      Reader official =
-          RIG.official(ClientRelease.V2_0_7, absentOld.group(), 2, Sandbox.USER, Sandbox.PASSWORD);
+      Reader official = RIG.official(NEW, absentOld.group(), 2, Sandbox.USER, Sandbox.PASSWORD);
       assertRefused(official::connect, "no available subscription providers");
       List<Reader> starting = List.of(absentClient, absentReplay);
       RIG.each(starting, Reader::connect);

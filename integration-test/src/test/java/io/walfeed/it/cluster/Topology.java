@@ -133,8 +133,16 @@ final class Topology {
     Await.until("the region has left", () -> !nodesOf(region).contains(from));
   }
 
-  /** Does what a distribution's remove-datanode.sh does. The removal goes on in the background. */
+  /** The removal goes on in the background. */
   void startRemoving(DataNode node) throws Exception {
+    if (sandbox.distribution().hasStatement("RemoveDataNode")) {
+      execute("REMOVE DATANODE " + node.id());
+    } else {
+      removeAsTheScriptDoes(node);
+    }
+  }
+
+  private static void removeAsTheScriptDoes(DataNode node) throws Exception {
     Path output = node.dir().resolve("logs/remove.log");
     Process process =
         new ProcessBuilder(

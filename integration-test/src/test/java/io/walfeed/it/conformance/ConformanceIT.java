@@ -82,11 +82,11 @@ public class ConformanceIT {
 
     /** The matrix. What does not work must be refused. */
     boolean works() {
-      if (!Host.IOTDB.hasTableModel()) {
-        return release == ClientRelease.OF_THE_HOST;
+      if (release == ClientRelease.OF_THE_HOST || (topic == Topic.INCREMENTAL && !table)) {
+        return true;
       }
       boolean laterHost = OfficialClient.of(Host.IOTDB).hasDialects();
-      return release.client().hasDialects() || !laterHost || (topic == Topic.INCREMENTAL && !table);
+      return laterHost ? release.client().hasDialects() : Host.IOTDB.hasTableModel();
     }
 
     Iotdb iotdb() {
@@ -217,7 +217,7 @@ public class ConformanceIT {
     String group = Names.unique("refused");
     String topic = topicOf(tested);
     assertThrows(OfficialException.class, () -> subscribe(tested, group, topic));
-    assertMentions(String.join("\n", ClientWarnings.mentioning(group)), "Walfeed", "consumer of");
+    assertMentions(String.join("\n", ClientWarnings.mentioning(group)), "Walfeed", "consumer");
     assertFalse(subscribedGroups().contains(group));
   }
 

@@ -11,6 +11,7 @@ import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.Feed;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
@@ -45,45 +46,51 @@ public class RestartIT {
   @Test
   public void aCleanRestartRepeatsAndLosesNothingForAnyGroup() throws Exception {
     String db = iotdb.treeDatabase();
-    String tables = iotdb.tableDatabase();
-    iotdb.tableSql("CREATE TABLE t (site STRING TAG, v INT64 FIELD)");
-    String treeTopic = iotdb.treeTopic("'path'='" + db + ".**'");
-    String tableTopic = iotdb.tableTopic("'database'='" + tables + "'");
+    List<String> topics = new ArrayList<>(List.of(iotdb.treeTopic("'path'='" + db + ".**'")));
+    String tables = Host.IOTDB.hasTableModel() ? iotdb.tableDatabase() : null;
+    if (tables != null) {
+      iotdb.tableSql("CREATE TABLE t (site STRING TAG, v INT64 FIELD)");
+      topics.add(iotdb.tableTopic("'database'='" + tables + "'"));
+    }
     String ahead = Names.unique("ahead");
     String behind = Names.unique("behind");
-    OfficialConsumer first = iotdb.subscribe(ahead, treeTopic, tableTopic);
-    iotdb.subscribe(behind, treeTopic, tableTopic).close();
+    List<OfficialConsumer> first = iotdb.subscribeToBothModels(ahead, topics);
+    iotdb.subscribeToBothModels(behind, topics).forEach(OfficialConsumer::close);
 
     Cells committed = write(db, tables, 0);
     new Feed().drain(first, committed);
     Cells rest = write(db, tables, 10);
     new Feed().hold(first, rest);
-    first.close();
+    first.forEach(OfficialConsumer::close);
     // Only the host's stop writes these rows to the WAL, just before it deletes the WAL.
     rest.addAll(write(db, tables, 20));
     SANDBOX.node().stop();
     restart();
     rest.addAll(write(db, tables, 30));
 
-    new Feed().drain(iotdb.subscribe(ahead, treeTopic, tableTopic), rest).assertNoRepeats();
+    new Feed().drain(iotdb.subscribeToBothModels(ahead, topics), rest).assertNoRepeats();
     Cells all = select(db, tables);
-    Feed feed = new Feed().drain(iotdb.subscribe(behind, treeTopic, tableTopic), all);
+    Feed feed = new Feed().drain(iotdb.subscribeToBothModels(behind, topics), all);
     feed.assertNoRepeats();
     assertEquals(Rows.times(0, 40), feed.times(db + ".d0"));
   }
 
-  /** Returns what it has added to both databases. */
+  /** Returns what it has added to both databases. Without a table model, there is one. */
   private Cells write(String db, String tables, int from) throws Exception {
     for (int device = 0; device < 4; device++) {
       Rows.write(iotdb.tree(), db + ".d" + device, from, from + 10);
-      iotdb.tableSql(
-          "INSERT INTO %s.t(time, site, v) VALUES (%d, 's%d', 1)".formatted(tables, from, device));
+      if (tables != null) {
+        iotdb.tableSql(
+            "INSERT INTO %s.t(time, site, v) VALUES (%d, 's%d', 1)"
+                .formatted(tables, from, device));
+      }
     }
     return select(db, tables).removeIf(key -> key.time() < from);
   }
 
   private Cells select(String db, String tables) throws Exception {
-    return Cells.selectTree(iotdb.tree(), db).addAll(Cells.selectTables(iotdb.table(), tables));
+    Cells cells = Cells.selectTree(iotdb.tree(), db);
+    return tables == null ? cells : cells.addAll(Cells.selectTables(iotdb.table(), tables));
   }
 
   @Test

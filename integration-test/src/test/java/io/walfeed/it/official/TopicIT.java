@@ -8,9 +8,11 @@ import static org.junit.Assert.assertTrue;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.Feed;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
+import io.walfeed.it.support.SharedSandbox;
 import io.walfeed.it.support.Sql;
 import io.walfeed.official.Message;
 import io.walfeed.official.OfficialConsumer;
@@ -18,6 +20,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import java.util.function.Predicate;
 import org.apache.iotdb.session.Session;
 import org.junit.Rule;
@@ -26,6 +29,7 @@ import org.junit.Test;
 /** CREATE TOPIC, its filters, and life beside stock topics. */
 public class TopicIT {
   @Rule public final Iotdb iotdb = new Iotdb();
+  @Rule public final Iotdb switchedOn = new Iotdb(SharedSandbox::withStockTopics);
 
   @Test
   public void whatCannotBeServedIsRefusedWithTheCause() throws Exception {
@@ -38,7 +42,8 @@ public class TopicIT {
             "'mode'='incremental', 'start-time'='soon'", "soon",
             "'mode'='incremental', 'retention.bytes'='plenty'", "retention.bytes");
     String topic = Names.unique("refused");
-    for (Session session : List.of(iotdb.tree(), iotdb.table())) {
+    boolean tables = Host.IOTDB.hasTableModel();
+    for (Session session : tables ? List.of(iotdb.tree(), iotdb.table()) : List.of(iotdb.tree())) {
       causes.forEach(
           (attributes, cause) ->
               assertRefused(
@@ -48,18 +53,16 @@ public class TopicIT {
                   cause));
     }
     assertRefused(() -> iotdb.treeTopic("'path'='root.a..b'"), "root.a..b");
-    assertRefused(() -> iotdb.tableTopic("'table'='(unclosed'"), "(unclosed");
+    if (tables) {
+      assertRefused(() -> iotdb.tableTopic("'table'='(unclosed'"), "(unclosed");
+      assertFalse(Sql.column(iotdb.table(), "SHOW TOPICS", "TopicName").contains(topic));
+    }
     assertFalse(Sql.column(iotdb.tree(), "SHOW TOPICS", "TopicName").contains(topic));
   }
 
   @Test
   public void filtersChooseRowsAndTheModelsNeverCross() throws Exception {
     String db = iotdb.treeDatabase();
-    String tables = iotdb.tableDatabase();
-    String otherTables = iotdb.tableDatabase();
-    for (String table : List.of(tables + ".pumps", tables + ".fans", otherTables + ".pumps")) {
-      iotdb.tableSql("CREATE TABLE " + table + " (site STRING TAG, v INT32 FIELD)");
-    }
     Map<String, Predicate<Cells.Key>> treeTopics = new LinkedHashMap<>();
     treeTopics.put(iotdb.topic(iotdb.tree(), "'mode'='consensus'"), key -> true);
     treeTopics.put(
@@ -70,85 +73,108 @@ public class TopicIT {
     treeTopics.put(
         iotdb.treeTopic("'path'='" + db + ".**', 'start-time'='2', 'end-time'='4'"),
         key -> key.time() >= 2 && key.time() <= 4);
-    String allTables = iotdb.topic(iotdb.table(), "'Mode'='CONSENSUS'");
-    String latePumps =
-        iotdb.tableTopic("'database'='" + tables + "', 'table'='pu.*', 'start-time'='2'");
-    OfficialConsumer consumer = iotdb.subscribe(Names.unique("g"), allTables, latePumps);
-    consumer.subscribe(treeTopics.keySet());
+    Map<String, Callable<Cells>> selections = new HashMap<>();
+    treeTopics.forEach(
+        (topic, selects) ->
+            selections.put(
+                topic, () -> Cells.selectTree(iotdb.tree(), db).removeIf(selects.negate())));
+    List<String> tables = Host.IOTDB.hasTableModel() ? addTableTopics(selections) : List.of();
+    List<OfficialConsumer> consumers =
+        iotdb.subscribeToBothModels(Names.unique("g"), selections.keySet());
 
     for (int time = 1; time <= 5; time++) {
       for (String device : List.of("d1", "d10", "d2", "d2.inner")) {
         iotdb.treeSql(
             "INSERT INTO %s.%s(time, a, b) VALUES (%d, 1, 2)".formatted(db, device, time));
       }
-      for (String table : List.of(tables + ".pumps", tables + ".fans", otherTables + ".pumps")) {
+      for (String table : tables) {
         iotdb.tableSql(
             "INSERT INTO %s(time, site, v) VALUES (%d, '%s', 7)".formatted(table, time, table));
       }
     }
 
     Map<String, Cells> expected = new HashMap<>();
-    for (String topic : treeTopics.keySet()) {
-      expected.put(
-          topic, Cells.selectTree(iotdb.tree(), db).removeIf(treeTopics.get(topic).negate()));
+    for (String topic : selections.keySet()) {
+      expected.put(topic, selections.get(topic).call());
     }
-    expected.put(
-        allTables,
-        Cells.selectTables(iotdb.table(), tables)
-            .addAll(Cells.selectTables(iotdb.table(), otherTables)));
-    expected.put(
-        latePumps,
-        Cells.selectTables(iotdb.table(), tables)
-            .removeIf(key -> !key.series().startsWith("pumps") || key.time() < 2));
-    drainByTopic(consumer, expected);
+    drainByTopic(consumers, expected);
+  }
+
+  /** Creates tables, which it returns, and adds topics over them with what each must deliver. */
+  private List<String> addTableTopics(Map<String, Callable<Cells>> selections) throws Exception {
+    String db = iotdb.tableDatabase();
+    String otherDb = iotdb.tableDatabase();
+    List<String> tables = List.of(db + ".pumps", db + ".fans", otherDb + ".pumps");
+    for (String table : tables) {
+      iotdb.tableSql("CREATE TABLE " + table + " (site STRING TAG, v INT32 FIELD)");
+    }
+    selections.put(
+        iotdb.topic(iotdb.table(), "'Mode'='CONSENSUS'"),
+        () ->
+            Cells.selectTables(iotdb.table(), db)
+                .addAll(Cells.selectTables(iotdb.table(), otherDb)));
+    selections.put(
+        iotdb.tableTopic("'database'='" + db + "', 'table'='pu.*', 'start-time'='2'"),
+        () ->
+            Cells.selectTables(iotdb.table(), db)
+                .removeIf(key -> !key.series().startsWith("pumps") || key.time() < 2));
+    return tables;
   }
 
   @Test
   public void oneConsumerMixesStockAndIncrementalTopics() throws Exception {
-    String db = iotdb.treeDatabase();
-    Rows.write(iotdb.tree(), db + ".d", 0, 10);
-    String stock = iotdb.topic(iotdb.tree(), "'path'='" + db + ".**'");
-    String incremental = iotdb.treeTopic("'path'='" + db + ".**'");
+    Host.assumeStockTopics();
+    String db = switchedOn.treeDatabase();
+    Rows.write(switchedOn.tree(), db + ".d", 0, 10);
+    String stock = switchedOn.topic(switchedOn.tree(), "'path'='" + db + ".**'");
+    String incremental = switchedOn.treeTopic("'path'='" + db + ".**'");
     String group = Names.unique("g");
-    OfficialConsumer consumer = iotdb.subscribe(group, stock, incremental);
-    Cells later = Rows.write(iotdb.tree(), db + ".d", 10, 20);
-    iotdb.treeSql("FLUSH " + db);
+    OfficialConsumer consumer = switchedOn.subscribe(group, stock, incremental);
+    Cells later = Rows.write(switchedOn.tree(), db + ".d", 10, 20);
+    switchedOn.treeSql("FLUSH " + db);
 
-    drainByTopic(consumer, Map.of(stock, Cells.selectTree(iotdb.tree(), db), incremental, later));
+    drainByTopic(
+        List.of(consumer),
+        Map.of(stock, Cells.selectTree(switchedOn.tree(), db), incremental, later));
 
     assertTrue(ranPipeTask(stock));
     assertFalse(ranPipeTask(incremental));
     assertEquals(
-        List.of(incremental), Sql.column(iotdb.tree(), "SHOW TOPIC " + incremental, "TopicName"));
+        List.of(incremental),
+        Sql.column(switchedOn.tree(), "SHOW TOPIC " + incremental, "TopicName"));
     assertEquals(
         List.of(group),
-        Sql.column(iotdb.tree(), "SHOW SUBSCRIPTIONS ON " + incremental, "ConsumerGroupName"));
-    assertRefused(() -> iotdb.treeSql("DROP TOPIC " + incremental), "subscribed");
+        Sql.column(switchedOn.tree(), "SHOW SUBSCRIPTIONS ON " + incremental, "ConsumerGroupName"));
+    assertRefused(() -> switchedOn.treeSql("DROP TOPIC " + incremental), "subscribed");
     consumer.close();
-    assertEquals(List.of(), Sql.rows(iotdb.tree(), "SHOW SUBSCRIPTIONS ON " + incremental));
-    iotdb.treeSql("DROP TOPIC " + incremental);
-    assertFalse(Sql.column(iotdb.tree(), "SHOW TOPICS", "TopicName").contains(incremental));
+    assertEquals(List.of(), Sql.rows(switchedOn.tree(), "SHOW SUBSCRIPTIONS ON " + incremental));
+    switchedOn.treeSql("DROP TOPIC " + incremental);
+    assertFalse(Sql.column(switchedOn.tree(), "SHOW TOPICS", "TopicName").contains(incremental));
   }
 
   private boolean ranPipeTask(String topic) {
-    return iotdb
+    return switchedOn
         .node()
         .log()
         .lines()
         .anyMatch(line -> line.contains("Create pipe DN task") && line.contains(topic));
   }
 
-  private static void drainByTopic(OfficialConsumer consumer, Map<String, Cells> expected)
+  private static void drainByTopic(List<OfficialConsumer> consumers, Map<String, Cells> expected)
       throws Exception {
     Map<String, Feed> feeds = new HashMap<>();
     expected.keySet().forEach(topic -> feeds.put(topic, new Feed()));
     Await.until(
         "every topic has delivered its rows",
         () -> {
-          List<Message> messages = consumer.poll(Feed.POLL_MS);
-          messages.forEach(m -> feeds.get(m.getCommitContext().getTopicName()).add(m));
-          consumer.commitSync(messages);
-          return messages.isEmpty()
+          boolean idle = true;
+          for (OfficialConsumer consumer : consumers) {
+            List<Message> messages = consumer.poll(Feed.POLL_MS);
+            messages.forEach(m -> feeds.get(m.getCommitContext().getTopicName()).add(m));
+            consumer.commitSync(messages);
+            idle &= messages.isEmpty();
+          }
+          return idle
               && feeds.keySet().stream()
                   .allMatch(topic -> feeds.get(topic).cells().size() >= expected.get(topic).size());
         });

@@ -6,6 +6,7 @@ import static org.junit.Assert.assertTrue;
 
 import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.Feed;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
@@ -132,6 +133,10 @@ public class WriteFormsIT {
     iotdb.tableSql("INSERT INTO untagged(time, v) VALUES (1, 1), (2, 2)");
 
     Cells selected = Cells.selectTables(iotdb.table(), db);
+    if (!Host.IOTDB.logsAttributes()) {
+      // The feed must then have none of them, not even a stale one.
+      selected.removeIf(key -> key.time() == Cells.TIMELESS);
+    }
     assertTrue(selected.size() > 1000);
     new Feed().drain(consumer, selected);
   }

@@ -18,15 +18,35 @@ public class CellsIT {
   @Rule public final Iotdb iotdb = new Iotdb();
 
   @Test
-  public void foldedTabletsEqualSelectUntilOneValueDiffers() throws Exception {
-    String tree = iotdb.treeDatabase();
+  public void aFoldedTableEqualsSelect() throws Exception {
     String tables = iotdb.tableDatabase();
+    Tablet tablet = tablet("t");
+    iotdb.table().insertRelationalTablet(tablet);
+    Cells table = Cells.selectTables(iotdb.table(), tables);
+    assertEquals(4, table.size());
+    new Cells().add(tablet).assertEquals(table);
+  }
+
+  @Test
+  public void aFoldedDeviceEqualsSelectUntilOneValueDiffers() throws Exception {
+    String tree = iotdb.treeDatabase();
+    Tablet tablet = tablet(tree + ".d");
+    iotdb.tree().insertTablet(tablet);
+    Cells selected = Cells.selectTree(iotdb.tree(), tree);
+    assertEquals(7, selected.size());
+    new Cells().add(tablet).assertEquals(selected);
+
+    tablet.addValue(1, "raw", new byte[] {-2, 0});
+    assertThrows(AssertionError.class, () -> new Cells().add(tablet).assertEquals(selected));
+  }
+
+  private static Tablet tablet(String target) {
     List<String> names = List.of("site", "model", "day", "raw");
     List<TSDataType> types =
         List.of(TSDataType.STRING, TSDataType.STRING, TSDataType.DATE, TSDataType.BLOB);
     Tablet tablet =
         new Tablet(
-            "t",
+            target,
             names,
             types,
             List.of(
@@ -41,18 +61,6 @@ public class CellsIT {
       tablet.addValue(row, "day", LocalDate.of(2024, 2, 28 + row));
     }
     tablet.addValue(1, "raw", new byte[] {-1, 0});
-    iotdb.table().insertRelationalTablet(tablet);
-    Cells table = Cells.selectTables(iotdb.table(), tables);
-    assertEquals(4, table.size());
-    new Cells().add(tablet).assertEquals(table);
-
-    tablet.setDeviceId(tree + ".d");
-    iotdb.tree().insertTablet(tablet);
-    Cells selected = Cells.selectTree(iotdb.tree(), tree);
-    assertEquals(7, selected.size());
-    new Cells().add(tablet).assertEquals(selected);
-
-    tablet.addValue(1, "raw", new byte[] {-2, 0});
-    assertThrows(AssertionError.class, () -> new Cells().add(tablet).assertEquals(selected));
+    return tablet;
   }
 }

@@ -2,27 +2,34 @@ package io.walfeed.it.sandbox;
 
 import static io.walfeed.it.support.Errors.assertMentions;
 import static io.walfeed.it.support.Errors.assertRefused;
+import static java.util.stream.Collectors.toMap;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertNotEquals;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.bench.Bench;
 import io.walfeed.demo.Demo;
 import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.Disk;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Rows;
 import io.walfeed.it.support.Sql;
 import io.walfeed.sandbox.Checkout;
 import io.walfeed.sandbox.DataNode;
+import io.walfeed.sandbox.Distribution;
 import io.walfeed.sandbox.Ports;
 import io.walfeed.sandbox.Sandbox;
 import io.walfeed.sandbox.SandboxCommand;
+import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 import org.apache.iotdb.session.Session;
 import org.junit.Rule;
 import org.junit.Test;
@@ -37,6 +44,7 @@ public class LaunchersIT {
 
   @Test
   public void theDemoChecksItsRowsAndLeavesNothingBehind() throws Exception {
+    // It always runs the build's IoTDB, whose consumer it is compiled against.
     String output = run(0, Demo.class);
 
     assertMentions(output, "temperature", "median", "Check against SELECT: OK");
@@ -48,11 +56,23 @@ public class LaunchersIT {
   }
 
   @Test
-  public void aSandboxRestartsWithItsSettingsAndKillsNoStranger() throws Exception {
+  public void aSandboxRestartsWithItsSettingsChangesNoDistributionAndKillsNoStranger()
+      throws Exception {
     Path dir = folder.getRoot().toPath().resolve("my sandbox");
     String port = Integer.toString(Ports.claim(folder.getRoot().toPath()));
+    Path home = Host.IOTDB.home().isPresent() ? Host.IOTDB.home().get() : unpackTheBuildsIotdb();
+    Map<Path, String> homeBefore = stateOf(home);
     assertMentions(
-        sandbox(0, "start", dir.toString(), "--port", port, "--set", SIMPLE_CONSENSUS),
+        sandbox(
+            0,
+            "start",
+            dir.toString(),
+            "--port",
+            port,
+            "--set",
+            SIMPLE_CONSENSUS,
+            "--iotdb-home",
+            home.toString()),
         "every interface",
         "password");
     try (Sandbox sandbox = Sandbox.open(dir)) {
@@ -73,6 +93,9 @@ public class LaunchersIT {
       assertFalse(node.isRunning());
       assertMentions(sandbox(0, "start", dir.toString()), ":" + port);
       assertNotEquals(pid, node.pid());
+      for (Path each : List.of(node.dir(), sandbox.configNodeDir())) {
+        assertMentions(Files.readString(each.resolve("conf/classpath.args")), home + "/lib/");
+      }
       try (Session session = node.session()) {
         written.addAll(Rows.write(session, "root.a.d", 10, 20));
         Cells.selectTree(session, "root.a").assertEquals(written);
@@ -86,6 +109,61 @@ public class LaunchersIT {
       assertFalse(node.isRunning());
       assertTrue(Files.notExists(dir.resolve("confignode/pid")));
     }
+    assertEquals(homeBefore, stateOf(home));
+  }
+
+  /** A distribution's layout, of the jars that Maven has resolved. */
+  private Path unpackTheBuildsIotdb() throws IOException {
+    Path lib = folder.newFolder("my iotdb", "lib").toPath();
+    List<Path> jars = Distribution.ofTheBuild().jars();
+    for (int i = 0; i < jars.size(); i++) {
+      Files.createSymbolicLink(lib.resolve("%03d.jar".formatted(i)), jars.get(i));
+    }
+    return lib.getParent();
+  }
+
+  /** Folders too, whose date shows a file that has come and gone. */
+  private static Map<Path, String> stateOf(Path home) throws IOException {
+    try (Stream<Path> files = Files.walk(home)) {
+      return files.collect(
+          toMap(file -> file, file -> file.toFile().length() + " " + file.toFile().lastModified()));
+    }
+  }
+
+  @Test
+  public void aHomeThatIsNoDistributionIsRefusedByEveryScript() throws Exception {
+    String dir = folder.getRoot().toPath().resolve("never").toString();
+    Path clientOnly = folder.newFolder("client", "lib").toPath();
+    Files.copy(Checkout.agentJar(), clientOnly.resolve("other.jar"));
+    String empty = folder.newFolder("empty").toString();
+    Map<Object, String> causes =
+        Map.of(
+            folder.getRoot().toPath().resolve("missing"),
+            "does not exist",
+            folder.newFile("iotdb.zip"),
+            "unpack it",
+            empty,
+            "no folder lib",
+            clientOnly.getParent(),
+            "DataNode");
+    causes.forEach(
+        (home, cause) ->
+            assertRefused(() -> Distribution.at(Path.of(home.toString())), home.toString(), cause));
+
+    String refusal = empty + " is not an unpacked IoTDB distribution";
+    assertMentions(sandbox(1, "start", dir, "--iotdb-home", empty), refusal);
+    assertTrue(Files.notExists(Path.of(dir)));
+    assertMentions(run(2, Bench.class, "--iotdb-home", empty), refusal);
+    String script = Checkout.root().resolve("scripts/test").toString();
+    assertMentions(run(1, List.of(script, "--iotdb-home", empty)), refusal);
+  }
+
+  @Test
+  public void figuresOfAnotherIotdbStayOutOfTheDocs() throws Exception {
+    String home = unpackTheBuildsIotdb().toString();
+    assertMentions(
+        run(2, Bench.class, "latency", "--write-docs", "--iotdb-home", home),
+        "--write-docs does not go with --iotdb-home");
   }
 
   @Test
@@ -113,6 +191,10 @@ public class LaunchersIT {
     }
     command.addAll(List.of("-cp", System.getProperty("java.class.path"), main.getName()));
     command.addAll(List.of(args));
+    return run(exitCode, command);
+  }
+
+  private static String run(int exitCode, List<String> command) throws Exception {
     Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
     String output = new String(process.getInputStream().readAllBytes());
     assertEquals(output, exitCode, process.waitFor());

@@ -63,19 +63,29 @@ public final class Feed {
 
   /** Polls until the feed holds {@code expected}, and returns the messages uncommitted. */
   public List<Message> hold(OfficialConsumer consumer, Cells expected) {
+    return hold(List.of(consumer), expected);
+  }
+
+  /** The same for consumers that each read a part. */
+  public List<Message> hold(List<OfficialConsumer> consumers, Cells expected) {
     List<Message> held = new ArrayList<>();
-    repeatUntil(() -> has(expected), () -> held.addAll(poll(consumer)));
+    repeatUntil(() -> has(expected), () -> consumers.forEach(one -> held.addAll(poll(one))));
     cells.assertEquals(expected);
     return held;
   }
 
   /** Polls and commits until the feed equals {@code expected}, and a further poll is empty. */
   public Feed drain(OfficialConsumer consumer, Cells expected) {
+    return drain(List.of(consumer), expected);
+  }
+
+  /** The same for consumers that each read a part. */
+  public Feed drain(List<OfficialConsumer> consumers, Cells expected) {
     if (expected.size() == 0) {
       throw new AssertionError("Nothing is expected, so nothing would be proved");
     }
-    repeatUntil(() -> has(expected), () -> pollAndCommit(consumer));
-    repeatUntil(() -> !pollAndCommit(consumer), () -> {});
+    repeatUntil(() -> has(expected), () -> consumers.forEach(this::pollAndCommit));
+    consumers.forEach(consumer -> repeatUntil(() -> !pollAndCommit(consumer), () -> {}));
     cells.assertEquals(expected);
     return this;
   }
