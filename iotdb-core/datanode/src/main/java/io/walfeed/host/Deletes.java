@@ -7,8 +7,8 @@ import io.walfeed.wal.RegionTap;
 import java.util.List;
 import net.bytebuddy.asm.Advice;
 import org.apache.iotdb.common.rpc.thrift.TSStatus;
+import org.apache.iotdb.db.queryengine.plan.planner.plan.node.pipe.PipeEnrichedDeleteDataNode;
 import org.apache.iotdb.db.queryengine.plan.planner.plan.node.write.DeleteDataNode;
-import org.apache.iotdb.db.queryengine.plan.planner.plan.node.write.SearchNode;
 import org.apache.iotdb.db.storageengine.dataregion.DataRegion;
 import org.jspecify.annotations.Nullable;
 
@@ -17,6 +17,12 @@ import org.jspecify.annotations.Nullable;
  * local writes wait meanwhile, so the place in the stream is exact.
  */
 public final class Deletes {
+  /**
+   * Whether this thread is applying a peer's writes. A delete's search index would not tell: some
+   * releases lose it on the way to the state machine.
+   */
+  private static final ThreadLocal<Boolean> REPLICATING = ThreadLocal.withInitial(() -> false);
+
   private final EventIntent intent;
   private final List<Event> ifApplied;
   private final List<Event> otherwise;
@@ -31,10 +37,13 @@ public final class Deletes {
     return event.kind() == Event.Kind.DELETE ? event.withKind(Event.Kind.UNCERTAIN_DELETE) : event;
   }
 
-  /** Null for any other request. A replica applies a peer's delete without a search index. */
-  public static @Nullable Deletes begin(Object request, DataRegion region) {
-    if (!(request instanceof DeleteDataNode || isTableDelete(request))
-        || ((SearchNode) request).getSearchIndex() == SearchNode.NO_CONSENSUS_INDEX) {
+  /** Null for any other request, and for a peer's delete. */
+  public static @Nullable Deletes begin(Object written, DataRegion region) {
+    Object request =
+        written instanceof PipeEnrichedDeleteDataNode
+            ? HostMethod.DELETE_FROM_PIPE.call(written)
+            : written;
+    if (!(request instanceof DeleteDataNode || isTableDelete(request)) || REPLICATING.get()) {
       return null;
     }
     RegionTap tap = Events.tapOf(region);
@@ -64,6 +73,22 @@ public final class Deletes {
     boolean applied = status != null && status.getCode() == RequestType.STATUS_OK;
     Lifecycle.withBroker(
         "record a delete", broker -> intent.resolve(applied ? ifApplied : otherwise));
+  }
+
+  public static void replicating(boolean inside) {
+    REPLICATING.set(inside);
+  }
+
+  static final class AroundReplication {
+    @Advice.OnMethodEnter(suppress = Throwable.class)
+    static void enter() {
+      replicating(true);
+    }
+
+    @Advice.OnMethodExit(onThrowable = Throwable.class, suppress = Throwable.class)
+    static void exit() {
+      replicating(false);
+    }
   }
 
   static final class AroundWrite {

@@ -73,6 +73,11 @@ final class Hooks {
               "IConsensusRequest",
               Deletes.AroundWrite.class),
           new Hook(
+              "org.apache.iotdb.consensus.iot.IoTConsensusServerImpl",
+              "syncLog",
+              "int,IConsensusRequest",
+              Deletes.AroundReplication.class),
+          new Hook(
               overloads(
                   REGION + "DataRegion",
                   "loadNewTsFile",

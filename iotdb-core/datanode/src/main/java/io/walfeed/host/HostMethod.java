@@ -24,6 +24,14 @@ enum HostMethod {
       "PipeParameters",
       new Signature(Names.PIPE, "getSinkParameters", ""),
       new Signature(Names.PIPE, "getConnectorParameters", "")),
+  /** Its result's type has moved to another package. */
+  DELETE_FROM_PIPE(
+      profile -> true,
+      "PlanNode",
+      new Signature(
+          "org.apache.iotdb.db.queryengine.plan.planner.plan.node.pipe.PipeEnrichedDeleteDataNode",
+          "getDeleteDataNode",
+          "")),
   /** Its owner is the one configuration or the other. */
   CLIENT_TLS(
       profile -> true,
