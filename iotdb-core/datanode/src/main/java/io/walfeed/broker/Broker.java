@@ -250,6 +250,10 @@ public final class Broker {
     if (!problems.isEmpty()) {
       throw new IllegalArgumentException(String.join("; ", problems));
     }
+    if (!parts.host().facts().iotdb().tableModel() && TopicAttributes.namesTables(typed)) {
+      throw new IllegalArgumentException(
+          "this IoTDB has no table model; select series with 'path'");
+    }
     Limits.requireRoomForTopic(name, typed, parts.topics().incrementalCount());
     return new Topic(name, 0, typed, parts.host().syntax()).attributes();
   }

@@ -12,6 +12,7 @@ import net.bytebuddy.description.modifier.FieldManifestation;
 import net.bytebuddy.description.modifier.Visibility;
 import net.bytebuddy.dynamic.DynamicType;
 import net.bytebuddy.dynamic.scaffold.MethodGraph;
+import net.bytebuddy.dynamic.scaffold.TypeValidation;
 import net.bytebuddy.implementation.Implementation;
 import org.jspecify.annotations.Nullable;
 
@@ -39,6 +40,8 @@ final class Weaver implements ClassFileTransformer {
   private static byte[] weave(HostClasses host, String type, Map<Signature, Class<?>> advice) {
     DynamicType.Builder<?> builder =
         new ByteBuddy()
+            // Validation would read every type that any method of the class names, at each start.
+            .with(TypeValidation.DISABLED)
             .with(MethodGraph.Compiler.ForDeclaredMethods.INSTANCE)
             .with(Implementation.Context.Disabled.Factory.INSTANCE)
             .redefine(host.describe(type), host.locator);

@@ -54,6 +54,10 @@ public final class TopicAttributes {
     return "table".equalsIgnoreCase(attributes.get(DIALECT));
   }
 
+  public static boolean namesTables(Map<String, String> typed) {
+    return typed.keySet().stream().map(TopicAttributes::plain).anyMatch(TABLE_KEYS::contains);
+  }
+
   /** Only the attributes that say the model and, if asked, which names are selected. */
   static Map<String, String> scopeOf(Map<String, String> typed, boolean withNames) {
     List<String> names = isTableModel(typed) ? TABLE_KEYS : TREE_KEYS;

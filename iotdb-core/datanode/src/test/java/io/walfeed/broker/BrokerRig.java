@@ -65,6 +65,10 @@ public final class BrokerRig implements AutoCloseable, LiveRegion.Agent {
     for (int i = 0; i < moreAttributes.length; i += 2) {
       attributes.put(moreAttributes[i], moreAttributes[i + 1]);
     }
+    announceTopic(name, attributes);
+  }
+
+  void announceTopic(String name, Map<String, String> attributes) {
     host.topics.put(name, new FakeHost.Announced(7, attributes));
     broker.events().topicAnnounced(name, 7, attributes);
   }

@@ -30,10 +30,11 @@ public final class FakeHost implements Host {
   /** The type of each request that was passed on to IoTDB's own subscription. */
   final List<Short> passedOn = new ArrayList<>();
 
-  /** These take effect when a broker is created. */
   Replies.Iotdb iotdb = Replies.Iotdb.FIRST_SUPPORTED;
 
   Generation consumers = Generation.LEGACY;
+
+  /** It takes effect when a broker is created. */
   int largestFrameBytes = 512 << 20;
 
   @Nullable String user = "root";

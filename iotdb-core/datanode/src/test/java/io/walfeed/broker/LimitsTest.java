@@ -151,4 +151,25 @@ public class LimitsTest extends BrokerTestBase {
     rig.threads().runChore("memory");
     assertTrue(cutOff.get());
   }
+
+  @Test
+  public void aReplyFitsTheHostsFrame() throws IOException {
+    rig.host.largestFrameBytes = 64 << 10;
+    rig.stop();
+    rig.restart();
+    RawClient client = join("g");
+    for (int tablet = 0; tablet < 100; tablet++) {
+      region.write(WalFixture.tablet("root.db.in", tablet * 100L, 100));
+    }
+
+    for (int received = 0; received < 100 * 100 * 2 * Long.BYTES; ) {
+      rig.threads().runTasks();
+      int bytes =
+          client.send(RequestType.POLL, Codec.encode(new Requests.Poll(0, 1 << 30))).stream()
+              .mapToInt(ByteBuffer::remaining)
+              .sum();
+      assertTrue(bytes + " bytes", bytes < 64 << 10);
+      received += bytes;
+    }
+  }
 }

@@ -9,12 +9,15 @@ import static org.junit.Assert.assertTrue;
 
 import io.walfeed.protocol.Event;
 import io.walfeed.topic.RowFilter;
+import io.walfeed.topic.SeriesPattern;
 import io.walfeed.topic.Topic;
 import io.walfeed.topic.TopicAttributes;
 import io.walfeed.wal.RegionName;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.iotdb.commons.pipe.datastructure.pattern.PrefixTreePattern;
+import org.apache.tsfile.file.metadata.IDeviceID;
 import org.junit.Test;
 
 /** Topics with the host's own reading of paths and times. */
@@ -110,5 +113,67 @@ public class TopicFiltersTest {
     assertNull(topic("pattern", "root.db.a").select(delete(0, 1, "root.db.b.s")));
     assertNotNull(topic("pattern", "root.db.ab").select(delete(0, 1, "root.db.a*.s")));
     assertNotNull(topic("pattern", "root.db.ab").select(delete(0, 1, "root.**")));
+  }
+
+  @Test
+  public void theAuditDatabasesAreInNoTopicWhereTheHostGuardsThem() {
+    IotdbSyntax guarded = new IotdbSyntax("ms", true);
+    Topic tree = new Topic("t", 1, Map.of("mode", "incremental"), guarded);
+    Topic tables =
+        new Topic(
+            "t", 1, Map.of("mode", "incremental", TABLE_DIALECT[0], TABLE_DIALECT[1]), guarded);
+
+    assertFalse(tree.mayOverlap(new RegionName("root.__audit", 1, 1)));
+    assertFalse(tables.mayOverlap(new RegionName("__audit", 1, 1)));
+    assertTrue(tree.mayOverlap(new RegionName("root.__auditors", 1, 1)));
+    assertTrue(topic().mayOverlap(new RegionName("root.__audit", 1, 1)));
+  }
+
+  @Test
+  public void aPrefixMeansWhatItMeansOnAStockTopic() {
+    List<String> prefixes =
+        List.of(
+            "root",
+            "root.",
+            "roo",
+            "root.d",
+            "root.db.",
+            "root.db.d1",
+            "root.db.d1.",
+            "root.db.d1.s",
+            "root.db.1",
+            "root.db.1.5",
+            "root.db.`a.b`",
+            "root.db.`a",
+            "root..a",
+            "root.db.a-b",
+            "plant.db",
+            "rootless",
+            "root.db.*");
+    for (String prefix : prefixes) {
+      PrefixTreePattern stock = new PrefixTreePattern(prefix);
+      if (!stock.isLegal()) {
+        assertRefused("pattern must be a path", "pattern", prefix);
+        continue;
+      }
+      SeriesPattern ours = topic("pattern", prefix).series();
+      assertEquals(prefix, stock.coversDb("root.db"), ours.coversDatabase("root.db"));
+      assertEquals(prefix, stock.mayOverlapWithDb("root.db"), ours.mayOverlapDatabase("root.db"));
+      for (String device :
+          List.of("root.db", "root.db.d1", "root.db.d12", "root.db.`a.b`", "root.other.d1")) {
+        IDeviceID id = IDeviceID.Factory.DEFAULT_FACTORY.create(device);
+        for (String measurement : List.of("s1", "t", "d1")) {
+          boolean selected =
+              stock.mayOverlapWithDevice(id) && stock.matchesMeasurement(id, measurement);
+          assertEquals(
+              prefix + " " + device + " " + measurement,
+              selected,
+              ours.matches(device, measurement));
+        }
+        assertEquals(prefix, stock.coversDevice(id), ours.match(device) == RowFilter.Match.ALL);
+        assertEquals(
+            prefix, stock.mayOverlapWithDevice(id), ours.match(device) != RowFilter.Match.NONE);
+      }
+    }
   }
 }

@@ -347,4 +347,13 @@ public class ProgressWALIteratorTest {
         value.matches("0*[1-9]\\d{0,8}"));
     return Integer.parseInt(value);
   }
+
+  @Test
+  public void passesAFileThatWasClosedEmptyWithoutAFooter() throws IOException {
+    source.seal(0, rows(0, 1), ROW_BYTES, false);
+    Files.writeString(source.pathOf(1), "V2-WAL");
+    source.seal(2, rows(1, 2), ROW_BYTES, false);
+
+    assertEquals(2, drain(iterator).size());
+  }
 }

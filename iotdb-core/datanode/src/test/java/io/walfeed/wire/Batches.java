@@ -3,6 +3,7 @@ package io.walfeed.wire;
 import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.wal.BufferPool;
 import io.walfeed.wal.Inserts;
 import io.walfeed.wal.Inserts.Insert;
 import io.walfeed.wal.WalEntry;
@@ -12,9 +13,10 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Stream;
+import org.apache.tsfile.write.record.Tablet;
 
 /** Drives a writer as a queue does. */
-final class Batches {
+public final class Batches {
   static final long FILE = 7;
   static final long ARRIVAL = 1234;
   static final BatchLimits ROOMY = new BatchLimits(8 << 20, 100_000);
@@ -72,5 +74,33 @@ final class Batches {
 
   static ByteBuffer buffer(Payload payload) {
     return ByteBuffer.wrap(payload.bytes(), payload.start(), payload.length());
+  }
+
+  /**
+   * What IoTDB's consumer reads of those entries, each row as {@code target time column=value ...}.
+   */
+  public static List<String> rowsOf(List<byte[]> entries, boolean table) {
+    List<String> rows = new ArrayList<>();
+    for (Payload batch :
+        write(
+            new TabletBatchWriter(TestFilter.all(table), ROOMY, new BufferPool(0), 0, 0),
+            entries)) {
+      for (ByteBuffer tablets = buffer(batch); tablets.hasRemaining(); ) {
+        Tablet tablet = Tablet.deserialize(tablets);
+        for (int row = 0; row < tablet.getRowSize(); row++) {
+          StringBuilder text =
+              new StringBuilder(tablet.getDeviceId() + " " + tablet.getTimestamp(row));
+          for (int column = 0; column < tablet.getSchemas().size(); column++) {
+            text.append(
+                " "
+                    + tablet.getSchemas().get(column).getMeasurementName()
+                    + "="
+                    + tablet.getValue(row, column));
+          }
+          rows.add(text.toString());
+        }
+      }
+    }
+    return rows;
   }
 }

@@ -190,4 +190,17 @@ public class OfficialMessagesTest {
       assertEquals(body, OfficialRequests.commit(commit));
     }
   }
+
+  @Test
+  public void aHeartbeatGetsOnlyThePartsThatTheHostLeavesOut() {
+    List<Replies.Node> nodes = List.of(new Replies.Node(4, "localhost", 6667, "Running"));
+    byte[] written = {1, 2, 3};
+
+    assertEquals(
+        ByteBuffer.wrap(new byte[] {1, 2, 3, 0, 0, 0, 0}),
+        OfficialFraming.heartbeat(ByteBuffer.wrap(written), HeartbeatForm.TOPICS_AND_NODES, nodes));
+    assertEquals(
+        ByteBuffer.wrap(written),
+        OfficialFraming.heartbeat(ByteBuffer.wrap(written), HeartbeatForm.WHOLE, nodes));
+  }
 }

@@ -15,6 +15,9 @@ import io.walfeed.wal.Inserts.Insert;
 import io.walfeed.wal.Inserts.Row;
 import io.walfeed.wal.OtherEntries;
 import io.walfeed.wal.WalFixture;
+import java.io.ByteArrayOutputStream;
+import java.io.DataOutputStream;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -28,7 +31,9 @@ import org.apache.tsfile.enums.TSDataType;
 import org.apache.tsfile.read.common.Field;
 import org.apache.tsfile.read.common.RowRecord;
 import org.apache.tsfile.utils.Binary;
+import org.apache.tsfile.utils.ReadWriteIOUtils;
 import org.apache.tsfile.write.record.Tablet;
+import org.apache.tsfile.write.schema.MeasurementSchema;
 import org.junit.Test;
 
 public class TabletBatchWriterTest {
@@ -272,5 +277,26 @@ public class TabletBatchWriterTest {
   private static Object value(Field field) {
     TSDataType type = field.getDataType();
     return type == TSDataType.DATE ? (Object) field.getIntV() : field.getObjectValue(type);
+  }
+
+  @Test
+  public void aTabletOfIotdb13HasNoCategoryAfterASchema() throws IOException {
+    TabletBatchWriter writer =
+        new TabletBatchWriter(TestFilter.all(false), Batches.ROOMY, new BufferPool(0), 0, 0)
+            .withCategories(false);
+    ByteArrayOutputStream expected = new ByteArrayOutputStream();
+    DataOutputStream out = new DataOutputStream(expected);
+    ReadWriteIOUtils.write("root.db.d", out);
+    out.writeInt(1);
+    out.write(new byte[] {1, 0, 0, 0, 1, 1});
+    new MeasurementSchema("s", TSDataType.INT64).serializeTo(out);
+    out.write(1);
+    out.writeLong(5);
+    out.write(new byte[] {0, 1, 1});
+    out.writeLong(7);
+
+    Payload payload = Batches.write(writer, List.of(WalFixture.row("root.db.d", 5, 7))).get(0);
+
+    assertEquals(ByteBuffer.wrap(expected.toByteArray()), Batches.buffer(payload));
   }
 }
