@@ -123,8 +123,6 @@
           <archive>
             <manifestEntries>
               <Premain-Class>io.walfeed.boot.Premain</Premain-Class>
-              <!-- What `walfeed install` accepts, separated by spaces. -->
-              <IoTDB-Releases>${iotdb.version}</IoTDB-Releases>
             </manifestEntries>
           </archive>
         </configuration>

@@ -11,6 +11,7 @@ import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.Feed;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.SharedSandbox;
 import io.walfeed.it.support.Sql;
@@ -116,6 +117,7 @@ public class ReleaseIT {
   @Test
   public void installServeUninstallAndReturn() throws Exception {
     Path home = layOutDistribution();
+    assertRefusedWithoutAJar(home);
     walfeed("install", "--iotdb-home", "iotdb home").finish(0, Await.TIMEOUT);
     try (Sandbox sandbox =
         SharedSandbox.builder("release")
@@ -148,6 +150,22 @@ public class ReleaseIT {
       assertTrue(error, error.contains("group reset"));
       assertStored(node, "with the agent", "without the agent");
     }
+  }
+
+  /** The command line has this library too, which must not stand in for the DataNode's. */
+  private static void assertRefusedWithoutAJar(Path home) throws Exception {
+    Path jar =
+        Host.IOTDB.jars().stream()
+            .map(original -> home.resolve("lib").resolve(original.getFileName()))
+            .filter(link -> link.getFileName().toString().startsWith("service-rpc-"))
+            .findFirst()
+            .orElseThrow();
+    Path aside = Files.move(jar, work.resolve("aside"));
+    String refusal = walfeed("install", "--iotdb-home", home.toString()).finish(1, Await.TIMEOUT);
+    assertTrue(refusal, refusal.contains("does not fit"));
+    assertEquals(STOCK_SCRIPT, Files.readString(home.resolve("conf/datanode-env.sh")));
+    assertFalse(Files.exists(home.resolve("ext")));
+    Files.move(aside, jar);
   }
 
   /** The main job: a write reaches IoTDB's own consumer, and ours, with no flush. */
@@ -235,14 +253,10 @@ public class ReleaseIT {
     Path home = work.resolve("iotdb home");
     Files.writeString(
         Files.createDirectories(home.resolve("conf")).resolve("datanode-env.sh"), STOCK_SCRIPT);
-    Path server =
-        Stream.of(Checkout.hostClassPath().split(File.pathSeparator))
-            .map(Path::of)
-            .filter(jar -> jar.getFileName().toString().startsWith("iotdb-server-"))
-            .findFirst()
-            .orElseThrow();
-    Files.createSymbolicLink(
-        Files.createDirectory(home.resolve("lib")).resolve(server.getFileName()), server);
+    Path lib = Files.createDirectory(home.resolve("lib"));
+    for (Path jar : Host.IOTDB.jars()) {
+      Files.createSymbolicLink(lib.resolve(jar.getFileName()), jar);
+    }
     return home;
   }
 

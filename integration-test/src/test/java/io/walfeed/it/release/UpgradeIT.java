@@ -4,16 +4,19 @@ import static io.walfeed.it.support.Errors.assertMentions;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
+import static org.junit.Assume.assumeTrue;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import io.walfeed.cli.WalfeedCommand;
 import io.walfeed.it.replay.Database;
 import io.walfeed.it.support.Await;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.SharedSandbox;
 import io.walfeed.sandbox.Checkout;
 import io.walfeed.sandbox.DataNode;
+import io.walfeed.sandbox.Distribution;
 import io.walfeed.sandbox.Sandbox;
 import java.io.ByteArrayOutputStream;
 import java.util.List;
@@ -25,7 +28,8 @@ import org.junit.runners.Parameterized;
 
 /**
  * One DataNode, first with an earlier release's agent and then with today's, read by the commands
- * of both. Each group and each replay is named after the releases that run it.
+ * of both. Each group and each replay is named after the releases that run it. Another IoTDB than
+ * 2.0.1-beta takes over for the last part.
  */
 @RunWith(Parameterized.class)
 public class UpgradeIT {
@@ -58,8 +62,12 @@ public class UpgradeIT {
 
   @Test
   public void whatItStoredOpensWholeAndEachClientWorksWithEachAgent() throws Exception {
+    assumeTrue(
+        "The earlier release runs on 2.0.1-beta, which cannot be upgraded to this IoTDB",
+        Host.IOTDB.hasTableModel());
     try (Sandbox started =
         SharedSandbox.builder("upgrade")
+            .distribution(Distribution.ofTheBuild())
             .agentJar(release.agentJar())
             .set("default_data_region_group_num_per_database", "1")
             .jvmFlag("-XX:TieredStopAtLevel=1")
@@ -80,6 +88,10 @@ public class UpgradeIT {
 
       readWhatWasStored(tree, table);
       continueTheReplays();
+      if (Host.IOTDB.home().isPresent()) {
+        sandbox.restartOn(Host.IOTDB);
+        iotdb.reconnect();
+      }
       useTheEarlierCommandsOnTodaysAgent();
     } finally {
       iotdb.reconnect();

@@ -1,20 +1,26 @@
 package io.walfeed.cli.install;
 
+import io.walfeed.host.HostCheck;
 import io.walfeed.wal.WalEntry;
 import java.io.IOException;
 import java.net.URISyntaxException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.function.Function;
 import java.util.jar.Attributes;
 import java.util.jar.JarFile;
 import java.util.jar.Manifest;
 
-/** An agent jar, and what its manifest says about it. */
-record AgentJar(Path path, String version, List<String> supportedReleases) {
+/**
+ * An agent jar.
+ *
+ * @param hostCheck the check that this agent makes of a DataNode's jars when it starts
+ */
+record AgentJar(Path path, String version, Function<List<Path>, HostCheck> hostCheck) {
   static final String FILE_NAME = "walfeed-agent.jar";
 
-  /** The one that came with this command line. */
+  /** The one on this command line's class path, so that {@link HostCheck} is its own. */
   static AgentJar bundled() throws IOException {
     try {
       Path code =
@@ -25,16 +31,15 @@ record AgentJar(Path path, String version, List<String> supportedReleases) {
     }
   }
 
-  static AgentJar read(Path path) throws IOException {
+  private static AgentJar read(Path path) throws IOException {
     try (JarFile jar = new JarFile(path.toFile())) {
       Manifest manifest = jar.getManifest();
       Attributes entries = manifest == null ? new Attributes() : manifest.getMainAttributes();
       String version = entries.getValue(Attributes.Name.IMPLEMENTATION_VERSION);
-      String releases = entries.getValue("IoTDB-Releases");
-      if (version == null || releases == null) {
+      if (version == null || entries.getValue("Premain-Class") == null) {
         throw new InstallException(path + " is not Walfeed's agent. Unpack the release again.");
       }
-      return new AgentJar(path, version, List.of(releases.trim().split("\\s+")));
+      return new AgentJar(path, version, HostCheck::of);
     }
   }
 }

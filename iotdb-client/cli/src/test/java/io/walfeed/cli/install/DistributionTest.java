@@ -8,15 +8,20 @@ import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.host.HostCheck;
 import java.io.IOException;
+import java.io.OutputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import java.util.jar.JarOutputStream;
 import java.util.stream.Stream;
+import java.util.zip.GZIPOutputStream;
 import org.junit.Before;
 import org.junit.Rule;
 import org.junit.Test;
@@ -53,6 +58,9 @@ public class DistributionTest {
 
   @Rule public final TemporaryFolder folder = new TemporaryFolder();
 
+  private final Map<String, String> environment = new HashMap<>();
+  private final List<String> warnings = new ArrayList<>();
+  private boolean switchCharset;
   private Path home;
   private Path shell;
   private Path batch;
@@ -76,15 +84,15 @@ public class DistributionTest {
 
   private AgentJar agent(String version) throws IOException {
     Path jar = Files.writeString(folder.newFile().toPath(), "agent " + version);
-    return new AgentJar(jar, version, List.of("2.0.1-beta"));
+    return new AgentJar(jar, version, jars -> new HostCheck("2.0.1-beta", null));
   }
 
   private List<Path> install() throws IOException {
-    return new Distribution(home).install(agent);
+    return new Distribution(home, environment).install(agent, switchCharset, warnings::add);
   }
 
   private List<Path> uninstall() throws IOException {
-    return new Distribution(home).uninstall();
+    return new Distribution(home, environment).uninstall();
   }
 
   private Map<Path, String> snapshot() throws IOException {
@@ -263,7 +271,10 @@ public class DistributionTest {
     Files.copy(server, server.resolveSibling("iotdb-server-2.0.5.jar"));
     assertRefused("mixes IoTDB 2.0.1-beta and 2.0.5", this::install);
     Files.delete(server);
-    assertRefused("is IoTDB 2.0.5, and Walfeed 1.0 supports only 2.0.1-beta", this::install);
+    agent = new AgentJar(agent.path(), "1.0", HostCheck::of);
+    assertRefused("cannot read " + home.resolve("lib/iotdb-server-2.0.5.jar"), this::install);
+    new JarOutputStream(Files.newOutputStream(home.resolve("lib/iotdb-server-2.0.5.jar"))).close();
+    assertRefused("which Walfeed 1.0 does not fit: ", this::install);
     uninstall();
     assertEquals(SHELL, read(shell));
   }
@@ -297,5 +308,119 @@ public class DistributionTest {
     assertEquals(3, install().size());
     Files.createFile(home.resolve("lib/walfeed-agent.jar"));
     assertRefused("would hide the installed agent", this::install);
+  }
+
+  @Test
+  public void theBatchFileInConfWindowsLooksOneLevelHigher() throws IOException {
+    install();
+    assertTrue(read(batch).contains("=%~dp0..\\ext\\walfeed\\walfeed-agent.jar"));
+    uninstall();
+    Path windows = Files.createDirectory(home.resolve("conf/windows"));
+    batch = Files.move(batch, windows.resolve("datanode-env.bat"));
+    Map<Path, String> stock = snapshot();
+    assertTrue(install().contains(batch));
+    assertTrue(read(batch).contains("=%~dp0..\\..\\ext\\walfeed\\walfeed-agent.jar"));
+    uninstall();
+    assertEquals(stock, snapshot());
+  }
+
+  @Test
+  public void scriptsInAnotherConfigurationFolderLoadTheAgentOnce() throws Exception {
+    Path conf = folder.newFolder("etc", "windows").toPath().getParent();
+    String wrapper = "IOTDB_HOME=" + home + "\n. \"$IOTDB_HOME/conf/datanode-env.sh\"\n";
+    shell = Files.writeString(conf.resolve("datanode-env.sh"), wrapper);
+    batch = Files.writeString(conf.resolve("windows/datanode-env.bat"), BATCH);
+    environment.put("IOTDB_CONF", conf.toString());
+    assertEquals(5, install().size());
+    assertEquals(
+        List.of("-javaagent:" + home + "/ext/walfeed/walfeed-agent.jar"),
+        options().lines().filter(option -> option.startsWith("-javaagent")).toList());
+    assertTrue(read(batch).contains("=%IOTDB_HOME%\\ext\\walfeed\\walfeed-agent.jar"));
+    uninstall();
+    assertEquals(List.of(wrapper, BATCH), List.of(read(shell), read(batch)));
+
+    environment.put("IOTDB_CONF", conf.resolve("absent").toString());
+    assertRefused("absent is not a folder", this::install);
+  }
+
+  private static String startLines(String charset, int java) {
+    return "2026-01-05 [main] INFO  o.a.i.db.service.DataNode:181 - IoTDB-DataNode default charset is: "
+        + charset
+        + " \n2026-01-05 [main] INFO  o.a.i.c.service.StartupChecks:80 - JDK version is "
+        + java
+        + ". \n";
+  }
+
+  private void log(String name, String text) throws IOException {
+    Path file = Files.createDirectories(home.resolve("logs")).resolve(name);
+    try (OutputStream plain = Files.newOutputStream(file);
+        OutputStream out = name.endsWith(".gz") ? new GZIPOutputStream(plain) : plain) {
+      out.write(text.getBytes(UTF_8));
+    }
+  }
+
+  private void assertWarns(String... parts) throws IOException {
+    warnings.clear();
+    install();
+    uninstall();
+    assertEquals(warnings.toString(), parts.length, warnings.size());
+    for (int i = 0; i < parts.length; i++) {
+      assertTrue(warnings.get(i), warnings.get(i).contains(parts[i]));
+    }
+  }
+
+  @Test
+  public void aDataNodeThatLastRanInAnotherCharsetIsSwitchedOnlyOnRequest() throws IOException {
+    log("log-datanode-all-20260101.log.gz", startLines("UTF-8", 17));
+    log("log-datanode-all-20260105.log.gz", startLines("UTF-8", 17) + startLines("GBK", 17));
+    log("log_datanode_all.log", "no start today\n");
+    assertRefused("last ran in the charset GBK", this::install);
+    writeFirstReleasesBlocks();
+    assertRefused("--switch-charset", this::install);
+    switchCharset = true;
+    install();
+    switchCharset = false;
+    assertEquals("the switch is made", List.of(), install());
+    uninstall();
+
+    for (String harmless : List.of("US-ASCII", "UTF-8")) {
+      log("log_datanode_all.log", startLines(harmless, 17));
+      assertWarns();
+    }
+  }
+
+  @Test
+  public void anUnknownOrChosenCharsetIsWarnedOf() throws IOException {
+    assertWarns();
+    Files.createDirectories(home.resolve("data/datanode"));
+    assertWarns("does not say which charset");
+    Files.writeString(shell, "IOTDB_JMX_OPTS=\"$IOTDB_JMX_OPTS -Dfile.encoding=UTF-8\"\n");
+    assertWarns();
+    Files.writeString(shell, "A=-Dfile.encoding=GBK\n# -Dfile.encoding=UTF-8\n");
+    assertWarns("-Dfile.encoding=GBK is set");
+  }
+
+  private Path javaHome(String version) throws IOException {
+    Path java = folder.newFolder("java " + version, "bin").toPath();
+    Files.createFile(java.resolve("java"));
+    Files.writeString(java.resolveSibling("release"), "JAVA_VERSION=\"" + version + "\"\n");
+    return java.getParent();
+  }
+
+  @Test
+  public void anOldJavaIsRefusedInTheScriptAndWarnedOfElsewhere() throws IOException {
+    Path eight = javaHome("1.8.0_402");
+    Path later = javaHome("21.0.2");
+    environment.put("PATH", "/absent:" + eight.resolve("bin"));
+    assertWarns("would start on Java 8");
+    environment.put("JAVA_HOME", later.toString());
+    assertWarns();
+    log("log_datanode_all.log", startLines("UTF-8", 11));
+    assertWarns("last ran on Java 11");
+
+    Files.writeString(shell, "export JAVA_HOME=\"" + eight + "\"\n");
+    assertRefused("sets JAVA_HOME to Java 8", this::install);
+    Files.writeString(shell, "# JAVA_HOME='" + eight + "'\nJAVA_HOME='" + later + "' # ours\n");
+    assertWarns();
   }
 }
