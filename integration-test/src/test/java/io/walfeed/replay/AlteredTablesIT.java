@@ -6,6 +6,7 @@ import static org.junit.Assert.assertThrows;
 
 import io.walfeed.it.replay.Database;
 import java.util.List;
+import java.util.function.Consumer;
 import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.Timeout;
@@ -185,5 +186,40 @@ public class AlteredTablesIT {
         "root.p.b|null|2.5");
     db.assertRows(
         "SELECT value_int32, value_double FROM p_latest ORDER BY device", "1|null", "null|2.5");
+  }
+
+  /** IoTDB can alter a series' type, and keeps its points. */
+  @Test
+  public void aPointThatIsOverwrittenWithAnotherTypeHasOneValue() throws Exception {
+    for (boolean narrow : new boolean[] {false, true}) {
+      String table = "p" + ++tables;
+      String device = "root." + table + ".d";
+      String other = narrow ? "value_double" : Names.ofOtherType("x", ValueType.DOUBLE);
+      Script script = new Script(tables);
+      Consumer<Rig.Setup> layout =
+          setup -> {
+            setup.name = table;
+            setup.narrow = narrow;
+          };
+      try (Rig rig = new Rig(db.url(), layout)) {
+        rig.apply(script.tree(device, 1, "x", 1), script.tree(device, 2, "x", 2));
+      }
+      if (!narrow) {
+        db.prepare("ALTER TABLE " + table + " ADD COLUMN " + other + " double precision");
+      }
+      try (Rig rig = new Rig(db.url(), layout)) {
+        // Time 2 is overwritten in the table, and time 3 within one statement.
+        rig.apply(
+            script.tree(device, 3, "x", 3),
+            script.tree(device, 2, "x", 2.5),
+            script.tree(device, 3, "x", 3.5));
+      }
+      db.assertRows(
+          "SELECT %s, %s FROM %s ORDER BY time"
+              .formatted(narrow ? "value_int32" : "x", other, table),
+          "1|null",
+          "null|2.5",
+          "null|3.5");
+    }
   }
 }

@@ -1,10 +1,13 @@
 package io.walfeed.it.replay;
 
 import static org.junit.Assert.assertEquals;
+import static org.junit.Assume.assumeTrue;
 
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
+import io.walfeed.sandbox.Sandbox;
 import java.util.List;
 import org.apache.tsfile.enums.TSDataType;
 import org.junit.Rule;
@@ -103,5 +106,41 @@ public class CopyIT {
     }
     oracle.assertHeldBy(db, database.substring("root.".length()));
     replays.assertEqual(6);
+  }
+
+  @Test
+  public void aViewIsInNeitherTheFeedNorTheCopy() throws Exception {
+    assumeTrue("This IoTDB has no table views", Host.IOTDB.hasStatement("CreateTableView"));
+    String series = iotdb.treeDatabase();
+    Rows.write(iotdb.tree(), series + ".d", 0, 3);
+    String database = iotdb.tableDatabase();
+    iotdb.tableSql("CREATE VIEW shown (k STRING TAG, v INT64 FIELD) AS " + series + ".**");
+    iotdb.tableSql("CREATE TABLE t (k STRING TAG, v INT32 FIELD)");
+    iotdb.tableSql("INSERT INTO t(time, k, v) VALUES (1, 'a', 1)");
+    String topic = iotdb.tableTopic("'database'='" + database + "'");
+    Replays replays = new Replays(iotdb, topic, db.url(), Sandbox.USER);
+    replays.catchUp("--copy-existing");
+    db.assertRows("SELECT source_table FROM _walfeed.tables", "t");
+    replays.assertEqual(1);
+  }
+
+  @Test
+  public void aTimeColumnMayHaveAnotherNameAndPlace() throws Exception {
+    assumeTrue(
+        "This IoTDB's time column is always called time",
+        Host.IOTDB.mentions(
+            "org.apache.iotdb.db.queryengine.plan.execution.config.TableConfigTaskVisitor",
+            "validateAndGenerateTimeColumn"));
+    String database = iotdb.tableDatabase();
+    iotdb.tableSql("CREATE TABLE t (k STRING TAG, taken TIMESTAMP TIME, v INT32 FIELD)");
+    String topic = iotdb.tableTopic("'database'='" + database + "', 'start-time'='1'");
+    Replays replays = new Replays(iotdb, topic, db.url());
+    for (int time = 1; time <= 2; time++) {
+      iotdb.tableSql("INSERT INTO t(k, taken, v) VALUES ('a', %d, %1$d)".formatted(time));
+      replays.catchUp("--copy-existing");
+    }
+    db.assertRows(
+        "SELECT k, (extract(epoch FROM time) * 1000)::int, v FROM t ORDER BY v", "a|1|1", "a|2|2");
+    replays.assertEqual(2);
   }
 }

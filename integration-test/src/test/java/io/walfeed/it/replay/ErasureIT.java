@@ -4,6 +4,7 @@ import static io.walfeed.it.support.Errors.assertMentions;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
@@ -52,6 +53,59 @@ public class ErasureIT {
     iotdb.treeSql("GRANT ROLE " + role + " TO " + user);
     replays.catchUp("--copy-existing");
     replays.assertEqual(8);
+  }
+
+  @Test
+  public void aUserFromWhomATableMayBeHiddenIsToldTheGrantAndErasesNothing() throws Exception {
+    Host.assumeTablePrivileges();
+    String database = iotdb.tableDatabase();
+    String user = Replays.newUser(iotdb);
+    Replays replays =
+        new Replays(iotdb, iotdb.tableTopic("'database'='" + database + "'"), db.url(), user);
+    iotdb.tableSql("CREATE TABLE t (k STRING TAG, v INT32 FIELD)");
+    assertMentions(replays.run(4, "replay"), database + ".t");
+    iotdb.tableSql("GRANT SELECT ON TABLE t TO USER " + user);
+    String grant = "GRANT SELECT ON DATABASE " + database + " TO USER " + user;
+    assertMentions(replays.catchUp(), "will stop when it has to copy", grant);
+    iotdb.tableSql("INSERT INTO t(time, k, v) VALUES (1, 'a', 1)");
+    replays.catchUp();
+    assertMentions(replays.run(4, "verify"), grant);
+    replays.orderRepair(db, database, "t");
+    assertMentions(replays.run(4, "replay"), grant);
+    assertMentions(replays.run(4, "replay", "--copy-existing", "--allow-erase"), grant);
+    iotdb.tableSql("REVOKE SELECT ON TABLE t FROM USER " + user);
+    replays.run(4, "replay", "--copy-existing", "--allow-erase");
+    assertEquals(1, db.count("t"));
+
+    String role = Names.unique("role");
+    iotdb.tableSql("CREATE ROLE " + role);
+    iotdb.closeLater(() -> iotdb.tableSql("DROP ROLE " + role));
+    iotdb.tableSql("GRANT SELECT ON DATABASE " + database + " TO ROLE " + role);
+    iotdb.tableSql("GRANT ROLE " + role + " TO " + user);
+    replays.catchUp();
+    replays.assertEqual(1);
+  }
+
+  @Test
+  public void aTtlAboveTheUsersGrantStillProtectsItsRows() throws Exception {
+    String database = iotdb.treeDatabase();
+    String line = database + ".line";
+    String user = Replays.newUser(iotdb);
+    Replays replays =
+        new Replays(iotdb, iotdb.treeTopic("'path'='" + line + ".**'"), db.url(), user);
+    iotdb.treeSql("GRANT READ_DATA, READ_SCHEMA ON " + line + ".** TO USER " + user);
+    replays.catchUp();
+    Rows.write(iotdb.tree(), line + ".d", 0, 2);
+    replays.catchUp();
+    iotdb.treeSql("SET TTL TO " + database + ".** " + HOUR_MS);
+    replays.orderRepair(db, database, "");
+    if (Replays.hostHidesTtls()) {
+      String grant = "GRANT READ_SCHEMA ON root.** TO USER " + user;
+      assertMentions(replays.run(4, "replay", "--until-caught-up"), "hides TTLs", grant);
+      iotdb.treeSql(grant);
+    }
+    assertMentions(replays.catchUp(), "2 past a TTL");
+    assertEquals(2, db.count(database.substring("root.".length())));
   }
 
   @Test

@@ -5,6 +5,7 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 
 import io.walfeed.client.WalfeedAdmin;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Rows;
 import io.walfeed.sandbox.Ports;
@@ -110,8 +111,16 @@ public class ReplayIT {
       replays.catchUp("--copy-existing");
       replays.catchUp("--copy-existing", "--name", "n", "--schema", "n", "--layout", "narrow");
     }
-    db.assertRows(
-        "SELECT model, " + NAMES + " FROM t WHERE b", "m|" + VALUES_THERE, "m|" + VALUES_THERE);
+    db.assertRows("SELECT " + NAMES + " FROM t WHERE b", VALUES_THERE, VALUES_THERE);
+    boolean logged = Host.IOTDB.logsAttributes();
+    if (logged) {
+      db.assertRows("SELECT model FROM t WHERE b", "m", "m");
+    } else {
+      db.assertRows(
+          "SELECT table_schema FROM information_schema.columns WHERE column_name = 'model'");
+    }
+    assertEquals(!logged, replays.catchUp().contains("ATTRIBUTE columns are not replayed"));
+    assertEquals(!logged, replays.run(0, "verify").contains("neither replayed nor compared"));
     db.assertRows(
         "SELECT site, \"line no\", i, count(*) FROM t GROUP BY 1, 2, 3 ORDER BY i",
         "o'k|null|-1|2",

@@ -10,6 +10,7 @@ import io.walfeed.client.TopicInfo;
 import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.client.WalfeedException;
 import io.walfeed.it.support.Await;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.sandbox.Checkout;
@@ -47,10 +48,7 @@ record Replays(Iotdb iotdb, String topic, String target, String user) {
       user = newUser(iotdb);
       USER_OF_TOPIC.put(topic, user);
       iotdb.closeLater(() -> USER_OF_TOPIC.remove(topic));
-      String path = pathToGrant(iotdb, topic);
-      if (path != null) {
-        iotdb.treeSql("GRANT READ_DATA, READ_SCHEMA ON " + path + " TO USER " + user);
-      }
+      grant(iotdb, topic, user);
     }
     return user;
   }
@@ -63,18 +61,36 @@ record Replays(Iotdb iotdb, String topic, String target, String user) {
     return user;
   }
 
-  /** Null for a table topic, which needs no grant, and for a topic that does not exist. */
-  private static String pathToGrant(Iotdb iotdb, String topic) {
+  /** Whether IoTDB shows a user only the TTLs at or below the user's grants. */
+  static boolean hostHidesTtls() {
+    return Host.IOTDB.mentions(
+        "org.apache.iotdb.db.queryengine.plan.relational.security.TreeAccessCheckVisitor",
+        "visitShowTTL");
+  }
+
+  /** Grants nothing for a topic that does not exist. */
+  private static void grant(Iotdb iotdb, String topic, String user) throws Exception {
     TopicInfo info;
     try (WalfeedAdmin admin = admin(iotdb)) {
       info = admin.describe(topic);
     } catch (WalfeedException e) {
       assertEquals(e.getMessage(), WalfeedException.Kind.UNKNOWN_TOPIC, e.kind());
-      return null;
+      return;
+    }
+    if (info.tableModel()) {
+      if (Host.IOTDB.hasTablePrivileges()) {
+        String database = info.attributes().get("database");
+        iotdb.tableSql("GRANT SELECT ON DATABASE " + database + " TO USER " + user);
+      }
+      return;
     }
     String prefix = info.attributes().get("pattern");
     String path = prefix == null ? info.attributes().getOrDefault("path", "root.**") : prefix + "*";
-    return info.tableModel() ? null : path.replaceFirst("\\.[^.*]*\\*.*", ".**");
+    String covering = path.replaceFirst("\\.[^.*]*\\*.*", ".**");
+    iotdb.treeSql("GRANT READ_DATA, READ_SCHEMA ON " + covering + " TO USER " + user);
+    if (hostHidesTtls()) {
+      iotdb.treeSql("GRANT READ_SCHEMA ON root.** TO USER " + user);
+    }
   }
 
   /** As root. */

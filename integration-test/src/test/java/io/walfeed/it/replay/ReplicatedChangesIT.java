@@ -1,23 +1,31 @@
 package io.walfeed.it.replay;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.cli.WalfeedCommand;
 import io.walfeed.it.support.Await;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.SharedSandbox;
 import io.walfeed.sandbox.DataNode;
 import io.walfeed.sandbox.Sandbox;
+import java.io.ByteArrayOutputStream;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.apache.iotdb.session.Session;
 import org.junit.AfterClass;
 import org.junit.BeforeClass;
 import org.junit.Rule;
@@ -60,7 +68,9 @@ public class ReplicatedChangesIT {
     List<RandomChanges> all = new ArrayList<>();
     for (long seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
       all.add(RandomChanges.ofTree(iotdb, seed));
-      all.add(RandomChanges.ofTable(iotdb, seed));
+      if (Host.IOTDB.hasTableModel()) {
+        all.add(RandomChanges.ofTable(iotdb, seed));
+      }
     }
     catchUp(all);
     for (RandomChanges changes : all) {
@@ -78,6 +88,41 @@ public class ReplicatedChangesIT {
       changes.oracle.assertHeldBy(db, changes.table);
       changes.oracle.assertNewestHeldBy(db, changes.table + "_latest");
     }
+  }
+
+  /** It is here to share the cluster. */
+  @Test
+  public void theProbeProvesEachDataNodeThatTakesWritesAndNamesTheOther() throws Exception {
+    String tree = " +proved in the tree model";
+    assertMatches(doctor(0, "--probe"), "ok +DataNode 1" + tree, "ok +DataNode 2" + tree);
+    try (Session second = cluster.dataNode(2).session()) {
+      second.executeNonQueryStatement("SET SYSTEM TO READONLY ON LOCAL");
+      try {
+        Await.until("the ConfigNode knows", () -> doctor(0).contains("sees it as ReadOnly"));
+        assertMatches(
+            doctor(1, "--probe"),
+            "failed +DataNode 2 +not proved in the tree model: it is ReadOnly");
+      } finally {
+        second.executeNonQueryStatement("SET SYSTEM TO RUNNING ON LOCAL");
+        Await.until("the ConfigNode knows", () -> !doctor(0).contains("sees it as"));
+      }
+    }
+  }
+
+  private static void assertMatches(String printed, String... expressions) {
+    for (String expression : expressions) {
+      assertTrue(printed, Pattern.compile(expression).matcher(printed).find());
+    }
+  }
+
+  private static String doctor(int expectedCode, String... flags) {
+    List<String> line =
+        new ArrayList<>(List.of("doctor", "--source", Sandbox.HOST + ":" + cluster.port()));
+    line.addAll(List.of(flags));
+    ByteArrayOutputStream out = new ByteArrayOutputStream();
+    int code = WalfeedCommand.run(Map.of(), out, out, line.toArray(String[]::new));
+    assertEquals(out.toString(UTF_8), expectedCode, code);
+    return out.toString(UTF_8);
   }
 
   /** Side by side, since a replay waits for some seconds if a region's leader has changed. */

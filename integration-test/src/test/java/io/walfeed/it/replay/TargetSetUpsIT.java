@@ -4,6 +4,7 @@ import static io.walfeed.it.support.Errors.assertMentions;
 import static org.junit.Assert.assertEquals;
 
 import io.walfeed.it.support.Await;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.postgres.PgBouncer;
 import java.util.ArrayList;
@@ -125,6 +126,7 @@ public class TargetSetUpsIT {
 
   @Test
   public void aDroppedAttributeLosesItsValuesInBothLayouts() throws Exception {
+    Host.assumeAttributesInWal();
     String name = iotdb.tableDatabase();
     iotdb.tableSql(
         "CREATE TABLE t (k STRING TAG, gone STRING ATTRIBUTE, kept STRING ATTRIBUTE, v INT32 FIELD)");

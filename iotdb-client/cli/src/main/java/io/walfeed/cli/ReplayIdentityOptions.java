@@ -36,6 +36,10 @@ final class ReplayIdentityOptions {
       description = "Identifies the replay, and its group. Default: the topic.")
   private @Nullable String name;
 
+  String topic() {
+    return topic;
+  }
+
   ReplayOptions toOptions(SourceOptions source) {
     DRIVER_LOG.setLevel(Level.OFF);
     return new ReplayOptions(source.source(), topic, target).name(name == null ? topic : name);

@@ -2,6 +2,7 @@ package io.walfeed.cli;
 
 import static java.util.Objects.requireNonNull;
 
+import io.walfeed.client.IotdbRelease;
 import io.walfeed.client.NodeInfo;
 import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.replay.ReplayException;
@@ -75,18 +76,29 @@ final class VerifyCommand implements Callable<Integer> {
       String ranges = summary.differences() == 1 ? " time range differs" : " time ranges differ";
       throw new CommandFailure(Exit.FAILED, summary.differences() + ranges + ", among " + compared);
     }
-    out.println("Equal: " + compared + reservation());
+    out.println("Equal: " + compared + reservation(identity.topic()));
     return Exit.OK;
   }
 
-  /** A DataNode that is down may hold writes that no replica has yet. */
-  private String reservation() {
+  /** What "equal" does not cover. */
+  private String reservation(String topic) {
     try (WalfeedAdmin admin = WalfeedAdmin.connect(source.source())) {
+      // A DataNode that is down may hold writes that no replica has yet.
       List<Integer> down =
           admin.nodes().stream().filter(node -> node.agent() == null).map(NodeInfo::id).toList();
-      return down.isEmpty()
-          ? ""
-          : ", but writes that only DataNodes " + down + " hold were not compared: they are down";
+      String nodes =
+          down.isEmpty()
+              ? ""
+              : ", but writes that only DataNodes "
+                  + down
+                  + " hold were not compared: they are down";
+      boolean attributesLeftOut =
+          admin.describe(topic).tableModel()
+              && !admin.releases().values().stream().allMatch(IotdbRelease::logsAttributes);
+      return attributesLeftOut
+          ? nodes
+              + ". ATTRIBUTE columns are neither replayed nor compared: this IoTDB does not write them to its WAL"
+          : nodes;
     }
   }
 

@@ -185,9 +185,8 @@ final class Applier {
       RowWriter.Mode writing = mode;
       if (chunk.compares()) {
         surplus = new Surplus(link, mapped.history(), chunk, policy).resolve();
-        // A narrow row is one point, which may have had another type. A null in a wide row is for
-        // the policy to decide about.
-        writing = mapped.history().narrow() ? RowWriter.Mode.REPLACE : RowWriter.Mode.MERGE;
+        // A null is for the policy to decide about.
+        writing = RowWriter.Mode.MERGE;
       }
       Insertion insertion = new Insertion(chunk.table(), mapped, writing, sifting);
       insertion.add(rows, rows.select(Key.ALL_BUCKETS), null);

@@ -40,6 +40,17 @@ final class Cells {
     return grow(row, growth);
   }
 
+  /** Makes the cell null. Returns by how much the payload grew. */
+  int clear(int row) {
+    if (!present.get(row)) {
+      return 0;
+    }
+    int growth = -(type.width == 0 ? bytes[row].length : type.width);
+    present.clear(row);
+    payloadBytes += growth;
+    return growth;
+  }
+
   private int grow(int row, int growth) {
     present.set(row);
     payloadBytes += growth;

@@ -151,7 +151,8 @@ final class Copier implements Coordinator.Copying {
     shared.health().notRead(source.missingNodes());
     return new ErasePolicy.Doubts(
         selection.timeUnit.convert(horizonMs, TimeUnit.MILLISECONDS),
-        !shared.health().hasEveryReplica());
+        !shared.health().hasEveryReplica(),
+        reader.hiddenTtls());
   }
 
   /** What the threads of one pass share. */

@@ -25,8 +25,13 @@ interface ErasePolicy {
    * What could have kept IoTDB from returning a point that it was never told to delete.
    *
    * @param expiredThrough in the unit of the timestamps; {@link Long#MIN_VALUE} without a TTL
+   * @param hiddenTtls set if the user may not see every TTL. It stops a copy that would erase.
    */
-  record Doubts(long expiredThrough, boolean replicaMissing) {}
+  record Doubts(long expiredThrough, boolean replicaMissing, @Nullable ReplayException hiddenTtls) {
+    Doubts(long expiredThrough, boolean replicaMissing) {
+      this(expiredThrough, replicaMissing, null);
+    }
+  }
 
   /** A null measurement stands for a row that has no value. */
   Verdict judge(@Nullable String measurement, long time);
@@ -67,6 +72,9 @@ interface ErasePolicy {
         }
         for (Extent.OfDevice extent : named) {
           if (extent.has(measurement, time)) {
+            if (known.hiddenTtls != null) {
+              throw known.hiddenTtls;
+            }
             return known.replicaMissing ? Verdict.REPLICA_MISSING : Verdict.ERASE;
           }
         }

@@ -71,6 +71,11 @@ final class Feed implements SourceGroup, AutoCloseable {
     return admin.describe(options.topic);
   }
 
+  Selection selection() {
+    TopicInfo topic = describe();
+    return new Selection(topic, topic.tableModel() && AttributeNotice.areInFeed(admin));
+  }
+
   @Override
   public DataNodes nodes() {
     return health.heard(DataNodes.of(admin.nodes()));

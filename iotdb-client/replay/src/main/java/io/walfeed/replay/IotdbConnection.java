@@ -1,11 +1,14 @@
 package io.walfeed.replay;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.walfeed.client.Source;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import java.util.List;
+import java.util.Map;
 import org.apache.iotdb.common.rpc.thrift.TSStatus;
 import org.apache.iotdb.rpc.StatementExecutionException;
 import org.apache.iotdb.rpc.TConfigurationConst;
@@ -157,7 +160,18 @@ final class IotdbConnection implements AutoCloseable {
 
     Column column(TsBlock block, int column) {
       List<Integer> indexes = header.getColumnIndex2TsBlockColumnIndexList();
-      return block.getColumn(indexes == null ? column : indexes.get(column));
+      if (indexes != null) {
+        return block.getColumn(indexes.get(column));
+      }
+      // IoTDB 1.3 tells a query's order by name. It differs from the header's for aligned series.
+      Map<String, Integer> byName = header.getColumnNameIndexMap();
+      Integer index = byName == null ? null : byName.get(names().get(column));
+      return block.getColumn(index == null ? column : index);
+    }
+
+    @Nullable String text(TsBlock block, int column, int row) {
+      Column values = column(block, column);
+      return values.isNull(row) ? null : values.getBinary(row).getStringValue(UTF_8);
     }
 
     /** Null at the end. */

@@ -1,6 +1,5 @@
 package io.walfeed.replay;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -11,21 +10,23 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.StringJoiner;
-import java.util.TreeSet;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.iotdb.common.rpc.thrift.TSStatus;
 import org.apache.iotdb.rpc.StatementExecutionException;
 import org.apache.iotdb.rpc.TSStatusCode;
 import org.apache.thrift.TException;
-import org.apache.tsfile.block.column.Column;
 import org.apache.tsfile.read.common.block.TsBlock;
 import org.jspecify.annotations.Nullable;
 
 /** Reads what a topic selects from IoTDB by query. One thread uses it at a time. */
 final class IotdbReader implements AutoCloseable {
   private static final int FETCH_ROWS = 2_048;
-  private static final int FETCH_POINTS = 1 << 20;
+
+  /** About 5 MB. IoTDB 2.0.10 sends no answer that is larger than a 64th of its heap. */
+  private static final int FETCH_POINTS = 1 << 19;
+
+  private static final String TIME = "time";
   private static final Set<String> BINARY_TYPES = Set.of("TEXT", "STRING", "BLOB");
 
   /** Takes a device's rows in time order. The last piece may be empty. */
@@ -37,10 +38,11 @@ final class IotdbReader implements AutoCloseable {
   /**
    * The columns of a table, or of a device of the tree model.
    *
-   * @param columns fields and attributes
+   * @param time the name of the time column, which a table can choose from 2.0.8
+   * @param columns fields, and attributes if the feed has them too
    * @param unbounded one of those can hold values of any length
    */
-  record Shape(List<ColumnId> tags, List<ColumnId> columns, boolean unbounded) {}
+  record Shape(String time, List<ColumnId> tags, List<ColumnId> columns, boolean unbounded) {}
 
   private final IotdbSessions sessions;
   private final IotdbConnection connection;
@@ -53,38 +55,71 @@ final class IotdbReader implements AutoCloseable {
   }
 
   /**
-   * IoTDB leaves out of its answers what the user may not read, without a word. Its table model has
-   * no privileges.
+   * IoTDB leaves out of its answers what the user may not read, without a word.
    *
    * @throws ReplayException unless the user can list and read all that the topic selects
    */
   void requireFullView() {
-    if (selection.tableModel) {
-      return;
-    }
-    Set<String> lacking = new TreeSet<>(Set.of("READ_DATA", "READ_SCHEMA"));
     String user = sessions.user();
-    String list = "LIST PRIVILEGES OF USER `" + user.replace("`", "``") + "`";
-    for (List<@Nullable String> row : rows(list, List.of("Path", "Privileges"))) {
-      if (selection.isCoveredBy(requireNonNull(row.get(0)))) {
-        // The privilege to write includes that to read.
-        lacking.remove(requireNonNull(row.get(1)).replace("WRITE_", "READ_"));
+    String list =
+        "LIST PRIVILEGES OF USER "
+            + (selection.tableModel ? Names.quote(user) : backquoteName(user));
+    List<Map<String, String>> rows;
+    try {
+      rows = texts(list, List.of("Privileges"));
+    } catch (ReplayException e) {
+      // The table dialect of 2.0.1-beta has no privileges, and no such statement.
+      if (selection.tableModel && hasStatus(e, TSStatusCode.SQL_PARSE_ERROR)) {
+        return;
       }
+      throw e;
     }
+    List<SourcePrivileges.Grant> held = new ArrayList<>();
+    for (Map<String, String> row : rows) {
+      String scope = row.getOrDefault("Scope", row.getOrDefault("Path", ""));
+      held.add(new SourcePrivileges.Grant(scope, requireNonNull(row.get("Privileges"))));
+    }
+    List<String> lacking = SourcePrivileges.lacking(selection, held, user);
     if (!lacking.isEmpty()) {
-      throw new ReplayException(
+      throw denial(
           String.format(
-              "IoTDB hides series from user %1$s, who therefore cannot copy or verify them. Run:"
-                  + " GRANT %2$s ON %3$s TO USER %1$s",
-              user, String.join(", ", lacking), selection.pathToGrant()),
-          new StatementExecutionException(
-              new TSStatus(TSStatusCode.NO_PERMISSION.getStatusCode())));
+              "IoTDB hides %s from user %s, who therefore cannot copy or verify them. Run%s: %s",
+              selection.tableModel ? "tables" : "series",
+              user,
+              selection.tableModel ? " in the table dialect" : "",
+              String.join("; ", lacking)));
     }
   }
 
+  /**
+   * From 2.0.8 IoTDB shows a user only the TTLs at or below the user's grants. The TTL of the root
+   * always exists, so the list is whole if it has that.
+   *
+   * @return why a copy must not erase, or null if the user sees every TTL
+   */
+  @Nullable ReplayException hiddenTtls() {
+    if (selection.tableModel || column("SHOW ALL TTL", "Device").contains("root.**")) {
+      return null;
+    }
+    return denial(
+        String.format(
+            "IoTDB hides TTLs from user %1$s, who therefore cannot tell a deleted row from an"
+                + " expired one. Run: GRANT READ_SCHEMA ON root.** TO USER %1$s",
+            sessions.user()));
+  }
+
+  private static ReplayException denial(String message) {
+    TSStatus status = new TSStatus(TSStatusCode.NO_PERMISSION.getStatusCode());
+    return new ReplayException(message, new StatementExecutionException(status));
+  }
+
   static boolean isDenial(ReplayException e) {
+    return hasStatus(e, TSStatusCode.NO_PERMISSION);
+  }
+
+  private static boolean hasStatus(ReplayException e, TSStatusCode status) {
     return e.getCause() instanceof StatementExecutionException refusal
-        && refusal.getStatusCode() == TSStatusCode.NO_PERMISSION.getStatusCode();
+        && refusal.getStatusCode() == status.getStatusCode();
   }
 
   /** The TTLs in milliseconds, by {@link TtlHistory#scope} or by the tree model's path. */
@@ -97,10 +132,9 @@ final class IotdbReader implements AutoCloseable {
       return ttls;
     }
     for (String database : databases(wantedDatabase)) {
-      for (List<@Nullable String> row :
-          rows(showTables(database), List.of("TableName", "TTL(ms)"))) {
-        TableId table = new TableId(database, requireNonNull(row.get(0)));
-        addTtl(ttls, TtlHistory.scope(table), row.get(1));
+      for (Map<String, String> row : storedTables(database)) {
+        TableId table = new TableId(database, requireNonNull(row.get("TableName")));
+        addTtl(ttls, TtlHistory.scope(table), row.get("TTL(ms)"));
       }
     }
     return ttls;
@@ -113,20 +147,26 @@ final class IotdbReader implements AutoCloseable {
   }
 
   private List<String> databases(Predicate<String> wanted) {
-    return texts("SHOW DATABASES", "Database").stream()
+    return column("SHOW DATABASES", "Database").stream()
         .filter(wanted.and(selection::selectsDatabase))
         .toList();
   }
 
-  private static String showTables(String database) {
-    return "SHOW TABLES FROM " + Names.quote(database);
+  /** Views, which exist from 2.0.5, are left out, as they are from the feed. */
+  private List<Map<String, String>> storedTables(String database) {
+    String show = "SHOW TABLES DETAILS FROM " + Names.quote(database);
+    return texts(show, List.of("TableName", "TTL(ms)", "Status")).stream()
+        .filter(row -> !row.getOrDefault("TableType", "").contains("VIEW"))
+        .filter(row -> "USING".equals(row.get("Status")))
+        .toList();
   }
 
   List<TableId> tables(Predicate<String> wantedDatabase) {
     List<TableId> tables = new ArrayList<>();
     for (String database : databases(wantedDatabase)) {
       if (selection.tableModel) {
-        texts(showTables(database), "TableName").stream()
+        storedTables(database).stream()
+            .map(row -> requireNonNull(row.get("TableName")))
             .filter(selection::selectsTable)
             .forEach(table -> tables.add(new TableId(database, table)));
       } else {
@@ -138,6 +178,7 @@ final class IotdbReader implements AutoCloseable {
 
   /** Of a table of the table model. */
   Shape shape(TableId table) {
+    String time = TIME;
     List<ColumnId> tags = new ArrayList<>();
     List<ColumnId> columns = new ArrayList<>();
     boolean unbounded = false;
@@ -147,12 +188,14 @@ final class IotdbReader implements AutoCloseable {
       String category = requireNonNull(row.get(1));
       if (category.equals("TAG")) {
         tags.add(ColumnId.tag(name));
-      } else if (!category.equals("TIME")) {
+      } else if (category.equals("TIME")) {
+        time = name;
+      } else if (category.equals("FIELD") || selection.hasAttributes) {
         columns.add(new ColumnId(ColumnId.Role.valueOf(category), name));
         unbounded |= BINARY_TYPES.contains(requireNonNull(row.get(2)));
       }
     }
-    return new Shape(tags, columns, unbounded);
+    return new Shape(time, tags, columns, unbounded);
   }
 
   /** Of a device of the tree model. Views are left out, as they are from the feed. */
@@ -170,7 +213,7 @@ final class IotdbReader implements AutoCloseable {
         unbounded |= BINARY_TYPES.contains(requireNonNull(row.get(2)));
       }
     }
-    return new Shape(List.of(), columns, unbounded);
+    return new Shape(TIME, List.of(), columns, unbounded);
   }
 
   List<Key> devices(TableId table, List<ColumnId> tags) {
@@ -178,7 +221,7 @@ final class IotdbReader implements AutoCloseable {
       // The trunk can itself be a device.
       String trunk = "SHOW DEVICES " + sql(selection.trunkIn(table.database()));
       return Stream.of(trunk, trunk + ".**")
-          .flatMap(sql -> texts(sql, "Device").stream())
+          .flatMap(sql -> column(sql, "Device").stream())
           .filter(selection::selectsDevice)
           .map(Key::device)
           .toList();
@@ -203,7 +246,8 @@ final class IotdbReader implements AutoCloseable {
 
   /** Whether the topic selects a device that the target has. */
   boolean selects(TableId table, Key device) {
-    return !table.isTree() || selection.selectsDevice(device.path());
+    return selection.selectsDatabase(table.database())
+        && (!table.isTree() || selection.selectsDevice(device.path()));
   }
 
   /** Reads a device between two times, both included. */
@@ -230,11 +274,12 @@ final class IotdbReader implements AutoCloseable {
 
   private static String select(TableId table, Key device, Shape shape, long start, long end) {
     StringJoiner where = new StringJoiner(" AND ", " WHERE ", "").setEmptyValue("");
+    String time = shape.time.equals(TIME) ? TIME : Names.quote(shape.time);
     if (start != Long.MIN_VALUE) {
-      where.add("time >= " + start);
+      where.add(time + " >= " + start);
     }
     if (end != Long.MAX_VALUE) {
-      where.add("time <= " + end);
+      where.add(time + " <= " + end);
     }
     Stream<String> names = shape.columns.stream().map(ColumnId::name);
     if (table.isTree()) {
@@ -245,7 +290,7 @@ final class IotdbReader implements AutoCloseable {
       where.add(tagIs(Names.quote(tag.name()), device.values().get(tag)));
     }
     String columns = names.map(name -> ", " + Names.quote(name)).collect(joining());
-    return "SELECT time" + columns + " FROM " + sql(table) + where + " ORDER BY time";
+    return "SELECT " + time + columns + " FROM " + sql(table) + where + " ORDER BY " + time;
   }
 
   /** IoTDB turns an equality into a path, in which an asterisk is a wildcard. */
@@ -259,26 +304,54 @@ final class IotdbReader implements AutoCloseable {
         : tag + " = " + literal;
   }
 
-  private List<String> texts(String sql, String column) {
+  private List<String> column(String sql, String column) {
     return rows(sql, List.of(column)).stream().map(row -> requireNonNull(row.get(0))).toList();
   }
 
   /** Of columns that hold text. */
   private List<List<@Nullable String>> rows(String sql, List<String> columns) {
+    return query(
+        sql,
+        columns,
+        (result, block, row) -> {
+          List<@Nullable String> values = new ArrayList<>();
+          columns.forEach(
+              name -> values.add(result.text(block, result.names().indexOf(name), row)));
+          return values;
+        });
+  }
+
+  /** Every text that is not null, by its column's name, where releases differ in the columns. */
+  private List<Map<String, String>> texts(String sql, List<String> required) {
+    return query(
+        sql,
+        required,
+        (result, block, row) -> {
+          Map<String, String> values = new HashMap<>();
+          for (int i = 0; i < result.names().size(); i++) {
+            String text = BINARY_TYPES.contains(result.type(i)) ? result.text(block, i, row) : null;
+            if (text != null) {
+              values.put(result.names().get(i), text);
+            }
+          }
+          return values;
+        });
+  }
+
+  private interface RowReader<T> {
+    T read(IotdbConnection.Result result, TsBlock block, int row);
+  }
+
+  private <T> List<T> query(String sql, List<String> required, RowReader<T> reader) {
     try {
       IotdbConnection.Result result = connection.query(sql, FETCH_ROWS);
-      List<List<@Nullable String>> rows = new ArrayList<>();
+      List<T> rows = new ArrayList<>();
       for (TsBlock block = result.next(); block != null; block = result.next()) {
-        if (!result.names().containsAll(columns)) {
+        if (!result.names().containsAll(required)) {
           throw new StatementExecutionException("its columns changed to " + result.names());
         }
         for (int i = 0; i < block.getPositionCount(); i++) {
-          List<@Nullable String> row = new ArrayList<>();
-          for (String name : columns) {
-            Column column = result.column(block, result.names().indexOf(name));
-            row.add(column.isNull(i) ? null : column.getBinary(i).getStringValue(UTF_8));
-          }
-          rows.add(row);
+          rows.add(reader.read(result, block, i));
         }
       }
       result.close();
@@ -299,7 +372,11 @@ final class IotdbReader implements AutoCloseable {
   }
 
   private static String backquote(String node) {
-    return "`" + PathPattern.unquote(node).replace("`", "``") + "`";
+    return backquoteName(PathPattern.unquote(node));
+  }
+
+  private static String backquoteName(String name) {
+    return "`" + name.replace("`", "``") + "`";
   }
 
   /** Any thread may call it, to end a query that is under way. */

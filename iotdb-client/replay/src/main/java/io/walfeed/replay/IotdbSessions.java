@@ -18,6 +18,10 @@ import org.jspecify.annotations.Nullable;
 /** Opens connections for queries, and decides what their failures mean. It outlives a run. */
 final class IotdbSessions {
   private static final int MOST_DOUBLINGS = 6;
+
+  /** An expired password and a locked account, which only later releases of IoTDB know. */
+  private static final Set<Integer> REFUSED_LOGINS = Set.of(820, 822);
+
   private static final Set<Integer> LASTING_FAILURES =
       Stream.of(
               TSStatusCode.SQL_PARSE_ERROR,
@@ -75,6 +79,7 @@ final class IotdbSessions {
       // What was dropped since it was listed gives a semantic error too, but only once.
       boolean lasting =
           LASTING_FAILURES.contains(refusal.getStatusCode())
+              || REFUSED_LOGINS.contains(refusal.getStatusCode())
               || (refusal.getStatusCode() == TSStatusCode.SEMANTIC_ERROR.getStatusCode()
                   && !refusedBefore.add(doing));
       String message = failed + e.getMessage();

@@ -65,6 +65,9 @@ final class RowBuffer {
   private int rows;
   private long payloadBytes;
 
+  /** See {@link Table#columnsOfOtherTypes}. Null until a key is written a second time. */
+  private @Nullable Map<ColumnId, List<Table.Column>> otherTypes;
+
   RowBuffer(Table table) {
     this.table = table;
     times = cells(table.time());
@@ -98,6 +101,8 @@ final class RowBuffer {
       for (int i = 0; i < ofKey.keyCells.length; i++) {
         payloadBytes += ofKey.keyCells[i].set(row, ofKey.keyBytes[i]);
       }
+    } else if (otherTypes == null) {
+      otherTypes = table.columnsOfOtherTypes();
     }
     return row;
   }
@@ -159,6 +164,16 @@ final class RowBuffer {
       set(column, row, from.bytes(fromRow));
     } else {
       set(column, row, ValueType.encode(from.number(fromRow), column.type, table.precision()));
+    }
+  }
+
+  /** Call it for each value that is set in a field. */
+  void clearOtherTypes(Table.Column field, int row) {
+    if (otherTypes != null) {
+      for (Table.Column other : otherTypes.getOrDefault(field.id(), List.of())) {
+        Cells values = cells.get(other.id());
+        payloadBytes += values == null ? 0 : values.clear(row);
+      }
     }
   }
 

@@ -21,10 +21,8 @@ final class RowWriter {
   enum Mode {
     /** As {@link #MERGE}, if none does. Large statements go by COPY, and fail otherwise. */
     APPEND,
-    /** A null keeps the value that is there. */
-    MERGE,
-    /** A null erases it. */
-    REPLACE
+    /** A null keeps the value that is there, unless the series is written with another type. */
+    MERGE
   }
 
   private record Update(String action, String condition) {}
@@ -61,6 +59,7 @@ final class RowWriter {
     List<Values> columns = rows.columns();
     boolean tree = table.columns().containsKey(ColumnId.DEVICE);
     Cells[] targets = new Cells[columns.size()];
+    Table.Column[] holders = new Table.Column[columns.size()];
     Cells regions = regions();
     for (int from : selected) {
       if (tree && !rows.hasField(from)) {
@@ -74,9 +73,11 @@ final class RowWriter {
         Values values = columns.get(i);
         if (values.has(from)) {
           if (targets[i] == null) {
-            targets[i] = cells(values.id, values);
+            holders[i] = RowBuffer.holder(table, values.id, values.type);
+            targets[i] = buffer.cells(holders[i]);
           }
           buffer.set(targets[i], row, values, from);
+          buffer.clearOtherTypes(holders[i], row);
         }
       }
       if (buffer.bytes(0) >= SYNC_BYTES) {
@@ -104,7 +105,9 @@ final class RowWriter {
         if (origin != null) {
           buffer.set(regions(), row, origin.stream().region());
         }
-        buffer.set(cells(field.type.narrowColumn, field), row, field, from);
+        Table.Column holder = RowBuffer.holder(table, field.type.narrowColumn, field.type);
+        buffer.set(buffer.cells(holder), row, field, from);
+        buffer.clearOtherTypes(holder, row);
         for (Values attribute : attributes) {
           if (attribute.has(from)) {
             buffer.set(cells(attribute.id, attribute), row, attribute, from);
@@ -161,8 +164,11 @@ final class RowWriter {
         updates.put(column, "coalesce(excluded." + column.sql() + ", t." + column.sql() + ")");
       }
     }
-    if (mode == Mode.REPLACE) {
+    if (table.narrow()) {
+      // The row is one point, which may have had another type.
       table.fields().forEach(field -> updates.put(field, proposed.apply(field)));
+    } else {
+      nullOtherTypes(updates);
     }
     if (updates.isEmpty()) {
       return null;
@@ -179,5 +185,17 @@ final class RowWriter {
     return new Update(
         String.format("UPDATE SET (%s) = ROW(%s)", Table.list(updates.keySet(), ""), after),
         String.format("ROW(%s)::record *<> ROW(%s)::record", before, after));
+  }
+
+  /** Makes a value that is written erase its point's value of another type. */
+  private void nullOtherTypes(Map<Table.Column, String> updates) {
+    Map<ColumnId, List<Table.Column>> otherTypes = table.columnsOfOtherTypes();
+    for (Table.Column sent : List.copyOf(updates.keySet())) {
+      for (Table.Column other : otherTypes.getOrDefault(sent.id(), List.of())) {
+        String otherwise = updates.getOrDefault(other, "t." + other.sql());
+        updates.put(
+            other, "CASE WHEN excluded." + sent.sql() + " IS NULL THEN " + otherwise + " END");
+      }
+    }
   }
 }

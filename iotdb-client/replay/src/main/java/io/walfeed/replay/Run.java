@@ -47,13 +47,16 @@ final class Run implements AutoCloseable {
     Feed source = new Feed(options, sessions, shared.health());
     feed = source;
     // A wrong topic must not leave a row in the target.
-    Selection selection = new Selection(source.describe());
+    Selection selection = source.selection();
     Store store = Store.claim(link, options.name, abandonedPid);
     ownerPid = link.backendPid();
     StoredState target = new StoredState(link, store);
     Startup.Start start = startup.start(source, target, again);
 
     Catalog catalog = loadCatalog(link, store, start.history());
+    if (selection.tableModel && !selection.hasAttributes) {
+      startup.sayOnce(AttributeNotice.of(catalog));
+    }
     List<Receipt> receipts = store.receipts(link);
     TtlHistory ttls = new TtlHistory(target.ttls());
     List<Applier> appliers = new ArrayList<>();

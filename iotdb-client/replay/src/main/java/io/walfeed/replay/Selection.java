@@ -3,13 +3,28 @@ package io.walfeed.replay;
 import io.walfeed.client.TopicInfo;
 import io.walfeed.protocol.NamePattern;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What a topic selects, for reading the same from IoTDB by query. */
 final class Selection {
+  /** IoTDB's own, which hold no user's data or which it hides from all but its auditors. */
+  private static final Set<String> UNSELECTABLE =
+      Set.of("information_schema", "__audit", "root.__audit");
+
+  /** A regular expression that only lists names. */
+  private static final Pattern NAMES = Pattern.compile("[\\p{L}\\p{N}_|]+");
+
   final boolean tableModel;
+
+  /** Whether the feed has the ATTRIBUTE columns of tables. */
+  final boolean hasAttributes;
+
   final long startTime;
   final long endTime;
   final TimeUnit timeUnit;
@@ -18,12 +33,19 @@ final class Selection {
   private final PathPattern path;
   private final NamePattern databases;
   private final NamePattern tables;
+  private final Map<String, String> attributes;
 
   /** The levels that the path of every selected device starts with. */
   private final List<String> trunk;
 
+  /** For all but reading the rows of tables. */
   Selection(TopicInfo topic) {
-    Map<String, String> attributes = topic.attributes();
+    this(topic, false);
+  }
+
+  Selection(TopicInfo topic, boolean hasAttributes) {
+    this.hasAttributes = hasAttributes;
+    attributes = topic.attributes();
     tableModel = topic.tableModel();
     startTime = topic.startTime();
     endTime = topic.endTime();
@@ -56,10 +78,30 @@ final class Selection {
 
   /** Whether anything in the database may be selected. */
   boolean selectsDatabase(String database) {
+    if (UNSELECTABLE.contains(database)) {
+      return false;
+    }
     if (tableModel) {
-      return !database.equals("information_schema") && matches(databases, database);
+      return matches(databases, database);
     }
     return prefix == null ? path.matchesBelow(database) : selectsDevice(database);
+  }
+
+  /** Table model: all the databases that can ever match, or none if they cannot be listed. */
+  List<String> namedDatabases() {
+    return listedNames("database");
+  }
+
+  /** The same for tables. */
+  List<String> namedTables() {
+    return listedNames("table");
+  }
+
+  private List<String> listedNames(String key) {
+    String names = attributes.getOrDefault(key, ".*").replaceFirst("^\\((.*)\\)$", "$1");
+    return NAMES.matcher(names).matches()
+        ? Stream.of(names.toLowerCase(Locale.ROOT).split("\\|")).filter(n -> !n.isEmpty()).toList()
+        : List.of();
   }
 
   boolean selectsTable(String table) {

@@ -51,7 +51,7 @@ final class SourceWatcher implements AutoCloseable {
           reader = reader != null ? reader : new IotdbReader(sessions, nodes, selection);
           ttls.replace(reader.ttls(database -> true), System.currentTimeMillis());
           if (firstRound.getCount() > 0) {
-            warnOfHiddenSeries(reader);
+            warnOfLackingGrants(reader);
           }
         } catch (WalfeedException | StartOver | ReplayException | IllegalStateException e) {
           // A copy asks again before it erases, and then reports the failure.
@@ -72,9 +72,13 @@ final class SourceWatcher implements AutoCloseable {
     }
   }
 
-  private void warnOfHiddenSeries(IotdbReader reader) {
+  private void warnOfLackingGrants(IotdbReader reader) {
     try {
       reader.requireFullView();
+      ReplayException hidden = reader.hiddenTtls();
+      if (hidden != null) {
+        log.accept("The replay will stop when a copy has to erase a row: " + hidden.getMessage());
+      }
     } catch (ReplayException e) {
       log.accept("The replay will stop when it has to copy a range: " + e.getMessage());
     }

@@ -41,6 +41,7 @@ final class Startup {
 
   private final ReplayOptions options;
   private final Goal goal;
+  private final Set<String> said = new HashSet<>();
   private boolean createdGroup;
   private boolean newTarget;
   private boolean copyAnswered;
@@ -53,6 +54,13 @@ final class Startup {
   /** Whether this process has created the group, for a target that had no progress. */
   boolean beganFromNothing() {
     return createdGroup && newTarget;
+  }
+
+  /** Logs what holds for every run, and would otherwise be repeated after each outage. */
+  void sayOnce(String line) {
+    if (said.add(line)) {
+      options.log.accept(line);
+    }
   }
 
   /**

@@ -152,12 +152,10 @@ final class Surplus {
     }
   }
 
+  /** If it is returned with another type, writing the chunk replaces it. */
   private boolean isReturned(Slot slot, int row) {
     Values values = returned.get(slot.measurement);
-    return values != null
-        && row >= 0
-        && values.has(row)
-        && (slot.column == null || values.type.fits(slot.column.type()));
+    return values != null && row >= 0 && values.has(row);
   }
 
   private void erase() throws SQLException {

@@ -1,6 +1,7 @@
 package io.walfeed.replay;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
 import java.sql.ResultSet;
@@ -83,6 +84,24 @@ record Table(
 
   List<Column> fields() {
     return where(ColumnId::isField);
+  }
+
+  /**
+   * For each field that has any, the columns for the same series' values of other types. A point
+   * has a value in only one of them, also when it is overwritten after its type was altered.
+   */
+  Map<ColumnId, List<Column>> columnsOfOtherTypes() {
+    if (!narrow && columns.keySet().stream().allMatch(id -> id.otherType() == null)) {
+      return Map.of();
+    }
+    Map<ColumnId, List<Column>> others = new HashMap<>();
+    for (List<Column> same :
+        fields().stream().collect(groupingBy(field -> narrow ? "" : field.id.name())).values()) {
+      for (Column field : same.size() > 1 ? same : List.<Column>of()) {
+        others.put(field.id, same.stream().filter(other -> !other.id.equals(field.id)).toList());
+      }
+    }
+    return others;
   }
 
   List<Column> where(Predicate<ColumnId> wanted) {

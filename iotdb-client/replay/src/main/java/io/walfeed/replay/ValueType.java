@@ -29,7 +29,12 @@ enum ValueType {
   }
 
   static ValueType of(String iotdbName) {
-    return "STRING".equals(iotdbName) ? TEXT : valueOf(iotdbName);
+    try {
+      return "STRING".equals(iotdbName) ? TEXT : valueOf(iotdbName);
+    } catch (IllegalArgumentException e) {
+      throw new ReplayException(
+          "the topic has a column of type " + iotdbName + ", which the replay cannot store", e);
+    }
   }
 
   boolean isBinary() {

@@ -9,9 +9,12 @@ import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.StringJoiner;
 import java.util.TreeSet;
@@ -19,7 +22,8 @@ import java.util.function.Consumer;
 
 /**
  * Compares every point that a topic selects in IoTDB with a replay's tables. It changes neither.
- * Attributes are not points, and are left out.
+ * Attributes are not points, and are left out. A value that was written before its series' type was
+ * altered is converted as IoTDB converts it.
  */
 public final class Verifier {
   /**
@@ -119,19 +123,21 @@ public final class Verifier {
               table -> true);
       for (Device device : devices) {
         Tally source = new Tally(rangeSeconds * precision.perSecond());
+        Map<String, ValueType> types = new HashMap<>();
         device.read(
             reader,
             selection.startTime,
             selection.endTime,
             (rows, last) -> {
               source.add(rows);
+              rows.columns().forEach(column -> types.put(column.id.name(), column.type));
               return true;
             });
         Catalog.Mapped mapped = catalog.find(device.table());
         Tally target =
             mapped == null
                 ? new Tally(1)
-                : session.read(link -> tally(link, mapped.history(), device.key()));
+                : session.read(link -> tally(link, mapped.history(), device.key(), types));
         compare(device, source, target);
       }
       reader.requireFullView();
@@ -172,7 +178,8 @@ public final class Verifier {
     }
   }
 
-  private Tally tally(Link link, Table table, Key device) throws SQLException {
+  private Tally tally(Link link, Table table, Key device, Map<String, ValueType> sourceTypes)
+      throws SQLException {
     Tally tally = new Tally(rangeSeconds * precision.perSecond());
     List<Table.Column> fields = table.fields();
     StringJoiner select = new StringJoiner(", ");
@@ -191,11 +198,16 @@ public final class Verifier {
           for (int i = 0; i < fields.size(); i++) {
             long value = value(row, i + 1, fields.get(i));
             if (!row.wasNull()) {
-              long seed =
-                  table.narrow()
-                      ? Tally.seed(row.getString(fields.size() + 2), fields.get(i).valueType())
-                      : seeds[i];
-              tally.add(seed, time, value);
+              Table.Column field = fields.get(i);
+              String name = table.narrow() ? row.getString(fields.size() + 2) : field.id().name();
+              ValueType type = sourceTypes.getOrDefault(name, field.valueType());
+              if (type == field.valueType()) {
+                tally.add(table.narrow() ? Tally.seed(name, type) : seeds[i], time, value);
+              } else {
+                OptionalLong converted = AlteredValues.convert(value, field.valueType(), type);
+                ValueType compared = converted.isPresent() ? type : field.valueType();
+                tally.add(Tally.seed(name, compared), time, converted.orElse(value));
+              }
             }
           }
         },

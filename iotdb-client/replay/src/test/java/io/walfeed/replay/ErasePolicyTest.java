@@ -50,6 +50,18 @@ public class ErasePolicyTest {
   }
 
   @Test
+  public void hiddenTtlsStopACopyThatWouldEraseAndNoOther() {
+    ReplayException hidden = new ReplayException("hidden");
+    doubts = () -> new ErasePolicy.Doubts(Long.MIN_VALUE, false, hidden);
+    Copy copy = suspect("root.p.a.x", 1, 2);
+    assertEquals(UNEXPLAINED, policy(copy, "a").judge("x", 3));
+    assertEquals(
+        hidden, assertThrows(ReplayException.class, () -> policy(copy, "a").judge("x", 2)));
+    allowErase = true;
+    assertEquals(ERASE, policy(copy, "a").judge("x", 2));
+  }
+
+  @Test
   public void mergedCopiesEraseOnlyWhatEachCauseNames() {
     Copy merged = suspect("root.p.a.x", 1, 2).merge(suspect("root.p.b.*", 8, 9));
     assertEquals(ERASE, policy(merged, "a").judge("x", 2));

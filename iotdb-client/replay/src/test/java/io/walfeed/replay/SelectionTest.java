@@ -22,7 +22,8 @@ public class SelectionTest {
   }
 
   private static String databases(String key, String value) {
-    return among(of(key, value)::selectsDatabase, "root.p root.pp root.q.r root.__system");
+    return among(
+        of(key, value)::selectsDatabase, "root.p root.pp root.q.r root.__system root.__audit");
   }
 
   @Test
