@@ -13,7 +13,9 @@ import io.walfeed.client.Change;
 import io.walfeed.client.WalfeedConsumer;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Cells;
+import io.walfeed.it.support.Errors;
 import io.walfeed.it.support.Feed;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
@@ -25,6 +27,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.regex.Pattern;
 import org.apache.tsfile.enums.TSDataType;
 import org.apache.tsfile.utils.Binary;
 import org.junit.Before;
@@ -175,6 +178,22 @@ public class CommandsIT {
     assertMentions(run(5, "tail --topic nope"), "nope");
     environment = Map.of("WALFEED_PASSWORD", "wrong");
     assertMentions(run(4, "status"), "WALFEED_PASSWORD");
+  }
+
+  @Test
+  public void doctorAndTailSayWhatThisIotdbLacks() throws Exception {
+    String doctor = run(0, "doctor");
+    assertTrue(doctor, Pattern.compile("DataNode 1 +IoTDB \\d").matcher(doctor).find());
+    assertEquals(doctor, !Host.IOTDB.hasTableModel(), doctor.contains("has no table model"));
+    if (!Host.IOTDB.hasTableModel()) {
+      Errors.assertRefused(() -> iotdb.treeTopic("'database'='plant'"), "no table model");
+      return;
+    }
+    boolean lacksAttributes = !Host.IOTDB.logsAttributes();
+    assertEquals(doctor, lacksAttributes, doctor.contains("lacks the ATTRIBUTE columns"));
+    topic = iotdb.tableTopic("'database'='" + iotdb.tableDatabase() + "'");
+    String tail = run(0, "tail TOPIC --until-caught-up");
+    assertEquals(tail, lacksAttributes, tail.contains("ATTRIBUTE columns are not shown"));
   }
 
   @Test

@@ -21,6 +21,7 @@ import io.walfeed.client.WalfeedConsumer;
 import io.walfeed.client.WalfeedException.Kind;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Cells;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
@@ -99,8 +100,15 @@ public class ConsumerIT {
             + " (1, 'a', 'u', 'X1', true, -7, 9, 1.5, -2.25, 'süd', '', X'00ff', 5, '2024-02-29'),"
             + " (1, 'b', null, null, null, 8, null, null, 0.5, null, 'two', null, null, null)");
     List<Change> changes = drain(consumer);
+    boolean logged = Host.IOTDB.logsAttributes();
+    assertEquals(logged, clients.admin().releases().get(iotdb.node().id()).logsAttributes());
+    assertEquals(logged, inserts(changes).stream().anyMatch(i -> i.column("model") != null));
+    if (!logged) {
+      // So that the query has only what the feed can have.
+      iotdb.tableSql("ALTER TABLE m DROP COLUMN model");
+    }
     cells(changes).assertEquals(Cells.selectTables(iotdb.table(), tables));
-    assertEquals(14, cells(changes).written());
+    assertEquals(logged ? 14 : 13, cells(changes).written());
     assertTrue(changes.get(0).isTableModel() && consumer.describe().tableModel());
     assertEquals(tables, changes.get(0).database());
   }

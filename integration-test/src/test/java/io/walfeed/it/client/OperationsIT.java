@@ -182,7 +182,10 @@ public class OperationsIT {
       node.agent(false).start();
       assertMentions(
           assertPollFails(Kind.NO_AGENT, consumer), clients.address(), "walfeed install");
-      assertMentions(clients.run(1, "doctor"), "failed", "without the Walfeed agent");
+      String doctor = clients.run(1, "doctor --probe");
+      assertMentions(doctor, "failed", "without the Walfeed agent", "no DataNode was proved");
+      assertTrue(doctor, Pattern.compile("source +IoTDB \\d").matcher(doctor).find());
+      assertFalse(doctor, doctor.contains("subscription_enabled"));
       assertMentions(clients.run(1, "tail --topic " + topic), "without the Walfeed agent");
     } finally {
       node.kill();

@@ -5,6 +5,7 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 
 import com.google.gson.JsonParser;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import java.util.Locale;
@@ -29,7 +30,8 @@ public class UnmatchedTopicsIT {
   }
 
   private String tail(String topic) {
-    return run("tail --until-caught-up --format jsonl --topic " + topic);
+    return run("tail --until-caught-up --format jsonl --topic " + topic)
+        .replaceFirst("walfeed: warning: ATTRIBUTE columns .*\n", "");
   }
 
   private void assertUnmatched(String topic, String... parts) {
@@ -125,6 +127,19 @@ public class UnmatchedTopicsIT {
       assertUnmatched(glob, "matches no table", "regular expression", "meter_1");
       assertUnmatched(dotted, "matches no database");
       becomeUserWith();
+      if (Host.IOTDB.hasTablePrivileges()) {
+        iotdb.tableSql("GRANT SELECT ON ANY TO USER " + user);
+      }
     }
+    user = "root";
+    assertMentions(run("doctor"), "topic " + glob);
+  }
+
+  @Test
+  public void aDatabaseThatIsHiddenFromTheUserIsNotTakenForAMissingOne() throws Exception {
+    Host.assumeTablePrivileges();
+    String topic = iotdb.tableTopic("'database'='" + iotdb.tableDatabase() + "'");
+    becomeUserWith();
+    assertQuiet(topic);
   }
 }

@@ -25,7 +25,7 @@ final class TableTopicCheck {
 
   Optional<Unmatched> run() throws NoAnswerException {
     List<String> databases = new ArrayList<>(queries.table("SHOW DATABASES").firstColumn());
-    databases.remove("information_schema");
+    databases.removeAll(List.of("information_schema", "__audit"));
     NamePattern databasePattern = new NamePattern(attribute("database"));
     List<String> matched = databases.stream().filter(databasePattern::matches).toList();
     if (matched.isEmpty()) {

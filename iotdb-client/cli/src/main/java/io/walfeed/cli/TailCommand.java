@@ -1,6 +1,7 @@
 package io.walfeed.cli;
 
 import io.walfeed.client.Change;
+import io.walfeed.client.IotdbRelease;
 import io.walfeed.client.Position;
 import io.walfeed.client.RegionStream;
 import io.walfeed.client.SeekTarget;
@@ -111,6 +112,12 @@ final class TailCommand implements Callable<Integer> {
         .formatted(undrained, name);
   }
 
+  private boolean attributesAreLogged() {
+    try (WalfeedAdmin admin = WalfeedAdmin.connect(source.source())) {
+      return admin.releases().values().stream().allMatch(IotdbRelease::logsAttributes);
+    }
+  }
+
   private void warn(String message) {
     WalfeedCommand.report(spec.commandLine().getErr(), "warning: " + message);
   }
@@ -122,6 +129,9 @@ final class TailCommand implements Callable<Integer> {
       if (!unmatched.awaitsFirstWrite()) {
         warn(unmatched.message());
       }
+    }
+    if (info.tableModel() && !attributesAreLogged()) {
+      warn("ATTRIBUTE columns are not shown, because this IoTDB does not write them to its WAL");
     }
     PrintWriter out = spec.commandLine().getOut();
     ChangePrinter printer =

@@ -21,7 +21,6 @@ final class Connection implements AutoCloseable {
   // Status codes of later releases of IoTDB, which the library that we compile against lacks.
   private static final int ILLEGAL_PASSWORD = 820;
   private static final int USER_LOGIN_LOCKED = 822;
-  private static final int SUBSCRIPTION_NOT_ENABLED = 1912;
 
   private final InetSocketAddress endpoint;
   private final String address;
@@ -117,8 +116,7 @@ final class Connection implements AutoCloseable {
     }
     // The agent answers even where subscriptions are off. IoTDB's own message names a setting that
     // would not help.
-    if (response.status() == RequestType.STATUS_NO_AGENT
-        || response.status() == SUBSCRIPTION_NOT_ENABLED) {
+    if (RequestType.isFromStockNode(response.status())) {
       throw new WalfeedException(
           Kind.NO_AGENT,
           "the DataNode at "
