@@ -75,6 +75,9 @@ public class ReleaseIT {
       if (entry.endsWith("/pom.properties")) {
         bundled.add(Path.of(entry).getParent().getFileName().toString());
       }
+      if (entry.matches("io/walfeed/shaded/(?!bytebuddy/)\\w+/.*")) {
+        bundled.add(Path.of(entry).getName(3).toString());
+      }
       assertTrue(entry, !entry.endsWith(".class") || entry.startsWith("io/walfeed/"));
     }
     bundled.removeIf(name -> name.startsWith("walfeed-"));
