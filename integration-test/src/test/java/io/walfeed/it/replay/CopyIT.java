@@ -46,11 +46,18 @@ public class CopyIT {
               List.of(TSDataType.TEXT),
               List.<Object>of(text));
     }
+    iotdb.treeSql(
+        "INSERT INTO " + database + ".d(time, s3, n) VALUES (0, 'a', null), (2, null, 5)");
     Replays replays = new Replays(iotdb, iotdb.treeTopic("'path'='" + database + ".**'"), db.url());
     replays.catchUp("--copy-existing");
     db.assertRows(
-        "SELECT length(s0), length(s10) FROM " + database.substring("root.".length()),
-        "10000000|10000000");
+        "SELECT length(s0), length(s3), length(s10), n FROM "
+            + database.substring("root.".length())
+            + " ORDER BY time",
+        "null|1|null|null",
+        "10000000|10000000|10000000|null",
+        "null|null|null|5");
+    replays.assertEqual(13);
   }
 
   @Test

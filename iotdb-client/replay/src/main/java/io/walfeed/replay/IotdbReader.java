@@ -40,9 +40,17 @@ final class IotdbReader implements AutoCloseable {
    *
    * @param time the name of the time column, which a table can choose from 2.0.8
    * @param columns fields, and attributes if the feed has them too
-   * @param unbounded one of those can hold values of any length
+   * @param unbounded those of them that can hold values of any length
    */
-  record Shape(String time, List<ColumnId> tags, List<ColumnId> columns, boolean unbounded) {}
+  record Shape(String time, List<ColumnId> tags, List<ColumnId> columns, List<ColumnId> unbounded) {
+    /** Each column of any length alone, and the others together. */
+    List<List<ColumnId>> apart() {
+      List<ColumnId> bounded = columns.stream().filter(c -> !unbounded.contains(c)).toList();
+      return Stream.concat(Stream.of(bounded), unbounded.stream().map(List::of))
+          .filter(group -> !group.isEmpty())
+          .toList();
+    }
+  }
 
   private final IotdbSessions sessions;
   private final IotdbConnection connection;
@@ -181,7 +189,7 @@ final class IotdbReader implements AutoCloseable {
     String time = TIME;
     List<ColumnId> tags = new ArrayList<>();
     List<ColumnId> columns = new ArrayList<>();
-    boolean unbounded = false;
+    List<ColumnId> unbounded = new ArrayList<>();
     for (List<@Nullable String> row :
         rows("DESCRIBE " + sql(table), List.of("ColumnName", "Category", "DataType"))) {
       String name = requireNonNull(row.get(0));
@@ -192,7 +200,9 @@ final class IotdbReader implements AutoCloseable {
         time = name;
       } else if (category.equals("FIELD") || selection.hasAttributes) {
         columns.add(new ColumnId(ColumnId.Role.valueOf(category), name));
-        unbounded |= BINARY_TYPES.contains(requireNonNull(row.get(2)));
+        if (BINARY_TYPES.contains(requireNonNull(row.get(2)))) {
+          unbounded.add(columns.get(columns.size() - 1));
+        }
       }
     }
     return new Shape(time, tags, columns, unbounded);
@@ -202,7 +212,7 @@ final class IotdbReader implements AutoCloseable {
   Shape shape(Key device) {
     String path = device.path();
     List<ColumnId> columns = new ArrayList<>();
-    boolean unbounded = false;
+    List<ColumnId> unbounded = new ArrayList<>();
     for (List<@Nullable String> row :
         rows(
             "SHOW TIMESERIES " + sql(path) + ".*", List.of("Timeseries", "ViewType", "DataType"))) {
@@ -210,7 +220,9 @@ final class IotdbReader implements AutoCloseable {
       String measurement = nodes.get(nodes.size() - 1);
       if ("BASE".equals(row.get(1)) && selection.selectsMeasurement(path, measurement)) {
         columns.add(ColumnId.field(measurement));
-        unbounded |= BINARY_TYPES.contains(requireNonNull(row.get(2)));
+        if (BINARY_TYPES.contains(requireNonNull(row.get(2)))) {
+          unbounded.add(columns.get(columns.size() - 1));
+        }
       }
     }
     return new Shape(TIME, List.of(), columns, unbounded);
@@ -255,24 +267,33 @@ final class IotdbReader implements AutoCloseable {
       throws SQLException, InterruptedException {
     // IoTDB bounds the bytes of a block, but not those of an answer.
     int fetchRows =
-        shape.unbounded ? 1 : Math.min(FETCH_ROWS, FETCH_POINTS / (shape.columns.size() + 1) + 1);
+        !shape.unbounded.isEmpty()
+            ? 1
+            : Math.min(FETCH_ROWS, FETCH_POINTS / (shape.columns.size() + 1) + 1);
+    String doing = "reading " + table + ", device " + device;
+    // IoTDB 2.0.10 closes the connection rather than send a row that is larger than its limit on
+    // frames. A single value came in under that limit.
+    boolean apart = !shape.unbounded.isEmpty() && sessions.wasCutOff(doing);
     try {
-      IotdbConnection.Result result =
-          connection.query(select(table, device, shape, startTime, endTime), fetchRows);
-      ResultChunks chunks = new ResultChunks(result, table, device, shape);
+      ResultChunks chunks = new ResultChunks(table, device, shape);
+      for (List<ColumnId> columns : apart ? shape.apart() : List.of(shape.columns)) {
+        String select = select(table, device, shape, columns, startTime, endTime);
+        chunks.add(connection.query(select, fetchRows), columns);
+      }
       boolean more = true;
       while (more) {
         Rows rows = chunks.next();
         more = chunks.hasMore();
         more &= sink.accept(rows, !more);
       }
-      result.close();
+      chunks.close();
     } catch (TException | StatementExecutionException e) {
-      throw sessions.failure("reading " + table + ", device " + device, e);
+      throw sessions.failure(doing, e);
     }
   }
 
-  private static String select(TableId table, Key device, Shape shape, long start, long end) {
+  private static String select(
+      TableId table, Key device, Shape shape, List<ColumnId> asked, long start, long end) {
     StringJoiner where = new StringJoiner(" AND ", " WHERE ", "").setEmptyValue("");
     String time = shape.time.equals(TIME) ? TIME : Names.quote(shape.time);
     if (start != Long.MIN_VALUE) {
@@ -281,7 +302,7 @@ final class IotdbReader implements AutoCloseable {
     if (end != Long.MAX_VALUE) {
       where.add(time + " <= " + end);
     }
-    Stream<String> names = shape.columns.stream().map(ColumnId::name);
+    Stream<String> names = asked.stream().map(ColumnId::name);
     if (table.isTree()) {
       String columns = names.map(IotdbReader::backquote).collect(joining(", "));
       return "SELECT " + columns + " FROM " + sql(device.path()) + where;

@@ -36,6 +36,7 @@ final class IotdbSessions {
   private final Waits waits;
   private final AtomicInteger timeouts = new AtomicInteger();
   private final Set<String> refusedBefore = ConcurrentHashMap.newKeySet();
+  private final Set<String> cutOffBefore = ConcurrentHashMap.newKeySet();
 
   IotdbSessions(Source source, Waits waits) {
     this.source = source;
@@ -70,6 +71,12 @@ final class IotdbSessions {
   void succeeded() {
     timeouts.set(0);
     refusedBefore.clear();
+    cutOffBefore.clear();
+  }
+
+  /** Whether the connection was lost at an earlier attempt to do this. */
+  boolean wasCutOff(String doing) {
+    return cutOffBefore.contains(doing);
   }
 
   /** A {@link StartOver} if trying again may help, and otherwise a {@link ReplayException}. */
@@ -88,6 +95,8 @@ final class IotdbSessions {
     boolean timedOut = isTimeout(e);
     if (timedOut) {
       timeouts.incrementAndGet();
+    } else {
+      cutOffBefore.add(doing);
     }
     return new StartOver(
         failed + (timedOut ? "it did not answer in time" : e.getMessage()),

@@ -112,7 +112,8 @@ public final class Verifier {
   private Summary compare(
       IotdbSessions sessions, DataNodes nodes, Selection selection, Catalog catalog)
       throws SQLException, InterruptedException {
-    try (IotdbReader reader = new IotdbReader(sessions, nodes, selection)) {
+    IotdbReader reader = new IotdbReader(sessions, nodes, selection);
+    try {
       reader.requireFullView();
       List<Device> devices =
           Device.list(
@@ -122,17 +123,16 @@ public final class Verifier {
               database -> true,
               table -> true);
       for (Device device : devices) {
-        Tally source = new Tally(rangeSeconds * precision.perSecond());
         Map<String, ValueType> types = new HashMap<>();
-        device.read(
-            reader,
-            selection.startTime,
-            selection.endTime,
-            (rows, last) -> {
-              source.add(rows);
-              rows.columns().forEach(column -> types.put(column.id.name(), column.type));
-              return true;
-            });
+        Tally source;
+        try {
+          source = tally(reader, device, selection, types);
+        } catch (StartOver e) {
+          // A row may be too large for one answer, and is then read in parts.
+          reader.close();
+          reader = new IotdbReader(sessions, nodes, selection);
+          source = tally(reader, device, selection, types);
+        }
         Catalog.Mapped mapped = catalog.find(device.table());
         Tally target =
             mapped == null
@@ -142,7 +142,26 @@ public final class Verifier {
       }
       reader.requireFullView();
       return new Summary(devices.size(), points, differences);
+    } finally {
+      reader.close();
     }
+  }
+
+  /** Also notes the type that IoTDB gives each series. */
+  private Tally tally(
+      IotdbReader reader, Device device, Selection selection, Map<String, ValueType> types)
+      throws SQLException, InterruptedException {
+    Tally tally = new Tally(rangeSeconds * precision.perSecond());
+    device.read(
+        reader,
+        selection.startTime,
+        selection.endTime,
+        (rows, last) -> {
+          tally.add(rows);
+          rows.columns().forEach(column -> types.put(column.id.name(), column.type));
+          return true;
+        });
+    return tally;
   }
 
   /** Reports neighbouring ranges that differ as one. */
