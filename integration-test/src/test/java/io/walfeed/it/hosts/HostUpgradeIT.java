@@ -7,6 +7,7 @@ import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.Feed;
 import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
+import io.walfeed.it.support.RawConsumer;
 import io.walfeed.it.support.Rows;
 import io.walfeed.it.support.SharedSandbox;
 import io.walfeed.official.OfficialConsumer;
@@ -14,6 +15,7 @@ import io.walfeed.sandbox.Distribution;
 import io.walfeed.sandbox.Sandbox;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import org.junit.After;
 import org.junit.Rule;
 import org.junit.Test;
@@ -54,6 +56,11 @@ public class HostUpgradeIT {
     assertEquals(List.of(device + "@0"), ours.take(1));
     ours.close();
     theirs.close();
+    // IoTDB keeps a consumer that died, with the attributes of its release.
+    try (RawConsumer dead = new RawConsumer(iotdb.port()).login(Sandbox.USER, Sandbox.PASSWORD)) {
+      dead.handshake("theirs", "dead", Map.of());
+      dead.subscribe("t");
+    }
     Cells unread = Rows.write(iotdb.tree(), device, 1, 3);
     iotdb.treeSql("FLUSH");
     iotdb.treeSql("DELETE FROM " + device + ".* WHERE time = 1");

@@ -3,6 +3,7 @@ package io.walfeed.it.hosts;
 import static org.junit.Assert.assertEquals;
 
 import io.walfeed.it.support.Iotdb;
+import io.walfeed.it.support.Names;
 import io.walfeed.it.support.SharedSandbox;
 import io.walfeed.sandbox.Sandbox;
 import java.util.List;
@@ -17,7 +18,8 @@ public class PipeReceiverIT {
   @Test
   public void aDeleteThatAPipeBringsIsInTheFeed() throws Exception {
     String db = iotdb.treeDatabase();
-    OwnClient client = OwnClient.ofRoot(iotdb, "g", iotdb.treeTopic("'path'='" + db + ".**'"));
+    OwnClient client =
+        OwnClient.ofRoot(iotdb, Names.unique("g"), iotdb.treeTopic("'path'='" + db + ".**'"));
     try (Sandbox sender =
             SharedSandbox.builder("sender")
                 .agent(false)

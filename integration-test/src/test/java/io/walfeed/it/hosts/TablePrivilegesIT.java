@@ -121,4 +121,15 @@ public class TablePrivilegesIT {
     iotdb.tableSql("GRANT ROLE " + role + " TO " + user);
     new Feed().drain(subscribe(), written);
   }
+
+  @Test
+  public void aUserWhoIsDroppedGetsNothingMore() throws Exception {
+    grant("DATABASE " + db);
+    OwnClient client = join();
+
+    iotdb.tableSql("DROP USER " + user);
+    insert("t1", 1);
+
+    assertMentions(client.awaitDenial(), user);
+  }
 }

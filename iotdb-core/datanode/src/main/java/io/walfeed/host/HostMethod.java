@@ -52,6 +52,12 @@ enum HostMethod {
           Names.AUTHORITY, "checkFullPathOrPatternListPermission", "String,List,PrivilegeType"),
       new Signature(Names.AUTHORITY, "checkPatternPermission", "String,List,PrivilegeType"),
       new Signature(Names.AUTHORITY, "checkPatternPermission", "String,List,int")),
+  /** Throws for a user whom the ConfigNode does not know. */
+  READABLE_PATHS(
+      profile -> true,
+      "static PathPatternTree",
+      new Signature(Names.AUTHORITY, "getAuthorizedPathTree", "String,PrivilegeType"),
+      new Signature(Names.AUTHORITY, "getAuthorizedPathTree", "String,int")),
   TAG_COLUMNS(
       HostProfile::tableModel,
       "List",

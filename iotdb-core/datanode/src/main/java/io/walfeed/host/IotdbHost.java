@@ -22,6 +22,7 @@ import org.apache.iotdb.commons.auth.entity.PrivilegeType;
 import org.apache.iotdb.commons.cluster.NodeStatus;
 import org.apache.iotdb.commons.conf.CommonConfig;
 import org.apache.iotdb.commons.conf.CommonDescriptor;
+import org.apache.iotdb.commons.path.PartialPath;
 import org.apache.iotdb.consensus.ConsensusFactory;
 import org.apache.iotdb.db.auth.AuthorityChecker;
 import org.apache.iotdb.db.conf.IoTDBConfig;
@@ -116,12 +117,27 @@ final class IotdbHost implements Host {
 
   @Override
   public boolean mayRead(String user, String pathPattern) {
-    PrivilegeType read = PrivilegeType.READ_DATA;
-    boolean byOrdinal = HostMethod.REFUSED_PATTERNS.method().getParameterTypes()[2] == int.class;
-    Object refused =
-        HostMethod.REFUSED_PATTERNS.call(
-            null, user, List.of(IotdbSyntax.parse(pathPattern)), byOrdinal ? read.ordinal() : read);
-    return ((List<?>) refused).isEmpty();
+    List<PartialPath> paths = List.of(IotdbSyntax.parse(pathPattern));
+    try {
+      // The second call alone would refuse nothing to a user who has been dropped.
+      HostMethod.READABLE_PATHS.call(null, user, readDataFor(HostMethod.READABLE_PATHS));
+      Object refused =
+          HostMethod.REFUSED_PATTERNS.call(
+              null, user, paths, readDataFor(HostMethod.REFUSED_PATTERNS));
+      return ((List<?>) refused).isEmpty();
+    } catch (RuntimeException notVouchedFor) {
+      return false;
+    }
+  }
+
+  /**
+   * Earlier releases take a privilege's ordinal as the last argument, and later ones the constant.
+   */
+  private static Object readDataFor(HostMethod check) {
+    Class<?>[] parameters = check.method().getParameterTypes();
+    return parameters[parameters.length - 1] == int.class
+        ? PrivilegeType.READ_DATA.ordinal()
+        : PrivilegeType.READ_DATA;
   }
 
   @Override

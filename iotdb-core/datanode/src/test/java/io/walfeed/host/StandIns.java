@@ -20,6 +20,10 @@ final class StandIns {
   static StandInHost v204() {
     return new StandInHost()
         .withField(PRIVILEGE, "SELECT")
+        .withMethod(
+            AUTHORITY,
+            "static commons.path.PathPatternTree getAuthorizedPathTree(%s,%s)"
+                .formatted(STRING, PRIVILEGE))
         .withMethod(AUTHORITY, "static java.util.List checkPatternPermission" + PATTERNS)
         .withMethod(
             AUTHORITY,
