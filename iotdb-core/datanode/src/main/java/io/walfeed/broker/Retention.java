@@ -47,10 +47,7 @@ final class Retention {
   }
 
   void enforce() {
-    for (Path root : regions.roots()) {
-      // It may have been removed, and a folder that is not there shows no free space.
-      root.toFile().mkdirs();
-    }
+
     for (RegionLog log : regions.logs()) {
       try {
         log.restoreIfRemoved(clock.millis());
