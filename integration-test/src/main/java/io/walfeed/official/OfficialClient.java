@@ -47,9 +47,16 @@ public final class OfficialClient {
 
   /** Whether it has separate consumers for tree topics and table topics. */
   public boolean hasDialects() {
-    return loader.getResource(
-            CONSUMERS.replace('.', '/') + "table/SubscriptionTablePullConsumer.class")
-        != null;
+    return has(CONSUMERS + "table.SubscriptionTablePullConsumer");
+  }
+
+  /** Whether it knows the table model, which 1.3's does not. */
+  public boolean hasTables() {
+    return has("org.apache.iotdb.session.TableSession");
+  }
+
+  private boolean has(String className) {
+    return loader.getResource(className.replace('.', '/') + ".class") != null;
   }
 
   /** A consumer that logs in as root to the DataNode on this port of the sandbox's address. */

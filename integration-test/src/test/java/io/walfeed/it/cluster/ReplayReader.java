@@ -14,6 +14,7 @@ import java.util.Set;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
 import org.apache.tsfile.enums.TSDataType;
+import org.slf4j.LoggerFactory;
 
 /** A replay into a PostgreSQL database of its own. What it has read is what its table holds. */
 final class ReplayReader implements Reader {
@@ -31,6 +32,8 @@ final class ReplayReader implements Reader {
     this.database = postgres.createDatabase();
     this.group = group;
     this.options = new ReplayOptions(source, topic, postgres.url(database)).name(group).workers(2);
+    // Into clients.log, which has warnings only: a replay that is stuck says here what it retries.
+    options.log(line -> LoggerFactory.getLogger(ReplayReader.class).warn("{}: {}", group, line));
   }
 
   /** From the next start. */

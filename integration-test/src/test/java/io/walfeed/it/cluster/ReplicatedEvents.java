@@ -11,16 +11,14 @@ import io.walfeed.client.TopicInfo;
 import io.walfeed.client.WalfeedConsumer;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Iotdb;
+import io.walfeed.it.support.LoadableFile;
 import io.walfeed.it.support.Rows;
 import io.walfeed.it.support.Sql;
 import io.walfeed.sandbox.DataNode;
 import io.walfeed.sandbox.Sandbox;
-import java.io.File;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.tsfile.read.common.Path;
-import org.apache.tsfile.write.TsFileWriter;
 import org.apache.tsfile.write.record.Tablet;
 
 /** Each kind of change other than an insert, in one region that has two replicas. */
@@ -78,12 +76,7 @@ final class ReplicatedEvents {
 
   private void load() throws Exception {
     Tablet tablet = Rows.tablet(device, 100, 110);
-    File file = sandbox.dir().resolve("1-1-0-0.tsfile").toFile();
-    try (TsFileWriter writer = new TsFileWriter(file)) {
-      writer.registerTimeseries(new Path(device), tablet.getSchemas());
-      writer.writeTree(tablet);
-    }
-    iotdb.treeSql("LOAD '" + file + "'");
+    iotdb.treeSql("LOAD '" + LoadableFile.of(database, tablet, sandbox.dir()) + "'");
   }
 
   private void assertLastWriteShows() throws Exception {

@@ -4,9 +4,11 @@ import io.walfeed.it.support.Disk;
 import io.walfeed.it.support.Host;
 import io.walfeed.official.OfficialClient;
 import io.walfeed.sandbox.Checkout;
+import io.walfeed.sandbox.Distribution;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /**
@@ -19,7 +21,9 @@ public enum ClientRelease {
   V2_0_6("2.0.6"),
   V2_0_7("2.0.7"),
   /** The one in the distribution under test. */
-  OF_THE_HOST("the host's");
+  OF_THE_HOST("the host's"),
+  /** The one in the distribution that {@code -Dwalfeed.clientHome} names, such as a 1.3. */
+  OF_ANOTHER("another distribution's");
 
   private static final Path CLIENTS =
       Checkout.root().resolve("integration-test/target/official-clients");
@@ -31,28 +35,32 @@ public enum ClientRelease {
     this.version = version;
   }
 
-  /** Without a distribution, the host's own is 2.0.1-beta. */
-  static List<ClientRelease> distinct() {
-    return Stream.of(values())
-        .filter(release -> release != OF_THE_HOST || Host.IOTDB.home().isPresent())
-        .toList();
+  /** Those of this run. Without a distribution, the host's own is 2.0.1-beta. */
+  static List<ClientRelease> available() {
+    return Stream.of(values()).filter(one -> one.isPublished() || one.home().isPresent()).toList();
+  }
+
+  private boolean isPublished() {
+    return this != OF_THE_HOST && this != OF_ANOTHER;
+  }
+
+  private Optional<Path> home() {
+    return this == OF_THE_HOST
+        ? Host.IOTDB.home()
+        : Optional.ofNullable(System.getProperty("walfeed.clientHome"))
+            .flatMap(home -> Distribution.at(Path.of(home)).home());
   }
 
   /** Where its consumers must have been loaded from. */
   Path folder() {
-    return this == OF_THE_HOST
-        ? Host.IOTDB.home().orElseThrow().resolve("lib")
-        : CLIENTS.resolve(version);
+    return isPublished() ? CLIENTS.resolve(version) : home().orElseThrow().resolve("lib");
   }
 
   public synchronized OfficialClient client() {
     if (client == null) {
       ClientWarnings.install();
-      List<Path> jars = new ArrayList<>();
-      if (this == OF_THE_HOST) {
-        jars.addAll(OfficialClient.withoutLogging(Host.IOTDB.jars()));
-      } else {
-        jars.addAll(Disk.files(folder()));
+      List<Path> jars = new ArrayList<>(OfficialClient.withoutLogging(Disk.files(folder())));
+      if (isPublished()) {
         jars.addAll(Disk.files(CLIENTS.resolve("libraries")));
       }
       jars.addAll(Disk.files(CLIENTS.resolve("logging")));

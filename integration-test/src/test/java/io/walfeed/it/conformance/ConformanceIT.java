@@ -74,6 +74,17 @@ public class ConformanceIT {
     }
   }
 
+  /** The three kinds of client, which each read other bytes. A host is of its own client's kind. */
+  enum Generation {
+    V1_3,
+    BETA,
+    LATER;
+
+    static Generation of(OfficialClient client) {
+      return client.hasDialects() ? LATER : client.hasTables() ? BETA : V1_3;
+    }
+  }
+
   record Case(ClientRelease release, Topic topic, boolean table, boolean push) {
     boolean hostHasIt() {
       return (!table || Host.IOTDB.hasTableModel())
@@ -82,11 +93,12 @@ public class ConformanceIT {
 
     /** The matrix. What does not work must be refused. */
     boolean works() {
-      if (release == ClientRelease.OF_THE_HOST || (topic == Topic.INCREMENTAL && !table)) {
+      Generation client = Generation.of(release.client());
+      Generation host = Generation.of(OfficialClient.of(Host.IOTDB));
+      if (topic == Topic.INCREMENTAL && !table) {
         return true;
       }
-      boolean laterHost = OfficialClient.of(Host.IOTDB).hasDialects();
-      return laterHost ? release.client().hasDialects() : Host.IOTDB.hasTableModel();
+      return client == host || (client == Generation.LATER && host == Generation.BETA);
     }
 
     Iotdb iotdb() {
@@ -116,7 +128,7 @@ public class ConformanceIT {
   @Parameterized.Parameters(name = "{0}")
   public static List<Case> cases() {
     List<Case> cases = new ArrayList<>();
-    for (ClientRelease release : ClientRelease.distinct()) {
+    for (ClientRelease release : ClientRelease.available()) {
       for (Topic topic : List.of(Topic.INCREMENTAL, Topic.STOCK)) {
         for (boolean table : List.of(false, true)) {
           cases.add(new Case(release, topic, table, false));

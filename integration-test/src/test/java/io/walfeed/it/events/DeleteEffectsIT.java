@@ -7,17 +7,15 @@ import static org.junit.Assert.assertTrue;
 import io.walfeed.client.Change;
 import io.walfeed.client.Delete;
 import io.walfeed.client.Notice;
+import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.Iotdb;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
-import org.apache.iotdb.isession.SessionDataSet;
 import org.apache.iotdb.rpc.StatementExecutionException;
-import org.apache.tsfile.read.common.RowRecord;
 import org.junit.Rule;
 import org.junit.Test;
 
@@ -53,8 +51,6 @@ public class DeleteEffectsIT {
           "DELETE FROM DB.**.* WHERE time = 1",
           "DELETE FROM DB.** WHERE time = 2");
 
-  private record Point(String series, long time) {}
-
   @Rule public final Iotdb iotdb = new Iotdb();
 
   @Test
@@ -74,12 +70,12 @@ public class DeleteEffectsIT {
     int vanished = 0;
     for (String statement : STATEMENTS) {
       fill(db, flush);
-      Set<Point> before = points(db);
+      Set<Cells.Key> before = points(db);
       changes.next();
       iotdb.treeSql(statement.replace("DB", db));
-      Set<Point> after = points(db);
+      Set<Cells.Key> after = points(db);
       List<Change> told = changes.next();
-      for (Point point : before) {
+      for (Cells.Key point : before) {
         boolean deleted =
             told.stream()
                 .anyMatch(
@@ -125,26 +121,14 @@ public class DeleteEffectsIT {
     }
   }
 
-  private Set<Point> points(String db) throws Exception {
-    Set<Point> points = new HashSet<>();
-    try (SessionDataSet result = iotdb.tree().executeQueryStatement("SELECT ** FROM " + db)) {
-      List<String> columns = result.getColumnNames();
-      while (result.hasNext()) {
-        RowRecord row = result.next();
-        for (int i = 0; i < row.getFields().size(); i++) {
-          if (row.getFields().get(i).getDataType() != null) {
-            points.add(new Point(columns.get(i + 1), row.getTimestamp()));
-          }
-        }
-      }
-    }
-    return points;
+  private Set<Cells.Key> points(String db) throws Exception {
+    return Cells.selectTree(iotdb.tree(), db).keys();
   }
 
-  private static boolean covers(List<String> paths, long from, long to, Point point) {
-    String series = String.join("/", levels(point.series)) + "/";
-    return point.time >= from
-        && point.time <= to
+  private static boolean covers(List<String> paths, long from, long to, Cells.Key point) {
+    String series = String.join("/", levels(point.series())) + "/";
+    return point.time() >= from
+        && point.time() <= to
         && paths.stream()
             .anyMatch(
                 path ->
@@ -171,7 +155,7 @@ public class DeleteEffectsIT {
     String db = iotdb.treeDatabase();
     Changes changes = new Changes(iotdb, iotdb.treeTopic("'path'='" + db + ".**'"));
     fill(db, false);
-    Set<Point> before = points(db);
+    Set<Cells.Key> before = points(db);
     changes.next();
     iotdb.treeSql("DELETE TIMESERIES " + db + ".d.other_name");
     assertEquals(Set.of("delete from DB.d.other_name"), Set.copyOf(changes.nextAsText(db)));

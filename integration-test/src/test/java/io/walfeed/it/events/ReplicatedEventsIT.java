@@ -7,18 +7,17 @@ import io.walfeed.it.support.Await;
 import io.walfeed.it.support.ClassArchive;
 import io.walfeed.it.support.Disk;
 import io.walfeed.it.support.Iotdb;
+import io.walfeed.it.support.LoadableFile;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
 import io.walfeed.it.support.SharedSandbox;
 import io.walfeed.sandbox.DataNode;
 import io.walfeed.sandbox.Sandbox;
-import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import org.apache.iotdb.session.Session;
-import org.apache.tsfile.write.TsFileWriter;
 import org.apache.tsfile.write.record.Tablet;
 import org.junit.AfterClass;
 import org.junit.BeforeClass;
@@ -137,12 +136,7 @@ public class ReplicatedEventsIT {
     Changes changes = new Changes(iotdb, iotdb.treeTopic("'path'='" + db + ".**'"));
     for (DataNode taker : sandbox.dataNodes()) {
       Tablet tablet = Rows.tablet(db + ".d", 100, 200);
-      File file = new File(folder.newFolder(), "1-1-0-0.tsfile");
-      try (TsFileWriter writer = new TsFileWriter(file)) {
-        writer.registerTimeseries(
-            new org.apache.tsfile.read.common.Path(tablet.getDeviceId()), tablet.getSchemas());
-        writer.writeTree(tablet);
-      }
+      Path file = LoadableFile.of(db, tablet, folder.newFolder().toPath());
       try (Session session = taker.session()) {
         session.executeNonQueryStatement("LOAD '" + file + "'");
       }

@@ -10,11 +10,13 @@ import io.walfeed.it.events.Changes;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.Feed;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.RawConsumer;
 import io.walfeed.it.support.Rows;
 import io.walfeed.official.OfficialConsumer;
+import io.walfeed.sandbox.Distribution;
 import io.walfeed.sandbox.Sandbox;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -107,13 +109,18 @@ public class HostSafetyIT {
             "00020000000000000000", 2,
             "000000010000000000000000", 3,
             "0000000106", 5);
+    RawConsumer loggedIn = raw();
+    // Only a host that always serves subscriptions, and has no table privileges, needs no login.
+    boolean open =
+        Host.IOTDB.stockTopics() == Distribution.StockTopics.ALWAYS
+            && !Host.IOTDB.hasTablePrivileges();
     types.forEach(
-        (beginning, type) ->
-            assertRefused(
-                () ->
-                    anonymous.send(
-                        type, HexFormat.of().parseHex(beginning + "7fffff00" + "00".repeat(32))),
-                "Walfeed: malformed"));
+        (beginning, type) -> {
+          byte[] body = HexFormat.of().parseHex(beginning + "7fffff00" + "00".repeat(32));
+          assertRefused(
+              () -> anonymous.send(type, body), open ? "Walfeed: malformed" : "Walfeed: log in");
+          assertRefused(() -> loggedIn.send(type, body), "Walfeed: malformed");
+        });
     assertTrue(raw().handshake("g", "m".repeat(3 << 20), Map.of()).getMessage().length() < 200);
     Rows.write(iotdb.tree(), iotdb.treeDatabase() + ".d", 0, 1);
   }

@@ -149,8 +149,7 @@ public class KillIT {
     for (int device = 0; device < DEVICES; device++) {
       writeNext(iotdb.tree(), db);
     }
-    Cells selected =
-        Cells.queryTree(iotdb.tree(), "SELECT ** FROM " + db + " WHERE time >= " + from);
+    Cells selected = Cells.selectTree(iotdb.tree(), db, " WHERE time >= " + from);
     Await.until(
         "the consumer has all that SELECT returns",
         () -> live.pollAndCommit(consumer) && live.has(selected));

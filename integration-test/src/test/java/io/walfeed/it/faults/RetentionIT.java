@@ -166,6 +166,8 @@ public class RetentionIT {
     iotdb.subscribe(group, topic).close();
 
     Cells written = Backlog.write(SANDBOX, iotdb.tree(), db, 0, 4);
+    // The agent gives up no file that the host still has, since that would free nothing.
+    Backlog.awaitHostDeletion(SANDBOX, iotdb.tree(), db);
 
     Await.until("the files are given up", () -> SANDBOX.retainedBytes(db) < WAL_FILE_BYTES);
     Cells.selectTree(iotdb.tree(), db).assertEquals(written);

@@ -8,10 +8,12 @@ import static org.junit.Assert.assertEquals;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.Feed;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
 import io.walfeed.official.OfficialConsumer;
+import io.walfeed.sandbox.Distribution;
 import java.util.List;
 import java.util.Map;
 import org.junit.ClassRule;
@@ -42,7 +44,9 @@ public class UnfitHostIT {
     assertMentions(SANDBOX.node().log(), key);
     assertRefused(() -> iotdb.treeTopic("'path'='" + db + ".**'"), key, "lots");
     iotdb.assertSubscribeRefused(() -> iotdb.subscribe(group, topic), key, "lots");
-    iotdb.topic(iotdb.tree(), "'path'='" + db + ".**'");
+    if (Host.IOTDB.stockTopics() == Distribution.StockTopics.ALWAYS) {
+      iotdb.topic(iotdb.tree(), "'path'='" + db + ".**'");
+    }
     Cells written = Backlog.write(SANDBOX, iotdb.tree(), db, 0, 2);
     Backlog.awaitHostDeletion(SANDBOX, iotdb.tree(), db);
 
@@ -67,11 +71,18 @@ public class UnfitHostIT {
     Cells written = Backlog.write(SANDBOX, iotdb.tree(), db, 0, 2);
     Backlog.awaitHostDeletion(SANDBOX, iotdb.tree(), db);
     // Only the agent would refuse this key.
-    String stock = iotdb.treeTopic("'path'='" + db + ".**', 'unknown'='1'");
-    try (OfficialConsumer consumer = iotdb.subscribe(Names.unique("g"), stock)) {
-      new Feed().drain(consumer, written);
+    String attributes = "'path'='" + db + ".**', 'unknown'='1'";
+    if (Host.IOTDB.stockTopics() == Distribution.StockTopics.ALWAYS) {
+      String stock = iotdb.treeTopic(attributes);
+      try (OfficialConsumer consumer = iotdb.subscribe(Names.unique("g"), stock)) {
+        new Feed().drain(consumer, written);
+      }
+      iotdb.treeSql("DROP TOPIC " + stock);
+    } else {
+      // An agent that is off must leave the host's switch off too.
+      assertRefused(() -> iotdb.treeTopic(attributes), "1912");
+      Cells.selectTree(iotdb.tree(), db).assertEquals(written);
     }
-    iotdb.treeSql("DROP TOPIC " + stock);
     List<String> ours =
         SANDBOX
             .node()

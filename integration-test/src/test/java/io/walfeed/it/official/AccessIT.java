@@ -1,5 +1,6 @@
 package io.walfeed.it.official;
 
+import static io.walfeed.it.support.Errors.assertMentions;
 import static io.walfeed.it.support.Errors.assertRefused;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.junit.Assert.assertEquals;
@@ -9,6 +10,7 @@ import static org.junit.Assert.assertTrue;
 import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.Disk;
 import io.walfeed.it.support.Feed;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.RawConsumer;
@@ -29,6 +31,8 @@ import org.junit.Test;
 /** The host checks nothing on its subscription RPC; for incremental topics the agent must. */
 public class AccessIT {
   private static final String PASSWORD = "user_password";
+  private static final String GROUP_RECORD =
+      "org.apache.iotdb.commons.subscription.meta.consumer.ConsumerGroupMeta";
 
   @Rule public final Iotdb iotdb = new Iotdb();
   private final String group = Names.unique("g");
@@ -70,12 +74,23 @@ public class AccessIT {
     Cells written = Rows.write(iotdb.tree(), db + ".d", 0, 10);
     SubscriptionCommitContext held = new Feed().hold(consumer, written).get(0).getCommitContext();
 
-    iotdb.assertSubscribeRefused(() -> subscribeAs(other), group, "another user");
+    if (Host.IOTDB.mentions(GROUP_RECORD, "checkAuthorityBeforeJoinConsumerGroup")) {
+      // While a member is connected, this host itself turns other users away, at the handshake.
+      int logStart = iotdb.node().log().length();
+      assertRefused(() -> subscribeAs(other), "no available subscription providers");
+      assertMentions(iotdb.node().log().substring(logStart), group, "inconsistent username");
+    } else {
+      iotdb.assertSubscribeRefused(() -> subscribeAs(other), group, "another user");
+    }
     assertCannotActAs(consumer, raw().login(other, PASSWORD), owner, held, group);
 
     // The host forgets a group with its last member. The owner must be remembered.
     consumer.close();
-    iotdb.assertSubscribeRefused(() -> subscribeAs(other), group, "another user");
+    try (OfficialConsumer refused =
+        iotdb.consumerBuilder(group).login(other, PASSWORD).buildPullConsumer()) {
+      refused.open();
+      iotdb.assertSubscribeRefused(() -> refused.subscribe(topic), group, "another user");
+    }
     OfficialConsumer administrator = iotdb.subscribe(group, topic);
     new Feed().hold(administrator, written);
     administrator.close();

@@ -180,16 +180,24 @@ public class WriteFormsIT {
   @Test
   public void anEntryLargerThanASegmentAndTheClientsFrame() throws Exception {
     String db = iotdb.treeDatabase();
-    OfficialConsumer consumer = subscribeTo(db);
-    Tablet huge = Rows.blobs(db + ".d", 0, 66, 1 << 20);
-    Tablet next = Rows.blobs(db + ".d", 66, 67, 1);
+    OfficialConsumer.Builder builder = iotdb.consumerBuilder(Names.unique("g"));
+    int megabytes = 66;
+    if (Host.IOTDB.mentions(
+        "org.apache.iotdb.db.conf.IoTDBConfig", "getDefaultThriftMaxFrameSize")) {
+      // This host takes no request above a 64th of its heap, which is less than the client's frame.
+      megabytes = 40;
+      builder.set("thriftMaxFrameSize", 32 << 20);
+    }
+    OfficialConsumer consumer = iotdb.subscribe(builder, iotdb.treeTopic("'path'='" + db + ".**'"));
+    Tablet huge = Rows.blobs(db + ".d", 0, megabytes, 1 << 20);
+    Tablet next = Rows.blobs(db + ".d", megabytes, megabytes + 1, 1);
 
     iotdb.tree().insertTablet(huge);
     iotdb.tree().insertTablet(next);
 
     // SELECT's own answer would not fit in a frame.
     Feed feed = new Feed().drain(consumer, new Cells().add(huge).add(next));
-    assertEquals(Rows.times(0, 67), feed.times(db + ".d"));
+    assertEquals(Rows.times(0, megabytes + 1), feed.times(db + ".d"));
   }
 
   private OfficialConsumer subscribeTo(String db) throws Exception {

@@ -6,6 +6,7 @@ import java.util.Base64;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Predicate;
 import org.apache.iotdb.isession.SessionDataSet;
@@ -50,7 +51,22 @@ public final class Cells {
   /** Everything under a tree prefix, such as {@code root.db}. */
   public static Cells selectTree(Session session, String prefix)
       throws IoTDBConnectionException, StatementExecutionException {
-    return queryTree(session, "SELECT ** FROM " + prefix);
+    return selectTree(session, prefix, "");
+  }
+
+  /** The same, with a clause such as {@code " WHERE time > 5"}. */
+  public static Cells selectTree(Session session, String prefix, String where)
+      throws IoTDBConnectionException, StatementExecutionException {
+    if (Host.IOTDB.hasTableModel()) {
+      return queryTree(session, "SELECT ** FROM " + prefix + where);
+    }
+    // 1.3 orders the columns of an answer by a map, which our release of the session ignores.
+    Cells cells = new Cells();
+    for (String series : Sql.column(session, "SHOW TIMESERIES " + prefix + ".**", "Timeseries")) {
+      String belowRoot = series.substring("root.".length());
+      cells.addAll(queryTree(session, "SELECT " + belowRoot + " FROM root" + where));
+    }
+    return cells;
   }
 
   /** The result of a tree query for raw series. */
@@ -149,6 +165,10 @@ public final class Cells {
   public Cells removeIf(Predicate<Key> unwanted) {
     cells.keySet().removeIf(unwanted);
     return this;
+  }
+
+  public Set<Key> keys() {
+    return Set.copyOf(cells.keySet());
   }
 
   public int size() {
