@@ -5,6 +5,7 @@ import io.walfeed.wire.Generation;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,6 +14,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class ConsumerPairing {
   private static final String DIALECT = "sql-dialect";
+  private static final String HEARTBEAT_INTERVAL = "heartbeat-interval-ms";
   private static final String USER = "username";
   private static final String TABLE = "table";
 
@@ -52,6 +54,11 @@ final class ConsumerPairing {
         attributes.put(USER, host.currentUser());
       }
       attributes.putIfAbsent(DIALECT, Objects.requireNonNullElse(loginDialect, "tree"));
+    }
+    if (host.facts().consumers() != Generation.LEGACY) {
+      // 2.0.10 drops a consumer that it has not heard from for three heartbeats, and it does not
+      // hear our polls. An earlier client does not say how far apart its heartbeats are.
+      attributes.putIfAbsent(HEARTBEAT_INTERVAL, Long.toString(TimeUnit.DAYS.toMillis(1)));
     }
     return new Connection.Identity(
         group, consumer, generation, TABLE.equals(attributes.get(DIALECT)));

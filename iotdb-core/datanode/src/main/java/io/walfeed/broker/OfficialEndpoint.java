@@ -125,7 +125,10 @@ final class OfficialEndpoint {
     }
     parts.leave(connection);
     // The host remembers the identity even if it then fails.
-    connection.identity = pairing.admit(group, consumer, attributes);
+    Connection.Identity who = pairing.admit(group, consumer, attributes);
+    connection.identity = who;
+    // If this connection then fell silent, a later host would drop the other user's consumer.
+    subscriptionsOf(who).forEach(parts.access()::requireControl);
     return host.stock(HANDSHAKE, OfficialRequests.handshake(attributes));
   }
 

@@ -17,6 +17,8 @@ import net.bytebuddy.description.field.FieldDescription;
  * @param auditDatabases from 2.0.8, where reading them needs a privilege of its own
  * @param attributesInWal until 2.0.2
  * @param subscriptionSwitch from 2.0.5, and on the late 1.3 branch
+ * @param partialWildcards whether a delete finds flushed rows by a level such as {@code v*}; not on
+ *     1.3
  * @param consumers the dialect of the host's own subscription
  */
 record HostProfile(
@@ -25,6 +27,7 @@ record HostProfile(
     boolean auditDatabases,
     boolean attributesInWal,
     boolean subscriptionSwitch,
+    boolean partialWildcards,
     Generation consumers,
     HeartbeatForm heartbeat) {
   private static final String DB = "org.apache.iotdb.db.";
@@ -53,6 +56,8 @@ record HostProfile(
                 DB + "queryengine.plan.statement.crud.InsertBaseStatement",
                 "removeAttributeColumns"),
         host.hasField("org.apache.iotdb.rpc.TSStatusCode", "SUBSCRIPTION_NOT_ENABLED_ERROR"),
+        host.hasField(
+            "org.apache.iotdb.commons.path.PathPatternNode", "childrenNamesWithNonTrivialWildcard"),
         consumersOf(host, tableModel),
         heartbeatOf(host));
   }

@@ -1,5 +1,7 @@
 package io.walfeed.host;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import com.google.common.base.Splitter;
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.RequestType;
@@ -142,8 +144,15 @@ public final class Loads {
     List<String> paths =
         devices.size() > MOST_LOADED_DEVICES
             ? List.of(name.database() + ".**")
-            : devices.stream().map(device -> device + ".*").sorted().toList();
+            : devices.stream().map(device -> pathOf(device) + ".*").sorted().toList();
+    // A path that no topic can read would stop the region's queues at this notice.
+    paths.forEach(IotdbSyntax::parse);
     return List.of(notice(file, paths, null));
+  }
+
+  /** On 1.3 a device's text is not its path, but its bytes are. */
+  private static String pathOf(IDeviceID device) {
+    return Agent.profile().tableModel() ? device.toString() : new String(device.getBytes(), UTF_8);
   }
 
   private static Event notice(TsFileResource file, List<String> paths, @Nullable String table) {

@@ -6,6 +6,7 @@ import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.apache.iotdb.commons.path.PartialPath;
 import org.apache.iotdb.commons.path.PathPatternUtil;
 
@@ -33,7 +34,8 @@ final class TreeDeletes {
           deleted.add(path.getFullPath());
           uncertain.add(wholeDatabase.getFullPath());
         }
-      } else if (widened == nodes) {
+      } else if (widened == nodes
+          && (Agent.profile().partialWildcards() || !hasPartialWildcard(nodes))) {
         deleted.add(path.getFullPath());
       } else {
         uncertain.add(String.join(".", widened));
@@ -70,6 +72,11 @@ final class TreeDeletes {
       }
     }
     return widened;
+  }
+
+  private static boolean hasPartialWildcard(String[] nodes) {
+    return Stream.of(nodes)
+        .anyMatch(node -> node.contains("*") && !node.equals("*") && !node.equals("**"));
   }
 
   /** Then the series that is named does go, whatever goes with it. */

@@ -37,6 +37,8 @@ public class ConsumerPairingTest {
   private static final Map<String, String> OF_2_0_5 =
       Map.of("username", "root", "password", "secret", "sql-dialect", "tree");
 
+  private static final String HEARTBEAT = "heartbeat-interval-ms";
+
   @Rule public final TemporaryFolder folder = LiveRegion.quickFolder();
 
   private BrokerRig rig;
@@ -74,7 +76,7 @@ public class ConsumerPairingTest {
 
   private Map<String, String> storedAttributes() {
     Map<String, String> stored = ConsumerConfig.deserialize(rig.host.lastPassedOn).getAttribute();
-    stored.keySet().removeAll(List.of("group-id", "consumer-id"));
+    stored.keySet().removeAll(List.of("group-id", "consumer-id", HEARTBEAT));
     return stored;
   }
 
@@ -153,6 +155,32 @@ public class ConsumerPairingTest {
     assertEquals(Map.of("username", "ann", "sql-dialect", "tree"), storedAttributes());
     handshake("tree", Map.of("source.username", "root"));
     assertEquals(Map.of("username", "ann", "sql-dialect", "tree"), storedAttributes());
+  }
+
+  @Test
+  public void aLaterHostExpectsHeartbeatsOnlyAsOftenAsTheConsumerSays() throws IOException {
+    hostSpeaks(CURRENT, true);
+
+    handshake("tree", Map.of(HEARTBEAT, "30000"));
+    assertEquals(
+        30_000, ConsumerConfig.deserialize(rig.host.lastPassedOn).getLongOrDefault(HEARTBEAT, 0));
+    handshake("tree", OF_2_0_5);
+    assertEquals(
+        86_400_000,
+        ConsumerConfig.deserialize(rig.host.lastPassedOn).getLongOrDefault(HEARTBEAT, 0));
+  }
+
+  @Test
+  public void theHostNeverTakesAConnectionForAnotherUsersConsumer() throws IOException {
+    handshake("tree", Map.of());
+    assertServed("tree");
+    rig.host.user = "bob";
+    rig.host.passedOn.clear();
+
+    String refusal = handshake("tree", Map.of()).message();
+
+    assertTrue(refusal, refusal.contains("belongs to another user"));
+    assertEquals(List.of(), rig.host.passedOn);
   }
 
   @Test

@@ -45,14 +45,19 @@ public class HostCheckTest {
 
   @Test
   public void eachReleaseGetsItsProfileAndFits() {
-    assertFits(new StandInHost(), new HostProfile(true, false, false, true, false, LEGACY, TOPICS));
+    assertFits(
+        new StandInHost(), new HostProfile(true, false, false, true, false, true, LEGACY, TOPICS));
     assertFits(
         StandIns.v204(),
-        new HostProfile(true, true, false, false, false, CURRENT, TOPICS_AND_NODES));
-    assertFits(StandIns.v205(), new HostProfile(true, true, false, false, true, CURRENT, WHOLE));
-    assertFits(StandIns.v208(), new HostProfile(true, true, true, false, true, CURRENT, WHOLE));
-    assertFits(StandIns.v2010(), new HostProfile(true, true, true, false, true, CURRENT, WHOLE));
-    assertFits(StandIns.v13(), new HostProfile(false, false, false, false, true, TREE_ONLY, WHOLE));
+        new HostProfile(true, true, false, false, false, true, CURRENT, TOPICS_AND_NODES));
+    assertFits(
+        StandIns.v205(), new HostProfile(true, true, false, false, true, true, CURRENT, WHOLE));
+    assertFits(
+        StandIns.v208(), new HostProfile(true, true, true, false, true, true, CURRENT, WHOLE));
+    assertFits(
+        StandIns.v2010(), new HostProfile(true, true, true, false, true, true, CURRENT, WHOLE));
+    assertFits(
+        StandIns.v13(), new HostProfile(false, false, false, false, true, false, TREE_ONLY, WHOLE));
   }
 
   @Test

@@ -69,6 +69,7 @@ final class StandIns {
   static StandInHost v13() {
     return withSourcesAndSinks(withChangesOfMid2025(new StandInHost()))
         .withField(HEARTBEAT, "endPoints")
+        .withoutMember("commons.path.PathPatternNode", "childrenNamesWithNonTrivialWildcard")
         .withoutMember(
             "db.storageengine.dataregion.wal.buffer.WALEntryType", "RELATIONAL_DELETE_DATA_NODE")
         .withoutMember(
