@@ -183,7 +183,13 @@ public class ClusterIT {
       topology.awaitNoticedDown(id);
       assertRefused(RIG.client("too_new")::connect, "DataNode");
       Reader official = RIG.official(NEW, absentOld.group(), 2, Sandbox.USER, Sandbox.PASSWORD);
-      assertRefused(official::connect, "no available subscription providers");
+      if (Host.IOTDB.hasTableModel()) {
+        assertRefused(official::connect, "no available subscription providers");
+      } else {
+        // 1.3's ConfigNode reports success although it could not tell every DataNode.
+        official.connect();
+        official.disconnect();
+      }
       List<Reader> starting = List.of(absentClient, absentReplay);
       RIG.each(starting, Reader::connect);
       RIG.each(live, reader -> reader.readUntilItHas(meanwhile));

@@ -10,6 +10,7 @@ import io.walfeed.client.Position;
 import io.walfeed.client.TopicInfo;
 import io.walfeed.client.WalfeedConsumer;
 import io.walfeed.it.support.Await;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.LoadableFile;
 import io.walfeed.it.support.Rows;
@@ -18,6 +19,7 @@ import io.walfeed.sandbox.DataNode;
 import io.walfeed.sandbox.Sandbox;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import org.apache.tsfile.write.record.Tablet;
 
@@ -65,8 +67,11 @@ final class ReplicatedEvents {
           return consumer.describe().streams().isEmpty();
         });
 
+    List<String> expected = new ArrayList<>(List.of("a=1", "delete a", "a=2", "b=3"));
+    expected.addAll(Collections.nCopies(Host.deletesOfADroppedSeries(2), "delete b"));
+    expected.addAll(List.of("LOAD", "a=4", "drop"));
     assertEquals(
-        List.of("a=1", "delete a", "a=2", "b=3", "delete b", "LOAD", "a=4", "drop"),
+        expected,
         changes.stream().filter(c -> c.stream().region() == region).map(this::summary).toList());
   }
 

@@ -3,11 +3,13 @@ package io.walfeed.it.events;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
+import static org.junit.Assume.assumeTrue;
 
 import io.walfeed.client.Change;
 import io.walfeed.client.Delete;
 import io.walfeed.client.Notice;
 import io.walfeed.it.support.Cells;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import java.util.ArrayList;
 import java.util.List;
@@ -170,9 +172,9 @@ public class DeleteEffectsIT {
     iotdb.treeSql("INSERT INTO " + db + ".d (time, `a(`, v) VALUES (1, 1, 1)");
     changes.next();
     // IoTDB fails on the first name, which is no regular expression, and never gets to the second.
-    assertThrows(
-        StatementExecutionException.class,
-        () -> iotdb.treeSql("DELETE FROM DB.d.`a(`, DB.d.v WHERE time <= 5".replace("DB", db)));
+    String delete = "DELETE FROM DB.d.`a(`, DB.d.v WHERE time <= 5".replace("DB", db);
+    assumeTrue("IoTDB 1.3 does not refuse this delete", Host.IOTDB.hasTableModel());
+    assertThrows(StatementExecutionException.class, () -> iotdb.treeSql(delete));
     assertEquals(
         Set.of(
             "delete with an unknown effect in DB.d.v, through time 5",

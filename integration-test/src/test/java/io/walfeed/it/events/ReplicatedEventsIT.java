@@ -6,6 +6,7 @@ import static org.junit.Assert.assertEquals;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.ClassArchive;
 import io.walfeed.it.support.Disk;
+import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.LoadableFile;
 import io.walfeed.it.support.Names;
@@ -16,6 +17,8 @@ import io.walfeed.sandbox.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import org.apache.iotdb.session.Session;
 import org.apache.tsfile.write.record.Tablet;
@@ -93,14 +96,13 @@ public class ReplicatedEventsIT {
           node.name() + " has deleted the region",
           () -> Disk.files(node.walDir()).stream().noneMatch(f -> f.toString().contains(db)));
     }
-    assertEquals(
-        List.of(
-            "insert of 1 row into DB.d",
-            "delete from DB.d.v, from time 1, through time 1",
-            "delete from DB.d.w",
-            "insert of 1 row into DB.d",
-            "drop of database DB"),
-        changes.nextAsText(db));
+    List<String> expected =
+        new ArrayList<>(
+            List.of(
+                "insert of 1 row into DB.d", "delete from DB.d.v, from time 1, through time 1"));
+    expected.addAll(Collections.nCopies(Host.deletesOfADroppedSeries(2), "delete from DB.d.w"));
+    expected.addAll(List.of("insert of 1 row into DB.d", "drop of database DB"));
+    assertEquals(expected, changes.nextAsText(db));
   }
 
   @Test

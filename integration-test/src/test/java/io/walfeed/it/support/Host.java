@@ -28,6 +28,11 @@ public final class Host {
     return IOTDB.stockTopics() != Distribution.StockTopics.NEVER;
   }
 
+  /** How many deletes one DELETE TIMESERIES makes in a region: 1.3 has each replica run its own. */
+  public static int deletesOfADroppedSeries(int replicas) {
+    return IOTDB.hasTableModel() ? 1 : replicas;
+  }
+
   public static void assumeStockTopics() {
     assumeTrue("This IoTDB withholds its own topics", canHaveStockTopics());
   }
