@@ -79,7 +79,12 @@ public class ConsumerIT {
             + " (1, true, -7, 9223372036854775807, 1.5, -2.25, 'süd', '', X'00ff', 5, '2024-02-29'),"
             + " (2, null, 8, null, null, 0.5, null, 'two', null, null, null)");
     List<Change> changes = drain(consumer);
-    cells(changes).assertEquals(Cells.selectTree(iotdb.tree(), database));
+    Cells stored = new Cells();
+    // One at a time: this session mixes up the aligned series of a query that IoTDB 1.3 answers.
+    for (String series : "b i l f d t s x ts dt".split(" ")) {
+      stored.addAll(Cells.queryTree(iotdb.tree(), "SELECT " + series + " FROM " + device));
+    }
+    cells(changes).assertEquals(stored);
     assertEquals(13, cells(changes).written());
     assertEquals(device, inserts(changes).get(0).target());
     assertEquals(database, changes.get(0).database());

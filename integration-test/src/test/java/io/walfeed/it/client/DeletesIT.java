@@ -10,15 +10,15 @@ import io.walfeed.client.Notice;
 import io.walfeed.client.WalfeedConsumer;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Disk;
+import io.walfeed.it.support.HostTsFile;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
 import java.io.File;
 import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.tsfile.read.common.Path;
-import org.apache.tsfile.write.TsFileWriter;
 import org.apache.tsfile.write.record.Tablet;
 import org.junit.Rule;
 import org.junit.Test;
@@ -202,11 +202,8 @@ public class DeletesIT {
   public void aLoadedFileIsANoticeThatCoversItsRows() throws Exception {
     subscribeToTree(".**", "");
     Tablet tablet = Rows.tablet(database + ".d", 100, 200);
-    File file = new File(folder.getRoot(), "1-1-0-0.tsfile");
-    try (TsFileWriter writer = new TsFileWriter(file)) {
-      writer.registerTimeseries(new Path(tablet.getDeviceId()), tablet.getSchemas());
-      writer.writeTree(tablet);
-    }
+    Path file = HostTsFile.of(iotdb, database, tablet, folder.getRoot().toPath());
+    consumer.seekToEnd();
     Rows.write(iotdb.tree(), database + ".d", 0, 1);
     iotdb.treeSql("LOAD '" + file + "'");
     Rows.write(iotdb.tree(), database + ".d", 1, 2);

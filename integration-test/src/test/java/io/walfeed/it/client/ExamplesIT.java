@@ -93,7 +93,8 @@ public class ExamplesIT {
           String dataDir = iotdb.node().walDir().getParent().toString();
           String[] words = command.split(" ");
           Arrays.setAll(words, i -> words[i].replace("/opt/iotdb/data/datanode", dataDir));
-          clients.run(0, Map.of(), words);
+          // The DataNode may be freeing the files of an earlier test.
+          Await.untilAsserted(() -> clients.run(0, Map.of(), words));
         } else {
           clients.run(0, command);
         }

@@ -6,12 +6,11 @@ import static org.junit.Assert.assertFalse;
 
 import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.it.support.Host;
+import io.walfeed.it.support.HostTsFile;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Rows;
 import io.walfeed.sandbox.Ports;
-import java.io.File;
-import org.apache.tsfile.read.common.Path;
-import org.apache.tsfile.write.TsFileWriter;
+import java.nio.file.Path;
 import org.apache.tsfile.write.record.Tablet;
 import org.junit.Rule;
 import org.junit.Test;
@@ -195,15 +194,11 @@ public class ReplayIT {
   @Test
   public void aLoadedFileIsReadFromIotdb() throws Exception {
     Replays replays = treeTopic();
-    replays.catchUp();
-    write("d", 0, 110);
     Tablet tablet = Rows.tablet(database + ".d", 100, 200);
     tablet.addValue(0, 0, -1L);
-    File file = new File(folder.getRoot(), "1-1-0-0.tsfile");
-    try (TsFileWriter writer = new TsFileWriter(file)) {
-      writer.registerTimeseries(new Path(tablet.getDeviceId()), tablet.getSchemas());
-      writer.writeTree(tablet);
-    }
+    Path file = HostTsFile.of(iotdb, database, tablet, folder.getRoot().toPath());
+    replays.catchUp();
+    write("d", 0, 110);
     iotdb.treeSql("LOAD '" + file + "'");
     assertMentions(replays.catchUp(), "because a TsFile was loaded");
     replays.assertEqual(200);
