@@ -144,6 +144,8 @@ public class StartScriptsIT {
             "PATH=" + System.getenv("PATH"),
             "JAVA_HOME=" + JAVA_HOME,
             "IOTDB_CONF=" + conf,
+            // IoTDB takes names that are not ASCII only if its ConfigNode runs in UTF-8 too.
+            "CONFIGNODE_JMX_OPTS=-Dfile.encoding=UTF-8",
             "bash",
             home.resolve("sbin/start-" + node + ".sh").toString()));
   }

@@ -8,6 +8,7 @@ import io.walfeed.it.support.Host;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
+import io.walfeed.it.support.Sql;
 import java.util.ArrayList;
 import java.util.List;
 import org.junit.Rule;
@@ -177,12 +178,18 @@ public class ErasureIT {
     db.execute(
         "INSERT INTO %s (device, time, \"x-y\") VALUES ('%s.h', 'epoch'::timestamptz + '3 ms', 3)"
             .formatted(table, database));
-    // IoTDB reads the name as a regular expression, and deletes both series.
+    // IoTDB 2.0 reads the name as a regular expression, and deletes both series.
     for (int time : new int[] {1, 9}) {
       iotdb.treeSql("DELETE FROM %s.h.`x.y` WHERE time = %d".formatted(database, time));
     }
-    assertMentions(replays.catchUp(), "Erased ", " erased");
-    db.assertRows("SELECT \"x.y\", \"x-y\" FROM " + table + " ORDER BY time", "null|3", "5|5");
+    String rows = "SELECT \"x.y\", \"x-y\" FROM " + table + " ORDER BY time";
+    if (Sql.rows(iotdb.tree(), "SELECT `x-y` FROM " + database + ".h").size() == 1) {
+      assertMentions(replays.catchUp(), "Erased ", " erased");
+      db.assertRows(rows, "null|3", "5|5");
+    } else {
+      assertMentions(replays.catchUp(), "Left 1 row");
+      db.assertRows(rows, "null|1", "null|3", "5|5", "null|9");
+    }
   }
 
   private static String[] with(String[] flags, String more) {
