@@ -183,12 +183,11 @@ public class ClusterIT {
       topology.awaitNoticedDown(id);
       assertRefused(RIG.client("too_new")::connect, "DataNode");
       Reader official = RIG.official(NEW, absentOld.group(), 2, Sandbox.USER, Sandbox.PASSWORD);
-      if (Host.IOTDB.hasTableModel()) {
-        assertRefused(official::connect, "no available subscription providers");
-      } else {
-        // 1.3's ConfigNode reports success although it could not tell every DataNode.
+      if (configNodeTakesARetryForSuccess()) {
         official.connect();
         official.disconnect();
+      } else {
+        assertRefused(official::connect, "no available subscription providers");
       }
       List<Reader> starting = List.of(absentClient, absentReplay);
       RIG.each(starting, Reader::connect);
@@ -213,6 +212,14 @@ public class ClusterIT {
     assertEquals(List.of(false, true), crossed.stream().map(Change::isLate).toList());
     assertEquals("the older write", id, crossed.get(1).stream().node());
     RIG.each(absent, Reader::disconnect);
+  }
+
+  /** Some ConfigNodes end a procedure, as a success, when a step that failed names no next one. */
+  private static boolean configNodeTakesARetryForSuccess() {
+    String procedures = "org.apache.iotdb.confignode.procedure.impl.";
+    return Host.IOTDB.mentions(procedures + "StateMachineProcedure", "not set next state")
+        && !Host.IOTDB.mentions(
+            procedures + "subscription.AbstractOperateSubscriptionProcedure", "getCurrentState");
   }
 
   /** Found by where its newest write went. */
