@@ -1,6 +1,7 @@
 package io.walfeed.it.replay;
 
 import io.walfeed.it.support.Iotdb;
+import io.walfeed.it.support.Sql;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -49,6 +50,9 @@ abstract class RandomChanges {
 
   /** Inserts rows of time, a and b. It may fill in their nulls. */
   abstract void insert(int device, Long[][] rows) throws Exception;
+
+  /** All that IoTDB returns. */
+  abstract List<Map<String, String>> select() throws Exception;
 
   /** Deletes from this device, and perhaps from others. */
   abstract void delete(int device, long from, long to) throws Exception;
@@ -130,6 +134,11 @@ abstract class RandomChanges {
     }
 
     @Override
+    List<Map<String, String>> select() throws Exception {
+      return Sql.rows(iotdb.tree(), "SELECT ** FROM " + database);
+    }
+
+    @Override
     void insert(int device, Long[][] rows) throws Exception {
       iotdb.treeSql(
           "INSERT INTO %s(time, a, b) VALUES (%s), (%s)"
@@ -164,6 +173,11 @@ abstract class RandomChanges {
     @Override
     List<String> key(int device) {
       return Oracle.device("d" + device);
+    }
+
+    @Override
+    List<Map<String, String>> select() throws Exception {
+      return Sql.rows(iotdb.table(), "SELECT * FROM " + database + "." + table);
     }
 
     @Override

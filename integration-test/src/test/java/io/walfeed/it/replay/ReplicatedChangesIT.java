@@ -20,6 +20,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -28,14 +29,18 @@ import java.util.stream.Stream;
 import org.apache.iotdb.session.Session;
 import org.junit.AfterClass;
 import org.junit.BeforeClass;
+import org.junit.FixMethodOrder;
 import org.junit.Rule;
 import org.junit.Test;
+import org.junit.runners.MethodSorters;
 
 /**
  * Random changes on two DataNodes with two replicas, replayed from one {@code --source}. Every
  * delete reaches both nodes, and the second must not erase what was written after it. {@code
  * -Dwalfeed.seed=N} tries other changes.
  */
+// The probe comes last, as it makes IoTDB move the leaders.
+@FixMethodOrder(MethodSorters.NAME_ASCENDING)
 public class ReplicatedChangesIT {
   private static final int SEEDS = 3;
   private static final int STEPS = 60;
@@ -45,6 +50,9 @@ public class ReplicatedChangesIT {
 
   @Rule public final Iotdb iotdb = new Iotdb(() -> cluster);
   @Rule public final Database db = new Database();
+
+  /** What each topic's replays have said, for the report of a failure. */
+  private final Map<RandomChanges, String> printed = new ConcurrentHashMap<>();
 
   @BeforeClass
   public static void startCluster() {
@@ -85,8 +93,13 @@ public class ReplicatedChangesIT {
     awaitReplicas(markers);
     catchUp(all);
     for (RandomChanges changes : all) {
-      changes.oracle.assertHeldBy(db, changes.table);
-      changes.oracle.assertNewestHeldBy(db, changes.table + "_latest");
+      try {
+        changes.oracle.assertHeldBy(db, changes.table);
+        changes.oracle.assertNewestHeldBy(db, changes.table + "_latest");
+      } catch (AssertionError e) {
+        String source = "\nIoTDB has " + changes.select() + "\n";
+        throw new AssertionError(e.getMessage() + source + printed.get(changes), e);
+      }
     }
   }
 
@@ -130,7 +143,10 @@ public class ReplicatedChangesIT {
     List<Callable<String>> runs = new ArrayList<>();
     for (RandomChanges changes : all) {
       Replays replays = new Replays(iotdb, changes.topic, db.url());
-      runs.add(() -> replays.catchUp("--latest", "--workers", "2"));
+      runs.add(
+          () ->
+              printed.merge(
+                  changes, replays.catchUp("--latest", "--workers", "2"), String::concat));
     }
     ExecutorService threads = Executors.newCachedThreadPool();
     try {
