@@ -2,6 +2,7 @@ package io.walfeed.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.walfeed.common.BigEndian;
 import java.nio.ByteBuffer;
 import java.time.LocalDate;
 import java.util.Arrays;
@@ -79,25 +80,25 @@ public final class Column {
   /** Reads an INT32, or a DATE as stored: the number yyyymmdd. */
   public int getInt(int row) {
     boolean fits = type == TSDataType.INT32 || type == TSDataType.DATE;
-    return BigEndian.intAt(data, slot(row, Integer.BYTES, fits, "getInt"));
+    return BigEndian.getInt(data, slot(row, Integer.BYTES, fits, "getInt"));
   }
 
   /** Reads an INT64 or a TIMESTAMP. */
   public long getLong(int row) {
     boolean fits = type == TSDataType.INT64 || type == TSDataType.TIMESTAMP;
-    return BigEndian.longAt(data, slot(row, Long.BYTES, fits, "getLong"));
+    return BigEndian.getLong(data, slot(row, Long.BYTES, fits, "getLong"));
   }
 
   /** Reads a FLOAT. */
   public float getFloat(int row) {
     int at = slot(row, Float.BYTES, type == TSDataType.FLOAT, "getFloat");
-    return Float.intBitsToFloat(BigEndian.intAt(data, at));
+    return Float.intBitsToFloat(BigEndian.getInt(data, at));
   }
 
   /** Reads a DOUBLE. */
   public double getDouble(int row) {
     int at = slot(row, Double.BYTES, type == TSDataType.DOUBLE, "getDouble");
-    return Double.longBitsToDouble(BigEndian.longAt(data, at));
+    return Double.longBitsToDouble(BigEndian.getLong(data, at));
   }
 
   /**
@@ -106,27 +107,27 @@ public final class Column {
    * @throws java.time.DateTimeException if the number stored is not in the calendar
    */
   public LocalDate getDate(int row) {
-    int date = BigEndian.intAt(data, slot(row, Integer.BYTES, type == TSDataType.DATE, "getDate"));
+    int date = BigEndian.getInt(data, slot(row, Integer.BYTES, type == TSDataType.DATE, "getDate"));
     return LocalDate.of(date / 10_000, date / 100 % 100, date % 100);
   }
 
   /** Decodes a TEXT, STRING or BLOB as UTF-8. Bytes that are not UTF-8 become U+FFFD. */
   public String getString(int row) {
     int at = cell(row, "getString");
-    return new String(data, at + Integer.BYTES, BigEndian.intAt(data, at), UTF_8);
+    return new String(data, at + Integer.BYTES, BigEndian.getInt(data, at), UTF_8);
   }
 
   /** Copies the bytes of a TEXT, STRING or BLOB. */
   public byte[] getBytes(int row) {
     int at = cell(row, "getBytes");
     int start = at + Integer.BYTES;
-    return Arrays.copyOfRange(data, start, start + BigEndian.intAt(data, at));
+    return Arrays.copyOfRange(data, start, start + BigEndian.getInt(data, at));
   }
 
   /** A read-only view of the bytes of a TEXT, STRING or BLOB, without a copy. */
   public ByteBuffer getBuffer(int row) {
     int at = cell(row, "getBuffer");
-    return ByteBuffer.wrap(data, at + Integer.BYTES, BigEndian.intAt(data, at))
+    return ByteBuffer.wrap(data, at + Integer.BYTES, BigEndian.getInt(data, at))
         .slice()
         .asReadOnlyBuffer();
   }

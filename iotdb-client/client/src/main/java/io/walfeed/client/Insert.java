@@ -1,5 +1,6 @@
 package io.walfeed.client;
 
+import io.walfeed.common.BigEndian;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -47,7 +48,7 @@ public final class Insert extends Change {
 
   /** The row's timestamp, in the cluster's precision. */
   public long time(int row) {
-    return BigEndian.longAt(data, timesAt + Long.BYTES * Objects.checkIndex(row, rows));
+    return BigEndian.getLong(data, timesAt + Long.BYTES * Objects.checkIndex(row, rows));
   }
 
   /** The columns written, without time. The list cannot be changed. */

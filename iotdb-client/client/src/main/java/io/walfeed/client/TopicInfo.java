@@ -49,4 +49,9 @@ public record TopicInfo(
     return !missingNodes.contains(stream.node())
         && streams.stream().noneMatch(range -> range.stream.equals(stream));
   }
+
+  /** Which databases and tables the topic selects, if it is of the table model. */
+  public TableFilter tableFilter() {
+    return TableFilter.of(attributes);
+  }
 }

@@ -2,18 +2,18 @@ package io.walfeed.broker;
 
 import io.walfeed.config.Setting;
 import io.walfeed.config.Settings;
+import io.walfeed.io.Clocks;
+import io.walfeed.log.LogContext;
+import io.walfeed.log.RegionLog;
+import io.walfeed.log.RegionTap;
+import io.walfeed.log.Regions;
 import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.queue.QueueContext;
 import io.walfeed.topic.Topic;
 import io.walfeed.topic.TopicAttributes;
-import io.walfeed.wal.Clocks;
-import io.walfeed.wal.LogContext;
 import io.walfeed.wal.ReadCounters;
-import io.walfeed.wal.RegionLog;
-import io.walfeed.wal.RegionTap;
-import io.walfeed.wal.Regions;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -212,12 +212,12 @@ public final class Broker {
     parts.subscriptions().all().forEach(Subscription::saveQuietly);
   }
 
-  public Connection connect() {
-    return new Connection(new OutgoingReply(memory.readers, memory.pool));
+  public ClientSession connect() {
+    return new ClientSession(new OutgoingReply(memory.readers, memory.pool));
   }
 
   /** The reply's memory is held until {@link OutgoingReply#finished}, or the next request. */
-  public Reply handle(Connection connection, short type, ByteBuffer body) {
+  public Reply handle(ClientSession connection, short type, ByteBuffer body) {
     connection.reply().finished();
     Reply reply =
         RequestType.isOurs(type)
@@ -229,7 +229,7 @@ public final class Broker {
     return reply;
   }
 
-  public void disconnected(Connection connection) {
+  public void disconnected(ClientSession connection) {
     connection.reply().finished();
     parts.leave(connection);
   }
@@ -308,7 +308,7 @@ public final class Broker {
 
   /** This DataNode is leaving the cluster, and its WAL with it. */
   public void awaitDrained() throws InterruptedException, IOException {
-    new Departure(parts).awaitDrained();
+    new RemovalDrain(parts).awaitDrained();
   }
 
   /** Of every group, whoever owns it. */

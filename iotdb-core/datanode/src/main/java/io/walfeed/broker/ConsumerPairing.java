@@ -1,7 +1,7 @@
 package io.walfeed.broker;
 
 import io.walfeed.protocol.Failure;
-import io.walfeed.wire.Generation;
+import io.walfeed.transcode.ConsumerDialect;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
@@ -32,14 +32,14 @@ final class ConsumerPairing {
   }
 
   private boolean hostKeepsUsers() {
-    return host.facts().consumers() == Generation.CURRENT;
+    return host.facts().consumers() == ConsumerDialect.CURRENT;
   }
 
   /** Tells who the consumer is, and changes its attributes to those that the host should get. */
-  Connection.Identity admit(
+  ClientSession.Identity admit(
       String group, String consumer, Map<String, @Nullable String> attributes) {
     String loginDialect = host.loginDialect();
-    Generation generation = generationOf(attributes, loginDialect);
+    ConsumerDialect generation = generationOf(attributes, loginDialect);
     Host.StoredLogin stored = hostKeepsUsers() ? host.storedLogin(group) : null;
     // The host would log a password, and store it in clear on the ConfigNode. But it admits to a
     // group only the login that the members have, which may be from before the agent or an upgrade.
@@ -55,29 +55,29 @@ final class ConsumerPairing {
       }
       attributes.putIfAbsent(DIALECT, Objects.requireNonNullElse(loginDialect, "tree"));
     }
-    if (host.facts().consumers() != Generation.LEGACY) {
+    if (host.facts().consumers() != ConsumerDialect.LEGACY) {
       // 2.0.10 drops a consumer that it has not heard from for three heartbeats, and it does not
       // hear our polls. An earlier client does not say how far apart its heartbeats are.
       attributes.putIfAbsent(HEARTBEAT_INTERVAL, Long.toString(TimeUnit.DAYS.toMillis(1)));
     }
-    return new Connection.Identity(
+    return new ClientSession.Identity(
         group, consumer, generation, TABLE.equals(attributes.get(DIALECT)));
   }
 
   /** 2.0.3 names its user, and 2.0.4 also its dialect. */
-  private static Generation generationOf(
+  private static ConsumerDialect generationOf(
       Map<String, @Nullable String> attributes, @Nullable String loginDialect) {
     if (attributes.containsKey(DIALECT)) {
-      return Generation.CURRENT;
+      return ConsumerDialect.CURRENT;
     }
     if (loginDialect == null) {
-      return Generation.TREE_ONLY;
+      return ConsumerDialect.TREE_ONLY;
     }
-    return attributes.containsKey(USER) ? Generation.CURRENT : Generation.LEGACY;
+    return attributes.containsKey(USER) ? ConsumerDialect.CURRENT : ConsumerDialect.LEGACY;
   }
 
   /** A topic that does not exist is left for the host to report. */
-  void requireServable(Connection.Identity who, String topic) {
+  void requireServable(ClientSession.Identity who, String topic) {
     if (!topics.exists(topic)) {
       return;
     }
@@ -85,7 +85,7 @@ final class ConsumerPairing {
       requireStockServable(who, topic);
     }
     boolean tableTopic = topics.isTableModel(topic);
-    if (tableTopic && who.generation() == Generation.TREE_ONLY) {
+    if (tableTopic && who.generation() == ConsumerDialect.TREE_ONLY) {
       throw refusal(
           "topic %s is of the table model, which a consumer of IoTDB 1.3 cannot read; use a client of 2.0"
               .formatted(topic));
@@ -97,11 +97,11 @@ final class ConsumerPairing {
     }
   }
 
-  private void requireStockServable(Connection.Identity who, String topic) {
+  private void requireStockServable(ClientSession.Identity who, String topic) {
     if (!host.facts().iotdb().stockTopics()) {
       throw refusal("no consumer can read topic " + topic + ": " + Topics.STOCK_TOPICS_OFF);
     }
-    Generation hosts = host.facts().consumers();
+    ConsumerDialect hosts = host.facts().consumers();
     if (who.generation() != hosts && !upgradesStockMessages(who)) {
       throw refusal(
           ("topic %s is not incremental, so IoTDB writes its messages itself, and a consumer of %s would misread them;"
@@ -111,8 +111,9 @@ final class ConsumerPairing {
   }
 
   /** The one case in which the agent converts what the host has written. */
-  boolean upgradesStockMessages(Connection.Identity who) {
-    return host.facts().consumers() == Generation.LEGACY && who.generation() == Generation.CURRENT;
+  boolean upgradesStockMessages(ClientSession.Identity who) {
+    return host.facts().consumers() == ConsumerDialect.LEGACY
+        && who.generation() == ConsumerDialect.CURRENT;
   }
 
   private static Refusal refusal(String reason) {

@@ -1,9 +1,9 @@
 package io.walfeed.broker;
 
+import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
-import io.walfeed.wal.RegionLog;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;

@@ -3,7 +3,7 @@ package io.walfeed.broker;
 import com.google.common.util.concurrent.Striped;
 import io.walfeed.config.Setting;
 import io.walfeed.protocol.Failure;
-import io.walfeed.queue.Shape;
+import io.walfeed.queue.BatchSpec;
 import io.walfeed.topic.Topic;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -190,7 +190,7 @@ final class Groups {
         returned.add(subscription);
       }
       for (Member member : subscription.members()) {
-        if (member.format == Shape.Format.TABLETS && !subscribers.contains(member.id)) {
+        if (member.format == BatchSpec.Format.TABLETS && !subscribers.contains(member.id)) {
           subscription.leave(member);
         }
       }

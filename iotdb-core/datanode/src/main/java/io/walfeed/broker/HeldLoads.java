@@ -1,7 +1,7 @@
 package io.walfeed.broker;
 
+import io.walfeed.log.EventIntent;
 import io.walfeed.protocol.Event;
-import io.walfeed.wal.EventIntent;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Queue;

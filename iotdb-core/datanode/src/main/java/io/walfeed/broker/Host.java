@@ -1,9 +1,9 @@
 package io.walfeed.broker;
 
+import io.walfeed.endpoint.official.HeartbeatForm;
 import io.walfeed.protocol.Replies;
 import io.walfeed.topic.Syntax;
-import io.walfeed.wire.Generation;
-import io.walfeed.wire.HeartbeatForm;
+import io.walfeed.transcode.ConsumerDialect;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -31,7 +31,7 @@ public interface Host {
       int walBufferBytes,
       int largestFrameBytes,
       Replies.Iotdb iotdb,
-      Generation consumers,
+      ConsumerDialect consumers,
       HeartbeatForm heartbeat,
       List<String> problems) {}
 

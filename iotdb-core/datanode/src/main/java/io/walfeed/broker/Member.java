@@ -1,7 +1,7 @@
 package io.walfeed.broker;
 
+import io.walfeed.queue.BatchSpec;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
-import io.walfeed.queue.Shape;
 import java.util.IdentityHashMap;
 import java.util.Map;
 import java.util.Set;
@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 /** One connection's presence in a group. Only that connection's thread polls through it. */
 final class Member {
   final String id;
-  final Shape.Format format;
+  final BatchSpec.Format format;
   final Set<Subscription> subscriptions = new CopyOnWriteArraySet<>();
   volatile long lastPollMs;
 
@@ -31,7 +31,7 @@ final class Member {
   private volatile boolean listening;
   private volatile boolean news;
 
-  Member(String id, Shape.Format format, long nowMs) {
+  Member(String id, BatchSpec.Format format, long nowMs) {
     this.id = id;
     this.format = format;
     this.lastPollMs = nowMs;

@@ -1,5 +1,7 @@
 package io.walfeed.broker;
 
+import io.walfeed.log.RegionLog;
+import io.walfeed.log.RegionTap;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.Feature;
@@ -8,13 +10,11 @@ import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.protocol.Requests;
 import io.walfeed.protocol.StreamId;
+import io.walfeed.queue.BatchSpec;
 import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.MemoryBudget;
-import io.walfeed.queue.Shape;
 import io.walfeed.topic.Topic;
-import io.walfeed.wal.RegionLog;
-import io.walfeed.wal.RegionTap;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -51,7 +51,7 @@ final class NativeEndpoint {
     this.seeks = new Seeks(parts);
   }
 
-  Reply handle(Connection connection, short code, ByteBuffer body) {
+  Reply handle(ClientSession connection, short code, ByteBuffer body) {
     try {
       parts.access().user();
       RequestType type = RequestType.of(code);
@@ -81,7 +81,7 @@ final class NativeEndpoint {
     }
   }
 
-  private List<ByteBuffer> answer(Connection connection, RequestType type, ByteBuffer body)
+  private List<ByteBuffer> answer(ClientSession connection, RequestType type, ByteBuffer body)
       throws IOException {
     return switch (type) {
       case HELLO -> one(hello.get());
@@ -171,12 +171,12 @@ final class NativeEndpoint {
         parts.cluster().removedNodes(subscription));
   }
 
-  private Replies.Joined join(Connection connection, Requests.Join request) throws IOException {
+  private Replies.Joined join(ClientSession connection, Requests.Join request) throws IOException {
     Limits.requireName("member", request.member());
     List<Topic> topics = request.topics().stream().distinct().map(parts.topics()::require).toList();
     topics.forEach(parts.access()::requireRead);
     parts.leave(connection);
-    Member member = new Member(request.member(), Shape.Format.CHANGES, parts.nowMs());
+    Member member = new Member(request.member(), BatchSpec.Format.CHANGES, parts.nowMs());
     connection.member = member;
     try {
       for (Topic topic : topics) {

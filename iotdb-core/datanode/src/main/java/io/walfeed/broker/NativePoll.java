@@ -1,18 +1,18 @@
 package io.walfeed.broker;
 
 import io.walfeed.config.Setting;
+import io.walfeed.log.RegionLog;
+import io.walfeed.log.RegionTap;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.Requests;
+import io.walfeed.queue.BatchSpec;
 import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.Delivery;
-import io.walfeed.queue.Shape;
-import io.walfeed.wal.RegionLog;
-import io.walfeed.wal.RegionTap;
-import io.walfeed.wire.Payload;
+import io.walfeed.transcode.Payload;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -32,7 +32,7 @@ final class NativePoll {
     this.memberTimeoutMs = parts.settings().get(Setting.ACK_TIMEOUT_IN_MS);
   }
 
-  List<ByteBuffer> poll(Connection connection, Requests.Poll request) {
+  List<ByteBuffer> poll(ClientSession connection, Requests.Poll request) {
     Member member = connection.member;
     Requests.Join joined = connection.joined;
     if (member == null || joined == null) {
@@ -103,15 +103,16 @@ final class NativePoll {
   }
 
   private List<Poller.Gathered> gather(
-      Connection connection, Member member, Requests.Join joined, Requests.Poll request) {
+      ClientSession connection, Member member, Requests.Join joined, Requests.Poll request) {
     if (request.maxBytes() <= 0) {
       return List.of();
     }
     long waitMs = Math.min(request.maxWaitMs(), Math.min(LONGEST_WAIT_MS, memberTimeoutMs / 2));
     long enough =
         Math.max(1, Math.min(request.maxBytes(), parts.replyBytes()) - parts.batchBytes());
-    Shape shape =
-        new Shape(Shape.Format.CHANGES, parts.batchBytes(), Feature.parse(joined.features()));
+    BatchSpec shape =
+        new BatchSpec(
+            BatchSpec.Format.CHANGES, parts.batchBytes(), Feature.parse(joined.features()));
     Poller.Order order = new Poller.Order(shape, enough, waitMs, 0, false);
     List<Poller.Gathered> batches =
         parts.poller().poll(member, () -> assignedTo(member), order, connection.reply());

@@ -2,9 +2,9 @@ package io.walfeed.broker;
 
 import io.walfeed.config.Setting;
 import io.walfeed.config.Settings;
+import io.walfeed.io.BufferPool;
+import io.walfeed.log.PendingWindow;
 import io.walfeed.queue.MemoryBudget;
-import io.walfeed.wal.BufferPool;
-import io.walfeed.wal.PendingWindow;
 import io.walfeed.wal.SegmentCache;
 import java.time.InstantSource;
 

@@ -1,13 +1,13 @@
 package io.walfeed.broker;
 
+import io.walfeed.endpoint.official.CommitContext;
+import io.walfeed.endpoint.official.OfficialFraming;
+import io.walfeed.endpoint.official.OfficialRequests;
 import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.Replies;
+import io.walfeed.queue.BatchSpec;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
-import io.walfeed.queue.Shape;
 import io.walfeed.topic.Topic;
-import io.walfeed.wire.CommitContext;
-import io.walfeed.wire.OfficialFraming;
-import io.walfeed.wire.OfficialRequests;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -53,8 +53,8 @@ final class OfficialEndpoint {
     this.polls = new OfficialPoll(parts, pairing);
   }
 
-  Reply handle(Connection connection, short type, ByteBuffer body) {
-    Connection.Identity who = connection.identity;
+  Reply handle(ClientSession connection, short type, ByteBuffer body) {
+    ClientSession.Identity who = connection.identity;
     try {
       if (pairing.needsLogin()) {
         parts.access().user();
@@ -102,7 +102,7 @@ final class OfficialEndpoint {
     }
   }
 
-  private Reply handshake(Connection connection, ByteBuffer body) {
+  private Reply handshake(ClientSession connection, ByteBuffer body) {
     Map<String, @Nullable String> attributes = OfficialRequests.handshake(body);
 
     String group = Objects.requireNonNullElseGet(attributes.get(GROUP_ID), GeneratedIds::next);
@@ -118,21 +118,21 @@ final class OfficialEndpoint {
           Failure.Code.BAD_REQUEST,
           "group names that start with " + Registration.GROUP_PREFIX + " are reserved");
     }
-    Connection.Identity before = connection.identity;
+    ClientSession.Identity before = connection.identity;
     if (before != null) {
       // The host drops the consumer that the connection was before.
       subscriptionsOf(before).forEach(parts.access()::requireControl);
     }
     parts.leave(connection);
     // The host remembers the identity even if it then fails.
-    Connection.Identity who = pairing.admit(group, consumer, attributes);
+    ClientSession.Identity who = pairing.admit(group, consumer, attributes);
     connection.identity = who;
     // If this connection then fell silent, a later host would drop the other user's consumer.
     subscriptionsOf(who).forEach(parts.access()::requireControl);
     return host.stock(HANDSHAKE, OfficialRequests.handshake(attributes));
   }
 
-  private List<Subscription> subscriptionsOf(Connection.Identity who) {
+  private List<Subscription> subscriptionsOf(ClientSession.Identity who) {
     Set<String> topics = host.subscribedTopics(who.group(), who.consumer());
     return parts.subscriptions().ofGroup(who.group()).stream()
         .filter(subscription -> topics.contains(subscription.key().topic()))
@@ -150,13 +150,13 @@ final class OfficialEndpoint {
   }
 
   /** The group exists on every DataNode before the host hears of the subscription. */
-  private Reply subscribe(Connection.Identity who, ByteBuffer body) throws IOException {
+  private Reply subscribe(ClientSession.Identity who, ByteBuffer body) throws IOException {
     Set<String> names = OfficialRequests.topics(body);
     names.forEach(name -> pairing.requireServable(who, name));
     List<Topic> topics =
         names.stream().filter(parts.topics()::isIncremental).map(parts.topics()::require).toList();
     topics.forEach(parts.access()::requireRead);
-    Member applicant = new Member(UUID.randomUUID().toString(), Shape.Format.TABLETS, 0);
+    Member applicant = new Member(UUID.randomUUID().toString(), BatchSpec.Format.TABLETS, 0);
     List<Subscription> created = new ArrayList<>();
     boolean subscribed = false;
     try {
@@ -181,7 +181,7 @@ final class OfficialEndpoint {
   }
 
   /** Members leave when the ConfigNode announces the change, which every DataNode hears. */
-  private Reply unsubscribe(Connection.Identity who, ByteBuffer body) {
+  private Reply unsubscribe(ClientSession.Identity who, ByteBuffer body) {
     Set<String> topics = OfficialRequests.topics(body);
     subscriptionsOf(who).stream()
         .filter(subscription -> topics.contains(subscription.key().topic()))
@@ -189,7 +189,7 @@ final class OfficialEndpoint {
     return host.stock(UNSUBSCRIBE, body);
   }
 
-  private Reply close(Connection connection, Connection.Identity who, ByteBuffer body) {
+  private Reply close(ClientSession connection, ClientSession.Identity who, ByteBuffer body) {
     parts.leave(connection);
     // Whoever has taken another user's consumer id goes without unsubscribing that consumer.
     return subscriptionsOf(who).stream().allMatch(parts.access()::controls)
@@ -197,7 +197,7 @@ final class OfficialEndpoint {
         : Reply.ok(List.of());
   }
 
-  private Reply commit(Connection.Identity who, ByteBuffer body) {
+  private Reply commit(ClientSession.Identity who, ByteBuffer body) {
     OfficialRequests.Commit commit = OfficialRequests.commit(body);
     Map<String, Subscription> opened = new HashMap<>();
     List<CommitContext> stock = new ArrayList<>();

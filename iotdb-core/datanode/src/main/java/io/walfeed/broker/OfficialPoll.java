@@ -3,14 +3,14 @@ package io.walfeed.broker;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.walfeed.config.Setting;
+import io.walfeed.endpoint.official.CommitContext;
+import io.walfeed.endpoint.official.OfficialFraming;
+import io.walfeed.endpoint.official.OfficialRequests;
+import io.walfeed.log.RegionName;
 import io.walfeed.protocol.Failure;
-import io.walfeed.queue.Shape;
+import io.walfeed.queue.BatchSpec;
 import io.walfeed.topic.Topic;
-import io.walfeed.wal.RegionName;
-import io.walfeed.wire.CommitContext;
-import io.walfeed.wire.Generation;
-import io.walfeed.wire.OfficialFraming;
-import io.walfeed.wire.OfficialRequests;
+import io.walfeed.transcode.ConsumerDialect;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
@@ -40,7 +40,7 @@ final class OfficialPoll {
     this.host = parts.host();
   }
 
-  Reply poll(Connection connection, Connection.Identity who, ByteBuffer body) {
+  Reply poll(ClientSession connection, ClientSession.Identity who, ByteBuffer body) {
     OfficialRequests.Poll request = OfficialRequests.poll(body);
     Set<String> subscribed = host.subscribedTopics(who.group(), who.consumer());
     // The consumer's id may have subscribed from another release, or before IoTDB was upgraded.
@@ -101,10 +101,10 @@ final class OfficialPoll {
     return Reply.ok(messages);
   }
 
-  private Member memberOf(Connection connection, Connection.Identity who) {
-    if (connection.member == null || connection.member.format != Shape.Format.TABLETS) {
+  private Member memberOf(ClientSession connection, ClientSession.Identity who) {
+    if (connection.member == null || connection.member.format != BatchSpec.Format.TABLETS) {
       parts.leave(connection);
-      connection.member = new Member(who.consumer(), Shape.Format.TABLETS, parts.nowMs());
+      connection.member = new Member(who.consumer(), BatchSpec.Format.TABLETS, parts.nowMs());
     }
     return connection.member;
   }
@@ -119,7 +119,7 @@ final class OfficialPoll {
     return sources;
   }
 
-  private void reportFailure(Connection connection, List<Subscription> subscriptions) {
+  private void reportFailure(ClientSession connection, List<Subscription> subscriptions) {
     for (Subscription subscription : subscriptions) {
       String failure = subscription.anyFailure();
       if (failure != null) {
@@ -131,7 +131,7 @@ final class OfficialPoll {
 
   private Poller.Order order(
       OfficialRequests.Poll request,
-      Connection.Identity who,
+      ClientSession.Identity who,
       Member member,
       List<Subscription> subscriptions,
       boolean besideStock,
@@ -143,9 +143,12 @@ final class OfficialPoll {
     // Each idle DataNode costs the consumer a sleep, so a visit here must be worth the round.
     boolean inCluster = parts.cluster().hasSeveralNodes();
     long enough = inCluster ? parts.replyBytes() : (long) BATCHES_IN_A_REPLY * batchBytes;
-    Shape shape =
-        new Shape(
-            Shape.Format.TABLETS, batchBytes, Set.of(), who.generation() != Generation.TREE_ONLY);
+    BatchSpec shape =
+        new BatchSpec(
+            BatchSpec.Format.TABLETS,
+            batchBytes,
+            Set.of(),
+            who.generation() != ConsumerDialect.TREE_ONLY);
     if (!stockMessages.isEmpty()) {
       return new Poller.Order(shape, Math.min(room, enough), 0, 0, false);
     }
@@ -166,7 +169,7 @@ final class OfficialPoll {
     return result;
   }
 
-  private ByteBuffer frame(Poller.Gathered gathered, Generation generation) {
+  private ByteBuffer frame(Poller.Gathered gathered, ConsumerDialect generation) {
     GroupKey key = gathered.source().subscription().key();
     RegionName region = gathered.source().queue().log().name();
     Host.Facts facts = host.facts();
@@ -182,7 +185,7 @@ final class OfficialPoll {
             gathered.delivery().id()));
   }
 
-  private Reply stock(Connection.Identity who, ByteBuffer body) {
+  private Reply stock(ClientSession.Identity who, ByteBuffer body) {
     Reply reply = host.stock(OfficialEndpoint.POLL, body);
     if (!reply.isOk() || !pairing.upgradesStockMessages(who)) {
       return reply;

@@ -1,7 +1,7 @@
 package io.walfeed.broker;
 
+import io.walfeed.io.BufferPool;
 import io.walfeed.queue.MemoryBudget;
-import io.walfeed.wal.BufferPool;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

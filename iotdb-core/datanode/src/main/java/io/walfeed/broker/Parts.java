@@ -1,11 +1,11 @@
 package io.walfeed.broker;
 
 import io.walfeed.config.Settings;
+import io.walfeed.io.Clocks;
+import io.walfeed.log.RegionLog;
+import io.walfeed.log.Regions;
 import io.walfeed.protocol.StreamId;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
-import io.walfeed.wal.Clocks;
-import io.walfeed.wal.RegionLog;
-import io.walfeed.wal.Regions;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,7 +42,7 @@ record Parts(
     return queue != null && streamOf(queue.log()).equals(stream) ? queue : null;
   }
 
-  void leave(Connection connection) {
+  void leave(ClientSession connection) {
     Member member = connection.member;
     connection.member = null;
     connection.joined = null;

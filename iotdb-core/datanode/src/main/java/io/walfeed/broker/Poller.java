@@ -1,8 +1,8 @@
 package io.walfeed.broker;
 
+import io.walfeed.queue.BatchSpec;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.Delivery;
-import io.walfeed.queue.Shape;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -31,7 +31,7 @@ final class Poller {
    * @param readMs how long to go on reading a backlog that has yielded nothing so far
    * @param fillUp go on reading for that long even with some batches in hand
    */
-  record Order(Shape shape, long enoughBytes, long holdMs, long readMs, boolean fillUp) {}
+  record Order(BatchSpec shape, long enoughBytes, long holdMs, long readMs, boolean fillUp) {}
 
   private final Prefetcher prefetcher;
 

@@ -1,10 +1,10 @@
 package io.walfeed.broker;
 
+import io.walfeed.io.CheckedFile;
+import io.walfeed.log.RegionLog;
+import io.walfeed.log.RegionName;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.CommitState;
-import io.walfeed.wal.CheckedFile;
-import io.walfeed.wal.RegionLog;
-import io.walfeed.wal.RegionName;
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;

@@ -1,5 +1,8 @@
 package io.walfeed.broker;
 
+import io.walfeed.log.RegionLog;
+import io.walfeed.log.RegionTap;
+import io.walfeed.log.RetainedRange;
 import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.protocol.Replies;
@@ -7,9 +10,6 @@ import io.walfeed.protocol.Requests;
 import io.walfeed.protocol.StreamId;
 import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
-import io.walfeed.wal.RegionLog;
-import io.walfeed.wal.RegionTap;
-import io.walfeed.wal.RetainedRange;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;

@@ -1,6 +1,8 @@
 package io.walfeed.broker;
 
 import com.google.common.util.concurrent.Uninterruptibles;
+import io.walfeed.log.RegionLog;
+import io.walfeed.log.RetainedRange;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.LogPosition;
@@ -8,8 +10,6 @@ import io.walfeed.protocol.Replies;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.MemoryBudget;
 import io.walfeed.queue.QueueCounts;
-import io.walfeed.wal.RegionLog;
-import io.walfeed.wal.RetainedRange;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;

@@ -1,6 +1,7 @@
 package io.walfeed.broker;
 
 import io.walfeed.config.Setting;
+import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.CommitState;
@@ -8,7 +9,6 @@ import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.MemoryBudget;
 import io.walfeed.queue.QueueContext;
 import io.walfeed.topic.Topic;
-import io.walfeed.wal.RegionLog;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -1,15 +1,15 @@
 package io.walfeed.broker;
 
+import io.walfeed.log.RegionLog;
+import io.walfeed.log.RegionTap;
+import io.walfeed.log.Regions;
+import io.walfeed.log.RetainedRange;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.MemoryBudget;
 import io.walfeed.queue.QueueContext;
 import io.walfeed.topic.Topic;
-import io.walfeed.wal.RegionLog;
-import io.walfeed.wal.RegionTap;
-import io.walfeed.wal.Regions;
-import io.walfeed.wal.RetainedRange;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;

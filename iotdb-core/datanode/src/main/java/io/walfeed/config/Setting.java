@@ -1,9 +1,10 @@
 package io.walfeed.config;
 
-import static io.walfeed.config.Quantity.BYTES;
-import static io.walfeed.config.Quantity.COUNT;
-import static io.walfeed.config.Quantity.MILLISECONDS;
+import static io.walfeed.common.Quantity.BYTES;
+import static io.walfeed.common.Quantity.COUNT;
+import static io.walfeed.common.Quantity.MILLISECONDS;
 
+import io.walfeed.common.Quantity;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 

@@ -1,7 +1,7 @@
 package io.walfeed.host;
 
+import io.walfeed.log.RegionTap;
 import io.walfeed.protocol.Event;
-import io.walfeed.wal.RegionTap;
 import java.util.List;
 import net.bytebuddy.asm.Advice;
 import org.apache.iotdb.commons.consensus.DataRegionId;

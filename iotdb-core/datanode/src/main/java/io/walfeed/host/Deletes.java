@@ -1,9 +1,9 @@
 package io.walfeed.host;
 
+import io.walfeed.log.EventIntent;
+import io.walfeed.log.RegionTap;
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.RequestType;
-import io.walfeed.wal.EventIntent;
-import io.walfeed.wal.RegionTap;
 import java.util.List;
 import net.bytebuddy.asm.Advice;
 import org.apache.iotdb.common.rpc.thrift.TSStatus;

@@ -1,9 +1,9 @@
 package io.walfeed.host;
 
 import io.walfeed.broker.Broker;
+import io.walfeed.log.RegionName;
+import io.walfeed.log.RegionTap;
 import io.walfeed.protocol.Event;
-import io.walfeed.wal.RegionName;
-import io.walfeed.wal.RegionTap;
 import java.util.List;
 import java.util.function.Function;
 import org.apache.iotdb.db.storageengine.dataregion.DataRegion;

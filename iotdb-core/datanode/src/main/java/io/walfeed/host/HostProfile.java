@@ -1,7 +1,7 @@
 package io.walfeed.host;
 
-import io.walfeed.wire.Generation;
-import io.walfeed.wire.HeartbeatForm;
+import io.walfeed.endpoint.official.HeartbeatForm;
+import io.walfeed.transcode.ConsumerDialect;
 import java.util.Set;
 import net.bytebuddy.description.field.FieldDescription;
 
@@ -28,7 +28,7 @@ record HostProfile(
     boolean attributesInWal,
     boolean subscriptionSwitch,
     boolean partialWildcards,
-    Generation consumers,
+    ConsumerDialect consumers,
     HeartbeatForm heartbeat) {
   private static final String DB = "org.apache.iotdb.db.";
   private static final String PRIVILEGES = "org.apache.iotdb.commons.auth.entity.PrivilegeType";
@@ -72,13 +72,13 @@ record HostProfile(
     host.requireField(WAL_FORMATS, "V2");
   }
 
-  private static Generation consumersOf(HostClasses host, boolean tableModel) {
+  private static ConsumerDialect consumersOf(HostClasses host, boolean tableModel) {
     if (!tableModel) {
-      return Generation.TREE_ONLY;
+      return ConsumerDialect.TREE_ONLY;
     }
     return host.hasMethod(SUBSCRIPTION + "payload.poll.TabletsPayload", "getTabletsWithDBInfo")
-        ? Generation.CURRENT
-        : Generation.LEGACY;
+        ? ConsumerDialect.CURRENT
+        : ConsumerDialect.LEGACY;
   }
 
   private static HeartbeatForm heartbeatOf(HostClasses host) {

@@ -3,7 +3,7 @@ package io.walfeed.host;
 import io.walfeed.broker.Broker;
 import io.walfeed.broker.DaemonThreads;
 import io.walfeed.config.Settings;
-import io.walfeed.wal.Clocks;
+import io.walfeed.io.Clocks;
 import java.io.FileNotFoundException;
 import java.io.IOException;
 import java.io.InputStream;

@@ -3,11 +3,11 @@ package io.walfeed.host;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.base.Splitter;
+import io.walfeed.log.EventIntent;
+import io.walfeed.log.RegionName;
+import io.walfeed.log.RegionTap;
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.RequestType;
-import io.walfeed.wal.EventIntent;
-import io.walfeed.wal.RegionName;
-import io.walfeed.wal.RegionTap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;

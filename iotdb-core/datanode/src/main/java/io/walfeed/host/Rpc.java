@@ -1,7 +1,7 @@
 package io.walfeed.host;
 
 import io.walfeed.broker.Broker;
-import io.walfeed.broker.Connection;
+import io.walfeed.broker.ClientSession;
 import io.walfeed.broker.Reply;
 import io.walfeed.protocol.RequestType;
 import java.nio.ByteBuffer;
@@ -20,7 +20,7 @@ import org.jspecify.annotations.Nullable;
 /** Hands {@code pipeSubscribe} to the broker. The host gives each connection a thread. */
 public final class Rpc {
   private static final short ACK = 0;
-  private static final ThreadLocal<@Nullable Connection> CONNECTION = new ThreadLocal<>();
+  private static final ThreadLocal<@Nullable ClientSession> CONNECTION = new ThreadLocal<>();
 
   private static final ThreadLocal<@Nullable String> LOGIN_DIALECT = new ThreadLocal<>();
 
@@ -48,7 +48,7 @@ public final class Rpc {
       return null;
     }
     ByteBuffer body = request.body == null ? ByteBuffer.allocate(0) : request.body;
-    Connection connection = Objects.requireNonNullElseGet(CONNECTION.get(), broker::connect);
+    ClientSession connection = Objects.requireNonNullElseGet(CONNECTION.get(), broker::connect);
     CONNECTION.set(connection);
     Reply reply = broker.handle(connection, request.getType(), body);
     GatherWrite.expect(reply.body(), connection.reply());
@@ -65,7 +65,7 @@ public final class Rpc {
   }
 
   public static void exited() {
-    Connection connection = CONNECTION.get();
+    ClientSession connection = CONNECTION.get();
     CONNECTION.remove();
     LOGIN_DIALECT.remove();
     GatherWrite.forget();

@@ -1,6 +1,6 @@
 package io.walfeed.host;
 
-import io.walfeed.wal.RegionTap;
+import io.walfeed.log.RegionTap;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;

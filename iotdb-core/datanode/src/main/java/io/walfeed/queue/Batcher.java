@@ -1,22 +1,22 @@
 package io.walfeed.queue;
 
+import io.walfeed.endpoint.official.OfficialFraming;
+import io.walfeed.log.ArrivalIndex;
+import io.walfeed.log.EventJournal;
+import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.topic.RowFilter;
 import io.walfeed.topic.Topic;
-import io.walfeed.wal.ArrivalIndex;
-import io.walfeed.wal.EventJournal;
-import io.walfeed.wal.MalformedEntryException;
-import io.walfeed.wal.RegionLog;
+import io.walfeed.transcode.BatchLimits;
+import io.walfeed.transcode.BatchWriter;
+import io.walfeed.transcode.ChangeBatchWriter;
+import io.walfeed.transcode.Payload;
+import io.walfeed.transcode.TabletBatchWriter;
 import io.walfeed.wal.WalEntry;
 import io.walfeed.wal.WalException;
 import io.walfeed.wal.WalTail;
-import io.walfeed.wire.BatchLimits;
-import io.walfeed.wire.BatchWriter;
-import io.walfeed.wire.ChangeBatchWriter;
-import io.walfeed.wire.OfficialFraming;
-import io.walfeed.wire.Payload;
-import io.walfeed.wire.TabletBatchWriter;
+import io.walfeed.wal.format.MalformedEntryException;
 import java.io.IOException;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +34,7 @@ final class Batcher {
   private final String group;
   private final QueueContext context;
   private final Cursor cursor;
-  private @Nullable Shape shape;
+  private @Nullable BatchSpec shape;
   private @Nullable BatchWriter writer;
   private @Nullable ArrivalIndex arrivals;
   private long arrivalsFile;
@@ -55,14 +55,15 @@ final class Batcher {
    *
    * @param until null reads up to the tail
    */
-  Batch read(LogPosition from, @Nullable LogPosition until, Shape wanted) throws IOException {
+  EncodedRange read(LogPosition from, @Nullable LogPosition until, BatchSpec wanted)
+      throws IOException {
     WalTail tail = log.tail();
     LogPosition end = until == null ? tail.position() : LogPosition.min(until, tail.position());
     if (from.isBefore(log.beginning())) {
       if (!log.range().isCompleteFrom(from)) {
         throw new WalException(lost(log, from));
       }
-      return new Batch(from, LogPosition.min(log.beginning(), end), Payload.EMPTY);
+      return new EncodedRange(from, LogPosition.min(log.beginning(), end), Payload.EMPTY);
     }
     BatchWriter out = writerFor(wanted);
     if (!from.equals(resumesAt)) {
@@ -92,7 +93,7 @@ final class Batcher {
       release();
       return read(from, until, wanted);
     }
-    return new Batch(from, position, out.finish());
+    return new EncodedRange(from, position, out.finish());
   }
 
   /** Another batcher of the same log and topic. */
@@ -190,14 +191,14 @@ final class Batcher {
     return arrivals.timeOf(entry.offset());
   }
 
-  private BatchWriter writerFor(Shape wanted) {
+  private BatchWriter writerFor(BatchSpec wanted) {
     if (writer == null || !wanted.equals(shape)) {
       String database = log.name().database();
       RowFilter rows = topic.rowsOf(database);
       BatchLimits limits = new BatchLimits(wanted.maxBytes(), context.limits().batchTablets());
       shape = wanted;
       writer =
-          wanted.format() == Shape.Format.CHANGES
+          wanted.format() == BatchSpec.Format.CHANGES
               ? new ChangeBatchWriter(rows, limits, context.pool())
               : new TabletBatchWriter(
                       rows,

@@ -1,9 +1,9 @@
 package io.walfeed.queue;
 
+import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.protocol.NamePattern;
 import io.walfeed.topic.Topic;
-import io.walfeed.wal.RegionLog;
 import io.walfeed.wal.WalException;
 import java.io.IOException;
 import java.nio.channels.ClosedByInterruptException;
@@ -83,7 +83,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
   }
 
   /** The next batch if it is ready. It does no I/O. */
-  public @Nullable Delivery poll(Object member, Shape shape) {
+  public @Nullable Delivery poll(Object member, BatchSpec shape) {
     lock.readLock().lock();
     try {
       if (generation == CLOSED) {
@@ -170,7 +170,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
   private void read(InFlightWindow.Need need, long startedIn) {
     long held = need.shape().maxBytes();
     try {
-      Batch batch = batcher.read(need.from(), need.until(), need.shape());
+      EncodedRange batch = batcher.read(need.from(), need.until(), need.shape());
       byte[] array = batch.payload().bytes();
       memory.adjust(array.length - held);
       held = array.length;
@@ -348,7 +348,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     Batcher scan = batcher.twin();
     try {
       for (LogPosition from = progress().position(); from.isBefore(log.tail().position()); ) {
-        Batch batch = scan.read(from, null, new Shape(Shape.Format.CHANGES, 1));
+        EncodedRange batch = scan.read(from, null, new BatchSpec(BatchSpec.Format.CHANGES, 1));
         if (!batch.payload().isEmpty()) {
           return true;
         }

@@ -1,14 +1,14 @@
 package io.walfeed.queue;
 
+import io.walfeed.log.PendingWindow;
+import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.LogPosition;
-import io.walfeed.wal.EntryGrammar;
-import io.walfeed.wal.MalformedEntryException;
-import io.walfeed.wal.PendingWindow;
 import io.walfeed.wal.ProgressWALIterator;
-import io.walfeed.wal.RegionLog;
 import io.walfeed.wal.WalEntry;
 import io.walfeed.wal.WalException;
 import io.walfeed.wal.WalTail;
+import io.walfeed.wal.format.EntryGrammar;
+import io.walfeed.wal.format.MalformedEntryException;
 import java.io.IOException;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;

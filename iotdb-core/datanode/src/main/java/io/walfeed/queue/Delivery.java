@@ -1,7 +1,7 @@
 package io.walfeed.queue;
 
 import io.walfeed.protocol.LogPosition;
-import io.walfeed.wire.Payload;
+import io.walfeed.transcode.Payload;
 
 /**
  * A batch on its way to a member, who now owns the payload.

@@ -1,8 +1,8 @@
 package io.walfeed.queue;
 
 import io.walfeed.protocol.LogPosition;
+import io.walfeed.transcode.Payload;
 import io.walfeed.wal.WalTail;
-import io.walfeed.wire.Payload;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -41,7 +41,7 @@ final class InFlightWindow {
    *
    * @param until null for as much as there is
    */
-  record Need(LogPosition from, @Nullable LogPosition until, Shape shape) {}
+  record Need(LogPosition from, @Nullable LogPosition until, BatchSpec shape) {}
 
   /** What became of a range's earlier deliveries. */
   private record History(boolean delivered, int failures, long notBeforeMs) {
@@ -66,7 +66,7 @@ final class InFlightWindow {
   private final NavigableMap<LogPosition, Waiting> waiting = new TreeMap<>();
   private final NavigableMap<LogPosition, Sent> sent = new TreeMap<>();
   private final Map<Long, Sent> sentInOrder = new LinkedHashMap<>();
-  private @Nullable Shape shape;
+  private @Nullable BatchSpec shape;
   private @Nullable Object soleMember;
   private LogPosition frontier;
   private LogPosition selectedEnd = LogPosition.ZERO;
@@ -99,7 +99,7 @@ final class InFlightWindow {
   }
 
   /** Takes the batch, and its memory, unless the need has changed since it was read. */
-  synchronized boolean publish(Need served, Batch batch) {
+  synchronized boolean publish(Need served, EncodedRange batch) {
     Need current = need();
     if (current == null
         || !current.from.equals(batch.from())
@@ -121,7 +121,7 @@ final class InFlightWindow {
     return true;
   }
 
-  synchronized @Nullable Delivery take(Object member, Shape wanted, long epoch) {
+  synchronized @Nullable Delivery take(Object member, BatchSpec wanted, long epoch) {
     prepareFor(member, wanted);
     Map.Entry<LogPosition, Waiting> first = waiting.firstEntry();
     Payload payload = first == null ? null : first.getValue().payload;
@@ -144,12 +144,12 @@ final class InFlightWindow {
     return new Delivery(id, epoch, first.getKey(), range.to, payload);
   }
 
-  private void prepareFor(Object member, Shape wanted) {
+  private void prepareFor(Object member, BatchSpec wanted) {
     if (shape == null || !shape.suits(wanted)) {
       shed();
       shape = wanted;
     }
-    Object sole = wanted.format() == Shape.Format.CHANGES ? member : null;
+    Object sole = wanted.format() == BatchSpec.Format.CHANGES ? member : null;
     if (!Objects.equals(sole, soleMember)) {
       recall(range -> true);
       soleMember = sole;

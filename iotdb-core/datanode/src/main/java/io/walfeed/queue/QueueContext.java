@@ -1,6 +1,6 @@
 package io.walfeed.queue;
 
-import io.walfeed.wal.BufferPool;
+import io.walfeed.io.BufferPool;
 import java.time.InstantSource;
 import java.util.function.LongSupplier;
 

@@ -10,10 +10,10 @@ import static io.walfeed.topic.TopicAttributes.RETENTION_MS;
 import static io.walfeed.topic.TopicAttributes.START_TIME;
 import static io.walfeed.topic.TopicAttributes.TABLE;
 
-import io.walfeed.config.Quantity;
+import io.walfeed.common.Quantity;
+import io.walfeed.log.RegionName;
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.NamePattern;
-import io.walfeed.wal.RegionName;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;

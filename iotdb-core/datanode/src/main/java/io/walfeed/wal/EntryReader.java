@@ -1,6 +1,8 @@
 package io.walfeed.wal;
 
 import io.walfeed.wal.SegmentFile.Place;
+import io.walfeed.wal.format.EntryGrammar;
+import io.walfeed.wal.format.MalformedEntryException;
 import java.io.IOException;
 import org.jspecify.annotations.Nullable;
 
@@ -8,14 +10,14 @@ import org.jspecify.annotations.Nullable;
  * Cuts one WAL file into entries. Their lengths come from parsing, because a live file has no
  * footer and the host's crash repair can write a wrong one.
  */
-final class EntryReader implements AutoCloseable {
+public final class EntryReader implements AutoCloseable {
   private static final byte[] NONE = new byte[0];
   private static final int LEAST_CARRY = 4096;
 
   private final SegmentFile segments;
   private final SegmentCache cache;
   private SegmentCache.@Nullable Pin pin;
-  private @Nullable Block block;
+  private @Nullable DecodedSegment block;
 
   /** Where the last block ended, which outlasts the block itself. */
   private Place afterBlock = new Place(SegmentFile.FIRST_SEGMENT, 0);
@@ -26,7 +28,7 @@ final class EntryReader implements AutoCloseable {
   private boolean sealed;
   private long physicalEnd;
 
-  EntryReader(WalFile file, SegmentCache cache) throws IOException {
+  public EntryReader(WalFile file, SegmentCache cache) throws IOException {
     this.cache = cache;
     this.segments = cache.open(file);
   }
@@ -36,9 +38,9 @@ final class EntryReader implements AutoCloseable {
   }
 
   /** Points {@code out} at the entry at that offset. False if no whole one is there. */
-  boolean read(long offset, WalTail tail, WalEntry out) throws IOException {
+  public boolean read(long offset, WalTail tail, WalEntry out) throws IOException {
     dropCarry();
-    Block current = block;
+    DecodedSegment current = block;
     if (current == null || !current.covers(offset)) {
       current = moveTo(offset, tail);
       if (current == null) {
@@ -58,11 +60,12 @@ final class EntryReader implements AutoCloseable {
     }
   }
 
-  private boolean readSpanning(Block first, long offset, int atLeast, WalTail tail, WalEntry out)
+  private boolean readSpanning(
+      DecodedSegment first, long offset, int atLeast, WalTail tail, WalEntry out)
       throws IOException {
     bound(tail);
     long available = (sealed ? segments.sealedLength() : tail.offset()) - offset;
-    Block current = first;
+    DecodedSegment current = first;
     int have = 0;
     int needed = atLeast;
     while (needed <= available) {
@@ -92,7 +95,7 @@ final class EntryReader implements AutoCloseable {
   }
 
   /** After a {@link #read} that found no entry: throws unless the file may end there. */
-  void requireEndAt(long offset) throws IOException {
+  public void requireEndAt(long offset) throws IOException {
     WalFile file = segments.file();
     if (sealed && file.sealedLength() == WalFile.UNKNOWN && afterBlock.physical() == physicalEnd) {
       file.sealedLength(afterBlock.offset());
@@ -130,7 +133,7 @@ final class EntryReader implements AutoCloseable {
     sealed = !live;
   }
 
-  private @Nullable Block moveTo(long offset, WalTail tail) throws IOException {
+  private @Nullable DecodedSegment moveTo(long offset, WalTail tail) throws IOException {
     bound(tail);
     unpin();
     Place place = offset == afterBlock.offset() ? afterBlock : segments.locate(offset, physicalEnd);
@@ -139,7 +142,7 @@ final class EntryReader implements AutoCloseable {
       return null;
     }
     SegmentCache.Pin pinned = cache.pin(segments, place, physicalEnd);
-    Block loaded = pinned.block();
+    DecodedSegment loaded = pinned.block();
     pin = pinned;
     block = loaded;
     afterBlock = new Place(loaded.nextPhysical(), loaded.end());

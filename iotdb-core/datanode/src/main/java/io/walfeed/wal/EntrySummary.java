@@ -1,9 +1,10 @@
 package io.walfeed.wal;
 
-import static io.walfeed.wal.BigEndian.getInt;
-import static io.walfeed.wal.BigEndian.getLong;
+import static io.walfeed.common.BigEndian.getInt;
+import static io.walfeed.common.BigEndian.getLong;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.walfeed.wal.format.EntryGrammar;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.LongSummaryStatistics;
@@ -42,7 +43,7 @@ public record EntrySummary(
   }
 
   /** The entry has passed {@link EntryGrammar#length}, so its lengths can be trusted. */
-  static EntrySummary of(WalEntry entry) {
+  public static EntrySummary of(WalEntry entry) {
     byte[] b = entry.bytes();
     int at = entry.start() + EntryGrammar.PREFIX_BYTES;
     int end = entry.start() + entry.length();

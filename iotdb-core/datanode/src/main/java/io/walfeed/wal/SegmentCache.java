@@ -1,5 +1,6 @@
 package io.walfeed.wal;
 
+import io.walfeed.io.BufferPool;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -22,18 +23,18 @@ public final class SegmentCache {
     private final Key key;
     private int holders;
     private boolean usedSinceSweep;
-    private volatile @Nullable Block block;
+    private volatile @Nullable DecodedSegment block;
 
     private Pin(Key key) {
       this.key = key;
     }
 
-    Block block() {
+    DecodedSegment block() {
       return Objects.requireNonNull(block);
     }
 
     private int bytes() {
-      Block loaded = block;
+      DecodedSegment loaded = block;
       return loaded == null ? 0 : loaded.bytes().length;
     }
   }
@@ -87,7 +88,7 @@ public final class SegmentCache {
     }
   }
 
-  SegmentFile open(WalFile file) throws IOException {
+  public SegmentFile open(WalFile file) throws IOException {
     return new SegmentFile(file, maxSegmentBytes, counters);
   }
 

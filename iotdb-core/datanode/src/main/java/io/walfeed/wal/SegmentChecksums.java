@@ -1,5 +1,8 @@
 package io.walfeed.wal;
 
+import io.walfeed.common.BigEndian;
+import io.walfeed.io.CheckedFile;
+import io.walfeed.io.RecordFile;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -25,10 +28,10 @@ import org.jspecify.annotations.Nullable;
  * A segment without a sound record is read unchecked. It was written by the first release, while
  * the agent was off, or just before a crash. One thread uses an instance at a time.
  */
-final class SegmentChecksums {
+public final class SegmentChecksums {
   /** One segment, by its place in the file's uncompressed bytes. */
-  record Checksum(long offset, int length, int crc) {
-    static Checksum of(long offset, ByteBuffer segment) {
+  public record Checksum(long offset, int length, int crc) {
+    public static Checksum of(long offset, ByteBuffer segment) {
       return new Checksum(offset, segment.remaining(), CheckedFile.checksum(segment));
     }
   }
@@ -47,11 +50,11 @@ final class SegmentChecksums {
 
   private long missingUntil;
 
-  SegmentChecksums(Path path) {
+  public SegmentChecksums(Path path) {
     this.path = path;
   }
 
-  static void append(Path path, List<Checksum> checksums) throws IOException {
+  public static void append(Path path, List<Checksum> checksums) throws IOException {
     ByteBuffer bytes = ByteBuffer.allocate(checksums.size() * RECORD_BYTES);
     for (Checksum one : checksums) {
       bytes.putLong(one.offset).putInt(one.length).putInt(one.crc);
@@ -136,7 +139,7 @@ final class SegmentChecksums {
   }
 
   /** Forgets the segments from that offset on, which are about to be cut off or rewritten. */
-  static void truncate(Path path, long offset) throws IOException {
+  public static void truncate(Path path, long offset) throws IOException {
     try (FileChannel channel =
         FileChannel.open(path, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
       channel.truncate(Long.BYTES + countBefore(channel, offset) * RECORD_BYTES);
@@ -147,7 +150,7 @@ final class SegmentChecksums {
   }
 
   /** Throws if the file itself is damaged. Zeros are what a power cut leaves, and mean nothing. */
-  void requireSound() throws IOException {
+  public void requireSound() throws IOException {
     try (InputStream in = new BufferedInputStream(Files.newInputStream(path))) {
       byte[] header = in.readNBytes(Long.BYTES);
       long magic = header.length < Long.BYTES ? 0 : BigEndian.getLong(header, 0);

@@ -2,6 +2,8 @@ package io.walfeed.wal;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
+import io.walfeed.io.BufferPool;
+import io.walfeed.wal.format.EntryGrammar;
 import java.io.Closeable;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -27,16 +29,16 @@ import org.jspecify.annotations.Nullable;
  * Entries span segments at any byte, but never files. Every length is checked against the file
  * before anything is allocated for it.
  */
-final class SegmentFile implements Closeable {
-  static final byte[] MAGIC = "V2-WAL".getBytes(US_ASCII);
-  static final long FIRST_SEGMENT = MAGIC.length;
-  static final byte[] END_MARKER = {0, 0, 0, 0, 1, (byte) 0x82};
-  static final int EMPTY_FOOTER_BYTES = 12;
+public final class SegmentFile implements Closeable {
+  public static final byte[] MAGIC = "V2-WAL".getBytes(US_ASCII);
+  public static final long FIRST_SEGMENT = MAGIC.length;
+  public static final byte[] END_MARKER = {0, 0, 0, 0, 1, (byte) 0x82};
+  public static final int EMPTY_FOOTER_BYTES = 12;
 
   /** Stands for the first search index in a footer that {@link CrashSeal} wrote. */
-  static final long SEALED_BY_US = Long.MIN_VALUE;
+  public static final long SEALED_BY_US = Long.MIN_VALUE;
 
-  static final long SMALLEST_WITH_ENTRY = FIRST_SEGMENT + 5 + EntryGrammar.PREFIX_BYTES;
+  public static final long SMALLEST_WITH_ENTRY = FIRST_SEGMENT + 5 + EntryGrammar.PREFIX_BYTES;
 
   private static final byte PLAIN = 0;
   private static final byte LZ4 = 7;
@@ -68,7 +70,7 @@ final class SegmentFile implements Closeable {
   }
 
   /** Where a segment starts, or the last one ends. */
-  record Place(long physical, long offset) {}
+  public record Place(long physical, long offset) {}
 
   private final WalFile file;
   private final FileChannel channel;
@@ -85,7 +87,7 @@ final class SegmentFile implements Closeable {
     this.file = file;
     this.maxSegmentBytes = maxSegmentBytes;
     this.counters = counters;
-    checksums = new SegmentChecksums(RetainedFiles.checksumsOf(file.path()));
+    checksums = new SegmentChecksums(SideFiles.checksumsOf(file.path()));
     try {
       channel = FileChannel.open(file.path());
     } catch (NoSuchFileException e) {
@@ -98,12 +100,12 @@ final class SegmentFile implements Closeable {
     return file;
   }
 
-  long size() throws IOException {
+  public long size() throws IOException {
     return channel.size();
   }
 
   /** Where the segments of a sealed file end, or -1 if it is not sealed. */
-  long sealedEnd() throws IOException {
+  public long sealedEnd() throws IOException {
     long size = size();
     long trailer = size - MAGIC.length - Integer.BYTES;
     if (trailer < FIRST_SEGMENT + END_MARKER.length + EMPTY_FOOTER_BYTES
@@ -119,13 +121,13 @@ final class SegmentFile implements Closeable {
   }
 
   /** The agent has no use for this: it knows whose file it has. */
-  void requireMagic() throws IOException {
+  public void requireMagic() throws IOException {
     if (size() > 0 && (size() < MAGIC.length || !holds(0, MAGIC))) {
       throw damaged("it does not start with V2-WAL, as the WAL of a supported IoTDB does");
     }
   }
 
-  long requireSealedEnd() throws IOException {
+  public long requireSealedEnd() throws IOException {
     long end = sealedEnd();
     if (end < 0 && !wasClosedEmpty()) {
       throw damaged("it is truncated, or its footer is unreadable");
@@ -141,7 +143,7 @@ final class SegmentFile implements Closeable {
     return size() == FIRST_SEGMENT
         && holds(0, MAGIC)
         && (file.sealedLength() == 0 || file.sealedLength() == WalFile.UNKNOWN)
-        && !RetainedFiles.hasNotedWrites(file.path());
+        && !SideFiles.hasNotedWrites(file.path());
   }
 
   boolean isSealedByUs() throws IOException {
@@ -150,7 +152,7 @@ final class SegmentFile implements Closeable {
   }
 
   /** Whether the footer shows that it was written after a crash, by us or by the host. */
-  boolean isRepaired() throws IOException {
+  public boolean isRepaired() throws IOException {
     return !wasClosedEmpty()
         && (isSealedByUs() || lengthByFooter(requireSealedEnd()) != sealedLength());
   }
@@ -173,7 +175,7 @@ final class SegmentFile implements Closeable {
   }
 
   /** The uncompressed length of a sealed file. */
-  long sealedLength() throws IOException {
+  public long sealedLength() throws IOException {
     if (file.sealedLength() == WalFile.UNKNOWN) {
       file.sealedLength(locate(Long.MAX_VALUE, requireSealedEnd()).offset());
     }
@@ -181,7 +183,7 @@ final class SegmentFile implements Closeable {
   }
 
   /** Finds the segment that holds an offset, or the end, by headers alone. */
-  Place locate(long offset, long physicalEnd) throws IOException {
+  public Place locate(long offset, long physicalEnd) throws IOException {
     Map.Entry<Long, Long> known = file.segmentAtOrBefore(offset);
     Place place = new Place(known.getValue(), known.getKey());
     while (place.physical < physicalEnd) {
@@ -201,7 +203,7 @@ final class SegmentFile implements Closeable {
    *
    * @throws WalException if it goes on with what no crash leaves behind
    */
-  Place endOfWholeSegments() throws IOException {
+  public Place endOfWholeSegments() throws IOException {
     long size = size();
     Place place = new Place(FIRST_SEGMENT, 0);
     if (size < SMALLEST_WITH_ENTRY) {
@@ -273,7 +275,7 @@ final class SegmentFile implements Closeable {
     return segment;
   }
 
-  static ByteBuffer plainSegment(byte[] bytes, int length) {
+  public static ByteBuffer plainSegment(byte[] bytes, int length) {
     return ByteBuffer.allocate(PLAIN_HEADER + length)
         .put(PLAIN)
         .putInt(length)
@@ -282,10 +284,10 @@ final class SegmentFile implements Closeable {
   }
 
   /** Reads the block that starts there into an array from the pool. */
-  Block load(Place place, long physicalEnd, BufferPool pool) throws IOException {
+  public DecodedSegment load(Place place, long physicalEnd, BufferPool pool) throws IOException {
     Segment segment = segment(place, physicalEnd);
     checksums.refresh();
-    Block block;
+    DecodedSegment block;
     if (segment.kind == LZ4) {
       block = decompress(segment, pool);
       requireUnaltered(segment, block.bytes());
@@ -293,7 +295,7 @@ final class SegmentFile implements Closeable {
       byte[] bytes = pool.take(segment.length);
       readFully(segment.body(), bytes, segment.length);
       requireUnaltered(segment, bytes);
-      block = new Block(bytes, segment.length, segment.offset, segment.nextPhysical());
+      block = new DecodedSegment(bytes, segment.length, segment.offset, segment.nextPhysical());
     } else {
       block = readRun(segment, physicalEnd, pool);
     }
@@ -311,7 +313,7 @@ final class SegmentFile implements Closeable {
     return damaged("the segment at byte " + segment.physical + " fails its checksum");
   }
 
-  private Block decompress(Segment segment, BufferPool pool) throws IOException {
+  private DecodedSegment decompress(Segment segment, BufferPool pool) throws IOException {
     byte[] stored = pool.take(segment.storedLength);
     try {
       readFully(segment.body(), stored, segment.storedLength);
@@ -321,7 +323,7 @@ final class SegmentFile implements Closeable {
           != segment.length) {
         throw new LZ4Exception("too short");
       }
-      return new Block(bytes, segment.length, segment.offset, segment.nextPhysical());
+      return new DecodedSegment(bytes, segment.length, segment.offset, segment.nextPhysical());
     } catch (LZ4Exception e) {
       throw damaged("the segment at byte " + segment.physical + " does not decompress");
     } finally {
@@ -330,7 +332,8 @@ final class SegmentFile implements Closeable {
   }
 
   /** A trickle leaves a segment for every write: read many at once, and drop their headers. */
-  private Block readRun(Segment first, long physicalEnd, BufferPool pool) throws IOException {
+  private DecodedSegment readRun(Segment first, long physicalEnd, BufferPool pool)
+      throws IOException {
     int available = (int) (Math.min(likelyEndOfRun(first), physicalEnd) - first.physical);
     byte[] bytes = pool.take(available);
     readFully(first.physical, bytes, available);
@@ -356,7 +359,7 @@ final class SegmentFile implements Closeable {
     if (length == 0) {
       throw damaged("the segment at byte " + first.physical + " changed while it was read");
     }
-    return new Block(bytes, length, first.offset, first.physical + at);
+    return new DecodedSegment(bytes, length, first.offset, first.physical + at);
   }
 
   /** Small segments often stand alone between large ones, which must not be read with each. */

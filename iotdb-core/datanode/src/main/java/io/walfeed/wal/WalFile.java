@@ -6,7 +6,7 @@ import java.util.concurrent.ConcurrentSkipListMap;
 
 /** One WAL file, with what its readers have learned about it. All of that can be rebuilt. */
 public final class WalFile {
-  static final long UNKNOWN = -1;
+  public static final long UNKNOWN = -1;
 
   private static final long INDEX_INTERVAL_BYTES = 512 << 10;
 
@@ -20,7 +20,7 @@ public final class WalFile {
   private volatile long sealedLength = UNKNOWN;
 
   /** With its side files, once it is sealed. */
-  volatile long diskBytes = UNKNOWN;
+  public volatile long diskBytes = UNKNOWN;
 
   public WalFile(long version, Path path) {
     this.version = version;
@@ -36,11 +36,11 @@ public final class WalFile {
   }
 
   /** The uncompressed length of a sealed file's entries, or {@link #UNKNOWN}. */
-  long sealedLength() {
+  public long sealedLength() {
     return sealedLength;
   }
 
-  void sealedLength(long length) {
+  public void sealedLength(long length) {
     sealedLength = length;
   }
 
@@ -48,7 +48,7 @@ public final class WalFile {
     return segments.floorEntry(offset);
   }
 
-  void segmentStartsAt(long offset, long physical) {
+  public void segmentStartsAt(long offset, long physical) {
     if (offset - segments.floorKey(offset) >= INDEX_INTERVAL_BYTES) {
       segments.put(offset, physical);
     }

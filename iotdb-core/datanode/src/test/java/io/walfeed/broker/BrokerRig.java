@@ -2,10 +2,10 @@ package io.walfeed.broker;
 
 import io.walfeed.config.Setting;
 import io.walfeed.config.Settings;
-import io.walfeed.wal.Clocks;
+import io.walfeed.io.Clocks;
+import io.walfeed.log.LiveRegion;
+import io.walfeed.log.RegionTap;
 import io.walfeed.wal.FakeClock;
-import io.walfeed.wal.LiveRegion;
-import io.walfeed.wal.RegionTap;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

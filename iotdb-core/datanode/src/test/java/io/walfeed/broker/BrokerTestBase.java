@@ -1,8 +1,8 @@
 package io.walfeed.broker;
 
 import io.walfeed.config.Setting;
+import io.walfeed.log.LiveRegion;
 import io.walfeed.protocol.Replies;
-import io.walfeed.wal.LiveRegion;
 import io.walfeed.wal.WalFixture;
 import java.io.IOException;
 import java.util.List;

@@ -7,13 +7,13 @@ import static org.mockito.Mockito.mock;
 
 import io.walfeed.config.Setting;
 import io.walfeed.config.Settings;
+import io.walfeed.io.BufferPool;
+import io.walfeed.log.LiveRegion;
+import io.walfeed.queue.BatchSpec;
 import io.walfeed.queue.MemoryBudget;
 import io.walfeed.queue.QueueContext;
-import io.walfeed.queue.Shape;
 import io.walfeed.topic.PrefixSyntax;
-import io.walfeed.wal.BufferPool;
 import io.walfeed.wal.FakeClock;
-import io.walfeed.wal.LiveRegion;
 import io.walfeed.wal.WalFixture;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -103,7 +103,7 @@ public class ChoresTest {
       while (expiry.getState() != Thread.State.BLOCKED) {
         Thread.yield();
       }
-      subscription.join(new Member("late", Shape.Format.TABLETS, clock.millis()));
+      subscription.join(new Member("late", BatchSpec.Format.TABLETS, clock.millis()));
     }
     expiry.join();
 

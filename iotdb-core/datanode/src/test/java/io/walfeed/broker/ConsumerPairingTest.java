@@ -1,16 +1,16 @@
 package io.walfeed.broker;
 
-import static io.walfeed.wire.Generation.CURRENT;
-import static io.walfeed.wire.Generation.LEGACY;
-import static io.walfeed.wire.Generation.TREE_ONLY;
+import static io.walfeed.transcode.ConsumerDialect.CURRENT;
+import static io.walfeed.transcode.ConsumerDialect.LEGACY;
+import static io.walfeed.transcode.ConsumerDialect.TREE_ONLY;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.log.LiveRegion;
 import io.walfeed.protocol.Replies;
-import io.walfeed.wal.LiveRegion;
-import io.walfeed.wire.Generation;
+import io.walfeed.transcode.ConsumerDialect;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
@@ -42,7 +42,7 @@ public class ConsumerPairingTest {
   @Rule public final TemporaryFolder folder = LiveRegion.quickFolder();
 
   private BrokerRig rig;
-  private Connection connection;
+  private ClientSession connection;
 
   @Before
   public void start() throws IOException {
@@ -57,7 +57,7 @@ public class ConsumerPairingTest {
     rig.close();
   }
 
-  private void hostSpeaks(Generation consumers, boolean stockTopics) {
+  private void hostSpeaks(ConsumerDialect consumers, boolean stockTopics) {
     rig.host.consumers = consumers;
     rig.host.iotdb = new Replies.Iotdb("any", consumers != TREE_ONLY, false, stockTopics);
   }

@@ -4,9 +4,9 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
 import com.google.common.io.MoreFiles;
+import io.walfeed.log.EventIntent;
 import io.walfeed.protocol.Event;
 import io.walfeed.wal.Damage;
-import io.walfeed.wal.EventIntent;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

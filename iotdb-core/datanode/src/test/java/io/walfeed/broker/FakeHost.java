@@ -1,10 +1,10 @@
 package io.walfeed.broker;
 
+import io.walfeed.endpoint.official.HeartbeatForm;
 import io.walfeed.protocol.Replies;
 import io.walfeed.topic.PrefixSyntax;
 import io.walfeed.topic.Syntax;
-import io.walfeed.wire.Generation;
-import io.walfeed.wire.HeartbeatForm;
+import io.walfeed.transcode.ConsumerDialect;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -32,7 +32,7 @@ public final class FakeHost implements Host {
 
   Replies.Iotdb iotdb = Replies.Iotdb.FIRST_SUPPORTED;
 
-  Generation consumers = Generation.LEGACY;
+  ConsumerDialect consumers = ConsumerDialect.LEGACY;
 
   /** It takes effect when a broker is created. */
   int largestFrameBytes = 512 << 20;

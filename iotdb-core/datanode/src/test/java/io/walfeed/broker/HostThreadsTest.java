@@ -5,8 +5,8 @@ import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertTrue;
 
 import com.google.common.util.concurrent.Uninterruptibles;
+import io.walfeed.log.LiveRegion;
 import io.walfeed.protocol.Event;
-import io.walfeed.wal.LiveRegion;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

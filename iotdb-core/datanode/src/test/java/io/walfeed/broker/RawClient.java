@@ -22,7 +22,7 @@ import java.util.List;
 final class RawClient {
   static final String TOPIC = "t";
 
-  final Connection connection;
+  final ClientSession connection;
   private final BrokerRig rig;
   private final Broker broker;
   private final String group;

@@ -4,12 +4,12 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertNull;
 
+import io.walfeed.log.LiveRegion;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.CursorMemory;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.protocol.Requests;
-import io.walfeed.wal.LiveRegion;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

@@ -9,17 +9,17 @@ import static org.junit.Assert.assertTrue;
 import com.google.common.hash.Hashing;
 import io.walfeed.config.Setting;
 import io.walfeed.config.Settings;
+import io.walfeed.io.BufferPool;
+import io.walfeed.log.LiveRegion;
 import io.walfeed.protocol.LogPosition;
+import io.walfeed.queue.BatchSpec;
 import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.Delivery;
 import io.walfeed.queue.MemoryBudget;
 import io.walfeed.queue.QueueContext;
-import io.walfeed.queue.Shape;
 import io.walfeed.topic.PrefixSyntax;
-import io.walfeed.wal.BufferPool;
 import io.walfeed.wal.FakeClock;
-import io.walfeed.wal.LiveRegion;
 import io.walfeed.wal.WalFixture;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -37,7 +37,7 @@ import org.junit.rules.TemporaryFolder;
 
 /** Progress files and retention, stepped with a fake clock. Every WAL file holds one row. */
 public class SubscriptionsTest {
-  private static final Shape SHAPE = new Shape(Shape.Format.TABLETS, 4096);
+  private static final BatchSpec SHAPE = new BatchSpec(BatchSpec.Format.TABLETS, 4096);
 
   @Rule public final TemporaryFolder folder = LiveRegion.quickFolder();
   private final FakeClock clock = new FakeClock();

@@ -4,9 +4,9 @@ import static io.walfeed.broker.RawClient.assertRefused;
 import static io.walfeed.protocol.Failure.Code.DENIED;
 import static org.junit.Assert.assertEquals;
 
+import io.walfeed.log.LiveRegion;
 import io.walfeed.protocol.Event;
 import io.walfeed.wal.Inserts;
-import io.walfeed.wal.LiveRegion;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;

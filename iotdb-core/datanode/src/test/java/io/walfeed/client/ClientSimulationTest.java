@@ -4,7 +4,7 @@ import static org.junit.Assert.assertTrue;
 
 import ch.qos.logback.classic.Level;
 import ch.qos.logback.classic.Logger;
-import io.walfeed.wal.LiveRegion;
+import io.walfeed.log.LiveRegion;
 import java.io.IOException;
 import java.util.Random;
 import org.junit.After;

@@ -2,9 +2,9 @@ package io.walfeed.client;
 
 import io.walfeed.broker.BrokerRig;
 import io.walfeed.config.Setting;
+import io.walfeed.log.LiveRegion;
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.Replies;
-import io.walfeed.wal.LiveRegion;
 import io.walfeed.wal.WalFixture;
 import java.io.IOException;
 import java.nio.file.Path;

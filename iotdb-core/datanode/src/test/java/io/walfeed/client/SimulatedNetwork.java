@@ -79,7 +79,7 @@ final class SimulatedNetwork implements Transport {
   private final class BrokerChannel implements Channel {
     private final int node;
     private final Broker broker;
-    private final io.walfeed.broker.Connection session;
+    private final io.walfeed.broker.ClientSession session;
     private boolean open = true;
 
     BrokerChannel(int node) {

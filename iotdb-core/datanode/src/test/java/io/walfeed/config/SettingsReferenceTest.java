@@ -3,6 +3,7 @@ package io.walfeed.config;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.Assert.assertEquals;
 
+import io.walfeed.common.Quantity;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -10,6 +10,7 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.common.Quantity;
 import java.io.IOException;
 import java.util.List;
 import java.util.Locale;

@@ -1,13 +1,13 @@
 package io.walfeed.host;
 
+import static io.walfeed.endpoint.official.HeartbeatForm.TOPICS;
+import static io.walfeed.endpoint.official.HeartbeatForm.TOPICS_AND_NODES;
+import static io.walfeed.endpoint.official.HeartbeatForm.WHOLE;
 import static io.walfeed.host.StandIns.AUTHORITY;
 import static io.walfeed.host.StandIns.REGION;
-import static io.walfeed.wire.Generation.CURRENT;
-import static io.walfeed.wire.Generation.LEGACY;
-import static io.walfeed.wire.Generation.TREE_ONLY;
-import static io.walfeed.wire.HeartbeatForm.TOPICS;
-import static io.walfeed.wire.HeartbeatForm.TOPICS_AND_NODES;
-import static io.walfeed.wire.HeartbeatForm.WHOLE;
+import static io.walfeed.transcode.ConsumerDialect.CURRENT;
+import static io.walfeed.transcode.ConsumerDialect.LEGACY;
+import static io.walfeed.transcode.ConsumerDialect.TREE_ONLY;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertNotNull;

@@ -17,11 +17,16 @@ public class LayersTest {
           "broker",
           "metrics",
           "queue",
-          "wire",
+          "endpoint.official",
+          "transcode",
           "topic",
+          "log",
           "wal",
+          "wal.format",
+          "io",
           "config",
-          "protocol");
+          "protocol",
+          "common");
 
   private static final JavaClasses AGENT =
       new ClassFileImporter()

@@ -7,12 +7,12 @@ import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.log.RegionName;
 import io.walfeed.protocol.Event;
 import io.walfeed.topic.RowFilter;
 import io.walfeed.topic.SeriesPattern;
 import io.walfeed.topic.Topic;
 import io.walfeed.topic.TopicAttributes;
-import io.walfeed.wal.RegionName;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

@@ -14,8 +14,8 @@ import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertTrue;
 
 import com.google.common.util.concurrent.Uninterruptibles;
+import io.walfeed.log.LiveRegion;
 import io.walfeed.protocol.LogPosition;
-import io.walfeed.wal.LiveRegion;
 import io.walfeed.wal.WalFixture;
 import java.io.IOException;
 import java.util.List;
@@ -199,7 +199,8 @@ public class QueueDeliveryTest {
       while (greedy.prefetch()) {
         assertTrue(rig.budget.usedBytes() <= BUDGET_BYTES + 1024);
       }
-      assertNull(tryNext(queue, "a", new Shape(Shape.Format.TABLETS, 2 * TABLETS.maxBytes())));
+      assertNull(
+          tryNext(queue, "a", new BatchSpec(BatchSpec.Format.TABLETS, 2 * TABLETS.maxBytes())));
 
       rig.clock.advance(200);
       greedy.restIfIdle();
@@ -212,6 +213,6 @@ public class QueueDeliveryTest {
   @Test
   public void aBatchLargerThanTheWholeBudgetGetsThrough() throws IOException {
     rig.region.write(WalFixture.tablet(SELECTED, 3, 5000));
-    assertEquals(5003, drain(queue, "a", new Shape(Shape.Format.CHANGES, 1 << 20)).size());
+    assertEquals(5003, drain(queue, "a", new BatchSpec(BatchSpec.Format.CHANGES, 1 << 20)).size());
   }
 }

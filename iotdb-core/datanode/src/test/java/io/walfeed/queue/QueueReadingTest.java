@@ -12,8 +12,8 @@ import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.log.LiveRegion;
 import io.walfeed.protocol.LogPosition;
-import io.walfeed.wal.LiveRegion;
 import io.walfeed.wal.ReadCounters;
 import io.walfeed.wal.WalFixture;
 import java.io.IOException;

@@ -1,15 +1,15 @@
 package io.walfeed.queue;
 
+import io.walfeed.io.BufferPool;
+import io.walfeed.log.LiveRegion;
 import io.walfeed.protocol.ChangeLayout;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.topic.PrefixSyntax;
-import io.walfeed.wal.BufferPool;
+import io.walfeed.transcode.Payload;
 import io.walfeed.wal.FakeClock;
-import io.walfeed.wal.LiveRegion;
 import io.walfeed.wal.WalFixture;
-import io.walfeed.wire.Payload;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -25,8 +25,8 @@ import org.jspecify.annotations.Nullable;
 final class QueueRig implements AutoCloseable {
   static final String SELECTED = "root.db.in";
   static final long ACK_TIMEOUT_MS = 60_000;
-  static final Shape TABLETS = new Shape(Shape.Format.TABLETS, 4096);
-  static final Shape CHANGES = new Shape(Shape.Format.CHANGES, 4096);
+  static final BatchSpec TABLETS = new BatchSpec(BatchSpec.Format.TABLETS, 4096);
+  static final BatchSpec CHANGES = new BatchSpec(BatchSpec.Format.CHANGES, 4096);
 
   final FakeClock clock = new FakeClock();
   final PrefixSyntax syntax = new PrefixSyntax();
@@ -70,7 +70,8 @@ final class QueueRig implements AutoCloseable {
   }
 
   /** Polls, reading as much as that takes. */
-  static @Nullable Delivery tryNext(ConsensusPrefetchingQueue queue, Object member, Shape shape) {
+  static @Nullable Delivery tryNext(
+      ConsensusPrefetchingQueue queue, Object member, BatchSpec shape) {
     Delivery delivery = queue.poll(member, shape);
     while (delivery == null && queue.prefetch()) {
       delivery = queue.poll(member, shape);
@@ -83,7 +84,7 @@ final class QueueRig implements AutoCloseable {
   }
 
   /** Takes all that there is, without committing it. */
-  static List<Long> drain(ConsensusPrefetchingQueue queue, Object member, Shape shape) {
+  static List<Long> drain(ConsensusPrefetchingQueue queue, Object member, BatchSpec shape) {
     List<Long> times = new ArrayList<>();
     for (Delivery next; (next = tryNext(queue, member, shape)) != null; ) {
       times.addAll(times(next, shape));
@@ -91,12 +92,12 @@ final class QueueRig implements AutoCloseable {
     return times;
   }
 
-  static List<Long> times(Delivery delivery, Shape shape) {
+  static List<Long> times(Delivery delivery, BatchSpec shape) {
     Payload payload = delivery.payload();
     ByteBuffer in = ByteBuffer.wrap(payload.bytes(), payload.start(), payload.length());
     List<Long> times = new ArrayList<>();
     for (int item = 0; item < payload.items(); item++) {
-      if (shape.format() == Shape.Format.TABLETS) {
+      if (shape.format() == BatchSpec.Format.TABLETS) {
         Tablet tablet = Tablet.deserialize(in);
         Arrays.stream(tablet.getTimestamps(), 0, tablet.getRowSize()).forEach(times::add);
       } else {

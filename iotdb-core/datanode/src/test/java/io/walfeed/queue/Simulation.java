@@ -6,9 +6,9 @@ import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.log.LiveRegion;
+import io.walfeed.log.RetainedRange;
 import io.walfeed.protocol.LogPosition;
-import io.walfeed.wal.LiveRegion;
-import io.walfeed.wal.RetainedRange;
 import io.walfeed.wal.WalFile;
 import io.walfeed.wal.WalFixture;
 import java.io.IOException;
@@ -43,7 +43,7 @@ final class Simulation implements AutoCloseable {
   private final Random random;
   private final QueueRig rig;
   private final LiveRegion region;
-  private final Shape shape;
+  private final BatchSpec shape;
   private final NavigableMap<LogPosition, Long> selected = new TreeMap<>();
   private final Set<LogPosition> acknowledged = new HashSet<>();
   private final List<Sent> inFlight = new ArrayList<>();
@@ -56,8 +56,9 @@ final class Simulation implements AutoCloseable {
 
   Simulation(Path folder, int seed) throws IOException {
     random = new Random(seed * 0x9E3779B97F4A7C15L);
-    Shape.Format format = random.nextBoolean() ? Shape.Format.TABLETS : Shape.Format.CHANGES;
-    shape = new Shape(format, 200 + random.nextInt(2000));
+    BatchSpec.Format format =
+        random.nextBoolean() ? BatchSpec.Format.TABLETS : BatchSpec.Format.CHANGES;
+    shape = new BatchSpec(format, 200 + random.nextInt(2000));
     rig =
         new QueueRig(folder, 1 + random.nextInt(6), random.nextInt(8000), 1 + random.nextInt(8000));
     region = rig.region;
@@ -117,7 +118,7 @@ final class Simulation implements AutoCloseable {
     switch (random.nextInt(7)) {
       case 0, 1 -> region.roll();
       case 2 -> {
-        if (shape.format() == Shape.Format.CHANGES) {
+        if (shape.format() == BatchSpec.Format.CHANGES) {
           selected.put(region.log().tail().position(), nextTime);
         }
         region.record(QueueRig.delete(SELECTED, nextTime++));
@@ -169,8 +170,8 @@ final class Simulation implements AutoCloseable {
 
   private boolean poll() {
     String member =
-        shape.format() == Shape.Format.CHANGES && random.nextInt(8) > 0 ? "a" : pick(MEMBERS);
-    if (shape.format() == Shape.Format.CHANGES) {
+        shape.format() == BatchSpec.Format.CHANGES && random.nextInt(8) > 0 ? "a" : pick(MEMBERS);
+    if (shape.format() == BatchSpec.Format.CHANGES) {
       inFlight.removeIf(sent -> !sent.member.equals(member));
     }
     Delivery delivery = queue.poll(member, shape);
@@ -210,7 +211,7 @@ final class Simulation implements AutoCloseable {
   }
 
   private void settle(Delivery delivery, boolean nack) {
-    if (shape.format() == Shape.Format.CHANGES) {
+    if (shape.format() == BatchSpec.Format.CHANGES) {
       assertTrue(queue.commit(delivery.epoch(), delivery.to()));
       acknowledged.addAll(unacknowledgedBefore(delivery.to()));
     } else if (nack) {

@@ -2,7 +2,7 @@ package io.walfeed.queue;
 
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
-import io.walfeed.wal.LiveRegion;
+import io.walfeed.log.LiveRegion;
 import java.io.IOException;
 import java.nio.file.Path;
 import org.junit.Rule;

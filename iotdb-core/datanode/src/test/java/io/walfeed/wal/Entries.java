@@ -4,6 +4,7 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.log.RegionLog;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
@@ -13,22 +14,22 @@ import java.util.stream.LongStream;
 import org.junit.function.ThrowingRunnable;
 
 /** What the tests of this package read and compare. */
-final class Entries {
+public final class Entries {
   private Entries() {}
 
-  static byte[] row(long number) {
+  public static byte[] row(long number) {
     return WalFixture.row("root.db.d", number, number);
   }
 
-  static List<byte[]> rows(long from, long until) {
+  public static List<byte[]> rows(long from, long until) {
     return LongStream.range(from, until).mapToObj(Entries::row).toList();
   }
 
-  static byte[] copy(WalEntry entry) {
+  public static byte[] copy(WalEntry entry) {
     return Arrays.copyOfRange(entry.bytes(), entry.start(), entry.start() + entry.length());
   }
 
-  static List<byte[]> drain(ProgressWALIterator iterator) throws IOException {
+  public static List<byte[]> drain(ProgressWALIterator iterator) throws IOException {
     List<byte[]> entries = new ArrayList<>();
     while (iterator.hasNext()) {
       entries.add(copy(iterator.next()));
@@ -36,7 +37,7 @@ final class Entries {
     return entries;
   }
 
-  static List<byte[]> retainedBy(RegionLog log) throws IOException {
+  public static List<byte[]> retainedBy(RegionLog log) throws IOException {
     try (ProgressWALIterator iterator =
         new ProgressWALIterator(
             log, log.cache(), log.beginning().file(), log.beginning().offset())) {
@@ -44,14 +45,14 @@ final class Entries {
     }
   }
 
-  static void assertEntries(List<byte[]> expected, List<byte[]> actual) {
+  public static void assertEntries(List<byte[]> expected, List<byte[]> actual) {
     assertEquals("entries", expected.size(), actual.size());
     for (int i = 0; i < expected.size(); i++) {
       assertEquals("entry " + i, ByteBuffer.wrap(expected.get(i)), ByteBuffer.wrap(actual.get(i)));
     }
   }
 
-  static void assertFails(ThrowingRunnable action, Object... mentioned) {
+  public static void assertFails(ThrowingRunnable action, Object... mentioned) {
     String message = assertThrows(IOException.class, action).getMessage();
     for (Object part : mentioned) {
       assertTrue(message + " lacks " + part, message.contains(part.toString()));

@@ -1,16 +1,17 @@
 package io.walfeed.wal;
 
+import io.walfeed.log.RetainedFiles;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.List;
 
 /** A folder of files named N.wal, whose tail a test sets. It counts how often that is asked for. */
-final class FolderSource implements WalSource {
+public final class FolderSource implements WalSource {
   private final RetainedFiles files;
   private volatile WalTail tail = WalTail.startOf(0);
   int tailRequests;
 
-  FolderSource(Path folder) {
+  public FolderSource(Path folder) {
     files = new RetainedFiles(folder);
   }
 
@@ -21,7 +22,7 @@ final class FolderSource implements WalSource {
   }
 
   /** Takes in a file that the test has written. */
-  Path sealed(long version) throws IOException {
+  public Path sealed(long version) throws IOException {
     files.load();
     tail = WalTail.startOf(version + 1);
     return pathOf(version);

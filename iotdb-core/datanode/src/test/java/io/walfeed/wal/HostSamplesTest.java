@@ -3,7 +3,10 @@ package io.walfeed.wal;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
-import io.walfeed.wire.Batches;
+import io.walfeed.io.BufferPool;
+import io.walfeed.log.LiveRegion;
+import io.walfeed.transcode.Batches;
+import io.walfeed.wal.format.EntryGrammar;
 import java.io.IOException;
 import java.net.URISyntaxException;
 import java.nio.ByteBuffer;

@@ -4,6 +4,8 @@ import static org.junit.Assert.assertEquals;
 
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
+import io.walfeed.io.BufferPool;
+import io.walfeed.log.LiveRegion;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;

@@ -2,6 +2,7 @@ package io.walfeed.wal;
 
 import static io.walfeed.wal.WalFixture.PLAN;
 
+import io.walfeed.wal.format.EntryGrammar;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;

@@ -13,6 +13,9 @@ import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 import static org.junit.Assume.assumeTrue;
 
+import io.walfeed.io.BufferPool;
+import io.walfeed.log.LiveRegion;
+import io.walfeed.wal.format.EntryGrammar;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -271,7 +274,7 @@ public class ProgressWALIteratorTest {
   public void namesAFileTruncatedAtAnyByte() throws IOException {
     Path file = source.seal(0, rows(0, 3), ROW_BYTES, false);
     SegmentChecksums.append(
-        RetainedFiles.checksumsOf(file),
+        SideFiles.checksumsOf(file),
         List.of(SegmentChecksums.Checksum.of(0, ByteBuffer.wrap(row(0)))));
     for (long size = Files.size(file) - 1; size >= 0; size--) {
       Damage.truncate(file, size);

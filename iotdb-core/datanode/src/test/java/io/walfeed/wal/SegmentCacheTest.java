@@ -11,6 +11,8 @@ import static org.junit.Assert.assertNotSame;
 import static org.junit.Assert.assertSame;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.io.BufferPool;
+import io.walfeed.log.LiveRegion;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.List;

@@ -10,6 +10,10 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
 import com.google.common.hash.Hashing;
+import io.walfeed.io.BufferPool;
+import io.walfeed.log.LiveRegion;
+import io.walfeed.log.RegionTestBase;
+import io.walfeed.log.WalInspector;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;

@@ -9,18 +9,18 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 
 /** Runs tasks on a thread each, and fails as soon as one does. */
-final class Together {
-  interface Task {
+public final class Together {
+  public interface Task {
     void run(Random random) throws Exception;
   }
 
   private Together() {}
 
-  static void run(int copies, Task task) throws Exception {
+  public static void run(int copies, Task task) throws Exception {
     run(Collections.nCopies(copies, task));
   }
 
-  static void run(List<Task> tasks) throws Exception {
+  public static void run(List<Task> tasks) throws Exception {
     ExecutorService threads = Executors.newCachedThreadPool();
     try {
       CompletionService<Void> done = new ExecutorCompletionService<>(threads);

@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class NamePattern {
   /** The limit on steps was reached, so it is not known whether the name matches. */
-  public static final class TooComplexException extends RuntimeException {
+  public static final class TooComplexException extends IllegalStateException {
     private static final long serialVersionUID = 1L;
 
     private TooComplexException(String pattern, String name) {

@@ -1,0 +1,13 @@
+package io.walfeed.endpoint.official;
+
+/**
+ * How much of a heartbeat's reply a host writes. Consumers ignore the parts that are new to them.
+ */
+public enum HeartbeatForm {
+  /** 2.0.1-beta. */
+  TOPICS,
+  /** 2.0.4. */
+  TOPICS_AND_NODES,
+  /** With the topics to unsubscribe: from 2.0.5, and on the late 1.3 branch. */
+  WHOLE
+}

@@ -1,0 +1,34 @@
+package io.walfeed.io;
+
+import java.time.Instant;
+import java.time.InstantSource;
+import java.util.concurrent.TimeUnit;
+
+/**
+ * The agent's two kinds of time.
+ *
+ * @param wall for what is stored or compared between machines, such as arrival times
+ * @param monotonic for every timeout and idle time, so that setting the machine's clock ends none
+ */
+public record Clocks(InstantSource wall, InstantSource monotonic) {
+  public static Clocks system() {
+    InstantSource monotonic = new Monotonic();
+    return new Clocks(new SteadyClock(InstantSource.system(), monotonic), monotonic);
+  }
+
+  /** It starts at the wall clock's time, so that 0 lies far in its past. */
+  private static final class Monotonic implements InstantSource {
+    private final long startMs = System.currentTimeMillis();
+    private final long startNanos = System.nanoTime();
+
+    @Override
+    public long millis() {
+      return startMs + TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos);
+    }
+
+    @Override
+    public Instant instant() {
+      return Instant.ofEpochMilli(millis());
+    }
+  }
+}

@@ -1,0 +1,51 @@
+package io.walfeed.log;
+
+import java.util.concurrent.TimeUnit;
+
+/**
+ * Decides how long the host may keep gathering a WAL batch. Left alone it waits for a second of
+ * silence, so a steady trickle never reaches the file.
+ *
+ * <p>Each flush costs an fsync. Under light load that is idle time well spent; under heavy load it
+ * would slow the writers. So the wait grows with the rate of entries. Only the host's serializing
+ * thread calls this.
+ */
+final class FlushDeadline {
+  /** Lets the separator that follows a write join its batch. */
+  private static final long SHORTEST_NANOS = 300_000;
+
+  /** From this many entries a second on, the wait is the longest allowed. */
+  private static final double BUSY_RATE = 4000;
+
+  private static final double QUIET_RATE = 500;
+  private static final double SMOOTHING_NANOS = 200e6;
+  private static final int UNFOLLOWED_FACTOR = 5;
+
+  private final long longestNanos;
+  private double entriesPerSecond;
+  private long batchStartNanos;
+  private long entriesBefore;
+  private long waitNanos;
+
+  FlushDeadline(long longestMs) {
+    longestNanos = TimeUnit.MILLISECONDS.toNanos(longestMs);
+  }
+
+  /** Starts a batch; {@code entries} counts all that the region has accepted so far. */
+  void batchStarted(long nowNanos, long entries, boolean followed) {
+    double elapsed = Math.max(1, nowNanos - batchStartNanos);
+    double weight = 1 - Math.exp(-elapsed / SMOOTHING_NANOS);
+    entriesPerSecond += weight * ((entries - entriesBefore) * 1e9 / elapsed - entriesPerSecond);
+    batchStartNanos = nowNanos;
+    entriesBefore = entries;
+    double load = Math.min(1, (entriesPerSecond - QUIET_RATE) / (BUSY_RATE - QUIET_RATE));
+    waitNanos =
+        followed
+            ? Math.min(longestNanos, Math.max(SHORTEST_NANOS, (long) (load * longestNanos)))
+            : UNFOLLOWED_FACTOR * longestNanos;
+  }
+
+  long remainingNanos(long nowNanos) {
+    return Math.max(0, batchStartNanos + waitNanos - nowNanos);
+  }
+}

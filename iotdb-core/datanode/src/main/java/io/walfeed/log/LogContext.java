@@ -1,0 +1,17 @@
+package io.walfeed.log;
+
+import io.walfeed.io.Clocks;
+import io.walfeed.wal.SegmentCache;
+import java.util.concurrent.Executor;
+
+/**
+ * What all logs of a node have in common.
+ *
+ * @param background does the writing that the host's threads must not wait for
+ */
+public record LogContext(
+    SegmentCache cache,
+    PendingWindow.Allowance allowance,
+    Clocks clocks,
+    long flushDeadlineMs,
+    Executor background) {}

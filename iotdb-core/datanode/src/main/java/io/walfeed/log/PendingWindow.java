@@ -1,0 +1,111 @@
+package io.walfeed.log;
+
+import io.walfeed.protocol.LogPosition;
+import java.nio.ByteBuffer;
+import java.util.Map;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The bytes that were just written to a region's WAL file, so that readers at the tail need not
+ * read them back. All of the region's queues share it. Any chunk may be missing: the file has it.
+ */
+public final class PendingWindow {
+  private static final int CHUNK_OVERHEAD_BYTES = 128;
+  private static final long MAX_AGE_MS = 1000;
+
+  /** Whole entries, never changed. */
+  public record Chunk(long file, long offset, byte[] bytes, long writtenMs) {
+    public boolean covers(long inFile, long place) {
+      return inFile == file && place >= offset && place < offset + bytes.length;
+    }
+  }
+
+  /** The node's limit, divided evenly among the regions that have offered something lately. */
+  public static final class Allowance {
+    private final long limitBytes;
+    private final AtomicLong used = new AtomicLong();
+    private final AtomicInteger regions = new AtomicInteger();
+
+    public Allowance(long limitBytes) {
+      this.limitBytes = limitBytes;
+    }
+
+    public long usedBytes() {
+      return used.get();
+    }
+
+    private boolean take(long cost) {
+      return used.getAndUpdate(now -> now + cost > limitBytes ? now : now + cost) + cost
+          <= limitBytes;
+    }
+  }
+
+  private final Allowance allowance;
+  private final ConcurrentSkipListMap<LogPosition, Chunk> chunks = new ConcurrentSkipListMap<>();
+  private volatile @Nullable Chunk oldest;
+  private long bytes;
+  private boolean contending;
+  private long lastOfferMs;
+
+  PendingWindow(Allowance allowance) {
+    this.allowance = allowance;
+  }
+
+  public @Nullable Chunk find(long file, long offset) {
+    Chunk first = oldest;
+    if (first == null || file < first.file || (file == first.file && offset < first.offset)) {
+      return null;
+    }
+    Map.Entry<LogPosition, Chunk> found = chunks.floorEntry(LogPosition.at(file, offset));
+    return found != null && found.getValue().covers(file, offset) ? found.getValue() : null;
+  }
+
+  /** Copies the entries if there is room, dropping older ones to make it. */
+  synchronized void offer(long file, long offset, ByteBuffer entries, long nowMs) {
+    // A region that finds no room still counts, or those that have it all would never shrink.
+    contend(true);
+    lastOfferMs = nowMs;
+    long cost = entries.remaining() + (long) CHUNK_OVERHEAD_BYTES;
+    long share = allowance.limitBytes / allowance.regions.get();
+    while (bytes > (cost > share ? share : share - cost)) {
+      dropOldest();
+    }
+    if (cost <= share && allowance.take(cost)) {
+      byte[] copy = new byte[entries.remaining()];
+      entries.duplicate().get(copy);
+      chunks.put(LogPosition.at(file, offset), new Chunk(file, offset, copy, nowMs));
+      changed(cost);
+    }
+  }
+
+  public synchronized void expire(long nowMs) {
+    for (Chunk first = oldest; first != null; first = oldest) {
+      if (nowMs - first.writtenMs < MAX_AGE_MS) {
+        return;
+      }
+      dropOldest();
+    }
+    contend(contending && nowMs - lastOfferMs < MAX_AGE_MS);
+  }
+
+  private void contend(boolean now) {
+    if (now != contending) {
+      contending = now;
+      allowance.regions.addAndGet(now ? 1 : -1);
+    }
+  }
+
+  private void dropOldest() {
+    long cost = chunks.pollFirstEntry().getValue().bytes.length + (long) CHUNK_OVERHEAD_BYTES;
+    allowance.used.addAndGet(-cost);
+    changed(-cost);
+  }
+
+  private void changed(long cost) {
+    bytes += cost;
+    oldest = chunks.isEmpty() ? null : chunks.firstEntry().getValue();
+  }
+}

@@ -1,0 +1,221 @@
+package io.walfeed.log;
+
+import io.walfeed.protocol.Event;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.time.InstantSource;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Follows entries through the host's WAL buffer, from the writer's thread to the file, and tells
+ * the {@link RegionLog}. Counting them at both ends gives each its arrival time, and a barrier.
+ */
+public final class RegionTap {
+  private static final Logger LOG = LoggerFactory.getLogger(RegionTap.class);
+  private static final long BARRIER_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(20);
+
+  /** From this entry on, entries arrived at this time. */
+  private record Stamp(long entry, long timeMs) {}
+
+  private final RegionLog log;
+  private final InstantSource clock;
+  private final InstantSource monotonic;
+  private final FlushDeadline deadline;
+  private final Runnable wakeSerializer;
+  private final ArrayDeque<Stamp> stamps = new ArrayDeque<>();
+  private long accepted;
+  private long written;
+  private long lastAcceptedMs;
+  private long lastWrittenMs;
+  private volatile int barriers;
+  private volatile boolean buffering;
+
+  /**
+   * Makes a tap for a WAL that has no entries yet.
+   *
+   * @param wakeSerializer makes the host ask again how long it may wait
+   */
+  RegionTap(RegionLog log, LogContext context, Runnable wakeSerializer) {
+    this.log = log;
+    this.clock = context.clocks().wall();
+    this.monotonic = context.clocks().monotonic();
+    this.deadline = new FlushDeadline(context.flushDeadlineMs());
+    this.wakeSerializer = wakeSerializer;
+  }
+
+  public RegionLog log() {
+    return log;
+  }
+
+  /** A writer is about to queue an entry that will reach the file. */
+  public synchronized void entryAccepted() {
+    if (!buffering) {
+      buffering = true;
+    }
+    if (log.isRetained()) {
+      long now = clock.millis();
+      if (now > lastAcceptedMs) {
+        lastAcceptedMs = now;
+        stamps.add(new Stamp(accepted, now));
+      }
+    }
+    accepted++;
+  }
+
+  /** That entry was not queued after all. */
+  public synchronized void entryRefused() {
+    accepted--;
+  }
+
+  public void batchStarted(long nowNanos) {
+    long entries;
+    synchronized (this) {
+      entries = accepted;
+    }
+    deadline.batchStarted(nowNanos, entries, log.isFollowed(monotonic.millis()));
+  }
+
+  /** How long the host may wait for the batch's next entry, given what it would wait by itself. */
+  public long waitNanos(long hostsNanos) {
+    if (barriers > 0) {
+      return 0;
+    }
+    return log.isRetained()
+        ? Math.min(hostsNanos, deadline.remainingNanos(System.nanoTime()))
+        : hostsNanos;
+  }
+
+  /**
+   * A batch has reached the file.
+   *
+   * @param sizes of all its entries
+   * @param lastSegment all of the batch, unless that overflowed the host's buffer
+   * @param offset the file's uncompressed length now
+   */
+  public void batchWritten(
+      List<Integer> sizes, @Nullable ByteBuffer lastSegment, long offset, long physicalEnd) {
+    long start = log.tail().offset();
+    long end = start;
+    List<ArrivalIndex.Mark> marks = new ArrayList<>();
+    long entry;
+    long timeMs;
+    ArrayDeque<Stamp> due = new ArrayDeque<>();
+    synchronized (this) {
+      entry = written;
+      timeMs = lastWrittenMs;
+      while (!stamps.isEmpty() && stamps.peek().entry < written + sizes.size()) {
+        due.add(stamps.remove());
+      }
+    }
+    for (int size : sizes) {
+      long before = timeMs;
+      while (!due.isEmpty() && due.peek().entry <= entry) {
+        timeMs = due.remove().timeMs;
+      }
+      if (timeMs != before || end == 0) {
+        marks.add(new ArrivalIndex.Mark(end, timeMs));
+      }
+      entry++;
+      end += size;
+    }
+    boolean intact = end == offset;
+    if (!intact) {
+      LOG.error("Walfeed: the host left a partial entry in {}, near {}", log.name(), log.tail());
+    }
+    boolean whole = intact && lastSegment != null && lastSegment.remaining() == offset - start;
+    log.appended(offset, physicalEnd, marks, whole ? lastSegment : null, monotonic.millis());
+    synchronized (this) {
+      // Entries that the host failed to write are never counted out, and barriers would wait.
+      written = intact ? Math.min(accepted, entry) : accepted;
+      lastWrittenMs = timeMs;
+      buffering = written < accepted;
+      notifyAll();
+    }
+  }
+
+  /** If false, the log has all that arrived before the call. It takes no lock. */
+  public boolean isBuffering() {
+    return buffering;
+  }
+
+  /** Nothing that is not yet in the log arrived before this time. */
+  public synchronized long watermarkMs() {
+    if (written >= accepted) {
+      return clock.millis();
+    }
+    Stamp next = stamps.peek();
+    return next != null && next.entry <= written ? next.timeMs : lastWrittenMs;
+  }
+
+  /** When a wait for the host's WAL that starts now is given up, by {@link System#nanoTime}. */
+  public static long barrierDeadline() {
+    return System.nanoTime() + BARRIER_TIMEOUT_NANOS;
+  }
+
+  /** Returns once every entry accepted before the call is in the log. */
+  public void awaitWritten(long deadlineNanos) throws IOException {
+    long target;
+    synchronized (this) {
+      target = accepted;
+      if (written >= target) {
+        return;
+      }
+      barriers = barriers + 1;
+    }
+    try {
+      wakeSerializer.run();
+
+      synchronized (this) {
+        while (written < Math.min(target, accepted)) {
+          long left = deadlineNanos - System.nanoTime();
+          if (left <= 0) {
+            throw new IOException("the host has not written the WAL of " + log.name() + " in time");
+          }
+          TimeUnit.NANOSECONDS.timedWait(this, left);
+        }
+      }
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+      throw new IOException("interrupted while waiting for the WAL of " + log.name(), e);
+    } finally {
+      synchronized (this) {
+        barriers = barriers - 1;
+      }
+    }
+  }
+
+  /** The host has closed the WAL: what has not been written by now never will be. */
+  public synchronized void closed() {
+    written = accepted;
+    buffering = false;
+    notifyAll();
+  }
+
+  /** The host is about to delete or load. The notices are given if the DataNode ends meanwhile. */
+  public EventIntent begin(List<Event> notices) {
+    return new EventIntent(this, notices);
+  }
+
+  /**
+   * Records events after every write so far, if the region is retained.
+   *
+   * @return false if they are not on the disk yet
+   */
+  public boolean record(List<Event> events) {
+    if (!log.isRetained() || events.isEmpty()) {
+      return true;
+    }
+    try {
+      awaitWritten(barrierDeadline());
+    } catch (IOException e) {
+      LOG.error("Walfeed: an event of {} may overtake earlier writes", log.name(), e);
+    }
+    return log.record(events, clock.millis());
+  }
+}

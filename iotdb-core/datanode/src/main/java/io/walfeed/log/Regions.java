@@ -1,0 +1,194 @@
+package io.walfeed.log;
+
+import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.SecureRandom;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.BooleanSupplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** The logs of this node: one for each open region, and those kept from regions that have left. */
+public final class Regions {
+  private static final Logger LOG = LoggerFactory.getLogger(Regions.class);
+  private static final SecureRandom RANDOM = new SecureRandom();
+
+  private final Map<Path, Path> retentionRootOfWalRoot = new LinkedHashMap<>();
+  private final LogContext context;
+  private final List<RegionLog> logs = new CopyOnWriteArrayList<>();
+  private final Map<Integer, RegionTap> taps = new ConcurrentHashMap<>();
+
+  public Regions(Map<Path, Path> retentionRootOfWalRoot, LogContext context) {
+    retentionRootOfWalRoot.forEach(
+        (walRoot, root) ->
+            this.retentionRootOfWalRoot.put(
+                walRoot.toAbsolutePath().normalize(), root.toAbsolutePath().normalize()));
+    this.context = context;
+  }
+
+  public List<RegionLog> logs() {
+    return logs;
+  }
+
+  public Collection<Path> roots() {
+    return Set.copyOf(retentionRootOfWalRoot.values());
+  }
+
+  public @Nullable RegionTap tap(int region) {
+    return taps.get(region);
+  }
+
+  /** Null once the region has left. */
+  public @Nullable RegionTap tapOf(RegionLog log) {
+    RegionTap tap = taps.get(log.name().region());
+    return tap != null && tap.log() == log ? tap : null;
+  }
+
+  /** Says what is wrong with each WAL folder whose files cannot be linked. */
+  public List<String> probeLinks() {
+    List<String> problems = new ArrayList<>();
+    retentionRootOfWalRoot.forEach(
+        (walRoot, root) -> {
+          // The host ignores plain files in its WAL root, and takes every folder for a region.
+          Path probe = walRoot.resolve("walfeed-probe");
+          Path link = root.resolve("probe");
+          try {
+            if (root.startsWith(walRoot)) {
+              throw new IOException("it must lie outside the WAL folder");
+            }
+            Files.createDirectories(walRoot);
+            Files.createDirectories(root);
+            Files.deleteIfExists(link);
+            Files.createLink(link, Files.write(probe, new byte[0]));
+          } catch (IOException | UnsupportedOperationException e) {
+            problems.add("cannot make hard links from " + walRoot + " in " + root + " (" + e + ")");
+          } finally {
+            probe.toFile().delete();
+            link.toFile().delete();
+          }
+        });
+    return problems;
+  }
+
+  /** Reads what earlier runs retained. This must come before the host's own recovery. */
+  public void recover() throws IOException {
+    for (Path root : roots()) {
+      if (!Files.isDirectory(root)) {
+        continue;
+      }
+      try (DirectoryStream<Path> folders = Files.newDirectoryStream(root, Files::isDirectory)) {
+        for (Path folder : folders) {
+          RegionName name = RegionName.ofFolder(folder.getFileName().toString());
+          if (name != null) {
+            RegionLog log = new RegionLog(name, root, context);
+            logs.add(log);
+            try {
+              log.recover();
+            } catch (IOException e) {
+              LOG.error("Walfeed: cannot recover {}; its readers will stop there", folder, e);
+            }
+          } else {
+            try {
+              RetainedFiles.deleteIfDiscarded(folder);
+            } catch (IOException e) {
+              LOG.warn("Walfeed: cannot delete {}, which is no longer needed", folder, e);
+            }
+          }
+        }
+      }
+    }
+  }
+
+  /**
+   * The host has opened a region's WAL, with that file as its live one.
+   *
+   * @param hasGroups if so, a new region is retained from its first byte, until it is known whether
+   *     one of them wants it
+   */
+  public RegionTap opened(
+      String database,
+      int region,
+      long version,
+      Path file,
+      BooleanSupplier hasGroups,
+      Runnable wakeSerializer) {
+    Path directory = Objects.requireNonNull(file.toAbsolutePath().normalize().getParent());
+    RegionLog log = null;
+    for (RegionLog earlier : logs) {
+      if (earlier.name().region() == region && !earlier.isRetired()) {
+        if (log == null
+            && version > earlier.tail().file()
+            && earlier.name().database().equals(database)) {
+          log = earlier;
+        } else {
+          earlier.retire();
+        }
+      }
+    }
+    boolean isNew = log == null;
+    if (log == null) {
+      RegionName name = new RegionName(database, region, RANDOM.nextLong());
+      log = new RegionLog(name, rootFor(directory), context);
+    }
+    log.attach(directory, version, file, context.clocks().wall().millis());
+
+    RegionTap tap = new RegionTap(log, context, wakeSerializer);
+    taps.put(region, tap);
+    if (isNew) {
+      logs.add(log);
+    }
+    // Asked only now: a group that starts any later finds the log, and retains it by itself.
+    if (isNew && version == 0 && hasGroups.getAsBoolean()) {
+      try {
+        log.retainNew(file);
+      } catch (IOException e) {
+        LOG.error("Walfeed: cannot retain the first writes of {}: {}", log.name(), e.toString());
+      }
+    }
+    return tap;
+  }
+
+  /** The host has deleted the region's WAL. */
+  public void deleted(int region) {
+    RegionTap tap = taps.remove(region);
+    if (tap != null) {
+      tap.closed();
+      tap.log().retire();
+    }
+  }
+
+  /** Once the host has started, a region that it has not opened is gone. */
+  public void retireUnopened() {
+    logs.stream()
+        .filter(log -> log.hostDirectory() == null && !log.isRetired())
+        .forEach(RegionLog::retire);
+  }
+
+  /** Deletes a log's files, and forgets it if its region is gone. */
+  public void release(RegionLog log) throws IOException {
+    if (log.isRetired()) {
+      logs.remove(log);
+    }
+    log.release();
+  }
+
+  private Path rootFor(Path directory) {
+    for (Map.Entry<Path, Path> roots : retentionRootOfWalRoot.entrySet()) {
+      if (roots.getKey().equals(directory.getParent())) {
+        return roots.getValue();
+      }
+    }
+    return retentionRootOfWalRoot.values().iterator().next();
+  }
+}

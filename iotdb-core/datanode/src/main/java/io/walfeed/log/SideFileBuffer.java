@@ -1,0 +1,100 @@
+package io.walfeed.log;
+
+import io.walfeed.log.ArrivalIndex.Mark;
+import io.walfeed.wal.SegmentChecksums;
+import io.walfeed.wal.SegmentChecksums.Checksum;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.LongFunction;
+import java.util.stream.Collectors;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Arrival marks and checksums on their way from the host's WAL thread to the files beside the WAL.
+ * Its monitor is never held during I/O. Losing some costs only precision and checking, so they are
+ * dropped if the disk fails or falls far behind.
+ */
+final class SideFileBuffer {
+  private static final Logger LOG = LoggerFactory.getLogger(SideFileBuffer.class);
+  private static final int MOST_UNSAVED = 4096;
+
+  /** These spare a reader at the tail from opening the index. */
+  private static final int SAVED_MARKS_KEPT = 32;
+
+  private record InFile<T>(long version, T value) {}
+
+  private interface Appender<T> {
+    void append(Path path, List<T> values) throws IOException;
+  }
+
+  private final RetainedFiles files;
+  private final List<InFile<Mark>> marks = new ArrayList<>();
+  private final List<InFile<Checksum>> checksums = new ArrayList<>();
+  private int savedMarks;
+
+  SideFileBuffer(RetainedFiles files) {
+    this.files = files;
+  }
+
+  synchronized void add(long version, List<Mark> added) {
+    for (Mark mark : added) {
+      if (marks.size() < MOST_UNSAVED) {
+        marks.add(new InFile<>(version, mark));
+      }
+    }
+  }
+
+  synchronized void add(long version, Checksum checksum) {
+    if (checksums.size() < MOST_UNSAVED) {
+      checksums.add(new InFile<>(version, checksum));
+    }
+  }
+
+  /** The file's latest marks. All earlier ones are on disk. */
+  synchronized List<Mark> latestMarks(long version) {
+    return marks.stream().filter(mark -> mark.version == version).map(InFile::value).toList();
+  }
+
+  /** One thread at a time calls this or {@link #clear}. */
+  void save() {
+    List<InFile<Mark>> newMarks;
+    List<InFile<Checksum>> newChecksums;
+    synchronized (this) {
+      newMarks = List.copyOf(marks.subList(savedMarks, marks.size()));
+      newChecksums = List.copyOf(checksums);
+      checksums.clear();
+    }
+    append(newMarks, files::arrivals, ArrivalIndex::append);
+    append(newChecksums, files::checksums, SegmentChecksums::append);
+    synchronized (this) {
+      int saved = savedMarks + newMarks.size();
+      savedMarks = Math.min(saved, SAVED_MARKS_KEPT);
+      marks.subList(0, saved - savedMarks).clear();
+    }
+  }
+
+  private <T> void append(List<InFile<T>> values, LongFunction<Path> paths, Appender<T> appender) {
+    values.stream()
+        .filter(value -> files.known().containsKey(value.version))
+        .collect(
+            Collectors.groupingBy(
+                InFile::version, Collectors.mapping(InFile::value, Collectors.toList())))
+        .forEach(
+            (version, ofFile) -> {
+              try {
+                appender.append(paths.apply(version), ofFile);
+              } catch (IOException e) {
+                LOG.debug("Walfeed: cannot append to {}", paths.apply(version), e);
+              }
+            });
+  }
+
+  synchronized void clear() {
+    marks.clear();
+    checksums.clear();
+    savedMarks = 0;
+  }
+}

@@ -1,0 +1,88 @@
+package io.walfeed.transcode;
+
+import io.walfeed.io.BufferPool;
+import java.util.Set;
+
+/**
+ * The array of the batch being written. It starts at about the size of the batch before, so a
+ * backlog needs no regrowth and a trickle takes no large array.
+ */
+final class BatchBuffer {
+  /** So little waste is not worth a copy. */
+  private static final int SLACK_BYTES = 512;
+
+  private final BufferPool pool;
+  private final int maxBytes;
+  private final int headRoom;
+  private final int tailRoom;
+
+  private byte[] bytes = EntryInput.NO_BYTES;
+  private int end;
+  private int items;
+  private long expectedLength;
+
+  BatchBuffer(BufferPool pool, int maxBytes, int headRoom, int tailRoom) {
+    this.pool = pool;
+    this.maxBytes = maxBytes;
+    this.headRoom = headRoom;
+    this.tailRoom = tailRoom;
+    this.end = headRoom;
+  }
+
+  /** The array, with room for that many more bytes at {@link #end}. */
+  byte[] reserve(long more) {
+    if (end + more + tailRoom > bytes.length) {
+      long wanted = Math.min(maxBytes, Math.max(expectedLength, 2L * length()));
+      moveTo(Math.max(length() + more, wanted));
+    }
+    return bytes;
+  }
+
+  private void moveTo(long length) {
+    byte[] other = pool.take(Math.toIntExact(headRoom + length + tailRoom));
+    if (items > 0) {
+      System.arraycopy(bytes, headRoom, other, headRoom, length());
+    }
+    pool.give(bytes);
+    bytes = other;
+  }
+
+  int end() {
+    return end;
+  }
+
+  /** Takes in the item that was written from {@link #end} up to there. */
+  void addItem(int itemEnd) {
+    end = itemEnd;
+    items++;
+  }
+
+  int length() {
+    return end - headRoom;
+  }
+
+  int items() {
+    return items;
+  }
+
+  Payload finish(Set<String> tables) {
+    if (items == 0) {
+      return Payload.EMPTY;
+    }
+    if (bytes.length > 5L * (end + tailRoom) / 2 + SLACK_BYTES) {
+      moveTo(length());
+    }
+    Payload payload = new Payload(bytes, headRoom, end, items, Set.copyOf(tables));
+    expectedLength = (long) length() + length() / 8 + SLACK_BYTES / 2;
+    bytes = EntryInput.NO_BYTES;
+    discard();
+    return payload;
+  }
+
+  void discard() {
+    pool.give(bytes);
+    bytes = EntryInput.NO_BYTES;
+    end = headRoom;
+    items = 0;
+  }
+}

@@ -1,0 +1,162 @@
+package io.walfeed.transcode;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.walfeed.common.BigEndian;
+import io.walfeed.topic.RowFilter;
+import io.walfeed.topic.RowFilter.Match;
+import java.util.Arrays;
+
+/**
+ * Remembers what a {@link RowFilter} said about names, and finds it again by their bytes.
+ *
+ * <p>Records lie end to end in one array: {@code int parent, byte answer, int length, name}. A
+ * column's parent is its device's record. A full cache takes no more names, because evicting would
+ * make writers that cycle through too many devices miss every time; after many misses it starts
+ * again.
+ */
+final class NameFilter {
+  static final int MAX_NAMES = 1 << 15;
+  private static final int MAX_RECORD_BYTES = 1 << 20;
+  private static final int MISSES_BEFORE_RESTART = 16 * MAX_NAMES;
+  private static final int ANSWER_AT = 4;
+  private static final int NAME_AT = 5;
+  private static final int NO_PARENT = -1;
+
+  /** No record starts here, so it marks an empty slot and a name that is not cached. */
+  private static final int ABSENT = 0;
+
+  private static final Match[] MATCHES = Match.values();
+
+  private final RowFilter filter;
+  private final boolean selectsEverything;
+  private int[] slots = new int[16];
+  private byte[] records = new byte[256];
+  private int recordsEnd = 1;
+  private int names;
+  private int missesWhileFull;
+  private int target = ABSENT;
+  private Match match = Match.ALL;
+
+  NameFilter(RowFilter filter) {
+    this.filter = filter;
+    this.selectsEverything = filter.selectsEveryTarget();
+  }
+
+  /** Whether any column can be selected of the device or table whose checked name is there. */
+  boolean selectsTarget(byte[] bytes, int at) {
+    if (selectsEverything) {
+      return true;
+    }
+    if (missesWhileFull > MISSES_BEFORE_RESTART) {
+      Arrays.fill(slots, ABSENT);
+      recordsEnd = 1;
+      names = 0;
+      missesWhileFull = 0;
+    }
+    target = slots[slot(NO_PARENT, bytes, at)];
+    if (target == ABSENT) {
+      match = filter.match(string(bytes, at));
+      target = remember(NO_PARENT, bytes, at, match.ordinal());
+    } else {
+      match = MATCHES[records[target + ANSWER_AT]];
+    }
+    return match != Match.NONE;
+  }
+
+  long bytes() {
+    return records.length + (long) Integer.BYTES * slots.length;
+  }
+
+  /** Marks the selected columns of the target that was last asked about. */
+  void selectColumns(Header header) {
+    int count = 0;
+    for (int column = 0; column < header.columns; column++) {
+      if (match == Match.ALL || selectsColumn(header, header.schemaAt[column])) {
+        header.selected[count++] = column;
+      }
+    }
+    header.selectedCount = count;
+  }
+
+  private boolean selectsColumn(Header header, int at) {
+    int known = target == ABSENT ? ABSENT : slots[slot(target, header.schemas, at)];
+    if (known != ABSENT) {
+      return records[known + ANSWER_AT] != 0;
+    }
+    boolean selected = filter.selectsColumn(string(header.name, 0), string(header.schemas, at));
+    if (target != ABSENT) {
+      remember(target, header.schemas, at, selected ? 1 : 0);
+    }
+    return selected;
+  }
+
+  /** The slot that holds this name, or the empty one where it belongs. */
+  private int slot(int parent, byte[] bytes, int at) {
+    int end = end(bytes, at);
+    int mask = slots.length - 1;
+    for (int slot = hash(parent, bytes, at, end) & mask; ; slot = (slot + 1) & mask) {
+      int record = slots[slot];
+      int name = record + NAME_AT;
+      if (record == ABSENT
+          || (BigEndian.getInt(records, record) == parent
+              && Arrays.equals(records, name, end(records, name), bytes, at, end))) {
+        return slot;
+      }
+    }
+  }
+
+  private static int hash(int parent, byte[] bytes, int from, int end) {
+    long hash = parent;
+    int at = from;
+    for (; at + Long.BYTES <= end; at += Long.BYTES) {
+      hash = mix(hash ^ BigEndian.getLong(bytes, at));
+    }
+    long tail = 0;
+    for (; at < end; at++) {
+      tail = tail << 8 | (bytes[at] & 0xff);
+    }
+    return (int) mix(mix(hash) ^ tail);
+  }
+
+  private static long mix(long value) {
+    long product = value * 0x9E3779B97F4A7C15L;
+    return product ^ (product >>> 32);
+  }
+
+  private int remember(int parent, byte[] bytes, int at, int answer) {
+    int length = end(bytes, at) - at;
+    if (names == MAX_NAMES || length > MAX_RECORD_BYTES - NAME_AT - recordsEnd) {
+      missesWhileFull++;
+      return ABSENT;
+    }
+    int record = recordsEnd;
+    recordsEnd += NAME_AT + length;
+    if (recordsEnd > records.length) {
+      records = Arrays.copyOf(records, Math.min(MAX_RECORD_BYTES, 2 * recordsEnd));
+    }
+    BigEndian.putInt(records, record, parent);
+    records[record + ANSWER_AT] = (byte) answer;
+    System.arraycopy(bytes, at, records, record + NAME_AT, length);
+    if (++names > slots.length / 2) {
+      slots = new int[2 * slots.length];
+      for (int old = 1; old < record; old = end(records, old + NAME_AT)) {
+        index(old);
+      }
+    }
+    index(record);
+    return record;
+  }
+
+  private void index(int record) {
+    slots[slot(BigEndian.getInt(records, record), records, record + NAME_AT)] = record;
+  }
+
+  private static int end(byte[] bytes, int stringAt) {
+    return stringAt + Integer.BYTES + BigEndian.getInt(bytes, stringAt);
+  }
+
+  private static String string(byte[] bytes, int at) {
+    return new String(bytes, at + Integer.BYTES, BigEndian.getInt(bytes, at), UTF_8);
+  }
+}

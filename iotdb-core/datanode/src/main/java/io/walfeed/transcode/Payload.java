@@ -1,0 +1,22 @@
+package io.walfeed.transcode;
+
+import java.util.Set;
+
+/**
+ * A finished batch, in {@code bytes[start, end)}. Whoever holds it owns the array, which may be
+ * given to the buffer pool. The writer leaves room on both sides for its framing.
+ *
+ * @param items the number of tablets or changes
+ * @param tables every table that it may say something of; empty in the tree model
+ */
+public record Payload(byte[] bytes, int start, int end, int items, Set<String> tables) {
+  public static final Payload EMPTY = new Payload(new byte[0], 0, 0, 0, Set.of());
+
+  public boolean isEmpty() {
+    return items == 0;
+  }
+
+  public int length() {
+    return end - start;
+  }
+}
