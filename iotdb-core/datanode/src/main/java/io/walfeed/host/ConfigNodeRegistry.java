@@ -90,24 +90,30 @@ final class ConfigNodeRegistry {
   }
 
   static void register(Registration registration) throws IOException {
-    TSStatus status = create(idOf(registration.key()), REGISTRATION, registration);
+    TSStatus status = call(client -> client.createConsumer(requestFor(registration)));
     if (!isOk(status) && !isRegistered(registration.key())) {
       throw new IOException("the ConfigNode did not create " + registration.key() + ": " + status);
     }
   }
 
   static void recordRemoval(NodeRemoval removal) throws IOException {
-    requireOk(create(Registration.GROUP_PREFIX + "removed." + removal.node(), REMOVAL, removal));
+    requireOk(call(client -> client.createConsumer(requestFor(removal))));
   }
 
-  private static <T> TSStatus create(String id, Kind<T> kind, T value) throws IOException {
+  static TCreateConsumerReq requestFor(Registration registration) {
+    return request(idOf(registration.key()), REGISTRATION, registration);
+  }
+
+  static TCreateConsumerReq requestFor(NodeRemoval removal) {
+    return request(Registration.GROUP_PREFIX + "removed." + removal.node(), REMOVAL, removal);
+  }
+
+  private static <T> TCreateConsumerReq request(String id, Kind<T> kind, T value) {
     String text = Base64.getEncoder().encodeToString(Codec.encode(value).array());
-    TCreateConsumerReq request =
-        new TCreateConsumerReq()
-            .setConsumerId(kind.consumer)
-            .setConsumerGroupId(id)
-            .setConsumerAttributes(Map.of(kind.attribute, text));
-    return call(client -> client.createConsumer(request));
+    return new TCreateConsumerReq()
+        .setConsumerId(kind.consumer)
+        .setConsumerGroupId(id)
+        .setConsumerAttributes(Map.of(kind.attribute, text));
   }
 
   static boolean hasTopic(String name, long createdMs) throws IOException {

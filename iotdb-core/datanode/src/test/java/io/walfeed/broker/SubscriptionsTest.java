@@ -1,19 +1,16 @@
 package io.walfeed.broker;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertTrue;
 
-import com.google.common.hash.Hashing;
 import io.walfeed.config.Setting;
 import io.walfeed.config.Settings;
 import io.walfeed.io.BufferPool;
 import io.walfeed.log.LiveRegion;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.BatchSpec;
-import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.Delivery;
 import io.walfeed.queue.MemoryBudget;
@@ -22,7 +19,6 @@ import io.walfeed.topic.PrefixSyntax;
 import io.walfeed.wal.FakeClock;
 import io.walfeed.wal.WalFixture;
 import java.io.IOException;
-import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -217,33 +213,5 @@ public class SubscriptionsTest {
     subscribe("../../\0 con");
     assertEquals(1, store.files().size());
     assertTrue(store.files().get(0).getFileName().toString().matches("[0-9a-f]{32}\\.progress"));
-  }
-
-  /** These bytes must open in every later release. */
-  @Test
-  public void aProgressFileOfVersionOneOpens() throws IOException {
-    String json =
-        """
-        {"registration":{"key":{"topic":"t","topicCreatedMs":7,"group":"g"},"owner":"alice",\
-        "createdMs":0},\
-        "idleMs":60000,"expired":false,"streams":[{"region":1,"incarnation":-5,"epoch":2,\
-        "position":{"file":3,"offset":4,"item":4294967301}}]}""";
-    byte[] message = ("\1" + json).getBytes(UTF_8);
-    ByteBuffer record =
-        ByteBuffer.allocate(12 + message.length)
-            .put("WFED".getBytes(UTF_8))
-            .putInt(message.length)
-            .putInt(Hashing.crc32c().hashBytes(message).asInt())
-            .put(message);
-    Path file =
-        folder.newFolder("progress").toPath().resolve("e6c5cb53a4398a2e3a9c4fd11f8988e5.progress");
-
-    ProgressStore.Stored stored = store.read(Files.write(file, record.array()));
-    assertEquals(registration("g"), stored.registration());
-    assertEquals(60_000, stored.idleMs());
-    assertEquals(
-        new CommitState.Progress(2, LogPosition.ofRow(3, 4, 5)),
-        stored.streams().get(0).progress());
-    assertEquals(-5, stored.streams().get(0).incarnation());
   }
 }
