@@ -4,14 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.common.hash.Hashing;
 import io.walfeed.topic.Topic;
-import java.util.Objects;
 
 /** A group's subscription to one life of a topic. */
 public record GroupKey(String topic, long topicCreatedMs, String group) {
-  public GroupKey {
-    Objects.requireNonNull(topic, "topic is missing");
-    Objects.requireNonNull(group, "group is missing");
-  }
 
   static GroupKey of(Topic topic, String group) {
     return new GroupKey(topic.name(), topic.createdMs(), group);

@@ -165,7 +165,7 @@ final class NativeEndpoint {
                         new StreamId(node, stream.region(), stream.incarnation()),
                         stream.database(),
                         stream.start(),
-                        stream.selectedEnd(),
+                        stream.committed().selectedEnd(),
                         stream.gone()))
             .toList(),
         parts.cluster().removedNodes(subscription));

@@ -1,7 +1,6 @@
 package io.walfeed.broker;
 
 import java.util.Map;
-import java.util.Objects;
 
 /**
  * What a DataNode tells the cluster as it is removed, so that the others can tell each group
@@ -17,8 +16,4 @@ public record NodeRemoval(int node, Map<String, Group> groups) {
    * @param drained it had committed every change that its topic selects
    */
   public record Group(long createdMs, boolean drained) {}
-
-  public NodeRemoval {
-    groups = Map.copyOf(Objects.requireNonNull(groups, "groups is missing"));
-  }
 }

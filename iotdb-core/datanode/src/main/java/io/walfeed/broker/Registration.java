@@ -1,7 +1,5 @@
 package io.walfeed.broker;
 
-import java.util.Objects;
-
 /**
  * The cluster's record that a group exists. The ConfigNode forgets a group with its last consumer,
  * so each is kept there as a consumer group of our own, which every DataNode is told of.
@@ -9,9 +7,4 @@ import java.util.Objects;
 public record Registration(GroupKey key, String owner, long createdMs) {
   /** How the ids of those consumer groups begin. */
   public static final String GROUP_PREFIX = "__walfeed.";
-
-  public Registration {
-    Objects.requireNonNull(key, "key is missing");
-    Objects.requireNonNull(owner, "owner is missing");
-  }
 }

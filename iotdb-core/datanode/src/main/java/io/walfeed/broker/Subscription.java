@@ -37,7 +37,7 @@ final class Subscription {
   final Topic topic;
   final MemoryBudget.Account memory;
 
-  private final GroupProgress progress;
+  private final ProgressSaver progress;
   private final QueueContext context;
   private final boolean expired;
   private final long missedSinceMs;
@@ -58,17 +58,17 @@ final class Subscription {
   /** Takes a null store for a temporary group. */
   Subscription(
       Topic topic,
-      ProgressStore.Stored start,
+      GroupProgress start,
       @Nullable ProgressStore store,
       QueueContext context,
       MemoryBudget.Account memory) {
     this.registration = start.registration();
     this.topic = topic;
-    this.progress = new GroupProgress(start, store);
+    this.progress = new ProgressSaver(start, store);
     this.onProgress = progress::markChanged;
     this.expired = start.expired();
     this.missedSinceMs = start.missedSinceMs();
-    this.untoldGap = new AtomicReference<>(start.untoldGap());
+    this.untoldGap = new AtomicReference<>(start.unreportedGap());
     this.context = context;
     this.memory = memory;
     this.activeMs = context.clock().millis() - start.idleMs();
@@ -260,7 +260,7 @@ final class Subscription {
   }
 
   /** Every stream that the group has had. */
-  List<ProgressStore.Stream> history() {
+  List<StreamProgress> history() {
     synchronized (progress) {
       return progress.streams(queues());
     }
@@ -373,8 +373,8 @@ final class Subscription {
     return expired ? 0 : idleMs() / IDLE_SAVE_STEP_MS * IDLE_SAVE_STEP_MS;
   }
 
-  private ProgressStore.Stored snapshot() {
-    return new ProgressStore.Stored(
+  private GroupProgress snapshot() {
+    return new GroupProgress(
         registration, idleStepMs(), expired, history(), missedSinceMs, untoldGap.get());
   }
 

@@ -103,7 +103,7 @@ final class Subscriptions {
   synchronized void recover(Collection<Registration> registered, boolean allLogsFound)
       throws IOException {
     for (Path file : store.files()) {
-      ProgressStore.Stored stored;
+      GroupProgress stored;
       try {
         stored = store.read(file);
       } catch (IOException e) {
@@ -119,12 +119,12 @@ final class Subscriptions {
     }
   }
 
-  private ProgressStore.Stored withMissingLogs(ProgressStore.Stored stored, Topic topic) {
+  private GroupProgress withMissingLogs(GroupProgress stored, Topic topic) {
     Map<Long, RegionLog> logs = new HashMap<>();
     regions.logs().forEach(log -> logs.put(log.name().incarnation(), log));
-    List<ProgressStore.Stream> streams = new ArrayList<>();
+    List<StreamProgress> streams = new ArrayList<>();
     List<Integer> missing = new ArrayList<>();
-    for (ProgressStore.Stream stream : stored.streams()) {
+    for (StreamProgress stream : stored.streams()) {
       RegionLog log = logs.get(stream.incarnation());
       if (log == null && !stream.gone()) {
         streams.add(stream.asLost());
@@ -133,7 +133,7 @@ final class Subscriptions {
         streams.add(stream);
       }
     }
-    String gap = stored.untoldGap();
+    String gap = stored.unreportedGap();
     if (!missing.isEmpty()) {
       gap =
           ("the retained WAL of regions %s was removed while the DataNode was stopped; what %s had"
@@ -141,7 +141,7 @@ final class Subscriptions {
               .formatted(missing, stored.registration().key());
       LOG.error("Walfeed: {}", gap);
     }
-    return new ProgressStore.Stored(
+    return new GroupProgress(
         stored.registration(),
         stored.idleMs(),
         stored.expired(),
@@ -155,7 +155,7 @@ final class Subscriptions {
       Topic topic = topics.of(registration.key());
       if (topic != null && store.pathOf(registration.key()).equals(file)) {
         Subscription subscription =
-            create(topic, ProgressStore.Stored.starting(registration, List.of(), null), store);
+            create(topic, GroupProgress.starting(registration, List.of(), null), store);
         subscription.damaged(file, cause);
         open(subscription);
         return;
@@ -172,19 +172,19 @@ final class Subscriptions {
   synchronized void adopt(Registration registration) {
     Topic topic = topics.of(registration.key());
     if (topic != null && !all.containsKey(registration.key())) {
-      List<ProgressStore.Stream> ends = new ArrayList<>();
+      List<StreamProgress> ends = new ArrayList<>();
       for (RegionLog log : logsOf(topic)) {
         LogPosition end = log.tail().position();
         if (hasNothingSince(log, registration.createdMs(), end)) {
           ends.add(startingAt(log, end));
         }
       }
-      open(create(topic, ProgressStore.Stored.starting(registration, ends, null), store));
+      open(create(topic, GroupProgress.starting(registration, ends, null), store));
     }
   }
 
-  private static ProgressStore.Stream startingAt(RegionLog log, LogPosition position) {
-    return ProgressStore.Stream.of(log, position, new CommitState.Progress(0, position));
+  private static StreamProgress startingAt(RegionLog log, LogPosition position) {
+    return StreamProgress.of(log, position, new CommitState.Progress(0, position));
   }
 
   private static boolean hasNothingSince(RegionLog log, long timeMs, LogPosition end) {
@@ -236,13 +236,13 @@ final class Subscriptions {
     if (existing != null && !existing.isExpired()) {
       return existing;
     }
-    List<ProgressStore.Stream> ends =
+    List<StreamProgress> ends =
         logsOf(topic).stream()
             .filter(log -> log.isRetained() || !log.isRetired())
             .map(log -> startingAt(log, log.tail().position()))
             .toList();
     if (existing == null || temporary) {
-      ProgressStore.Stored start = ProgressStore.Stored.starting(registration, ends, null);
+      GroupProgress start = GroupProgress.starting(registration, ends, null);
       return open(create(topic, start, temporary ? null : store));
     }
     String gap =
@@ -253,18 +253,17 @@ final class Subscriptions {
                 Instant.ofEpochMilli(existing.missedSinceMs()),
                 wallClock.instant());
     // It keeps its past, so that a program which stores its own positions can see what it missed.
-    Map<Long, ProgressStore.Stream> streams = new LinkedHashMap<>();
+    Map<Long, StreamProgress> streams = new LinkedHashMap<>();
     existing.history().forEach(stream -> streams.put(stream.incarnation(), stream));
-    for (ProgressStore.Stream end : ends) {
-      ProgressStore.Stream before = streams.get(end.incarnation());
+    for (StreamProgress end : ends) {
+      StreamProgress before = streams.get(end.incarnation());
       streams.put(
           end.incarnation(), end.begunAt(before == null ? LogPosition.ZERO : before.start()));
     }
     return open(
         create(
             topic,
-            ProgressStore.Stored.starting(
-                existing.registration, List.copyOf(streams.values()), gap),
+            GroupProgress.starting(existing.registration, List.copyOf(streams.values()), gap),
             store));
   }
 
@@ -276,7 +275,7 @@ final class Subscriptions {
     }
   }
 
-  private Subscription create(Topic topic, ProgressStore.Stored start, @Nullable ProgressStore in) {
+  private Subscription create(Topic topic, GroupProgress start, @Nullable ProgressStore in) {
     List<Subscription> siblings = ofGroup(start.registration().key().group());
     MemoryBudget.Account memory = siblings.isEmpty() ? budget.newAccount() : siblings.get(0).memory;
     return new Subscription(topic, start, in, context, memory);
@@ -343,13 +342,13 @@ final class Subscriptions {
     if (all.get(subscription.key()) == subscription) {
       LOG.warn("Walfeed: {} has expired", subscription.key());
       long sinceMs = oldestUncommittedMs(subscription);
-      List<ProgressStore.Stream> past =
+      List<StreamProgress> past =
           subscription.history().stream()
               .map(stream -> stream.gone() ? stream : stream.asLost())
               .toList();
       subscription.close();
-      ProgressStore.Stored gone =
-          new ProgressStore.Stored(subscription.registration, 0, true, past, sinceMs, null);
+      GroupProgress gone =
+          new GroupProgress(subscription.registration, 0, true, past, sinceMs, null);
       open(create(subscription.topic, gone, store)).saveQuietly();
     }
   }

@@ -3,7 +3,9 @@ package io.walfeed.host;
 import io.walfeed.broker.GroupKey;
 import io.walfeed.broker.NodeRemoval;
 import io.walfeed.broker.Registration;
-import io.walfeed.protocol.Codec;
+import io.walfeed.broker.StoredRegistration;
+import io.walfeed.broker.StoredRemoval;
+import io.walfeed.common.VersionedJson;
 import io.walfeed.protocol.Replies;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -33,19 +35,20 @@ import org.slf4j.LoggerFactory;
 
 /**
  * Keeps each {@link Registration} and {@link NodeRemoval} on the ConfigNode as a consumer group
- * with one consumer, which subscribes to nothing. That consumer's one attribute is a {@link Codec}
- * message in Base64.
+ * with one consumer, which subscribes to nothing. That consumer's one attribute is a {@link
+ * VersionedJson} message in Base64.
  */
 final class ConfigNodeRegistry {
   private static final Logger LOG = LoggerFactory.getLogger(ConfigNodeRegistry.class);
+  private static final VersionedJson JSON = VersionedJson.forStorage(1);
 
   /** The first release passes over a group whose consumer is not {@code walfeed}. */
   private record Kind<T>(String consumer, String attribute, Class<T> type) {}
 
-  private static final Kind<Registration> REGISTRATION =
-      new Kind<>("walfeed", "registration", Registration.class);
-  private static final Kind<NodeRemoval> REMOVAL =
-      new Kind<>("walfeed-removal", "removal", NodeRemoval.class);
+  private static final Kind<StoredRegistration> REGISTRATION =
+      new Kind<>("walfeed", "registration", StoredRegistration.class);
+  private static final Kind<StoredRemoval> REMOVAL =
+      new Kind<>("walfeed-removal", "removal", StoredRemoval.class);
 
   private interface Call<T> {
     T on(ConfigNodeClient client) throws TException;
@@ -55,11 +58,12 @@ final class ConfigNodeRegistry {
 
   static Optional<Registration> read(ConsumerGroupMeta group) {
     return read(group, REGISTRATION)
+        .map(StoredRegistration::toRegistration)
         .filter(found -> idOf(found.key()).equals(group.getConsumerGroupId()));
   }
 
   static Optional<NodeRemoval> readRemoval(ConsumerGroupMeta group) {
-    return read(group, REMOVAL);
+    return read(group, REMOVAL).map(StoredRemoval::toRemoval);
   }
 
   private static <T> Optional<T> read(ConsumerGroupMeta group, Kind<T> kind) {
@@ -71,8 +75,7 @@ final class ConfigNodeRegistry {
       String text =
           Objects.requireNonNull(consumersOf(group).get(kind.consumer))
               .getStringOrDefault(kind.attribute, "");
-      return Optional.of(
-          Codec.decode(ByteBuffer.wrap(Base64.getDecoder().decode(text)), kind.type));
+      return Optional.of(JSON.decode(ByteBuffer.wrap(Base64.getDecoder().decode(text)), kind.type));
     } catch (IllegalArgumentException e) {
       LOG.error("Walfeed: cannot read the ConfigNode's group {}: {}", id, e.getMessage());
       return Optional.empty();
@@ -101,15 +104,18 @@ final class ConfigNodeRegistry {
   }
 
   static TCreateConsumerReq requestFor(Registration registration) {
-    return request(idOf(registration.key()), REGISTRATION, registration);
+    return request(idOf(registration.key()), REGISTRATION, StoredRegistration.of(registration));
   }
 
   static TCreateConsumerReq requestFor(NodeRemoval removal) {
-    return request(Registration.GROUP_PREFIX + "removed." + removal.node(), REMOVAL, removal);
+    return request(
+        Registration.GROUP_PREFIX + "removed." + removal.node(),
+        REMOVAL,
+        StoredRemoval.of(removal));
   }
 
   private static <T> TCreateConsumerReq request(String id, Kind<T> kind, T value) {
-    String text = Base64.getEncoder().encodeToString(Codec.encode(value).array());
+    String text = Base64.getEncoder().encodeToString(JSON.encode(value).array());
     return new TCreateConsumerReq()
         .setConsumerId(kind.consumer)
         .setConsumerGroupId(id)

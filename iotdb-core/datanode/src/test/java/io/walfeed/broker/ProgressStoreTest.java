@@ -7,6 +7,7 @@ import static org.junit.Assert.assertThrows;
 
 import com.google.common.hash.Hashing;
 import io.walfeed.protocol.LogPosition;
+import io.walfeed.queue.CommitState;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -46,11 +47,11 @@ public class ProgressStoreTest {
         .array();
   }
 
-  private ProgressStore.Stored read(String json) throws IOException {
+  private GroupProgress read(String json) throws IOException {
     return store.read(Files.write(file, framed(json)));
   }
 
-  private void assertStoredAs(ProgressStore.Stored progress, String json) throws IOException {
+  private void assertStoredAs(GroupProgress progress, String json) throws IOException {
     store.write(progress);
     assertArrayEquals(framed(json), Files.readAllBytes(file));
     assertEquals(progress, read(json));
@@ -58,11 +59,16 @@ public class ProgressStoreTest {
 
   @Test
   public void everyFieldHasThePinnedBytes() throws IOException {
-    ProgressStore.Stream stream =
-        new ProgressStore.Stream(
-            1, -5, 2, POSITION, "root.db", LogPosition.at(1, 6), LogPosition.at(2, 8), true);
+    StreamProgress stream =
+        new StreamProgress(
+            1,
+            -5,
+            "root.db",
+            LogPosition.at(1, 6),
+            new CommitState.Progress(2, POSITION, LogPosition.at(2, 8)),
+            true);
     assertStoredAs(
-        new ProgressStore.Stored(GROUP, 60_000, true, List.of(stream), 11, "a <gap>"),
+        new GroupProgress(GROUP, 60_000, true, List.of(stream), 11, "a <gap>"),
         HEAD
             + """
         "idleMs":60000,"expired":true,"streams":[{"region":1,"incarnation":-5,"epoch":2,\
@@ -74,16 +80,17 @@ public class ProgressStoreTest {
   @Test
   public void anAbsentGapIsLeftOut() throws IOException {
     assertStoredAs(
-        ProgressStore.Stored.starting(GROUP, List.of(), null),
+        GroupProgress.starting(GROUP, List.of(), null),
         HEAD + "\"idleMs\":0,\"expired\":false,\"streams\":[],\"missedSinceMs\":0}");
   }
 
   @Test
   public void aFileOfTheFirstReleaseOpens() throws IOException {
-    ProgressStore.Stream stream =
-        new ProgressStore.Stream(1, -5, 2, POSITION, "", LogPosition.ZERO, POSITION, false);
+    StreamProgress stream =
+        new StreamProgress(
+            1, -5, "", LogPosition.ZERO, new CommitState.Progress(2, POSITION), false);
     assertEquals(
-        new ProgressStore.Stored(GROUP, 60_000, false, List.of(stream), 0, null),
+        new GroupProgress(GROUP, 60_000, false, List.of(stream), 0, null),
         read(
             HEAD
                 + """
