@@ -11,7 +11,7 @@ import org.apache.iotdb.session.Session;
 
 /** A database, and an incremental topic that retains all its writes to be read again and again. */
 final class Backlog implements AutoCloseable {
-  private final Run run;
+  private final BenchRun run;
   private final DataNode node;
   private final boolean tableModel;
   private final Workload workload;
@@ -34,7 +34,7 @@ final class Backlog implements AutoCloseable {
 
     /** A narrow topic's last point can arrive before the DataNode has looked at all the WAL. */
     void awaitCaughtUp() throws InterruptedException {
-      long deadline = System.nanoTime() + Patience.LIMIT.toNanos();
+      long deadline = System.nanoTime() + StallTimeout.LIMIT.toNanos();
       while (admin.describe(topic, reader.group()).streams().stream().anyMatch(Group::isBehind)) {
         if (System.nanoTime() > deadline) {
           throw new IllegalStateException("Progress has not passed what the topic leaves out");
@@ -48,7 +48,7 @@ final class Backlog implements AutoCloseable {
     }
   }
 
-  private Backlog(Run run, DataNode node, boolean tableModel, int devices) throws Exception {
+  private Backlog(BenchRun run, DataNode node, boolean tableModel, int devices) throws Exception {
     this.run = run;
     this.node = node;
     this.tableModel = tableModel;
@@ -58,16 +58,16 @@ final class Backlog implements AutoCloseable {
     group = newGroup(newTopic(everything()));
   }
 
-  static Backlog tree(Run run, DataNode node, int devices) throws Exception {
+  static Backlog tree(BenchRun run, DataNode node, int devices) throws Exception {
     return new Backlog(run, node, false, devices);
   }
 
-  static Backlog table(Run run, DataNode node, int devices) throws Exception {
+  static Backlog table(BenchRun run, DataNode node, int devices) throws Exception {
     return new Backlog(run, node, true, devices);
   }
 
   /** The backlog of tablets that several rows read. */
-  static Backlog sharedTablets(Run run) throws Exception {
+  static Backlog sharedTablets(BenchRun run) throws Exception {
     return run.shared(
         "tablets",
         Backlog.class,

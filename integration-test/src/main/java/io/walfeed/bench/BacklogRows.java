@@ -13,7 +13,7 @@ final class BacklogRows {
 
   private BacklogRows() {}
 
-  static void tablets(Run run, Report report) throws Exception {
+  static void tablets(BenchRun run, Report report) throws Exception {
     Backlog backlog = Backlog.sharedTablets(run);
     againstStock(run, report, backlog, 8).ratioAtMost(0.1);
     report.note(
@@ -21,7 +21,7 @@ final class BacklogRows {
         backlog.workload().written().points());
   }
 
-  static void singleRows(Run run, Report report) throws Exception {
+  static void singleRows(BenchRun run, Report report) throws Exception {
     try (Backlog backlog = Backlog.tree(run, run.dataNode(), 20)) {
       int rows = run.size(500_000, 20_000);
       backlog.workload().singleRows(rows);
@@ -45,7 +45,7 @@ final class BacklogRows {
     }
   }
 
-  static void table(Run run, Report report) throws Exception {
+  static void table(BenchRun run, Report report) throws Exception {
     try (Backlog backlog = Backlog.table(run, run.dataNode(), 20)) {
       backlog.workload().tableTablets(run.size(1500, 100));
       backlog.flush();
@@ -57,7 +57,7 @@ final class BacklogRows {
   }
 
   /** Adds the rate with its target, and returns the figure for CPU. */
-  private static Figure againstStock(Run run, Report report, Backlog backlog, double target)
+  private static Figure againstStock(BenchRun run, Report report, Backlog backlog, double target)
       throws Exception {
     List<List<Pass>> sides =
         besideStock(run, report, backlog, List.of(() -> backlog.measureOfficial(DRAINS)));
@@ -67,7 +67,7 @@ final class BacklogRows {
 
   /** The stock topic's passes, which are none if the host withholds it, and then each of ours. */
   private static List<List<Pass>> besideStock(
-      Run run, Report report, Backlog backlog, List<Callable<Pass>> ours) throws Exception {
+      BenchRun run, Report report, Backlog backlog, List<Callable<Pass>> ours) throws Exception {
     if (!run.hasStockTopics(report)) {
       List<List<Pass>> sides = new ArrayList<>(run.alternate(WARM_UP, ours));
       sides.add(0, List.of());
@@ -84,7 +84,7 @@ final class BacklogRows {
     return stock.isEmpty() ? figure.withoutBaseline() : figure.against("stock", Pass.rates(stock));
   }
 
-  static void tenGroups(Run run, Report report) throws Exception {
+  static void tenGroups(BenchRun run, Report report) throws Exception {
     Backlog backlog = Backlog.sharedTablets(run);
     Checksum written = backlog.workload().written();
     List<Backlog.Group> groups = new ArrayList<>(List.of(backlog.group()));
@@ -111,7 +111,7 @@ final class BacklogRows {
             + " CPU is per point written.");
   }
 
-  static void filter(Run run, Report report) throws Exception {
+  static void filter(BenchRun run, Report report) throws Exception {
     Backlog backlog = Backlog.sharedTablets(run);
     Workload workload = backlog.workload();
     int device = 0;
@@ -136,7 +136,7 @@ final class BacklogRows {
     report.note("One of the 100 devices in the backlog of tablets. CPU is per point written.");
   }
 
-  static void client(Run run, Report report) throws Exception {
+  static void client(BenchRun run, Report report) throws Exception {
     Backlog backlog = Backlog.sharedTablets(run);
     Checksum written = backlog.workload().written();
     try (WalfeedReader ours =

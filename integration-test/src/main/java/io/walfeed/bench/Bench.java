@@ -1,7 +1,7 @@
 package io.walfeed.bench;
 
 import io.walfeed.sandbox.Checkout;
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 import io.walfeed.sandbox.SandboxException;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -85,7 +85,7 @@ public final class Bench implements Callable<Integer> {
 
   @Override
   public Integer call() throws Exception {
-    List<Row> rows = chosenRows();
+    List<BenchRow> rows = chosenRows();
     if (list) {
       rows.forEach(row -> System.out.printf("%-18s %s%n", row.name(), row.title()));
       return 0;
@@ -98,15 +98,15 @@ public final class Bench implements Callable<Integer> {
           spec.commandLine(), "--quick and --profile distort the figures; not with --write-docs");
     }
     properties.forEach(System::setProperty);
-    Distribution host = chooseHost();
+    IotdbInstallation host = chooseHost();
     System.out.println(
         Machine.describe() + host.home().map(home -> "; IoTDB in " + home).orElse(""));
     List<String> failed = new ArrayList<>();
     boolean stockTopics =
-        rows.stream().anyMatch(row -> row.needs().contains(Row.Need.STOCK_TOPICS));
+        rows.stream().anyMatch(row -> row.needs().contains(BenchRow.Need.STOCK_TOPICS));
     int runCount = runs != null ? runs : quick ? 1 : DEFAULT_RUNS;
-    try (Run run = new Run(runCount, quick, settings, dataNodeFlags(), stockTopics)) {
-      for (Row row : rows) {
+    try (BenchRun run = new BenchRun(runCount, quick, settings, dataNodeFlags(), stockTopics)) {
+      for (BenchRow row : rows) {
         System.out.printf("%n## %s: %s%n", row.name(), row.title());
         Optional<String> obstacle = row.obstacle(host);
         if (obstacle.isPresent()) {
@@ -122,13 +122,13 @@ public final class Bench implements Callable<Integer> {
     return failed.isEmpty() ? 0 : 1;
   }
 
-  private Distribution chooseHost() {
+  private IotdbInstallation chooseHost() {
     if (iotdbHome != null) {
-      System.setProperty(Distribution.HOME_PROPERTY, iotdbHome.toAbsolutePath().toString());
+      System.setProperty(IotdbInstallation.HOME_PROPERTY, iotdbHome.toAbsolutePath().toString());
     }
-    Distribution host;
+    IotdbInstallation host;
     try {
-      host = Distribution.chosen();
+      host = IotdbInstallation.chosen();
     } catch (SandboxException e) {
       throw new ParameterException(spec.commandLine(), e.getMessage());
     }
@@ -151,8 +151,8 @@ public final class Bench implements Callable<Integer> {
     return flags;
   }
 
-  private List<Row> chosenRows() {
-    List<Row> all = Rows.all();
+  private List<BenchRow> chosenRows() {
+    List<BenchRow> all = BenchRows.all();
     for (String name : names) {
       if (all.stream().noneMatch(row -> row.name().equals(name))) {
         throw new ParameterException(
@@ -162,16 +162,16 @@ public final class Bench implements Callable<Integer> {
     return all.stream().filter(row -> names.isEmpty() || names.contains(row.name())).toList();
   }
 
-  private boolean measure(Row row, Run run) throws Exception {
+  private boolean measure(BenchRow row, BenchRun run) throws Exception {
     long start = System.nanoTime();
     Report report = new Report();
     Path folder = Checkout.root().resolve("target/bench").resolve(row.name());
     Profile dataNode = new Profile(folder, "datanode");
     Profile consumer = new Profile(folder, "consumer");
-    run.begin(folder, profile ? new Run.Profiles(dataNode, consumer) : null);
+    run.begin(folder, profile ? new BenchRun.Profiles(dataNode, consumer) : null);
     try {
       Duration limit = ROW_LIMIT.multipliedBy(Math.max(DEFAULT_RUNS, run.runs()));
-      try (Watchdog watchdog = new Watchdog(limit.dividedBy(DEFAULT_RUNS), folder)) {
+      try (BenchWatchdog watchdog = new BenchWatchdog(limit.dividedBy(DEFAULT_RUNS), folder)) {
         row.body().measure(run, report);
       }
       System.out.print(report.markdown());
@@ -191,7 +191,7 @@ public final class Bench implements Callable<Integer> {
     }
   }
 
-  private void writeDocs(Row row, Report report, int runCount) throws IOException {
+  private void writeDocs(BenchRow row, Report report, int runCount) throws IOException {
     StringBuilder command = new StringBuilder("scripts/bench " + row.name());
     command.append(runCount == DEFAULT_RUNS ? "" : " --runs " + runCount);
     settings.forEach((key, value) -> command.append(" --set " + key + "=" + value));

@@ -11,13 +11,13 @@ final class ClusterRow {
 
   private ClusterRow() {}
 
-  static void measure(Run run, Report report) throws Exception {
+  static void measure(BenchRun run, Report report) throws Exception {
     run.in(
         run.newSandbox(Map.of()).dataNodes(3).replicas(2),
         cluster -> measure(run, report, cluster));
   }
 
-  private static void measure(Run run, Report report, Sandbox cluster) throws Exception {
+  private static void measure(BenchRun run, Report report, Sandbox cluster) throws Exception {
     try (Backlog three = oneRegion(run, cluster.dataNode());
         Backlog one = oneRegion(run, run.dataNode());
         WalfeedReader oursOnThree = reader(run, three);
@@ -44,14 +44,14 @@ final class ClusterRow {
     }
   }
 
-  private static Backlog oneRegion(Run run, DataNode node) throws Exception {
+  private static Backlog oneRegion(BenchRun run, DataNode node) throws Exception {
     Backlog backlog = Backlog.tree(run, node, 1);
     backlog.workload().tablets(run.size(2000, 200));
     backlog.flush();
     return backlog;
   }
 
-  private static WalfeedReader reader(Run run, Backlog backlog) {
+  private static WalfeedReader reader(BenchRun run, Backlog backlog) {
     return new WalfeedReader(backlog.node(), run.uniqueName("group"), backlog.group().topic());
   }
 

@@ -20,14 +20,14 @@ final class CrowdRow {
 
   private record Cost(Samples absent, Samples status, Samples connected, Samples reach) {}
 
-  private final Run run;
+  private final BenchRun run;
   private final DataNode node;
   private final Session session;
   private final WalfeedAdmin admin;
   private final int groups;
   private long lastTime;
 
-  private CrowdRow(Run run, DataNode node, Session session, WalfeedAdmin admin) {
+  private CrowdRow(BenchRun run, DataNode node, Session session, WalfeedAdmin admin) {
     this.run = run;
     this.node = node;
     this.session = session;
@@ -35,7 +35,7 @@ final class CrowdRow {
     groups = run.size(300, 10);
   }
 
-  static void measure(Run run, Report report) throws Exception {
+  static void measure(BenchRun run, Report report) throws Exception {
     run.in(
         run.newSandbox(MANY_REGIONS),
         sandbox -> {
@@ -125,7 +125,7 @@ final class CrowdRow {
         "INSERT INTO root.few.d (time, v) VALUES (" + ++lastTime + ", 1)");
     for (WalfeedConsumer member : members) {
       for (long time = 0; time != lastTime; ) {
-        List<Change> changes = member.poll(Patience.LIMIT);
+        List<Change> changes = member.poll(StallTimeout.LIMIT);
         if (changes.isEmpty()) {
           throw new IllegalStateException("A member never got row " + lastTime);
         }

@@ -9,7 +9,7 @@ record Idle(Samples process, Samples agent, Samples threads) {
     return 0;
   }
 
-  static Idle of(Run run, Jvm dataNode) throws Exception {
+  static Idle of(BenchRun run, Jvm dataNode) throws Exception {
     dataNode.awaitQuiet();
     double[] before = dataNode.agentThreadSeconds();
     long start = System.nanoTime();

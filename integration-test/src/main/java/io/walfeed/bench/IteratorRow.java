@@ -17,7 +17,7 @@ final class IteratorRow {
     this.output = output;
   }
 
-  static void measure(Run run, Report report) throws Exception {
+  static void measure(BenchRun run, Report report) throws Exception {
     Process maven =
         new ProcessBuilder(
                 "mvn",

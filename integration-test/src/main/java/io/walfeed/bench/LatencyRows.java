@@ -18,20 +18,20 @@ final class LatencyRows implements AutoCloseable {
 
   private record Trickle(Samples deliveries, Samples commits) {}
 
-  private final Run run;
+  private final BenchRun run;
   private final Backlog feed;
   private final int rows;
   private final ExecutorService threads = Executors.newCachedThreadPool();
   private final Checksum read = new Checksum();
   private long nextTime;
 
-  private LatencyRows(Run run) throws Exception {
+  private LatencyRows(BenchRun run) throws Exception {
     this.run = run;
     feed = Backlog.tree(run, run.dataNode(), 1);
     rows = run.size(400, 200);
   }
 
-  static void alone(Run run, Report report) throws Exception {
+  static void alone(BenchRun run, Report report) throws Exception {
     try (LatencyRows row = new LatencyRows(run)) {
       row.feed.jvm().awaitQuiet();
       List<Trickle> trickles = row.measure();
@@ -48,7 +48,7 @@ final class LatencyRows implements AutoCloseable {
     }
   }
 
-  static void duringCatchUp(Run run, Report report) throws Exception {
+  static void duringCatchUp(BenchRun run, Report report) throws Exception {
     Backlog backlog = Backlog.sharedTablets(run);
     Checksum written = backlog.workload().written();
     DoubleStream.Builder commits = DoubleStream.builder();
@@ -106,7 +106,7 @@ final class LatencyRows implements AutoCloseable {
     long first = nextTime;
     long[] received = new long[rows];
     Future<long[]> writer = threads.submit(this::write);
-    Patience patience = new Patience();
+    StallTimeout patience = new StallTimeout();
     while (read.points() < (first + rows) * Workload.COLUMNS) {
       boolean any =
           reader.poll(

@@ -4,7 +4,7 @@ import io.walfeed.official.Message;
 import io.walfeed.official.OfficialClient;
 import io.walfeed.official.OfficialConsumer;
 import io.walfeed.sandbox.DataNode;
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Comparator;
@@ -25,7 +25,7 @@ final class OfficialReader implements AutoCloseable {
   OfficialReader(DataNode node, String group, boolean tableModel) {
     this.group = group;
     consumer =
-        OfficialClient.of(Distribution.chosen())
+        OfficialClient.of(IotdbInstallation.chosen())
             .consumer(node.port())
             .table(tableModel)
             .consumerGroupId(group)
@@ -75,12 +75,12 @@ final class OfficialReader implements AutoCloseable {
   static long drainTogether(List<OfficialReader> readers, Checksum written) {
     List<OfficialReader> behind = new ArrayList<>(readers);
     behind.forEach(reader -> reader.read = new Checksum());
-    Patience patience = new Patience();
+    StallTimeout patience = new StallTimeout();
     while (!behind.isEmpty()) {
       behind.sort(Comparator.comparingLong(reader -> reader.read.points()));
       OfficialReader last = behind.get(0);
       // A stock message comes in pieces, and the client rejects it if the poll ends among them.
-      patience.check(last.poll(Patience.LIMIT, last.read::add), last.read, written);
+      patience.check(last.poll(StallTimeout.LIMIT, last.read::add), last.read, written);
       if (last.read.points() >= written.points()) {
         last.read.mustEqual(written);
         behind.remove(0);

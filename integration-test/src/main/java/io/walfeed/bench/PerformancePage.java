@@ -26,7 +26,7 @@ final class PerformancePage {
   /**
    * @param provenance the command and the machine
    */
-  void update(Row row, Report report, String provenance) throws IOException {
+  void update(BenchRow row, Report report, String provenance) throws IOException {
     String text = Files.readString(page);
     String begin = "<!-- bench " + row.name() + " -->\n";
     String section =

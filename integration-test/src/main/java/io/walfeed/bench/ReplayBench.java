@@ -42,7 +42,7 @@ final class ReplayBench implements AutoCloseable {
   private String target;
   private String preparation = "";
 
-  ReplayBench(Run run, boolean tableModel) throws Exception {
+  ReplayBench(BenchRun run, boolean tableModel) throws Exception {
     this.tableModel = tableModel;
     node = run.dataNode();
     postgres = PostgresCluster.start();

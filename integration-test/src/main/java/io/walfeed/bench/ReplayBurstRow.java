@@ -23,7 +23,7 @@ public final class ReplayBurstRow {
 
   private ReplayBurstRow() {}
 
-  static void measure(Run run, Report report) throws Exception {
+  static void measure(BenchRun run, Report report) throws Exception {
     try (ReplayBench bench = new ReplayBench(run, false)) {
       Workload workload = new Workload(bench.node, bench.database, 20);
       int written = 0;

@@ -27,7 +27,7 @@ final class ReplayRows {
 
   private ReplayRows() {}
 
-  static void manyTables(Run run, Report report) throws Exception {
+  static void manyTables(BenchRun run, Report report) throws Exception {
     int writes = tinyWrites(run);
     List<List<Timing>> sides =
         compare(run, sharedTables(run), writes, List.of(SERIAL, DEFAULTS, o -> o.batchWrites(1)));
@@ -36,7 +36,7 @@ final class ReplayRows {
     finish(report, writes, sides);
   }
 
-  static void oneTable(Run run, Report report) throws Exception {
+  static void oneTable(BenchRun run, Report report) throws Exception {
     int writes = tinyWrites(run);
     try (ReplayBench bench = tiny(run, 1, writes)) {
       List<List<Timing>> sides = compare(run, bench, writes, List.of(SERIAL, DEFAULTS));
@@ -45,7 +45,7 @@ final class ReplayRows {
     }
   }
 
-  static void sweep(Run run, Report report) throws Exception {
+  static void sweep(BenchRun run, Report report) throws Exception {
     int writes = tinyWrites(run);
     List<Integer> sizes = List.of(16, 128, 1024, 8192);
     List<UnaryOperator<ReplayOptions>> choices = new ArrayList<>();
@@ -57,7 +57,7 @@ final class ReplayRows {
     report.note("%,d writes of one row over %d tables.", writes, TABLES);
   }
 
-  static void slowTransactions(Run run, Report report) throws Exception {
+  static void slowTransactions(BenchRun run, Report report) throws Exception {
     int tables = 5;
     try (ReplayBench bench = tiny(run, tables, tables)) {
       StringBuilder ddl =
@@ -82,7 +82,7 @@ final class ReplayRows {
     }
   }
 
-  static void bulk(Run run, Report report) throws Exception {
+  static void bulk(BenchRun run, Report report) throws Exception {
     int tablets = run.size(400, 40);
     int rows = tablets * Workload.TABLET_ROWS;
     try (ReplayBench bench = new ReplayBench(run, false)) {
@@ -139,16 +139,16 @@ final class ReplayRows {
     return connection.unwrap(PGConnection.class).getCopyAPI();
   }
 
-  private static int tinyWrites(Run run) {
+  private static int tinyWrites(BenchRun run) {
     return run.size(10_000, 1_000);
   }
 
-  private static ReplayBench sharedTables(Run run) throws Exception {
+  private static ReplayBench sharedTables(BenchRun run) throws Exception {
     return run.shared("tiny", ReplayBench.class, () -> tiny(run, TABLES, tinyWrites(run)));
   }
 
   /** One request a row, to each table in turn. */
-  private static ReplayBench tiny(Run run, int tables, int writes) throws Exception {
+  private static ReplayBench tiny(BenchRun run, int tables, int writes) throws Exception {
     ReplayBench bench = new ReplayBench(run, true);
     try (Session session = bench.node.tableSession()) {
       session.executeNonQueryStatement("USE " + bench.database);
@@ -171,7 +171,7 @@ final class ReplayRows {
   }
 
   private static List<List<Timing>> compare(
-      Run run, ReplayBench bench, int rows, List<UnaryOperator<ReplayOptions>> choices)
+      BenchRun run, ReplayBench bench, int rows, List<UnaryOperator<ReplayOptions>> choices)
       throws Exception {
     List<Callable<Timing>> sides = new ArrayList<>();
     choices.forEach(choice -> sides.add(() -> bench.replay(rows, choice)));

@@ -33,11 +33,11 @@ final class ScaleRows {
 
   private ScaleRows() {}
 
-  static void tenfold(Run run, Report report) throws Exception {
+  static void tenfold(BenchRun run, Report report) throws Exception {
     run.in(run.newSandbox(SMALL_FILES), sandbox -> tenfold(run, report, sandbox));
   }
 
-  private static void tenfold(Run run, Report report, Sandbox sandbox) throws Exception {
+  private static void tenfold(BenchRun run, Report report, Sandbox sandbox) throws Exception {
     int tablets = run.size(1000, 100);
     try (Backlog backlog = Backlog.tree(run, sandbox.dataNode(), 100)) {
       backlog.workload().tablets(tablets);
@@ -59,7 +59,7 @@ final class ScaleRows {
     }
   }
 
-  private static Size measure(Run run, Backlog backlog, int drains) throws Exception {
+  private static Size measure(BenchRun run, Backlog backlog, int drains) throws Exception {
     backlog.flush();
     // The sampling would disturb the clock, so it gets the drains that warm up.
     AtomicLong peak = new AtomicLong();
@@ -97,7 +97,7 @@ final class ScaleRows {
     }
   }
 
-  static void idleGroups(Run run, Report report) throws Exception {
+  static void idleGroups(BenchRun run, Report report) throws Exception {
     int groups = run.size(100, 10);
     try (Backlog backlog = Backlog.tree(run, run.dataNode(), 20)) {
       String topic = backlog.group().topic();

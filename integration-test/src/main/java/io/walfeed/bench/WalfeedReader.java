@@ -27,7 +27,7 @@ final class WalfeedReader implements AutoCloseable {
   long reread(Checksum written) {
     consumer.seekToBeginning();
     Checksum read = new Checksum();
-    Patience patience = new Patience();
+    StallTimeout patience = new StallTimeout();
     while (read.points() < written.points()) {
       List<Change> changes = consumer.poll(Duration.ofSeconds(1));
       changes.forEach(change -> add((Insert) change, read));

@@ -17,19 +17,19 @@ final class WriterRows {
     double seconds(Workload workload, int count) throws Exception;
   }
 
-  private final Run run;
+  private final BenchRun run;
   private final Report report;
   private final DataNode stock;
   private final DataNode agent;
 
-  private WriterRows(Run run, Report report, DataNode stock, DataNode agent) {
+  private WriterRows(BenchRun run, Report report, DataNode stock, DataNode agent) {
     this.run = run;
     this.report = report;
     this.stock = stock;
     this.agent = agent;
   }
 
-  static void measure(Run run, Report report) throws Exception {
+  static void measure(BenchRun run, Report report) throws Exception {
     try (Sandbox stock = run.newSandbox(Map.of()).agent(false).start()) {
       run.in(
           run.newSandbox(Map.of()),

@@ -1,6 +1,6 @@
 package io.walfeed.demo;
 
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 import io.walfeed.sandbox.Sandbox;
 import io.walfeed.sandbox.SandboxException;
 import java.time.Duration;
@@ -62,7 +62,8 @@ public final class Demo {
     }
     boolean equal = false;
     System.out.println("Starting IoTDB with the agent...");
-    try (Sandbox sandbox = Sandbox.temporary().distribution(Distribution.ofTheBuild()).start();
+    try (Sandbox sandbox =
+            Sandbox.temporary().distribution(IotdbInstallation.ofTheBuild()).start();
         Session session = sandbox.dataNode().session()) {
       System.out.printf("IoTDB is on port %d until the demo ends.%n%n", sandbox.port());
       equal = new Demo(session).run(sandbox.port());

@@ -1,6 +1,6 @@
 package io.walfeed.official;
 
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 import java.io.UncheckedIOException;
 import java.net.MalformedURLException;
 import java.net.URI;
@@ -15,7 +15,7 @@ import java.util.concurrent.ConcurrentHashMap;
 public final class OfficialClient {
   static final String CONSUMERS = "org.apache.iotdb.session.subscription.consumer.";
 
-  private static final Map<Distribution, OfficialClient> OF_HOSTS = new ConcurrentHashMap<>();
+  private static final Map<IotdbInstallation, OfficialClient> OF_HOSTS = new ConcurrentHashMap<>();
 
   private final ClassLoader loader;
 
@@ -24,7 +24,7 @@ public final class OfficialClient {
   }
 
   /** The client that comes with that IoTDB. The build's own is on this class path already. */
-  public static OfficialClient of(Distribution host) {
+  public static OfficialClient of(IotdbInstallation host) {
     return OF_HOSTS.computeIfAbsent(
         host,
         unused ->

@@ -126,7 +126,7 @@ public final class DataNode {
   }
 
   /** Runs the same data on another IoTDB, as one step of a rolling upgrade does. */
-  public DataNode distribution(Distribution next) {
+  public DataNode distribution(IotdbInstallation next) {
     process.distribution(next);
     return this;
   }
@@ -199,7 +199,7 @@ public final class DataNode {
       flags.add("-javaagent:" + copyAgent());
     }
     flags.addAll(launch.get("flags").lines().toList());
-    process.start(Distribution.DATA_NODE, flags, detached, "DataNode is set up successfully");
+    process.start(IotdbInstallation.DATA_NODE, flags, detached, "DataNode is set up successfully");
   }
 
   /** The JVM reads a jar lazily, so a rebuild would break a node that ran from the original. */

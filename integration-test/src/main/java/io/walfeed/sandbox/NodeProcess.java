@@ -65,12 +65,12 @@ final class NodeProcess {
   }
 
   /** The IoTDB of its next start. */
-  Distribution distribution() {
+  IotdbInstallation distribution() {
     String home = launch().read().get(HOME_KEY);
-    return home == null ? Distribution.ofTheBuild() : Distribution.at(Path.of(home));
+    return home == null ? IotdbInstallation.ofTheBuild() : IotdbInstallation.at(Path.of(home));
   }
 
-  void distribution(Distribution next) {
+  void distribution(IotdbInstallation next) {
     launch()
         .update(
             values -> {

@@ -121,18 +121,18 @@ public final class Sandbox implements AutoCloseable {
   }
 
   /** The IoTDB that the sandbox runs. */
-  public Distribution distribution() {
+  public IotdbInstallation distribution() {
     return configNode.distribution();
   }
 
   /** Stops every node cleanly, and starts the same data on another IoTDB: an upgrade. */
-  public void restartOn(Distribution next) {
+  public void restartOn(IotdbInstallation next) {
     stop();
     use(next);
     start();
   }
 
-  private void use(Distribution next) {
+  private void use(IotdbInstallation next) {
     configNode.distribution(next);
     dataNodes().forEach(node -> node.distribution(next));
   }
@@ -147,7 +147,7 @@ public final class Sandbox implements AutoCloseable {
     try {
       if (configNode.handle().isEmpty()) {
         configNode.start(
-            Distribution.CONFIG_NODE,
+            IotdbInstallation.CONFIG_NODE,
             // It does little work, and should leave the cores to the DataNodes.
             List.of("-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"),
             detached,
@@ -233,7 +233,7 @@ public final class Sandbox implements AutoCloseable {
     private @Nullable Integer port;
     private @Nullable Integer dataNodes;
     private @Nullable Integer replicas;
-    private @Nullable Distribution distribution;
+    private @Nullable IotdbInstallation distribution;
     private boolean stockTopics;
     private boolean detached;
 
@@ -270,8 +270,8 @@ public final class Sandbox implements AutoCloseable {
       return this;
     }
 
-    /** The IoTDB to run. The default for a new sandbox is {@link Distribution#chosen}. */
-    public Builder distribution(Distribution distribution) {
+    /** The IoTDB to run. The default for a new sandbox is {@link IotdbInstallation#chosen}. */
+    public Builder distribution(IotdbInstallation distribution) {
       this.distribution = distribution;
       return this;
     }
@@ -331,7 +331,7 @@ public final class Sandbox implements AutoCloseable {
     private Path prepareFolder() throws IOException {
       if (!Files.exists(dir.resolve(STATE_FILE))) {
         if (distribution == null) {
-          distribution = Distribution.chosen();
+          distribution = IotdbInstallation.chosen();
         }
         checkReplicas(dataNodes == null ? 1 : dataNodes);
         checkPortIsFree();
@@ -367,8 +367,8 @@ public final class Sandbox implements AutoCloseable {
         sandbox.use(distribution);
       }
       if (stockTopics
-          && sandbox.distribution().stockTopics() == Distribution.StockTopics.BY_SETTING) {
-        settings.putIfAbsent(Distribution.SUBSCRIPTION_SETTING, "true");
+          && sandbox.distribution().stockTopics() == IotdbInstallation.StockTopics.BY_SETTING) {
+        settings.putIfAbsent(IotdbInstallation.SUBSCRIPTION_SETTING, "true");
       }
       sandbox.state.update(
           values -> settings.forEach((key, value) -> values.put(SETTING_PREFIX + key, value)));

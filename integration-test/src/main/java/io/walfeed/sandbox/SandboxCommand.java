@@ -100,7 +100,7 @@ public final class SandboxCommand {
         builder.port(DEFAULT_PORT);
       }
       if (iotdbHome != null) {
-        builder.distribution(Distribution.at(iotdbHome));
+        builder.distribution(IotdbInstallation.at(iotdbHome));
       }
       if (agent || noAgent) {
         builder.agent(agent);

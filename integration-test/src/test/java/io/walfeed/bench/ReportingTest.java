@@ -90,6 +90,7 @@ public class ReportingTest {
   private static void update(Path page, String name, double ratio) throws IOException {
     Report report = new Report();
     report.figure("a < b", "/s", Samples.of(ratio)).against("stock", Samples.of(1)).ratioAtLeast(3);
-    new PerformancePage(page).update(new Row(name, "Title", (run, r) -> {}), report, "Machine.");
+    new PerformancePage(page)
+        .update(new BenchRow(name, "Title", (run, r) -> {}), report, "Machine.");
   }
 }

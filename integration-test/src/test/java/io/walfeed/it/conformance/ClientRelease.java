@@ -4,7 +4,7 @@ import io.walfeed.it.support.Disk;
 import io.walfeed.it.support.Host;
 import io.walfeed.official.OfficialClient;
 import io.walfeed.sandbox.Checkout;
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -48,7 +48,7 @@ public enum ClientRelease {
     return this == OF_THE_HOST
         ? Host.IOTDB.home()
         : Optional.ofNullable(System.getProperty("walfeed.clientHome"))
-            .flatMap(home -> Distribution.at(Path.of(home)).home());
+            .flatMap(home -> IotdbInstallation.at(Path.of(home)).home());
   }
 
   /** Where its consumers must have been loaded from. */

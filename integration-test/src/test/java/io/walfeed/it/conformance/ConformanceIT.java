@@ -19,7 +19,7 @@ import io.walfeed.it.support.Sql;
 import io.walfeed.official.Message;
 import io.walfeed.official.OfficialClient;
 import io.walfeed.official.OfficialException;
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 import io.walfeed.sandbox.Sandbox;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -102,7 +102,7 @@ public class ConformanceIT {
     }
 
     Iotdb iotdb() {
-      boolean needsSetting = Host.IOTDB.stockTopics() == Distribution.StockTopics.BY_SETTING;
+      boolean needsSetting = Host.IOTDB.stockTopics() == IotdbInstallation.StockTopics.BY_SETTING;
       return topic != Topic.INCREMENTAL && needsSetting ? SWITCHED_ON : AS_SHIPPED;
     }
 

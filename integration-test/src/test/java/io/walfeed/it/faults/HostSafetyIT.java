@@ -16,7 +16,7 @@ import io.walfeed.it.support.Names;
 import io.walfeed.it.support.RawConsumer;
 import io.walfeed.it.support.Rows;
 import io.walfeed.official.OfficialConsumer;
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 import io.walfeed.sandbox.Sandbox;
 import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
@@ -112,7 +112,7 @@ public class HostSafetyIT {
     RawConsumer loggedIn = raw();
     // Only a host that always serves subscriptions, and has no table privileges, needs no login.
     boolean open =
-        Host.IOTDB.stockTopics() == Distribution.StockTopics.ALWAYS
+        Host.IOTDB.stockTopics() == IotdbInstallation.StockTopics.ALWAYS
             && !Host.IOTDB.hasTablePrivileges();
     types.forEach(
         (beginning, type) -> {

@@ -13,7 +13,7 @@ import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
 import io.walfeed.official.OfficialConsumer;
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 import java.util.List;
 import java.util.Map;
 import org.junit.ClassRule;
@@ -44,7 +44,7 @@ public class UnfitHostIT {
     assertMentions(SANDBOX.node().log(), key);
     assertRefused(() -> iotdb.treeTopic("'path'='" + db + ".**'"), key, "lots");
     iotdb.assertSubscribeRefused(() -> iotdb.subscribe(group, topic), key, "lots");
-    if (Host.IOTDB.stockTopics() == Distribution.StockTopics.ALWAYS) {
+    if (Host.IOTDB.stockTopics() == IotdbInstallation.StockTopics.ALWAYS) {
       iotdb.topic(iotdb.tree(), "'path'='" + db + ".**'");
     }
     Cells written = Backlog.write(SANDBOX, iotdb.tree(), db, 0, 2);
@@ -72,7 +72,7 @@ public class UnfitHostIT {
     Backlog.awaitHostDeletion(SANDBOX, iotdb.tree(), db);
     // Only the agent would refuse this key.
     String attributes = "'path'='" + db + ".**', 'unknown'='1'";
-    if (Host.IOTDB.stockTopics() == Distribution.StockTopics.ALWAYS) {
+    if (Host.IOTDB.stockTopics() == IotdbInstallation.StockTopics.ALWAYS) {
       String stock = iotdb.treeTopic(attributes);
       try (OfficialConsumer consumer = iotdb.subscribe(Names.unique("g"), stock)) {
         new Feed().drain(consumer, written);

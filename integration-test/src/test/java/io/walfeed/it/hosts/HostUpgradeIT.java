@@ -11,7 +11,7 @@ import io.walfeed.it.support.RawConsumer;
 import io.walfeed.it.support.Rows;
 import io.walfeed.it.support.SharedSandbox;
 import io.walfeed.official.OfficialConsumer;
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 import io.walfeed.sandbox.Sandbox;
 import java.nio.file.Path;
 import java.util.List;
@@ -39,7 +39,8 @@ public class HostUpgradeIT {
   @Test
   public void groupsGoOnWhereTheyWere() throws Exception {
     String from = System.getProperty("walfeed.upgradeFrom");
-    Distribution before = from == null ? Distribution.ofTheBuild() : Distribution.at(Path.of(from));
+    IotdbInstallation before =
+        from == null ? IotdbInstallation.ofTheBuild() : IotdbInstallation.at(Path.of(from));
     assumeTrue(
         "There is no later IoTDB to upgrade to",
         Host.IOTDB.home().isPresent() && (Host.IOTDB.hasTableModel() || !before.hasTableModel()));

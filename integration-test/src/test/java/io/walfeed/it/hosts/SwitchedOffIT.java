@@ -13,7 +13,7 @@ import io.walfeed.it.support.RawConsumer;
 import io.walfeed.it.support.Rows;
 import io.walfeed.it.support.Sql;
 import io.walfeed.official.OfficialConsumer;
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 import java.util.List;
 import java.util.Map;
 import org.junit.Before;
@@ -28,7 +28,7 @@ public class SwitchedOffIT {
   public void assumeASwitch() {
     assumeTrue(
         "This IoTDB has subscriptions always on",
-        Host.IOTDB.stockTopics() != Distribution.StockTopics.ALWAYS);
+        Host.IOTDB.stockTopics() != IotdbInstallation.StockTopics.ALWAYS);
   }
 
   @Test

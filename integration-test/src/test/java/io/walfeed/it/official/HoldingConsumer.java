@@ -2,7 +2,7 @@ package io.walfeed.it.official;
 
 import io.walfeed.official.OfficialClient;
 import io.walfeed.official.OfficialConsumer;
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 import java.io.IOException;
 
 /** A consumer process to be killed: it takes one message, says so, and never commits. */
@@ -14,7 +14,7 @@ final class HoldingConsumer {
   /** The arguments are port, group and topic. */
   public static void main(String[] args) throws IOException {
     OfficialConsumer consumer =
-        OfficialClient.of(Distribution.chosen())
+        OfficialClient.of(IotdbInstallation.chosen())
             .consumer(Integer.parseInt(args[0]))
             .consumerGroupId(args[1])
             .consumerId("holder")

@@ -11,7 +11,7 @@ import io.walfeed.it.support.Rows;
 import io.walfeed.official.Message;
 import io.walfeed.official.OfficialConsumer;
 import io.walfeed.sandbox.Checkout;
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 import java.util.List;
 import org.junit.Before;
 import org.junit.Rule;
@@ -114,9 +114,9 @@ public class ProgressIT {
                 Checkout.java().toString(),
                 "-XX:TieredStopAtLevel=1",
                 "-D"
-                    + Distribution.HOME_PROPERTY
+                    + IotdbInstallation.HOME_PROPERTY
                     + "="
-                    + System.getProperty(Distribution.HOME_PROPERTY, ""),
+                    + System.getProperty(IotdbInstallation.HOME_PROPERTY, ""),
                 "-cp",
                 System.getProperty("java.class.path"),
                 HoldingConsumer.class.getName(),

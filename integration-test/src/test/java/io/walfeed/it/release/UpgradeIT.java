@@ -16,7 +16,7 @@ import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.SharedSandbox;
 import io.walfeed.sandbox.Checkout;
 import io.walfeed.sandbox.DataNode;
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 import io.walfeed.sandbox.Sandbox;
 import java.io.ByteArrayOutputStream;
 import java.util.List;
@@ -67,7 +67,7 @@ public class UpgradeIT {
         Host.IOTDB.hasTableModel());
     try (Sandbox started =
         SharedSandbox.builder("upgrade")
-            .distribution(Distribution.ofTheBuild())
+            .distribution(IotdbInstallation.ofTheBuild())
             .agentJar(release.agentJar())
             .set("default_data_region_group_num_per_database", "1")
             .jvmFlag("-XX:TieredStopAtLevel=1")

@@ -17,7 +17,7 @@ import io.walfeed.it.support.Rows;
 import io.walfeed.it.support.Sql;
 import io.walfeed.sandbox.Checkout;
 import io.walfeed.sandbox.DataNode;
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 import io.walfeed.sandbox.Ports;
 import io.walfeed.sandbox.Sandbox;
 import io.walfeed.sandbox.SandboxCommand;
@@ -115,7 +115,7 @@ public class LaunchersIT {
   /** A distribution's layout, of the jars that Maven has resolved. */
   private Path unpackTheBuildsIotdb() throws IOException {
     Path lib = folder.newFolder("my iotdb", "lib").toPath();
-    List<Path> jars = Distribution.ofTheBuild().jars();
+    List<Path> jars = IotdbInstallation.ofTheBuild().jars();
     for (int i = 0; i < jars.size(); i++) {
       Files.createSymbolicLink(lib.resolve("%03d.jar".formatted(i)), jars.get(i));
     }
@@ -148,7 +148,8 @@ public class LaunchersIT {
             "DataNode");
     causes.forEach(
         (home, cause) ->
-            assertRefused(() -> Distribution.at(Path.of(home.toString())), home.toString(), cause));
+            assertRefused(
+                () -> IotdbInstallation.at(Path.of(home.toString())), home.toString(), cause));
 
     String refusal = empty + " is not an unpacked IoTDB distribution";
     assertMentions(sandbox(1, "start", dir, "--iotdb-home", empty), refusal);

@@ -2,11 +2,11 @@ package io.walfeed.it.support;
 
 import static org.junit.Assume.assumeTrue;
 
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 
 /** The IoTDB under test, and the assumptions that skip a test where it lacks a feature. */
 public final class Host {
-  public static final Distribution IOTDB = Distribution.chosen();
+  public static final IotdbInstallation IOTDB = IotdbInstallation.chosen();
 
   private Host() {}
 
@@ -25,7 +25,7 @@ public final class Host {
 
   /** Whether a sandbox can have them: see {@link SharedSandbox#withStockTopics}. */
   public static boolean canHaveStockTopics() {
-    return IOTDB.stockTopics() != Distribution.StockTopics.NEVER;
+    return IOTDB.stockTopics() != IotdbInstallation.StockTopics.NEVER;
   }
 
   /** How many deletes one DELETE TIMESERIES makes in a region: 1.3 has each replica run its own. */

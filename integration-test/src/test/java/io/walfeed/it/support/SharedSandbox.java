@@ -2,7 +2,7 @@ package io.walfeed.it.support;
 
 import com.google.common.util.concurrent.Futures;
 import io.walfeed.sandbox.Checkout;
-import io.walfeed.sandbox.Distribution;
+import io.walfeed.sandbox.IotdbInstallation;
 import io.walfeed.sandbox.Sandbox;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -37,7 +37,7 @@ public final class SharedSandbox {
 
   /** A second one if IoTDB's own topics need a setting, so that other tests run without it. */
   public static Sandbox withStockTopics() {
-    boolean needsSetting = Host.IOTDB.stockTopics() == Distribution.StockTopics.BY_SETTING;
+    boolean needsSetting = Host.IOTDB.stockTopics() == IotdbInstallation.StockTopics.BY_SETTING;
     return needsSetting ? SWITCHED_ON.get() : get();
   }
 

@@ -1,6 +1,9 @@
 package io.walfeed.cli;
 
 import com.google.gson.JsonObject;
+import io.walfeed.cli.output.Json;
+import io.walfeed.cli.output.Text;
+import io.walfeed.cli.output.TextTable;
 import io.walfeed.client.Position;
 import io.walfeed.client.RegionStream;
 import io.walfeed.client.SeekTarget;
@@ -35,7 +38,7 @@ final class GroupCommand {
       name = "reset",
       description = {
         "Move a group back or ahead. Without --execute, only show where it would go.",
-        "Members may stay connected: they follow. " + Places.TIME_HELP
+        "Members may stay connected: they follow. " + SeekArguments.TIME_HELP
       })
   static final class Reset implements Callable<Integer> {
     @Spec private CommandSpec spec;
@@ -76,12 +79,12 @@ final class GroupCommand {
                 ? admin.reset(name.topic, name.group, target)
                 : admin.previewReset(name.topic, name.group, target));
       }
-      return Exit.OK;
+      return ExitCode.OK;
     }
 
     private SeekTarget target() {
       if (places.size() == 1 && !places.get(0).matches("w\\d.*")) {
-        return Places.target("--to", places.get(0));
+        return SeekArguments.target("--to", places.get(0));
       }
       return SeekTarget.positions(places.stream().map(Position::parse).toList());
     }
@@ -89,7 +92,7 @@ final class GroupCommand {
     private static List<RegionStream> streamsOf(TopicInfo topic, int region) {
       if (!topic.missingNodes().isEmpty()) {
         throw new CommandFailure(
-            Exit.UNAVAILABLE,
+            ExitCode.UNAVAILABLE,
             "DataNodes %s are down and may hold region %d; start them, or give positions"
                 .formatted(topic.missingNodes(), region));
       }
@@ -100,7 +103,7 @@ final class GroupCommand {
               .toList();
       if (streams.isEmpty()) {
         throw new CommandFailure(
-            Exit.NOT_FOUND,
+            ExitCode.NOT_FOUND,
             "topic %s has no region %d; `walfeed status` lists them"
                 .formatted(topic.name(), region));
       }
@@ -116,7 +119,7 @@ final class GroupCommand {
         out.println(Json.line(result));
         return;
       }
-      Table table = new Table("DATABASE", "REGION", "NODE", "EFFECT", "FROM", "TO");
+      TextTable table = new TextTable("DATABASE", "REGION", "NODE", "EFFECT", "FROM", "TO");
       for (WalfeedAdmin.Move move : moves) {
         RegionStream stream = move.stream();
         table.add(
@@ -160,7 +163,7 @@ final class GroupCommand {
       }
       String done = "Deleted group %s of topic %s.".formatted(name.group, name.topic);
       spec.commandLine().getOut().println(Text.forTerminal(done));
-      return Exit.OK;
+      return ExitCode.OK;
     }
   }
 }

@@ -51,12 +51,12 @@ abstract class InstallCommand implements Callable<Integer> {
     }
     try {
       change(new Distribution(home, environment), spec.commandLine().getOut());
-      return Exit.OK;
+      return ExitCode.OK;
     } catch (InstallException e) {
-      throw new CommandFailure(Exit.FAILED, String.valueOf(e.getMessage()), e);
+      throw new CommandFailure(ExitCode.FAILED, String.valueOf(e.getMessage()), e);
     } catch (AccessDeniedException e) {
       throw new CommandFailure(
-          Exit.FAILED, "no permission for " + e.getFile() + "; run this as IoTDB's owner", e);
+          ExitCode.FAILED, "no permission for " + e.getFile() + "; run this as IoTDB's owner", e);
     }
   }
 

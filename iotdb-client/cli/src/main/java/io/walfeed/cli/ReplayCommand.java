@@ -1,14 +1,12 @@
 package io.walfeed.cli;
 
+import io.walfeed.common.Quantity;
 import io.walfeed.replay.Replay;
 import io.walfeed.replay.ReplayException;
 import io.walfeed.replay.ReplayOptions;
 import java.net.InetSocketAddress;
-import java.util.Locale;
 import java.util.Optional;
 import java.util.concurrent.Callable;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -20,8 +18,6 @@ import picocli.CommandLine.Spec;
 @Command(name = "replay", description = "Keeps PostgreSQL tables current with a topic.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
 final class ReplayCommand implements Callable<Integer> {
-  private static final Pattern SIZE =
-      Pattern.compile("(\\d{1,9}) ?(?:([KMG])(?:i?B)?|B)?", Pattern.CASE_INSENSITIVE);
 
   enum Layout {
     WIDE,
@@ -107,7 +103,7 @@ final class ReplayCommand implements Callable<Integer> {
     Replay replay;
     InetSocketAddress metricsAddress;
     try {
-      replay = new Replay(options().log(display::say));
+      replay = new Replay(options().log(display::println));
       metricsAddress = metrics == null ? null : ReplayMetrics.parseAddress(metrics);
     } catch (IllegalArgumentException e) {
       throw new ParameterException(spec.commandLine(), String.valueOf(e.getMessage()));
@@ -117,20 +113,20 @@ final class ReplayCommand implements Callable<Integer> {
             metricsAddress == null
                 ? null
                 : new ReplayMetrics(metricsAddress, () -> ReplayReport.of(replay));
-        Interruption interruption = new Interruption(replay::stop);
+        StopSignal interruption = new StopSignal(replay::stop);
         display) {
       display.follow(() -> ReplayReport.of(replay));
       caughtUp = replay.run();
     } catch (ReplayException e) {
       ReplayReport report = ReplayReport.of(replay);
       if (report.erasures().deletedRows() + report.erasures().erasedRows() > 0) {
-        display.say("Before the failure: " + report.totals());
+        display.println("Before the failure: " + report.totals());
       }
       throw ReplayIdentityOptions.failure(e);
     }
     String totals = ReplayReport.of(replay).totals();
     spec.commandLine().getOut().println((caughtUp ? "Caught up: " : "Stopped: ") + totals);
-    return caughtUp || !untilCaughtUp ? Exit.OK : Exit.FAILED;
+    return caughtUp || !untilCaughtUp ? ExitCode.OK : ExitCode.FAILED;
   }
 
   private ReplayOptions options() {
@@ -152,12 +148,10 @@ final class ReplayCommand implements Callable<Integer> {
   }
 
   static long parseSize(String text) {
-    Matcher size = SIZE.matcher(text.strip());
-    if (!size.matches()) {
-      throw new IllegalArgumentException("'" + text + "' is not a size, such as 512KB or 16MB");
+    try {
+      return Quantity.BYTES.parse(text);
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException("--batch-bytes " + e.getMessage(), e);
     }
-    int power =
-        size.group(2) == null ? 0 : 1 + "KMG".indexOf(size.group(2).toUpperCase(Locale.ROOT));
-    return Long.parseLong(size.group(1)) << (10 * power);
   }
 }

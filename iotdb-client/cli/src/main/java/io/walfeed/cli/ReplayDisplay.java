@@ -1,5 +1,6 @@
 package io.walfeed.cli;
 
+import io.walfeed.cli.output.Text;
 import io.walfeed.replay.Replay;
 import java.io.PrintWriter;
 import java.util.Locale;
@@ -8,7 +9,7 @@ import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
 import java.util.function.Supplier;
 
-/** Shows a replay's messages, and a line of progress every few seconds while there is news. */
+/** Shows a replay's messages, and a line of progress every few seconds while it changes. */
 final class ReplayDisplay implements AutoCloseable {
   private static final long TICK_MS = 250;
   private static final long LINE_EVERY_NANOS = TimeUnit.SECONDS.toNanos(2);
@@ -24,7 +25,7 @@ final class ReplayDisplay implements AutoCloseable {
     this.err = err;
   }
 
-  synchronized void say(String line) {
+  synchronized void println(String line) {
     err.println(Text.forTerminal(line));
     err.flush();
   }
@@ -57,7 +58,7 @@ final class ReplayDisplay implements AutoCloseable {
                 ? ""
                 : ", waited " + Text.duration(stall.duration()) + " for " + stall.cause());
     if (!line.equals(shown)) {
-      say(line);
+      println(line);
     }
     shown = line;
     shownState = now.state();

@@ -15,7 +15,10 @@ import picocli.CommandLine.Option;
 /** The options that say which replay is meant, which {@code replay} and {@code verify} share. */
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
 final class ReplayIdentityOptions {
-  /** Held, so that its level lasts. The driver would log a malformed URL, password and all. */
+  /**
+   * The reference keeps the logger, and so its level, from being collected. The driver would log a
+   * malformed URL, password and all.
+   */
   private static final Logger DRIVER_LOG = Logger.getLogger("org.postgresql");
 
   @Option(names = "--topic", paramLabel = "TOPIC", required = true, description = "The topic.")
@@ -46,20 +49,20 @@ final class ReplayIdentityOptions {
   }
 
   static CommandFailure failure(ReplayException e) {
-    int code = Exit.FAILED;
+    int code = ExitCode.FAILED;
     if (e.getCause() instanceof WalfeedException source) {
-      code = Exit.of(source);
+      code = ExitCode.of(source);
     } else if (e.getCause() instanceof StatementExecutionException refusal
         && refusal.getStatusCode() == TSStatusCode.NO_PERMISSION.getStatusCode()) {
-      code = Exit.DENIED;
+      code = ExitCode.DENIED;
     } else if (e.getCause() instanceof IoTDBConnectionException) {
-      code = Exit.UNAVAILABLE;
+      code = ExitCode.UNAVAILABLE;
     } else if (e.getCause() instanceof SQLException sql && sql.getSQLState() != null) {
       String state = sql.getSQLState();
       if (state.startsWith("28") || state.equals("42501") || state.equals("08004")) {
-        code = Exit.DENIED;
+        code = ExitCode.DENIED;
       } else if (state.startsWith("08")) {
-        code = Exit.UNAVAILABLE;
+        code = ExitCode.UNAVAILABLE;
       }
     }
     return new CommandFailure(code, String.valueOf(e.getMessage()), e);

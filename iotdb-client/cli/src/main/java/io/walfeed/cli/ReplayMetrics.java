@@ -4,17 +4,16 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.sun.net.httpserver.HttpExchange;
 import com.sun.net.httpserver.HttpServer;
+import io.walfeed.common.HostPort;
 import io.walfeed.replay.Replay;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.function.Supplier;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 
 /** Serves a replay's progress in Prometheus's text format. */
 final class ReplayMetrics implements AutoCloseable {
-  private static final Pattern ADDRESS = Pattern.compile("(?:\\[?([^\\[\\]]+?)]?:)?(\\d{1,5})");
+
   private static final String PREFIX = "walfeed_replay_";
 
   private final HttpServer server;
@@ -24,21 +23,21 @@ final class ReplayMetrics implements AutoCloseable {
       server = HttpServer.create(address, 0);
     } catch (IOException e) {
       throw new CommandFailure(
-          Exit.FAILED, "cannot serve metrics on " + address + ": " + e.getMessage(), e);
+          ExitCode.FAILED, "cannot serve metrics on " + address + ": " + e.getMessage(), e);
     }
     server.createContext("/metrics", exchange -> answer(exchange, format(report.get())));
     server.start();
   }
 
   static InetSocketAddress parseAddress(String text) {
-    Matcher parts = ADDRESS.matcher(text);
-    int port = parts.matches() ? Integer.parseInt(parts.group(2)) : 0;
-    if (port < 1 || port > 65_535) {
-      throw new IllegalArgumentException("--metrics takes PORT or HOST:PORT, not '" + text + "'");
+    try {
+      InetSocketAddress given =
+          HostPort.parse(text, InetAddress.getLoopbackAddress().getHostAddress());
+      return new InetSocketAddress(given.getHostString(), given.getPort());
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException(
+          "--metrics takes PORT or HOST:PORT, not '" + text + "'", e);
     }
-    return parts.group(1) == null
-        ? new InetSocketAddress(InetAddress.getLoopbackAddress(), port)
-        : new InetSocketAddress(parts.group(1), port);
   }
 
   private static void answer(HttpExchange exchange, String text) throws IOException {

@@ -5,7 +5,7 @@ import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that a replay says of itself at one moment.
+ * A replay's progress and counters at one moment.
  *
  * @param stall null unless work is stuck
  */

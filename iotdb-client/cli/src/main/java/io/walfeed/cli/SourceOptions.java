@@ -55,7 +55,7 @@ final class SourceOptions {
     if (given != null) {
       return given;
     }
-    Console console = root.mayPrompt() ? Output.terminal() : null;
+    Console console = root.mayPrompt() ? FailFastOutput.terminal() : null;
     char[] typed =
         console == null
             ? null

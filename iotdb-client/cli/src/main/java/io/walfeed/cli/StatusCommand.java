@@ -1,6 +1,10 @@
 package io.walfeed.cli;
 
 import com.google.gson.JsonObject;
+import io.walfeed.cli.check.UnmatchedTopics;
+import io.walfeed.cli.output.Json;
+import io.walfeed.cli.output.Text;
+import io.walfeed.cli.output.TextTable;
 import io.walfeed.client.GroupStatus;
 import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.client.WalfeedException;
@@ -62,7 +66,7 @@ final class StatusCommand implements Callable<Integer> {
       WalfeedAdmin.Status first = admin.status();
       checkExists(admin, first);
       show(first, unmatchedTopics(admin, first), out);
-      try (Interruption stop = new Interruption(stopped::countDown)) {
+      try (StopSignal stop = new StopSignal(stopped::countDown)) {
         while (watch && !stopped.await(WATCH_SECONDS, TimeUnit.SECONDS) && !stop.isRequested()) {
           try {
             WalfeedAdmin.Status next = admin.status();
@@ -73,7 +77,7 @@ final class StatusCommand implements Callable<Integer> {
         }
       }
     }
-    return Exit.OK;
+    return ExitCode.OK;
   }
 
   /** An unknown topic, or group of a topic, is an error rather than an empty list. */
@@ -83,7 +87,7 @@ final class StatusCommand implements Callable<Integer> {
         admin.describe(topic, group);
       } catch (WalfeedException e) {
         // Any other failure is what the status is wanted for.
-        if (Exit.of(e) == Exit.NOT_FOUND) {
+        if (ExitCode.of(e) == ExitCode.NOT_FOUND) {
           throw e;
         }
       }
@@ -128,7 +132,7 @@ final class StatusCommand implements Callable<Integer> {
       out.println(Json.line(result));
     } else {
       if (watch) {
-        out.print(Output.terminal() == null ? "" : CLEAR_SCREEN);
+        out.print(FailFastOutput.terminal() == null ? "" : CLEAR_SCREEN);
         out.println(Instant.now().truncatedTo(ChronoUnit.SECONDS));
       }
       print(selected, out);
@@ -169,8 +173,8 @@ final class StatusCommand implements Callable<Integer> {
       out.println("  No regions to read.");
       return;
     }
-    Table table =
-        new Table(
+    TextTable table =
+        new TextTable(
             "DATABASE,REGION,NODE,STATE,LAG,AGE,IN FLIGHT,REDELIVERED,RETAINED,COMMITTED"
                 .split(","));
     for (GroupStatus.Progress progress : group.streams()) {

@@ -1,5 +1,10 @@
 package io.walfeed.cli;
 
+import io.walfeed.cli.check.UnmatchedTopics;
+import io.walfeed.cli.output.ChangePrinter;
+import io.walfeed.cli.output.CsvPrinter;
+import io.walfeed.cli.output.JsonPrinter;
+import io.walfeed.cli.output.TablePrinter;
 import io.walfeed.client.Change;
 import io.walfeed.client.IotdbRelease;
 import io.walfeed.client.Position;
@@ -25,7 +30,7 @@ import picocli.CommandLine.Spec;
 
 @Command(
     name = "tail",
-    description = {"Print a topic's changes as they come.", Places.TIME_HELP})
+    description = {"Print a topic's changes as they come.", SeekArguments.TIME_HELP})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
 final class TailCommand implements Callable<Integer> {
   private static final Duration POLL = Duration.ofMillis(500);
@@ -73,13 +78,13 @@ final class TailCommand implements Callable<Integer> {
 
   @Override
   public Integer call() {
-    SeekTarget start = from == null ? null : Places.target("--from", from);
+    SeekTarget start = from == null ? null : SeekArguments.target("--from", from);
     WalfeedConsumer.Builder builder = WalfeedConsumer.builder(source.source()).name("tail");
     if (group != null) {
       builder.group(group);
     }
     try (WalfeedConsumer consumer = builder.build();
-        Interruption stop = new Interruption(consumer::wakeup)) {
+        StopSignal stop = new StopSignal(consumer::wakeup)) {
       consumer.subscribe(topic);
       if (start != null) {
         consumer.seek(start);
@@ -90,10 +95,10 @@ final class TailCommand implements Callable<Integer> {
       }
       follow(consumer, stop);
       if (loss != null) {
-        throw new CommandFailure(Exit.DATA_LOST, loss);
+        throw new CommandFailure(ExitCode.DATA_LOST, loss);
       }
     }
-    return Exit.OK;
+    return ExitCode.OK;
   }
 
   /** A consumer reports only the removals that it sees happen. */
@@ -122,9 +127,9 @@ final class TailCommand implements Callable<Integer> {
     WalfeedCommand.report(spec.commandLine().getErr(), "warning: " + message);
   }
 
-  private void follow(WalfeedConsumer consumer, Interruption stop) {
+  private void follow(WalfeedConsumer consumer, StopSignal stop) {
     TopicInfo info = consumer.describe();
-    TailTarget target = untilCaughtUp ? new TailTarget(info) : null;
+    TailEnds target = untilCaughtUp ? new TailEnds(info) : null;
     for (UnmatchedTopics.Unmatched unmatched : UnmatchedTopics.of(source.source(), info)) {
       if (!unmatched.awaitsFirstWrite()) {
         warn(unmatched.message());
@@ -158,11 +163,11 @@ final class TailCommand implements Callable<Integer> {
       timeout = POLL;
     }
     if (target != null) {
-      throw new CommandFailure(Exit.FAILED, "stopped before it had caught up");
+      throw new CommandFailure(ExitCode.FAILED, "stopped before it had caught up");
     }
   }
 
-  private static boolean hasReached(TailTarget target, WalfeedConsumer consumer, boolean idle) {
+  private static boolean hasReached(TailEnds target, WalfeedConsumer consumer, boolean idle) {
     Map<RegionStream, Position> positions = consumer.positions();
     target.printed(positions);
     if (idle && target.hasEndsLeft()) {

@@ -1,21 +1,18 @@
 package io.walfeed.cli;
 
-import static java.util.Objects.requireNonNull;
-
+import io.walfeed.cli.output.Text;
 import io.walfeed.client.IotdbRelease;
 import io.walfeed.client.NodeInfo;
 import io.walfeed.client.WalfeedAdmin;
+import io.walfeed.common.Quantity;
 import io.walfeed.replay.ReplayException;
 import io.walfeed.replay.Verifier;
 import java.io.PrintWriter;
 import java.time.Duration;
-import java.time.temporal.ChronoUnit;
 import java.util.List;
 import java.util.Locale;
-import java.util.Map;
+import java.util.OptionalLong;
 import java.util.concurrent.Callable;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
@@ -26,13 +23,6 @@ import picocli.CommandLine.Spec;
 @Command(name = "verify", description = "Compares every point of a topic with its replay.")
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
 final class VerifyCommand implements Callable<Integer> {
-  private static final Pattern RANGE = Pattern.compile("(\\d{1,9})([smhd])");
-  private static final Map<String, ChronoUnit> UNITS =
-      Map.of(
-          "s", ChronoUnit.SECONDS,
-          "m", ChronoUnit.MINUTES,
-          "h", ChronoUnit.HOURS,
-          "d", ChronoUnit.DAYS);
 
   @Spec private CommandSpec spec;
   @Mixin private SourceOptions source;
@@ -50,8 +40,8 @@ final class VerifyCommand implements Callable<Integer> {
   @Override
   public Integer call() throws InterruptedException {
     PrintWriter out = spec.commandLine().getOut();
-    Matcher length = RANGE.matcher(range);
-    if (!length.matches()) {
+    OptionalLong rangeMs = Quantity.MILLISECONDS.parseWithSuffix(range);
+    if (rangeMs.isEmpty()) {
       throw new ParameterException(
           spec.commandLine(), "--range takes a length such as 10m, not '" + range + "'");
     }
@@ -61,8 +51,7 @@ final class VerifyCommand implements Callable<Integer> {
       summary =
           Verifier.verify(
               identity.toOptions(source).log(line -> err.println(Text.forTerminal(line))),
-              Duration.of(
-                  Long.parseLong(length.group(1)), requireNonNull(UNITS.get(length.group(2)))),
+              Duration.ofMillis(rangeMs.getAsLong()),
               difference -> out.println(Text.forTerminal(describe(difference))));
     } catch (IllegalArgumentException e) {
       throw new ParameterException(spec.commandLine(), String.valueOf(e.getMessage()));
@@ -74,14 +63,15 @@ final class VerifyCommand implements Callable<Integer> {
             Locale.ROOT, "%,d points of %,d devices", summary.points(), summary.devices());
     if (summary.differences() > 0) {
       String ranges = summary.differences() == 1 ? " time range differs" : " time ranges differ";
-      throw new CommandFailure(Exit.FAILED, summary.differences() + ranges + ", among " + compared);
+      throw new CommandFailure(
+          ExitCode.FAILED, summary.differences() + ranges + ", among " + compared);
     }
-    out.println("Equal: " + compared + reservation(identity.topic()));
-    return Exit.OK;
+    out.println("Equal: " + compared + caveats(identity.topic()));
+    return ExitCode.OK;
   }
 
   /** What "equal" does not cover. */
-  private String reservation(String topic) {
+  private String caveats(String topic) {
     try (WalfeedAdmin admin = WalfeedAdmin.connect(source.source())) {
       // A DataNode that is down may hold writes that no replica has yet.
       List<Integer> down =

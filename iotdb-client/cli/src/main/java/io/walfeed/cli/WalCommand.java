@@ -3,6 +3,8 @@ package io.walfeed.cli;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonNull;
 import com.google.gson.JsonObject;
+import io.walfeed.cli.output.Json;
+import io.walfeed.cli.output.Text;
 import io.walfeed.log.EventJournal;
 import io.walfeed.log.WalInspector;
 import io.walfeed.log.WalInspector.Report;
@@ -66,11 +68,11 @@ final class WalCommand {
       }
       if (faults > 0) {
         throw new CommandFailure(
-            Exit.DATA_LOST,
+            ExitCode.DATA_LOST,
             "damaged or missing: %d of %d files; restore them, or move the groups that stop there on with `walfeed group reset`"
                 .formatted(faults, files));
       }
-      return Exit.OK;
+      return ExitCode.OK;
     }
 
     private void inspect(Path path) throws IOException {
@@ -78,13 +80,13 @@ final class WalCommand {
       try {
         WalInspector.inspect(path, this);
       } catch (NoSuchFileException e) {
-        throw new CommandFailure(Exit.NOT_FOUND, "there is no " + e.getFile(), e);
+        throw new CommandFailure(ExitCode.NOT_FOUND, "there is no " + e.getFile(), e);
       } catch (AccessDeniedException e) {
         throw new CommandFailure(
-            Exit.FAILED, "no permission for " + e.getFile() + "; run this as IoTDB's owner", e);
+            ExitCode.FAILED, "no permission for " + e.getFile() + "; run this as IoTDB's owner", e);
       }
       if (files == before) {
-        throw new CommandFailure(Exit.NOT_FOUND, "there is no .wal file in or under " + path);
+        throw new CommandFailure(ExitCode.NOT_FOUND, "there is no .wal file in or under " + path);
       }
     }
 

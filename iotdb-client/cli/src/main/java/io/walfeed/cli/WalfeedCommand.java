@@ -1,15 +1,19 @@
 package io.walfeed.cli;
 
+import io.walfeed.cli.output.Text;
 import io.walfeed.client.WalfeedException;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
+import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.ParameterException;
+import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
 import picocli.CommandLine.UnmatchedArgumentException;
 
@@ -51,13 +55,15 @@ public final class WalfeedCommand {
   public static void main(String[] args) {
     Logging.configure(System.getenv().containsKey(DEBUG_VARIABLE));
     WalfeedCommand root = new WalfeedCommand(System.getenv(), true);
-    Interruption.exit(root.execute(Output.standard(), Output.quiet(System.err), args));
+    StopSignal.exit(
+        root.execute(FailFastOutput.standard(), FailFastOutput.quiet(System.err), args));
   }
 
   /** Runs a command inside this JVM, without prompts, and returns its exit code. */
   public static int run(
       Map<String, String> environment, OutputStream out, OutputStream err, String... args) {
-    return new WalfeedCommand(environment, false).execute(Output.of(out), Output.quiet(err), args);
+    return new WalfeedCommand(environment, false)
+        .execute(FailFastOutput.of(out), FailFastOutput.quiet(err), args);
   }
 
   static CommandLine definition() {
@@ -79,7 +85,7 @@ public final class WalfeedCommand {
   private CommandLine commandLine() {
     CommandLine line = new CommandLine(this);
     line.getCommandSpec().usageMessage().exitCodeListHeading("%nExit codes:%n");
-    line.getCommandSpec().usageMessage().exitCodeList(Exit.meanings());
+    line.getCommandSpec().usageMessage().exitCodeList(ExitCode.meanings());
     return line.setCaseInsensitiveEnumValuesAllowed(true).setExpandAtFiles(false);
   }
 
@@ -87,7 +93,7 @@ public final class WalfeedCommand {
     CommandLine line = commandLine().setOut(out).setErr(err);
     try {
       try {
-        return new CommandLine.RunLast().execute(line.parseArgs(args));
+        return dispatch(line.parseArgs(args), err);
       } finally {
         out.flush();
       }
@@ -99,24 +105,36 @@ public final class WalfeedCommand {
     }
   }
 
+  /** A command that only groups others, such as {@code walfeed group}, shows its usage. */
+  private static int dispatch(ParseResult parsed, PrintWriter err) {
+    Integer helpCode = CommandLine.executeHelpRequest(parsed);
+    if (helpCode != null) {
+      return helpCode;
+    }
+    List<CommandLine> commands = parsed.asCommandLineList();
+    CommandLine last = commands.get(commands.size() - 1);
+    if (!(last.getCommand() instanceof Callable<?>)) {
+      last.usage(err);
+      return ExitCode.USAGE;
+    }
+    return new CommandLine.RunLast().execute(parsed);
+  }
+
   private static int misuse(ParameterException e, PrintWriter err) {
     CommandLine command = e.getCommandLine();
-    if (e.getMessage() != null && e.getMessage().equals("Missing required subcommand")) {
-      command.usage(err);
-      return Exit.USAGE;
-    }
+
     String remedy = "see `" + command.getCommandSpec().qualifiedName() + " --help`";
     if (e instanceof UnmatchedArgumentException unmatched
         && !unmatched.getSuggestions().isEmpty()) {
       remedy = "did you mean " + unmatched.getSuggestions().get(0) + "? Or " + remedy;
     }
     report(err, String.valueOf(e.getMessage()).replaceFirst("^Error: ", "") + "; " + remedy);
-    return Exit.USAGE;
+    return ExitCode.USAGE;
   }
 
   private int failure(Throwable failure, PrintWriter err) {
-    if (failure instanceof Output.ClosedPipe) {
-      return Exit.OK;
+    if (failure instanceof FailFastOutput.ClosedPipe) {
+      return ExitCode.OK;
     }
     if (environment.containsKey(DEBUG_VARIABLE)) {
       failure.printStackTrace(err);
@@ -126,22 +144,22 @@ public final class WalfeedCommand {
       return known.exitCode();
     }
     if (failure instanceof WalfeedException known) {
-      boolean login = known.getMessage().contains("refused the login");
-      String hint = login ? " (--user, " + SourceOptions.PASSWORD_VARIABLE + ")" : "";
+      String hint =
+          known.isLoginRefused() ? " (--user, " + SourceOptions.PASSWORD_VARIABLE + ")" : "";
       report(err, known.getMessage() + hint);
-      return Exit.of(known);
+      return ExitCode.of(known);
     }
     if (failure.getClass() == IllegalArgumentException.class) {
       // The libraries check their arguments, which here are the user's.
       report(err, String.valueOf(failure.getMessage()));
-      return Exit.USAGE;
+      return ExitCode.USAGE;
     }
     if (failure instanceof IOException || failure instanceof UncheckedIOException) {
       report(err, failure instanceof IOException ? failure.toString() : "" + failure.getCause());
     } else {
       report(err, "unexpected " + failure + "; set " + DEBUG_VARIABLE + "=1 for a stack trace");
     }
-    return Exit.FAILED;
+    return ExitCode.FAILED;
   }
 
   /** Prints one line, whatever the message holds. */

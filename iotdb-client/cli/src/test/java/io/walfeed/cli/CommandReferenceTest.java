@@ -40,7 +40,8 @@ public class CommandReferenceTest {
     page.append(" Each takes `--help` and `--version`.\n");
     page.append("An error is one line on standard error; `WALFEED_DEBUG=1` adds a stack trace.\n");
     page.append("\n| Exit code | Meaning |\n|---|---|\n");
-    Exit.meanings().forEach((code, meaning) -> page.append("| " + code + " | " + meaning + " |\n"));
+    ExitCode.meanings()
+        .forEach((code, meaning) -> page.append("| " + code + " | " + meaning + " |\n"));
     for (CommandSpec command : leaves(WalfeedCommand.definition())) {
       describe(command, page);
     }

@@ -46,7 +46,7 @@ public class WalCommandTest {
 
   @Test
   public void dumpListsEntriesAndEventsSafelyForATerminal() {
-    assertEquals(Exit.OK, run("wal", "dump", RETAINED));
+    assertEquals(ExitCode.OK, run("wal", "dump", RETAINED));
     assertEquals(
         List.of(
             "0.wal",
@@ -65,7 +65,7 @@ public class WalCommandTest {
 
   @Test
   public void dumpAsJsonKeepsLargeTimesExact() {
-    assertEquals(Exit.OK, run("wal", "dump", "--json", RETAINED.resolve("0.wal")));
+    assertEquals(ExitCode.OK, run("wal", "dump", "--json", RETAINED.resolve("0.wal")));
     assertEquals(
         List.of("entry", "entry", "event", "file"),
         objects().stream().map(line -> line.get("type").getAsString()).toList());
@@ -80,7 +80,7 @@ public class WalCommandTest {
     byte[] content = Files.readAllBytes(RETAINED.resolve("0.wal"));
     Files.write(copy.resolve("0.wal"), Arrays.copyOf(content, content.length - 1));
     Files.write(copy.resolve("2.wal"), content);
-    assertEquals(Exit.DATA_LOST, run("wal", "verify", "--json", copy));
+    assertEquals(ExitCode.DATA_LOST, run("wal", "verify", "--json", copy));
     assertEquals(
         List.of("damaged", "missing", "sealed"),
         objects().stream().map(line -> line.get("state").getAsString()).toList());
@@ -90,9 +90,9 @@ public class WalCommandTest {
 
   @Test
   public void findingNothingIsNoSuccess() {
-    assertEquals(Exit.NOT_FOUND, run("wal", "verify", folder.getRoot()));
+    assertEquals(ExitCode.NOT_FOUND, run("wal", "verify", folder.getRoot()));
     assertTrue(err.toString(UTF_8), err.toString(UTF_8).contains("no .wal file"));
-    assertEquals(Exit.NOT_FOUND, run("wal", "dump", new File(folder.getRoot(), "absent.wal")));
+    assertEquals(ExitCode.NOT_FOUND, run("wal", "dump", new File(folder.getRoot(), "absent.wal")));
     assertTrue(err.toString(UTF_8), err.toString(UTF_8).contains("absent.wal"));
   }
 }

@@ -40,27 +40,30 @@ public class WalfeedCommandTest {
     try (Socket reserved = new Socket()) {
       reserved.bind(new InetSocketAddress("127.0.0.1", 0));
       String source = " --source 127.0.0.1:" + reserved.getLocalPort();
-      assertFails(Exit.USAGE, "did you mean status?", "statsu");
-      assertFails(Exit.USAGE, "--topic", "tail" + source);
-      assertFails(Exit.USAGE, "--format", "tail --topic t --format xml" + source);
-      assertFails(Exit.USAGE, "'soon' is not beginning", "tail --topic t --from soon" + source);
-      assertFails(Exit.USAGE, "damaged", "group reset --topic t --group g --to w1AAAA" + source);
-      assertFails(Exit.USAGE, "is not an address", "status --source a:b");
-      assertFails(Exit.UNAVAILABLE, "cannot reach 127.0.0.1:", "status" + source);
+      assertFails(ExitCode.USAGE, "did you mean status?", "statsu");
+      assertFails(ExitCode.USAGE, "--topic", "tail" + source);
+      assertFails(ExitCode.USAGE, "--format", "tail --topic t --format xml" + source);
+      assertFails(ExitCode.USAGE, "'soon' is not beginning", "tail --topic t --from soon" + source);
+      assertFails(
+          ExitCode.USAGE, "damaged", "group reset --topic t --group g --to w1AAAA" + source);
+      assertFails(ExitCode.USAGE, "is not an address", "status --source a:b");
+      assertFails(ExitCode.UNAVAILABLE, "cannot reach 127.0.0.1:", "status" + source);
     }
   }
 
   @Test
   public void theVersionComesFromTheBuild() {
-    assertEquals(Exit.OK, WalfeedCommand.run(Map.of(), out, err, "--version"));
+    assertEquals(ExitCode.OK, WalfeedCommand.run(Map.of(), out, err, "--version"));
     assertTrue(out.toString(UTF_8).matches("walfeed \\d+\\.\\d+\\.\\d+\\S*\\R"));
   }
 
   @Test
   public void aClosedPipeIsQuietAndAFullDiskIsNot() {
-    assertEquals(Exit.OK, WalfeedCommand.run(Map.of(), failingWith("Broken pipe"), err, "--help"));
+    assertEquals(
+        ExitCode.OK, WalfeedCommand.run(Map.of(), failingWith("Broken pipe"), err, "--help"));
     assertEquals(0, err.size());
-    assertEquals(Exit.FAILED, WalfeedCommand.run(Map.of(), failingWith("No space"), err, "--help"));
+    assertEquals(
+        ExitCode.FAILED, WalfeedCommand.run(Map.of(), failingWith("No space"), err, "--help"));
     assertEquals("walfeed: cannot write the output: No space", err.toString(UTF_8).strip());
   }
 }

@@ -2,6 +2,7 @@ package io.walfeed.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.walfeed.common.DataType;
 import io.walfeed.protocol.ChangeLayout;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Event;
@@ -134,18 +135,18 @@ final class BatchDecoder {
     int nullsAt = in.get() == 0 ? Column.NO_NULLS : skip(rows / 8 + 1);
     int valuesAt = in.position();
     int[] cells = NO_CELLS;
-    switch (schema.type()) {
-      case BOOLEAN -> skip(rows);
-      case INT32, FLOAT, DATE -> skip((long) Integer.BYTES * rows);
-      case INT64, DOUBLE, TIMESTAMP -> skip((long) Long.BYTES * rows);
-      case TEXT, STRING, BLOB -> {
-        cells = new int[rows];
-        for (int row = 0; row < rows; row++) {
-          cells[row] = in.position();
-          skip(in.getInt());
-        }
+    DataType type = DataType.ofCode(schema.type().serialize());
+    if (type == null) {
+      throw new IllegalArgumentException("unknown column type " + schema.type());
+    }
+    if (type.width() == DataType.VARIABLE) {
+      cells = new int[rows];
+      for (int row = 0; row < rows; row++) {
+        cells[row] = in.position();
+        skip(in.getInt());
       }
-      default -> throw new IllegalArgumentException("unknown column type " + schema.type());
+    } else {
+      skip((long) type.width() * rows);
     }
     return new Column(schema, data, rows, nullsAt, valuesAt, cells);
   }

@@ -32,7 +32,7 @@ public abstract sealed class Change permits Insert, Delete, Notice {
     return header.position;
   }
 
-  /** The position to commit, or to resume from, once this change is dealt with. */
+  /** The position to commit, or to resume from, once this change is processed. */
   public final Position nextPosition() {
     return header.next;
   }

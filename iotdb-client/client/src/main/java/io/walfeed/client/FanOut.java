@@ -28,10 +28,10 @@ final class FanOut {
       }
     }
 
-    /** Throws the most telling failure, if there is any. */
+    /** Throws the most specific failure, if there is any. */
     void throwAnyFailure() {
       if (!failures.isEmpty()) {
-        throw mostTelling(failures.values());
+        throw mostSpecific(failures.values());
       }
     }
   }
@@ -42,8 +42,8 @@ final class FanOut {
     this.executor = executor;
   }
 
-  /** A refusal says more than a node that is down. */
-  static WalfeedException mostTelling(Collection<WalfeedException> failures) {
+  /** Prefers a refusal, which names a cause, to a node that is down. */
+  static WalfeedException mostSpecific(Collection<WalfeedException> failures) {
     return failures.stream()
         .filter(failure -> failure.kind() != WalfeedException.Kind.UNAVAILABLE)
         .findFirst()
@@ -76,7 +76,7 @@ final class FanOut {
    * a head start.
    *
    * @param discard gets the answers that come later
-   * @throws WalfeedException the most telling failure, if all fail
+   * @throws WalfeedException the most specific failure, if all fail
    */
   <C, T> T first(List<C> candidates, Function<C, T> request, Consumer<T> discard) {
     if (candidates.size() == 1) {
@@ -104,7 +104,7 @@ final class FanOut {
     if (winner.isDone()) {
       return winner.join();
     }
-    throw mostTelling(
+    throw mostSpecific(
         attempts.stream()
             .map(attempt -> failureOf(attempt.handle((nothing, failure) -> failure).join()))
             .toList());
@@ -115,7 +115,7 @@ final class FanOut {
     return CompletableFuture.anyOf(one, other).handle((answer, failure) -> true);
   }
 
-  /** Anything but a failed request is a fault of the caller's or ours, and is thrown. */
+  /** Rethrows anything but a WalfeedException, since that is a bug and no failed request. */
   private static WalfeedException failureOf(Throwable completion) {
     Throwable cause = completion.getCause();
     if (cause instanceof WalfeedException failure) {

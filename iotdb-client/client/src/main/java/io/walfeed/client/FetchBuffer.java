@@ -18,8 +18,9 @@ import java.util.TreeSet;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that a consumer knows, between its fetchers and its caller. It has no thread, lock or clock:
- * {@link Exchange} adds those.
+ * A consumer's state: fetched changes, positions, and commits and seeks that are still to be sent.
+ * Fetchers fill it, and polls empty it. It has no thread, lock or clock: {@link FetchMonitor} adds
+ * those.
  */
 final class FetchBuffer {
   /** A poll returns about this much at most, so that its caller can commit as it goes. */
@@ -28,7 +29,7 @@ final class FetchBuffer {
   static final long FETCH_BYTES = 2 << 20;
   static final long IDLE_WAIT_MS = 250;
 
-  /** A write ends any wait, so a longer one delays only closing and news of other members. */
+  /** A write ends a long poll at once, so this delays only closing and stream reassignment. */
   static final long QUIET_WAIT_MS = 1_000;
 
   static final long QUIET_AFTER_MS = 5_000;
@@ -43,7 +44,7 @@ final class FetchBuffer {
   /**
    * A decoded answer to a poll.
    *
-   * @param seeks what {@link #seeks} was before the poll was sent
+   * @param seeks what {@link #seekCount} was before the poll was sent
    * @param changes those of each batch
    */
   record Fetched(int node, long seeks, Replies.Poll reply, List<List<Change>> changes) {}
@@ -54,8 +55,8 @@ final class FetchBuffer {
   private final Map<Integer, RegionMerge> regions = new HashMap<>();
   private final Map<RegionStream, Position> deferredSeeks = new HashMap<>();
   private final Map<RegionStream, Position> deferredCommits = new HashMap<>();
-  private final Losses losses = new Losses();
-  private long seeks;
+  private final UnreportedLosses losses = new UnreportedLosses();
+  private long seekCount;
   private long mergingUntilMs = Long.MIN_VALUE;
   private int turn;
 
@@ -63,7 +64,7 @@ final class FetchBuffer {
     this.maxBytes = maxBytes;
   }
 
-  Losses losses() {
+  UnreportedLosses losses() {
     return losses;
   }
 
@@ -101,28 +102,28 @@ final class FetchBuffer {
     }
   }
 
-  /** A node is not being read. A failure other than an outage is for the caller to hear. */
-  void lost(int id, @Nullable WalfeedException failure) {
+  /** Marks a node as not being read. Polls throw the failure, unless it is an outage. */
+  void nodeDown(int id, @Nullable WalfeedException failure) {
     NodeBuffer node = node(id);
     node.up = false;
     node.removed = false;
     divideMemory();
     if (failure == null || failure.kind() == WalfeedException.Kind.UNAVAILABLE) {
-      node.alarm.clear();
+      node.failure.clear();
     } else {
-      node.alarm.raise(failure);
+      node.failure.raise(failure);
     }
   }
 
   /** A node has left the cluster. What it sent is still returned. */
-  void removed(int id) {
+  void nodeRemoved(int id) {
     node(id).removed = true;
-    node(id).alarm.clear();
+    node(id).failure.clear();
     divideMemory();
     for (StreamBuffer stream : streams.values()) {
       if (stream.node.removed) {
         stream.assigned = false;
-        stream.alarm.clear();
+        stream.failure.clear();
       }
     }
     deferredSeeks.keySet().removeIf(stream -> stream.node() == id);
@@ -139,12 +140,12 @@ final class FetchBuffer {
   /** The missing nodes that do not answer, as opposed to those that refuse. */
   SortedSet<Integer> downNodes() {
     SortedSet<Integer> down = missingNodes();
-    down.removeIf(id -> node(id).alarm.isRaised());
+    down.removeIf(id -> node(id).failure.isRaised());
     return down;
   }
 
-  long seeks() {
-    return seeks;
+  long seekCount() {
+    return seekCount;
   }
 
   /** The poll that a node's fetcher should send now. It asks for no bytes if there is no room. */
@@ -172,7 +173,7 @@ final class FetchBuffer {
   void accept(Fetched fetched, long nowMs) {
     NodeBuffer node = node(fetched.node);
     node.up = true;
-    node.alarm.clear();
+    node.failure.clear();
     List<Replies.Batch> batches = fetched.reply.batches();
     if (!batches.isEmpty() || node.quietFromMs == Long.MAX_VALUE) {
       node.quietFromMs = nowMs + QUIET_AFTER_MS;
@@ -180,7 +181,7 @@ final class FetchBuffer {
     for (int i = 0; i < batches.size(); i++) {
       Replies.Batch batch = batches.get(i);
       StreamBuffer stream =
-          current(RegionStream.of(batch.stream()), batch.epoch(), batch.from(), fetched);
+          streamInEpoch(RegionStream.of(batch.stream()), batch.epoch(), batch.from(), fetched);
       if (stream != null) {
         stream.add(fetched.changes.get(i), batch.to(), nowMs);
         if (region(stream.stream).streams.size() > 1) {
@@ -192,7 +193,7 @@ final class FetchBuffer {
     for (Replies.Cursor cursor : fetched.reply.cursors()) {
       RegionStream id = RegionStream.of(cursor.stream());
       assigned.add(id);
-      StreamBuffer stream = current(id, cursor.epoch(), cursor.position(), fetched);
+      StreamBuffer stream = streamInEpoch(id, cursor.epoch(), cursor.position(), fetched);
       if (stream != null) {
         stream.update(cursor);
       }
@@ -201,7 +202,7 @@ final class FetchBuffer {
       if (stream.stream.node() == fetched.node && !assigned.contains(stream.stream)) {
         // Its new member starts from what was committed, and so gets all that is dropped here.
         stream.assigned = false;
-        stream.alarm.clear();
+        stream.failure.clear();
         stream.discard();
       }
     }
@@ -228,15 +229,18 @@ final class FetchBuffer {
     regions.values().removeIf(region -> region.streams.isEmpty());
   }
 
-  /** The stream, brought to that epoch, or null if the news is from before a seek of ours. */
-  private @Nullable StreamBuffer current(
+  /**
+   * The stream, restarted if the epoch is new, or null if the reply predates this consumer's last
+   * seek.
+   */
+  private @Nullable StreamBuffer streamInEpoch(
       RegionStream id, long epoch, LogPosition start, Fetched fetched) {
     StreamBuffer stream = stream(id, epoch, start);
     if (deferredSeeks.containsKey(id)) {
       stream.droppedEpoch = epoch;
       return null;
     }
-    if (epoch < stream.epoch() && fetched.seeks != seeks) {
+    if (epoch < stream.epoch() && fetched.seeks != seekCount) {
       return null;
     }
     if (epoch != stream.epoch()) {
@@ -272,12 +276,12 @@ final class FetchBuffer {
         .forEach(this::forget);
     for (StreamBuffer stream : streams.values()) {
       if (stream.isEmpty()) {
-        stream.alarm.throwIfDue(nowMs);
+        stream.failure.throwIfDue(nowMs);
       }
     }
     for (NodeBuffer node : nodes.values()) {
       if (node.bytes == 0) {
-        node.alarm.throwIfDue(nowMs);
+        node.failure.throwIfDue(nowMs);
       }
     }
     List<RegionMerge> inTurn = new ArrayList<>(regions.values());
@@ -319,14 +323,14 @@ final class FetchBuffer {
         .toList();
   }
 
-  /** A seek of ours has been made. */
-  void moved(Replies.Move move) {
-    seeks++;
+  /** Restarts a stream after the DataNode has carried out a seek of this consumer. */
+  void seekDone(Replies.Move move) {
+    seekCount++;
     RegionStream id = RegionStream.of(move.stream());
     boolean wasDeferred = deferredSeeks.remove(id) != null;
     deferredCommits.remove(id);
     StreamBuffer stream = stream(id, move.epoch(), move.to());
-    // The fetcher may have met the new epoch first, and what it brought will not come again.
+    // If a batch of the new epoch came first and was dropped, only another seek brings it back.
     if (wasDeferred && stream.droppedEpoch == move.epoch()) {
       deferSeek(new Position(id, move.to(), Position.NO_EPOCH));
     } else if (wasDeferred || move.epoch() > stream.epoch()) {
@@ -339,10 +343,14 @@ final class FetchBuffer {
     RegionStream id = position.stream();
     deferredSeeks.put(id, position);
     deferredCommits.remove(id);
-    stream(id, Position.NO_EPOCH, position.place()).restart(Position.NO_EPOCH, position.place());
+    stream(id, Position.NO_EPOCH, position.logPosition())
+        .restart(Position.NO_EPOCH, position.logPosition());
   }
 
-  /** Makes a node's streams go on from what was returned, in a group that has forgotten them. */
+  /**
+   * Seeks a node's streams to what was returned. A temporary group loses its progress on a
+   * reconnect.
+   */
   void deferResume(int node, Set<RegionStream> existing) {
     for (StreamBuffer stream : List.copyOf(streams.values())) {
       if (stream.stream.node() == node && existing.contains(stream.stream)) {
@@ -383,7 +391,7 @@ final class FetchBuffer {
   }
 
   /** The node has answered a commit, so it need not be sent again. */
-  void settled(Position position, boolean stored) {
+  void commitAnswered(Position position, boolean stored) {
     RegionStream id = position.stream();
     Position queued = deferredCommits.get(id);
     if (queued != null && position.equals(queued) && position.epoch() == queued.epoch()) {

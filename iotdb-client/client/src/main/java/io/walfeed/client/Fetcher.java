@@ -1,6 +1,7 @@
 package io.walfeed.client;
 
 import io.walfeed.client.WalfeedException.Kind;
+import io.walfeed.common.Backoff;
 import io.walfeed.protocol.CursorMemory;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
@@ -29,21 +30,21 @@ final class Fetcher {
   static final long REMOVAL_RECORD_WAIT_MS = 20_000;
 
   private static final Logger LOG = LoggerFactory.getLogger(Fetcher.class);
-  private static final long FIRST_BACK_OFF_MS = 50;
+  private static final Backoff BACKOFF = new Backoff(50, MAX_BACK_OFF_MS);
   private static final long REMOVAL_CHECK_MS = 1_000;
   private static final long NEVER = Long.MIN_VALUE;
 
   private final int node;
-  private final Subscription subscription;
-  private final Cluster cluster;
-  private final Environment environment;
-  private final Exchange exchange;
+  private final Membership membership;
+  private final ClusterConnections cluster;
+  private final ClientRuntime runtime;
+  private final FetchMonitor monitor;
   private final Requests.Join join;
   private final String topic;
-  private volatile @Nullable Connection connection;
+  private volatile @Nullable NodeConnection connection;
   private CursorMemory cursors = new CursorMemory();
   private boolean joinedBefore;
-  private long backOffMs;
+  private int failuresInARow;
   private long retryAtMs = NEVER;
   private long nextDiscoveryMs = NEVER;
   private long nextSweepMs = NEVER;
@@ -53,12 +54,16 @@ final class Fetcher {
   private long unlistedSinceMs = NEVER;
 
   Fetcher(
-      int node, Subscription subscription, Cluster cluster, Exchange exchange, Requests.Join join) {
+      int node,
+      Membership membership,
+      ClusterConnections cluster,
+      FetchMonitor monitor,
+      Requests.Join join) {
     this.node = node;
-    this.subscription = subscription;
+    this.membership = membership;
     this.cluster = cluster;
-    this.environment = cluster.environment();
-    this.exchange = exchange;
+    this.runtime = cluster.runtime();
+    this.monitor = monitor;
     this.join = join;
     this.topic = join.topics().get(0);
   }
@@ -67,9 +72,12 @@ final class Fetcher {
     return "walfeed-fetch-" + join.group() + "-" + node;
   }
 
-  /** Before the first step, the subscriber calls this so that it hears of a refusal at once. */
-  Connection connect() {
-    Connection open = connection;
+  /**
+   * Connects. {@code subscribe} calls this before the first step, so that it throws a refusal
+   * itself.
+   */
+  NodeConnection connect() {
+    NodeConnection open = connection;
     if (open == null) {
       open = cluster.connect(node);
       connection = open;
@@ -77,30 +85,30 @@ final class Fetcher {
     return open;
   }
 
-  /** Likewise. */
+  /** Joins the group. {@code subscribe} calls this too, for the same reason. */
   void join() {
-    Connection open = connect();
-    if (subscription.isEstablished()) {
+    NodeConnection open = connect();
+    if (membership.isEstablished()) {
       // Joining would make a deleted group anew, at the end, and hide what was missed.
-      subscription.checkSameTopic(describe(open, join.temporary() ? null : join.group()));
+      membership.checkSameTopic(describe(open, join.temporary() ? null : join.group()));
     }
     String expiry = open.call(RequestType.JOIN, join, Replies.Joined.class).expiry();
     if (expiry != null) {
       // The agent says this only once, so it is kept even if the rest of the join fails.
-      exchange.update(buffer -> buffer.losses().expired(expiry, !joinedBefore));
+      monitor.update(buffer -> buffer.losses().expired(expiry, !joinedBefore));
     }
     Replies.Description description = describe(open, join.group());
-    subscription.checkSameTopic(description);
+    membership.checkSameTopic(description);
     if (join.temporary() && joinedBefore) {
-      exchange.update(buffer -> buffer.deferResume(node, streamsOf(description)));
+      monitor.update(buffer -> buffer.deferResume(node, streamsOf(description)));
     }
-    exchange.update(buffer -> buffer.joined(node, description.streams()));
+    monitor.update(buffer -> buffer.joined(node, description.streams()));
     cursors = new CursorMemory();
     joinedBefore = true;
-    lastPollMs = environment.nowMs();
+    lastPollMs = runtime.nowMs();
   }
 
-  private Replies.Description describe(Connection open, @Nullable String group) {
+  private Replies.Description describe(NodeConnection open, @Nullable String group) {
     return open.call(
         RequestType.DESCRIBE, new Requests.Describe(topic, group), Replies.Description.class);
   }
@@ -115,7 +123,7 @@ final class Fetcher {
   void run() {
     try {
       do {
-        exchange.awaitZero(this::dueInMs);
+        monitor.awaitZero(this::dueInMs);
       } while (step());
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
@@ -126,28 +134,28 @@ final class Fetcher {
 
   /** How long until there is something to do, unless the buffer changes before. */
   long dueInMs() {
-    long nowMs = environment.nowMs();
-    if (exchange.isClosed()) {
+    long nowMs = runtime.nowMs();
+    if (monitor.isClosed()) {
       return 0;
     }
     if (connection == null) {
       return nowMs < retryAtMs ? retryAtMs - nowMs : 0;
     }
-    if (exchange.nextPoll(node).maxBytes() > 0) {
+    if (monitor.nextPoll(node).maxBytes() > 0) {
       return 0;
     }
     // With no room to fetch into, it still polls now and then, which keeps the member alive.
-    return Math.max(0, lastPollMs + exchange.get(b -> b.idleWaitMs(node, nowMs)) - nowMs);
+    return Math.max(0, lastPollMs + monitor.get(b -> b.idleWaitMs(node, nowMs)) - nowMs);
   }
 
   /** Joins, or polls once. It waits only for the network, and returns false after its last step. */
   boolean step() {
-    if (exchange.isClosed()) {
+    if (monitor.isClosed()) {
       leave();
       return false;
     }
     try {
-      Connection open = connection;
+      NodeConnection open = connection;
       if (open != null) {
         fetch(open);
       } else if (!cluster.nodes().contains(node)) {
@@ -159,47 +167,48 @@ final class Fetcher {
     } catch (WalfeedException e) {
       backOff(e);
     } catch (RuntimeException | OutOfMemoryError e) {
-      // Were the fetcher to end here, the consumer would wait for ever without a word.
+      // If the fetcher ended here, polls would return nothing for ever, with no error.
       backOff(
           new WalfeedException(Kind.PROTOCOL, "cannot read from DataNode " + node + ": " + e, e));
     }
     return true;
   }
 
-  private void fetch(Connection open) {
-    // Hanging up on a pause would give the streams to another member, and end a temporary group.
-    open.outlastSilence(() -> exchange.update(buffer -> buffer.lost(node, null)));
-    if (backOffMs > 0) {
-      subscription.sendCommits(node);
+  private void fetch(NodeConnection open) {
+    // Disconnecting during a pause would give the streams to another member, and end a temporary
+    // group.
+    open.keepWaitingWhenFrozen(() -> monitor.update(buffer -> buffer.nodeDown(node, null)));
+    if (failuresInARow > 0) {
+      membership.sendCommits(node);
     }
-    if (environment.nowMs() >= nextDiscoveryMs) {
-      cluster.learn(open.hello());
-      subscription.followNewNodes();
-      subscription.sendCommits(node);
+    if (runtime.nowMs() >= nextDiscoveryMs) {
+      cluster.updateNodes(open.hello());
+      membership.followNewNodes();
+      membership.sendCommits(node);
       forgetEndedStreams(open);
-      nextDiscoveryMs = environment.nowMs() + DISCOVERY_MS;
+      nextDiscoveryMs = runtime.nowMs() + DISCOVERY_MS;
     }
-    subscription.sendDeferredSeeks(node);
-    poll(open, exchange.nextPoll(node));
-    if (backOffMs > 0) {
+    membership.sendDeferredSeeks(node);
+    poll(open, monitor.nextPoll(node));
+    if (failuresInARow > 0) {
       LOG.info("Reading topic {} from DataNode {} again", topic, node);
-      backOffMs = 0;
+      failuresInARow = 0;
     }
   }
 
   /** A poll does not say whether a stream has ended or has gone to another member. */
-  private void forgetEndedStreams(Connection open) {
-    if (environment.nowMs() >= nextSweepMs && exchange.get(b -> b.hasUnassignedStreams(node))) {
+  private void forgetEndedStreams(NodeConnection open) {
+    if (runtime.nowMs() >= nextSweepMs && monitor.get(b -> b.hasUnassignedStreams(node))) {
       Set<RegionStream> existing = streamsOf(describe(open, null));
-      exchange.update(buffer -> buffer.forgetUnassignedStreams(node, existing));
-      nextSweepMs = environment.nowMs() + SWEEP_MS;
+      monitor.update(buffer -> buffer.forgetUnassignedStreams(node, existing));
+      nextSweepMs = runtime.nowMs() + SWEEP_MS;
     }
   }
 
-  private void poll(Connection open, Requests.Poll request) {
-    long seeks = exchange.get(FetchBuffer::seeks);
+  private void poll(NodeConnection open, Requests.Poll request) {
+    long seeks = monitor.get(FetchBuffer::seekCount);
     List<ByteBuffer> buffers =
-        open.exchange(
+        open.callForBuffers(
             RequestType.POLL, new Requests.Poll(request.maxWaitMs(), request.maxBytes(), true));
     Replies.Poll reply = cursors.complete(open.decode(buffers.get(0), Replies.Poll.class));
     List<List<Change>> changes = new ArrayList<>();
@@ -207,38 +216,41 @@ final class Fetcher {
       changes.add(BatchDecoder.decode(batch, buffers.get(1 + changes.size())));
     }
     FetchBuffer.Fetched fetched = new FetchBuffer.Fetched(node, seeks, reply, changes);
-    lastPollMs = environment.nowMs();
-    exchange.update(buffer -> buffer.accept(fetched, lastPollMs));
+    lastPollMs = runtime.nowMs();
+    monitor.update(buffer -> buffer.accept(fetched, lastPollMs));
   }
 
   private void backOff(WalfeedException failure) {
     // The next connection starts from what was committed, so an answer lost here comes again.
     disconnect();
-    if (exchange.isClosed()) {
+    if (monitor.isClosed()) {
       return;
     }
-    exchange.update(buffer -> buffer.lost(node, failure));
-    if (backOffMs == 0) {
+    monitor.update(buffer -> buffer.nodeDown(node, failure));
+    if (failuresInARow == 0) {
       LOG.warn(
           "Cannot read from DataNode {}, and will keep trying: {}", node, failure.getMessage());
     }
-    backOffMs = Math.min(MAX_BACK_OFF_MS, Math.max(FIRST_BACK_OFF_MS, 2 * backOffMs));
-    double share = (1 + environment.jitter().getAsDouble()) / 2;
-    retryAtMs = environment.nowMs() + (long) (share * backOffMs);
+    failuresInARow++;
+    retryAtMs =
+        runtime.nowMs() + BACKOFF.jitteredMs(failuresInARow, runtime.jitter().getAsDouble());
   }
 
-  /** Returns false once it is settled whether the node took changes with it. */
+  /**
+   * For a node that has left: returns false once it is known whether changes were lost with it, or
+   * the wait is over.
+   */
   private boolean awaitRemovalRecord() {
     if (unlistedSinceMs == NEVER) {
-      unlistedSinceMs = environment.nowMs();
+      unlistedSinceMs = runtime.nowMs();
     }
-    Boolean drained = subscription.wasDrained(node);
-    if (drained == null && environment.nowMs() - unlistedSinceMs < REMOVAL_RECORD_WAIT_MS) {
-      retryAtMs = environment.nowMs() + REMOVAL_CHECK_MS;
+    Boolean drained = membership.wasDrained(node);
+    if (drained == null && runtime.nowMs() - unlistedSinceMs < REMOVAL_RECORD_WAIT_MS) {
+      retryAtMs = runtime.nowMs() + REMOVAL_CHECK_MS;
       return true;
     }
     LOG.warn("DataNode {} has left the cluster; topic {} is no longer read there", node, topic);
-    subscription.dropNode(node, Boolean.TRUE.equals(drained) ? null : removalLoss(drained != null));
+    membership.dropNode(node, Boolean.TRUE.equals(drained) ? null : removalLoss(drained != null));
     return false;
   }
 
@@ -254,12 +266,13 @@ final class Fetcher {
 
   /** Leaves the group on this node, and disconnects. */
   void leave() {
-    Connection open = connection;
+    NodeConnection open = connection;
     if (open != null) {
       try {
         open.call(RequestType.LEAVE, new Requests.Empty(), Requests.Empty.class);
       } catch (WalfeedException e) {
-        LOG.debug("Could not take leave of DataNode {}; disconnecting does the same", node, e);
+        LOG.debug(
+            "Could not leave the group on DataNode {}; disconnecting has the same effect", node, e);
       }
     }
     disconnect();
@@ -267,7 +280,7 @@ final class Fetcher {
 
   /** Any thread may call this, to end a request that is under way. */
   void disconnect() {
-    Connection open = connection;
+    NodeConnection open = connection;
     connection = null;
     if (open != null) {
       open.close();

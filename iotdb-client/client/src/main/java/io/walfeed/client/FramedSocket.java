@@ -1,6 +1,6 @@
 package io.walfeed.client;
 
-import io.walfeed.client.Transport.Patience;
+import io.walfeed.client.Transport.ReadTimeout;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;
@@ -27,34 +27,35 @@ final class FramedSocket extends TTransport {
   private final DataInputStream in;
   private final ByteArrayOutputStream request = new ByteArrayOutputStream();
   private int leftInFrame;
-  private Patience patience;
+  private ReadTimeout readTimeout;
 
-  private FramedSocket(Socket socket, Patience patience) throws IOException {
+  private FramedSocket(Socket socket, ReadTimeout readTimeout) throws IOException {
     this.socket = socket;
     this.in =
-        new DataInputStream(new BufferedInputStream(new PatientInput(socket.getInputStream())));
-    this.patience = patience;
+        new DataInputStream(new BufferedInputStream(new RetryingInput(socket.getInputStream())));
+    this.readTimeout = readTimeout;
   }
 
   /**
-   * Lies below the buffer, where a read that times out has consumed nothing and can be repeated.
+   * Repeats a read that times out. It sits below the buffer, where such a read has consumed
+   * nothing.
    */
-  private final class PatientInput extends FilterInputStream {
-    PatientInput(InputStream in) {
+  private final class RetryingInput extends FilterInputStream {
+    RetryingInput(InputStream in) {
       super(in);
     }
 
     @Override
     public int read(byte[] into, int offset, int length) throws IOException {
-      socket.setSoTimeout(patience.checkEveryMs());
+      socket.setSoTimeout(readTimeout.checkEveryMs());
       long startNanos = System.nanoTime();
       while (true) {
         try {
           return super.read(into, offset, length);
         } catch (SocketTimeoutException e) {
           long waitedMs = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos);
-          // Deciding can take seconds, in which the answer may have come.
-          if (!patience.keepWaiting().test(waitedMs) && available() == 0) {
+          // The check pings the node and can take seconds, in which the answer may have come.
+          if (!readTimeout.keepWaiting().test(waitedMs) && available() == 0) {
             throw e;
           }
         }
@@ -63,8 +64,8 @@ final class FramedSocket extends TTransport {
   }
 
   /** For the reads that follow. */
-  void setPatience(Patience patience) {
-    this.patience = patience;
+  void setReadTimeout(ReadTimeout readTimeout) {
+    this.readTimeout = readTimeout;
   }
 
   static FramedSocket connect(InetSocketAddress address, int timeoutMs) throws IOException {
@@ -73,7 +74,7 @@ final class FramedSocket extends TTransport {
       socket.setTcpNoDelay(true);
       socket.setKeepAlive(true);
       socket.connect(new InetSocketAddress(address.getHostString(), address.getPort()), timeoutMs);
-      return new FramedSocket(socket, Patience.atMost(timeoutMs));
+      return new FramedSocket(socket, ReadTimeout.atMost(timeoutMs));
     } catch (IOException e) {
       socket.close();
       throw e;

@@ -19,7 +19,7 @@ public record GroupHistory(
     List<Stream> streams, Map<Integer, Boolean> removedNodes, Set<Integer> missingNodes) {
 
   /**
-   * The group's past in one stream.
+   * The group's history in one stream.
    *
    * @param start where the group began
    * @param selectedEnd the end of the last committed change that the topic selects, or where the

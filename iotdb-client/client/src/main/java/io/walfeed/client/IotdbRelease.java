@@ -10,7 +10,10 @@ public final class IotdbRelease {
     this.reply = reply;
   }
 
-  /** As its jars name it, such as {@code 2.0.5}. It is for people: decide by the other methods. */
+  /**
+   * As its jars name it, such as {@code 2.0.5}. Use it for display, and the other methods for
+   * decisions.
+   */
   public String name() {
     return reply.release();
   }

@@ -2,7 +2,7 @@ package io.walfeed.client;
 
 /** What the streams of one DataNode share: a connection's health and a part of the memory. */
 final class NodeBuffer {
-  final Alarm alarm = new Alarm();
+  final RecurringFailure failure = new RecurringFailure();
 
   boolean up;
 

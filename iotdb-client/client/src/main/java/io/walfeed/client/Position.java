@@ -23,18 +23,23 @@ public final class Position implements Comparable<Position> {
   private static final int MAX_BYTES = 5 * 10 + Long.BYTES + Integer.BYTES;
 
   private final RegionStream stream;
-  private final LogPosition place;
+  private final LogPosition logPosition;
   private final long epoch;
 
-  Position(RegionStream stream, LogPosition place, long epoch) {
+  Position(RegionStream stream, LogPosition logPosition, long epoch) {
     this.stream = stream;
-    this.place = place;
+    this.logPosition = logPosition;
     this.epoch = epoch;
   }
 
-  /** The inverse of {@link #stream} and {@link #place}, and no more an API than that is. */
-  public static Position of(RegionStream stream, LogPosition place) {
-    return new Position(stream, place, NO_EPOCH);
+  /**
+   * The inverse of {@link #stream} and {@link #place}.
+   *
+   * @deprecated LogPosition is internal; use {@link #of(RegionStream, long...)}
+   */
+  @Deprecated
+  public static Position of(RegionStream stream, LogPosition logPosition) {
+    return new Position(stream, logPosition, NO_EPOCH);
   }
 
   /**
@@ -62,8 +67,8 @@ public final class Position implements Comparable<Position> {
     try {
       ByteBuffer in = ByteBuffer.wrap(Base64.getUrlDecoder().decode(text.substring(2)));
       RegionStream stream = new RegionStream((int) varint(in), (int) varint(in), in.getLong());
-      LogPosition place = new LogPosition(varint(in), varint(in), unpack(varint(in)));
-      Position position = new Position(stream, place, NO_EPOCH);
+      LogPosition logPosition = new LogPosition(varint(in), varint(in), unpack(varint(in)));
+      Position position = new Position(stream, logPosition, NO_EPOCH);
       // Writing it again checks the checksum, the length and Base64's spare bits at once.
       if (position.toString().equals(text)) {
         return position;
@@ -84,12 +89,21 @@ public final class Position implements Comparable<Position> {
 
   /** Three numbers that sort as the positions of a stream do, for a store that must order them. */
   public long[] sortKey() {
-    return new long[] {place.file(), place.offset(), place.item()};
+    return new long[] {logPosition.file(), logPosition.offset(), logPosition.item()};
   }
 
-  /** For Walfeed's own modules: its type may change. Programs use {@link #sortKey}. */
+  /**
+   * The position within the stream.
+   *
+   * @deprecated LogPosition is internal; use {@link #sortKey} or {@link #compareTo}
+   */
+  @Deprecated
   public LogPosition place() {
-    return place;
+    return logPosition;
+  }
+
+  LogPosition logPosition() {
+    return logPosition;
   }
 
   /**
@@ -111,7 +125,7 @@ public final class Position implements Comparable<Position> {
       throw new IllegalArgumentException(
           "positions of different streams have no order: " + stream + ", and " + other.stream);
     }
-    return place.compareTo(other.place);
+    return logPosition.compareTo(other.logPosition);
   }
 
   /** See {@link #compareTo}. */
@@ -121,12 +135,14 @@ public final class Position implements Comparable<Position> {
 
   @Override
   public boolean equals(Object other) {
-    return other instanceof Position that && stream.equals(that.stream) && place.equals(that.place);
+    return other instanceof Position that
+        && stream.equals(that.stream)
+        && logPosition.equals(that.logPosition);
   }
 
   @Override
   public int hashCode() {
-    return 31 * stream.hashCode() + place.hashCode();
+    return 31 * stream.hashCode() + logPosition.hashCode();
   }
 
   /** About 30 letters, digits, hyphens and underscores, with a version and a checksum. */
@@ -136,9 +152,9 @@ public final class Position implements Comparable<Position> {
     putVarint(out, stream.node());
     putVarint(out, stream.region());
     out.putLong(stream.incarnation());
-    putVarint(out, place.file());
-    putVarint(out, place.offset());
-    putVarint(out, pack(place.item()));
+    putVarint(out, logPosition.file());
+    putVarint(out, logPosition.offset());
+    putVarint(out, pack(logPosition.item()));
     CRC32C checksum = new CRC32C();
     checksum.update(out.array(), 0, out.position());
     out.putInt((int) checksum.getValue());

@@ -41,7 +41,7 @@ final class RegionMerge {
     return change;
   }
 
-  /** Whether a change is held that needs news from this node. */
+  /** Whether the oldest change is held back until this node's next reply. */
   boolean awaits(NodeBuffer node) {
     StreamBuffer oldest = oldest();
     return oldest != null
@@ -58,7 +58,10 @@ final class RegionMerge {
     return oldest;
   }
 
-  /** In a tie the stream that spoke last goes on: the writes are moving away from it. */
+  /**
+   * In a tie the stream that was returned last goes first: a region's leader is moving from it to
+   * the other.
+   */
   private static boolean goesFirst(StreamBuffer a, StreamBuffer b) {
     return a.headArrivalMs() != b.headArrivalMs()
         ? a.headArrivalMs() < b.headArrivalMs()
@@ -69,13 +72,13 @@ final class RegionMerge {
     return other.isEmpty()
         && other.assigned
         && other.node.up
-        && !other.alarm.isRaised()
+        && !other.failure.isRaised()
         && other.watermarkMs < oldest.headArrivalMs();
   }
 
   private static boolean isWorthWaitingFor(StreamBuffer other, StreamBuffer oldest, long nowMs) {
     if (other.node.bytes >= other.node.limit) {
-      // Its node cannot fetch until something is returned, which may be waiting for this in turn.
+      // Its node's buffer is full, so waiting for it could deadlock.
       return false;
     }
     if (other.caughtUp) {

@@ -47,7 +47,9 @@ public final class SeekTarget {
     return new SeekTarget(
         Requests.Target.POSITIONS,
         0,
-        positions.stream().map(p -> new Requests.SeekStream(p.stream().id(), p.place())).toList());
+        positions.stream()
+            .map(p -> new Requests.SeekStream(p.stream().id(), p.logPosition()))
+            .toList());
   }
 
   /**

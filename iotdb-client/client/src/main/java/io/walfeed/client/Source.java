@@ -1,5 +1,6 @@
 package io.walfeed.client;
 
+import io.walfeed.common.HostPort;
 import java.net.InetSocketAddress;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -8,8 +9,6 @@ import java.util.Objects;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -20,8 +19,6 @@ import java.util.stream.Stream;
  */
 public final class Source {
   private static final int DEFAULT_PORT = 6667;
-  private static final Pattern ADDRESS =
-      Pattern.compile("(?:\\[([^\\]\\s]+)]|([^:/@\\[\\]\\s]+))(?::(\\d{1,5}))?");
 
   /** The DataNodes of a cluster, by id, as last heard. */
   record Discovered(String clusterId, SortedMap<Integer, InetSocketAddress> nodes) {}
@@ -54,23 +51,10 @@ public final class Source {
   public static Source of(String addresses, String user, String password) {
     List<InetSocketAddress> parsed = new ArrayList<>();
     for (String address : addresses.split(",", -1)) {
-      parsed.add(parse(address.strip()));
+      parsed.add(HostPort.parse(address.strip(), DEFAULT_PORT));
     }
     Discovered none = new Discovered("", new TreeMap<>());
     return new Source(parsed, user, password, Duration.ofSeconds(60), new AtomicReference<>(none));
-  }
-
-  private static InetSocketAddress parse(String address) {
-    Matcher parts = ADDRESS.matcher(address);
-    if (parts.matches()) {
-      int port = parts.group(3) == null ? DEFAULT_PORT : Integer.parseInt(parts.group(3));
-      if (port >= 1 && port <= 65_535) {
-        String host = parts.group(1) == null ? parts.group(2) : parts.group(1);
-        return InetSocketAddress.createUnresolved(host, port);
-      }
-    }
-    throw new IllegalArgumentException(
-        "'" + address + "' is not an address; write host:port, such as localhost:6667");
   }
 
   /**
@@ -117,13 +101,8 @@ public final class Source {
     return timeout;
   }
 
-  static String format(InetSocketAddress address) {
-    String host = address.getHostString();
-    return (host.contains(":") ? "[" + host + "]" : host) + ":" + address.getPort();
-  }
-
   @Override
   public String toString() {
-    return user + "@" + addresses.stream().map(Source::format).collect(Collectors.joining(","));
+    return user + "@" + addresses.stream().map(HostPort::format).collect(Collectors.joining(","));
   }
 }

@@ -14,7 +14,7 @@ final class StreamBuffer {
 
   final RegionStream stream;
   final NodeBuffer node;
-  final Alarm alarm = new Alarm();
+  final RecurringFailure failure = new RecurringFailure();
 
   private final ArrayDeque<Held> held = new ArrayDeque<>();
   private long epoch;
@@ -22,7 +22,7 @@ final class StreamBuffer {
   /** All before this has been returned, or is not selected by the topic. */
   private LogPosition returned;
 
-  /** The same, counting what is held. */
+  /** All before this has been returned, is held, or is not selected. */
   private LogPosition fetched;
 
   /** The DataNode has confirmed a commit up to here. */
@@ -31,7 +31,7 @@ final class StreamBuffer {
   /** Whether the DataNode sends this stream to us rather than to another member. */
   boolean assigned = true;
 
-  /** The epoch of the last news that was dropped because a seek was still to be made. */
+  /** The epoch of the last reply that was dropped because a seek was still to be made. */
   long droppedEpoch = Position.NO_EPOCH;
 
   boolean caughtUp;
@@ -68,7 +68,7 @@ final class StreamBuffer {
     returned = start;
     committed = LogPosition.ZERO;
     lastReturnedArrivalMs = NEVER;
-    alarm.clear();
+    failure.clear();
     discard();
   }
 
@@ -85,7 +85,7 @@ final class StreamBuffer {
   void add(List<Change> changes, LogPosition end, long nowMs) {
     for (Change change : changes) {
       // After a reconnect the DataNode starts again from what was committed.
-      if (fetched.isBefore(change.nextPosition().place())) {
+      if (fetched.isBefore(change.nextPosition().logPosition())) {
         held.add(new Held(change, nowMs));
         node.bytes += change.weight();
         watermarkMs = Math.max(watermarkMs, change.arrivalMs());
@@ -103,14 +103,14 @@ final class StreamBuffer {
       awaitedSinceMs = NEVER;
     }
     advance(cursor.position());
-    String failure = cursor.failure();
-    if (failure == null) {
-      alarm.clear();
+    String reason = cursor.failure();
+    if (reason == null) {
+      failure.clear();
     } else {
-      alarm.raise(
+      failure.raise(
           new WalfeedException(
               WalfeedException.Kind.STREAM_FAILED,
-              "%s (%s) has stopped: %s".formatted(stream, cursor.database(), failure)));
+              "%s (%s) has stopped: %s".formatted(stream, cursor.database(), reason)));
     }
   }
 
@@ -136,7 +136,7 @@ final class StreamBuffer {
   Change take() {
     Change change = held.remove().change;
     node.bytes -= change.weight();
-    returned = held.isEmpty() ? fetched : change.nextPosition().place();
+    returned = held.isEmpty() ? fetched : change.nextPosition().logPosition();
     lastReturnedArrivalMs = Math.max(lastReturnedArrivalMs, change.arrivalMs());
     return change;
   }
@@ -144,13 +144,13 @@ final class StreamBuffer {
   /** The position in the current epoch, or null if a seek has made it obsolete. */
   @Nullable Position inCurrentEpoch(Position position) {
     if (position.epoch() == Position.NO_EPOCH) {
-      return new Position(stream, position.place(), epoch);
+      return new Position(stream, position.logPosition(), epoch);
     }
     return position.epoch() == epoch ? position : null;
   }
 
   boolean hasCommitted(Position position) {
-    return !committed.isBefore(position.place());
+    return !committed.isBefore(position.logPosition());
   }
 
   /** A DataNode that crashes forgets its last commits. Returns ours if it has to be sent again. */
@@ -165,7 +165,7 @@ final class StreamBuffer {
 
   void confirm(Position position) {
     if (position.epoch() == epoch) {
-      committed = LogPosition.max(committed, position.place());
+      committed = LogPosition.max(committed, position.logPosition());
     }
   }
 }

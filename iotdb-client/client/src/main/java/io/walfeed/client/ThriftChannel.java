@@ -1,6 +1,6 @@
 package io.walfeed.client;
 
-import io.walfeed.client.Transport.Patience;
+import io.walfeed.client.Transport.ReadTimeout;
 import io.walfeed.client.Transport.Response;
 import io.walfeed.protocol.RequestType;
 import java.io.IOException;
@@ -36,20 +36,21 @@ final class ThriftChannel implements Transport.Channel {
   }
 
   @Override
-  public Response logIn(String user, String password, Patience patience) throws IOException {
+  public Response logIn(String user, String password, ReadTimeout readTimeout) throws IOException {
     TSOpenSessionReq request =
         new TSOpenSessionReq(TSProtocolVersion.IOTDB_SERVICE_PROTOCOL_V3, "UTC", user);
     request.setPassword(password);
     request.putToConfiguration("version", "V_1_0");
-    TSStatus status = call(patience, () -> thrift.openSession(request)).getStatus();
+    TSStatus status = call(readTimeout, () -> thrift.openSession(request)).getStatus();
     return new Response(status.getCode(), status.getMessage(), List.of());
   }
 
   @Override
-  public Response send(RequestType type, ByteBuffer body, Patience patience) throws IOException {
+  public Response send(RequestType type, ByteBuffer body, ReadTimeout readTimeout)
+      throws IOException {
     TPipeSubscribeReq request =
         new TPipeSubscribeReq(RequestType.THRIFT_VERSION, type.code()).setBody(body);
-    TPipeSubscribeResp response = call(patience, () -> thrift.pipeSubscribe(request));
+    TPipeSubscribeResp response = call(readTimeout, () -> thrift.pipeSubscribe(request));
     return new Response(
         response.getStatus().getCode(),
         response.getStatus().getMessage(),
@@ -57,12 +58,12 @@ final class ThriftChannel implements Transport.Channel {
   }
 
   @Override
-  public void ping(Patience patience) throws IOException {
-    call(patience, thrift::testConnectionEmptyRPC);
+  public void ping(ReadTimeout readTimeout) throws IOException {
+    call(readTimeout, thrift::testConnectionEmptyRPC);
   }
 
-  private <T> T call(Patience patience, Call<T> call) throws IOException {
-    socket.setPatience(patience);
+  private <T> T call(ReadTimeout readTimeout, Call<T> call) throws IOException {
+    socket.setReadTimeout(readTimeout);
     try {
       return call.make();
     } catch (TProtocolException e) {

@@ -20,20 +20,20 @@ interface Transport {
    * @param keepWaiting is then given the milliseconds since the last byte. If it returns false, the
    *     read fails with {@link java.net.SocketTimeoutException}.
    */
-  record Patience(int checkEveryMs, LongPredicate keepWaiting) {
-    static Patience atMost(int timeoutMs) {
-      return new Patience(timeoutMs, waitedMs -> false);
+  record ReadTimeout(int checkEveryMs, LongPredicate keepWaiting) {
+    static ReadTimeout atMost(int timeoutMs) {
+      return new ReadTimeout(timeoutMs, waitedMs -> false);
     }
   }
 
   /** One connection. It carries one request at a time, and is useless after an exception. */
   interface Channel extends AutoCloseable {
-    Response logIn(String user, String password, Patience patience) throws IOException;
+    Response logIn(String user, String password, ReadTimeout readTimeout) throws IOException;
 
-    Response send(RequestType type, ByteBuffer body, Patience patience) throws IOException;
+    Response send(RequestType type, ByteBuffer body, ReadTimeout readTimeout) throws IOException;
 
     /** A call that needs no login, and that a running DataNode answers without taking a lock. */
-    void ping(Patience patience) throws IOException;
+    void ping(ReadTimeout readTimeout) throws IOException;
 
     boolean isOpen();
 

@@ -1,6 +1,7 @@
 package io.walfeed.client;
 
 import io.walfeed.client.WalfeedException.Kind;
+import io.walfeed.common.HostPort;
 import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.protocol.Replies;
@@ -26,8 +27,9 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Inspects topics and groups, and moves or deletes groups, be their members ours or IoTDB's own
- * consumers. It is safe for several threads. Every method may throw {@link WalfeedException}.
+ * Inspects topics and groups, and moves or deletes groups, whether their members are Walfeed's
+ * consumers or IoTDB's. It is safe for several threads. Every method may throw {@link
+ * WalfeedException}.
  */
 public final class WalfeedAdmin implements AutoCloseable {
   /**
@@ -40,14 +42,14 @@ public final class WalfeedAdmin implements AutoCloseable {
   /** One stream of a reset. */
   public record Move(RegionStream stream, String database, Position from, Position to) {}
 
-  private final Cluster cluster;
+  private final ClusterConnections cluster;
 
-  WalfeedAdmin(Cluster cluster) {
+  WalfeedAdmin(ClusterConnections cluster) {
     this.cluster = cluster;
   }
 
   public static WalfeedAdmin connect(Source source) {
-    return new WalfeedAdmin(Cluster.discover(source, Environment.REAL));
+    return new WalfeedAdmin(ClusterConnections.discover(source, ClientRuntime.REAL));
   }
 
   /** Asks every registered DataNode how its agent is doing. */
@@ -56,7 +58,7 @@ public final class WalfeedAdmin implements AutoCloseable {
   }
 
   private NodeInfo node(int id) {
-    String address = Source.format(cluster.addressOf(id));
+    String address = HostPort.format(cluster.addressOf(id));
     try {
       Replies.Hello hello = cluster.hello(id);
       Replies.Resources used = hello.resources();
@@ -316,7 +318,7 @@ public final class WalfeedAdmin implements AutoCloseable {
         Requests.Empty.class);
   }
 
-  /** Returns at least one answer, or throws the most telling failure. */
+  /** Returns at least one answer, or throws the most specific failure. */
   private <T> FanOut.Results<T> askAll(RequestType type, Object request, Class<T> reply) {
     FanOut.Results<T> results =
         cluster.onEach(cluster.refreshNodes(), node -> cluster.call(node, type, request, reply));

@@ -30,19 +30,19 @@ import org.jspecify.annotations.Nullable;
  */
 public final class WalfeedConsumer implements AutoCloseable {
   private final Source source;
-  private final Environment environment;
+  private final ClientRuntime runtime;
   private final String group;
   private final String member;
   private final boolean temporary;
   private final long fetchAheadBytes;
   private final List<String> unreportedExpiries = new ArrayList<>();
-  private volatile @Nullable Subscription subscription;
+  private volatile @Nullable Membership membership;
   private volatile boolean closed;
 
   private WalfeedConsumer(Builder builder) {
     String unique = UUID.randomUUID().toString().substring(0, 13);
     source = builder.source;
-    environment = builder.environment;
+    runtime = builder.runtime;
     temporary = builder.group == null;
     group = builder.group == null ? "temporary-" + unique : builder.group;
     member = builder.name + "-" + unique;
@@ -56,7 +56,7 @@ public final class WalfeedConsumer implements AutoCloseable {
   /** The settings of a consumer. */
   public static final class Builder {
     private final Source source;
-    private Environment environment = Environment.REAL;
+    private ClientRuntime runtime = ClientRuntime.REAL;
     private @Nullable String group;
     private String name = "consumer";
     private long fetchAheadBytes = 32 << 20;
@@ -92,8 +92,8 @@ public final class WalfeedConsumer implements AutoCloseable {
       return this;
     }
 
-    Builder environment(Environment environment) {
-      this.environment = environment;
+    Builder runtime(ClientRuntime runtime) {
+      this.runtime = runtime;
       return this;
     }
 
@@ -119,28 +119,27 @@ public final class WalfeedConsumer implements AutoCloseable {
    */
   public synchronized void subscribe(String topic) {
     checkOpen();
-    if (subscription != null) {
+    if (membership != null) {
       throw new IllegalStateException("a consumer reads one topic; build another for " + topic);
     }
     Requests.Join join =
         new Requests.Join(group, member, List.of(notBlank(topic, "topic")), temporary);
-    Subscription started =
-        new Subscription(Cluster.discover(source, environment), join, fetchAheadBytes);
+    Membership started =
+        new Membership(ClusterConnections.discover(source, runtime), join, fetchAheadBytes);
     try {
       started.start();
     } catch (RuntimeException e) {
       started.close();
-      // A node that was joined says this only once, so the next subscribe would not hear it.
-      String expiry = started.exchange.get(buffer -> buffer.losses().takeExpiry());
+      // A DataNode reports an expiry only once, so it is kept for the next subscribe.
+      String expiry = started.monitor.get(buffer -> buffer.losses().takeExpiry());
       if (expiry != null && e instanceof WalfeedException failure) {
         unreportedExpiries.add(expiry);
         throw new WalfeedException(failure.kind(), failure.getMessage() + "; also, " + expiry, e);
       }
       throw e;
     }
-    unreportedExpiries.forEach(
-        text -> started.exchange.update(b -> b.losses().expired(text, true)));
-    subscription = started;
+    unreportedExpiries.forEach(text -> started.monitor.update(b -> b.losses().expired(text, true)));
+    membership = started;
   }
 
   /**
@@ -151,12 +150,12 @@ public final class WalfeedConsumer implements AutoCloseable {
    * @throws WalfeedException if a stream or a DataNode cannot go on, once all that came before has
    *     been returned. Further polls return the other streams' changes, and throw again every ten
    *     seconds while the cause lasts. STREAM_FAILED is also thrown, once, if the group had expired
-   *     and the program has not sought since subscribing, and if a DataNode leaves the cluster
-   *     before the group has committed all its changes.
+   *     and there has been no seek since subscribing, and if a DataNode leaves the cluster before
+   *     the group has committed all its changes.
    */
   public List<Change> poll(Duration timeout) {
     try {
-      return active().exchange.take(Math.max(0, TimeUnit.MILLISECONDS.convert(timeout)));
+      return active().monitor.take(Math.max(0, TimeUnit.MILLISECONDS.convert(timeout)));
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new WalfeedException(WalfeedException.Kind.INTERRUPTED, "the poll was interrupted", e);
@@ -165,16 +164,16 @@ public final class WalfeedConsumer implements AutoCloseable {
 
   /** Makes the poll that is waiting, or else the next one, return at once with no changes. */
   public void wakeup() {
-    Subscription current = subscription;
+    Membership current = membership;
     if (current != null) {
-      current.exchange.wakeUp();
+      current.monitor.wakeUp();
     }
   }
 
   /** Commits all that polls have returned. See {@link #commit(Collection)} for the result. */
   public boolean commit() {
-    Subscription current = active();
-    return current.commit(current.exchange.get(FetchBuffer::returned));
+    Membership current = active();
+    return current.commit(current.monitor.get(FetchBuffer::returned));
   }
 
   /**
@@ -194,7 +193,7 @@ public final class WalfeedConsumer implements AutoCloseable {
    * they have passed over because the topic does not select it. It asks no DataNode.
    */
   public Map<RegionStream, Position> positions() {
-    return active().exchange.get(FetchBuffer::positions);
+    return active().monitor.get(FetchBuffer::positions);
   }
 
   /** The group's stored progress in every stream, on the DataNodes that answer. */
@@ -215,7 +214,7 @@ public final class WalfeedConsumer implements AutoCloseable {
 
   /** The ids of the DataNodes that are not being read at the moment. It asks no DataNode. */
   public Set<Integer> missingNodes() {
-    return active().exchange.get(FetchBuffer::missingNodes);
+    return active().monitor.get(FetchBuffer::missingNodes);
   }
 
   /** Moves one stream. See {@link #seek(Collection)}. */
@@ -258,9 +257,9 @@ public final class WalfeedConsumer implements AutoCloseable {
     seek(SeekTarget.time(arrival));
   }
 
-  private Subscription active() {
+  private Membership active() {
     checkOpen();
-    Subscription current = subscription;
+    Membership current = membership;
     if (current == null) {
       throw new IllegalStateException("subscribe to a topic first");
     }
@@ -276,7 +275,7 @@ public final class WalfeedConsumer implements AutoCloseable {
   /** Leaves the group, without committing. A poll that is waiting returns no changes. */
   @Override
   public synchronized void close() {
-    Subscription current = subscription;
+    Membership current = membership;
     if (!closed && current != null) {
       closed = true;
       current.close();

@@ -31,18 +31,34 @@ public final class WalfeedException extends RuntimeException {
   }
 
   private final Kind kind;
+  private final boolean loginRefused;
 
   WalfeedException(Kind kind, String message) {
     this(kind, message, null);
   }
 
   WalfeedException(Kind kind, String message, @Nullable Throwable cause) {
+    this(kind, message, cause, cause instanceof WalfeedException wrapped && wrapped.loginRefused);
+  }
+
+  private WalfeedException(
+      Kind kind, String message, @Nullable Throwable cause, boolean loginRefused) {
     super(message, cause);
     this.kind = kind;
+    this.loginRefused = loginRefused;
+  }
+
+  static WalfeedException loginRefused(String message) {
+    return new WalfeedException(Kind.DENIED, message, null, true);
   }
 
   public Kind kind() {
     return kind;
+  }
+
+  /** Whether a DENIED is about the user or the password, as opposed to a privilege or a group. */
+  public boolean isLoginRefused() {
+    return loginRefused;
   }
 
   @Override

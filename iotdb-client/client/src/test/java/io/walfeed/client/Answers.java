@@ -77,7 +77,7 @@ final class Answers {
 
   void into(FetchBuffer buffer, long nowMs) {
     buffer.joined(node, List.of());
-    buffer.accept(askedAt(buffer.seeks()), nowMs);
+    buffer.accept(askedAt(buffer.seekCount()), nowMs);
   }
 
   static List<Long> arrivals(List<Change> changes) {

@@ -74,8 +74,8 @@ public class BatchDecoderTest {
         "delete from db.meters where site is null, from time 1, through time 9",
         changes.get(3).toString());
     assertEquals(Notice.Kind.LOAD, ((Notice) changes.get(4)).kind());
-    assertEquals(LogPosition.at(5, 100), changes.get(1).position().place());
-    assertEquals(LogPosition.at(5, 200), changes.get(1).nextPosition().place());
+    assertEquals(LogPosition.at(5, 100), changes.get(1).position().logPosition());
+    assertEquals(LogPosition.at(5, 200), changes.get(1).nextPosition().logPosition());
     assertEquals(777, changes.get(1).arrivalTime().toEpochMilli());
     assertEquals(batch().remaining(), changes.stream().mapToInt(Change::sizeInBytes).sum());
   }

@@ -21,8 +21,8 @@ final class FakeCluster implements Transport {
   final SortedSet<Integer> registered = new TreeSet<>();
   final List<Replies.RemovedNode> removals = new ArrayList<>();
   final List<Fetcher> fetchers = new ArrayList<>();
-  final Environment environment =
-      new Environment(this, () -> this.nowMs, Runnable::run, this::adopt, () -> 1);
+  final ClientRuntime environment =
+      new ClientRuntime(this, () -> this.nowMs, Runnable::run, this::adopt, () -> 1);
 
   long nowMs;
 
@@ -42,14 +42,14 @@ final class FakeCluster implements Transport {
   }
 
   WalfeedAdmin admin(Source source) {
-    return new WalfeedAdmin(Cluster.discover(source, environment));
+    return new WalfeedAdmin(ClusterConnections.discover(source, environment));
   }
 
   WalfeedConsumer.Builder consumer(Source source) {
-    return WalfeedConsumer.builder(source).environment(environment).group("g");
+    return WalfeedConsumer.builder(source).runtime(environment).group("g");
   }
 
-  private Environment.Driver adopt(Fetcher fetcher) {
+  private ClientRuntime.Driver adopt(Fetcher fetcher) {
     fetchers.add(fetcher);
     return timeoutMs -> fetcher.step();
   }
@@ -84,7 +84,7 @@ final class FakeCluster implements Transport {
     }
 
     /** Moves the clock as a socket's read would. */
-    private void await(long workMs, Patience patience) throws IOException {
+    private void await(long workMs, ReadTimeout patience) throws IOException {
       if (!open || node.health == Health.DEAD) {
         throw new EOFException();
       }
@@ -100,19 +100,20 @@ final class FakeCluster implements Transport {
     }
 
     @Override
-    public Response logIn(String user, String password, Patience patience) throws IOException {
+    public Response logIn(String user, String password, ReadTimeout patience) throws IOException {
       await(0, patience);
       return node.loginAnswer;
     }
 
     @Override
-    public Response send(RequestType type, ByteBuffer body, Patience patience) throws IOException {
+    public Response send(RequestType type, ByteBuffer body, ReadTimeout patience)
+        throws IOException {
       await(node.workMs(type, body), patience);
       return node.answer(type, body);
     }
 
     @Override
-    public void ping(Patience patience) throws IOException {
+    public void ping(ReadTimeout patience) throws IOException {
       await(0, patience);
     }
 

@@ -25,7 +25,7 @@ public class FetchBufferTest {
   }
 
   private void seek(long offset, long epoch) {
-    buffer.moved(new Replies.Move(A.id(), "root.db", at(0), at(offset), epoch));
+    buffer.seekDone(new Replies.Move(A.id(), "root.db", at(0), at(offset), epoch));
   }
 
   @Test
@@ -53,7 +53,7 @@ public class FetchBufferTest {
     from(1).changes(A, 0, 1, 2).into(buffer, 0);
     buffer.take(0);
     from(1).changes(A, 2, 3).into(buffer, 0);
-    buffer.lost(1, new WalfeedException(Kind.UNAVAILABLE, "down"));
+    buffer.nodeDown(1, new WalfeedException(Kind.UNAVAILABLE, "down"));
     assertEquals(Set.of(1), buffer.missingNodes());
     from(1).changes(A, 0, 1).into(buffer, 0);
     from(1).changes(A, 1, 2, 3, 4).into(buffer, 0);
@@ -76,7 +76,7 @@ public class FetchBufferTest {
   @Test
   public void nothingFromBeforeASeekEscapes() {
     from(1).changes(A, 5, 6).into(buffer, 0);
-    FetchBuffer.Fetched underWay = from(1).changes(A, 6, 7).askedAt(buffer.seeks());
+    FetchBuffer.Fetched underWay = from(1).changes(A, 6, 7).askedAt(buffer.seekCount());
     seek(0, 1);
     buffer.accept(underWay, 0);
     assertEquals(List.of(), buffer.take(0));
@@ -113,9 +113,9 @@ public class FetchBufferTest {
     Position sent = buffer.unsentCommits(1).get(0);
     assertEquals(parsed(7), sent);
     buffer.commit(List.of(parsed(8)));
-    buffer.settled(sent, true);
+    buffer.commitAnswered(sent, true);
     assertEquals(List.of(parsed(8)), buffer.unsentCommits(1));
-    buffer.settled(buffer.unsentCommits(1).get(0), true);
+    buffer.commitAnswered(buffer.unsentCommits(1).get(0), true);
     buffer.commit(List.of(parsed(8)));
     assertEquals(List.of(), buffer.unsentCommits(1));
   }
@@ -140,27 +140,27 @@ public class FetchBufferTest {
     assertEquals(Kind.STREAM_FAILED, failure.kind());
     assertTrue(failure.getMessage().contains("file 3 is lost"));
     assertEquals(List.of(2L), arrivals(buffer.take(1)));
-    assertThrows(WalfeedException.class, () -> buffer.take(Alarm.REPEAT_MS));
+    assertThrows(WalfeedException.class, () -> buffer.take(RecurringFailure.REPEAT_MS));
     seek(9, 1);
-    assertEquals(List.of(), buffer.take(3 * Alarm.REPEAT_MS));
+    assertEquals(List.of(), buffer.take(3 * RecurringFailure.REPEAT_MS));
   }
 
   @Test
   public void aRefusalComesAfterTheNodesDataAndEndsWithItsNextAnswer() {
     from(1).changes(A, 0, 1).into(buffer, 0);
-    buffer.lost(1, new WalfeedException(Kind.DENIED, "no"));
+    buffer.nodeDown(1, new WalfeedException(Kind.DENIED, "no"));
     assertEquals(List.of(1L), arrivals(buffer.take(0)));
     assertEquals(Kind.DENIED, assertThrows(WalfeedException.class, () -> buffer.take(0)).kind());
     from(1).behind(A, 1).into(buffer, 0);
-    assertEquals(List.of(), buffer.take(Alarm.REPEAT_MS));
+    assertEquals(List.of(), buffer.take(RecurringFailure.REPEAT_MS));
   }
 
   @Test
   public void aNodeThatRefusesIsMissingButNotDown() {
-    buffer.lost(1, new WalfeedException(Kind.DENIED, "no"));
+    buffer.nodeDown(1, new WalfeedException(Kind.DENIED, "no"));
     assertEquals(Set.of(1), buffer.missingNodes());
     assertEquals(Set.of(), buffer.downNodes());
-    buffer.lost(1, new WalfeedException(Kind.UNAVAILABLE, "down"));
+    buffer.nodeDown(1, new WalfeedException(Kind.UNAVAILABLE, "down"));
     assertEquals(Set.of(1), buffer.downNodes());
   }
 
@@ -168,7 +168,7 @@ public class FetchBufferTest {
   public void aCommitThatACrashUndidIsSentAgain() {
     from(1).behind(A, 9).into(buffer, 0);
     buffer.commit(List.of(parsed(9)));
-    buffer.settled(buffer.unsentCommits(1).get(0), true);
+    buffer.commitAnswered(buffer.unsentCommits(1).get(0), true);
     rejoin(9, 0);
     rejoin(4, 1);
     assertEquals(List.of(), buffer.unsentCommits(1));
@@ -185,8 +185,8 @@ public class FetchBufferTest {
   @Test
   public void aRemovedNodeYieldsWhatItSentAndIsOwedNoCommit() {
     from(1).changes(A, 0, 1).into(buffer, 0);
-    buffer.lost(1, null);
-    buffer.removed(1);
+    buffer.nodeDown(1, null);
+    buffer.nodeRemoved(1);
     assertEquals(List.of(1L), arrivals(buffer.take(0)));
     assertEquals(Set.of(), buffer.missingNodes());
     assertEquals(List.of(), buffer.returned());

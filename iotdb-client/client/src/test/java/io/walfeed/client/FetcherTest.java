@@ -126,7 +126,7 @@ public class FetcherTest {
     cluster.run(1_000);
     assertEquals("missed on 1; missed on 2", assertPollFails(Kind.STREAM_FAILED));
     assertEquals(List.of(0L), runAndPoll());
-    cluster.run(2 * Alarm.REPEAT_MS);
+    cluster.run(2 * RecurringFailure.REPEAT_MS);
     assertEquals(List.of(), poll());
   }
 
@@ -208,7 +208,7 @@ public class FetcherTest {
     assertTrue(message, message.startsWith("DataNode 2 has left the cluster before group g"));
     assertEquals(Set.of(), consumer.missingNodes());
     one.end = 1;
-    cluster.run(2 * Alarm.REPEAT_MS);
+    cluster.run(2 * RecurringFailure.REPEAT_MS);
     assertEquals(List.of(0L), poll());
   }
 

@@ -25,11 +25,11 @@ public class FramedSocketTest {
         Socket peer = server.accept()) {
       // Each byte, also of the frame's length, comes only after a wait has run out.
       peer.setTcpNoDelay(true);
-      socket.setPatience(new Transport.Patience(50, waitedMs -> sendNextByte(frame, peer)));
+      socket.setReadTimeout(new Transport.ReadTimeout(50, waitedMs -> sendNextByte(frame, peer)));
       byte[] read = new byte[3];
       socket.readAll(read, 0, read.length);
       assertArrayEquals(new byte[] {7, 8, 9}, read);
-      socket.setPatience(Transport.Patience.atMost(1));
+      socket.setReadTimeout(Transport.ReadTimeout.atMost(1));
       TTransportException failure =
           assertThrows(TTransportException.class, () -> socket.read(read, 0, 1));
       assertTrue(failure.getCause() instanceof SocketTimeoutException);

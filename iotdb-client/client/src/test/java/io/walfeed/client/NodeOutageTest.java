@@ -7,6 +7,7 @@ import static org.junit.Assert.assertTrue;
 
 import io.walfeed.client.FakeNode.Health;
 import io.walfeed.client.WalfeedException.Kind;
+import io.walfeed.common.HostPort;
 import io.walfeed.protocol.RequestType;
 import java.time.Duration;
 import java.util.List;
@@ -125,7 +126,7 @@ public class NodeOutageTest {
     cluster.admin(source.withTimeout(Duration.ofSeconds(30))).close();
     assertEquals(
         List.of("node1:6667", "node2:6667"),
-        source.knownAddresses().stream().map(Source::format).toList());
+        source.knownAddresses().stream().map(HostPort::format).toList());
     one.health = Health.DEAD;
     assertEquals(Set.of(1), cluster.admin(source).status().missingNodes().keySet());
     cluster.consumer(source).build().subscribe("t");
@@ -148,7 +149,7 @@ public class NodeOutageTest {
     CompletableFuture<String> discarded = new CompletableFuture<>();
     List<CompletableFuture<String>> candidates =
         List.of(hanging, CompletableFuture.completedFuture("second"));
-    FanOut fanOut = new FanOut(Environment.REAL.requests());
+    FanOut fanOut = new FanOut(ClientRuntime.REAL.requests());
     assertEquals("second", fanOut.first(candidates, CompletableFuture::join, discarded::complete));
     hanging.complete("first");
     assertEquals("first", discarded.join());

@@ -41,7 +41,7 @@ public class RegionMergeTest {
   public void aNodeThatIsDownIsNotWaitedForAndItsOlderChangesAreLate() {
     from(1).behind(OLD, 0).into(buffer, 0);
     from(2).changes(NEW, 0, 200).caughtUp(NEW, 1, 400).into(buffer, 0);
-    buffer.lost(1, null);
+    buffer.nodeDown(1, null);
     assertFalse(buffer.take(0).get(0).isLate());
     from(1).changes(OLD, 0, 100, 300).into(buffer, 0);
     assertEquals(List.of(true, false), buffer.take(0).stream().map(Change::isLate).toList());

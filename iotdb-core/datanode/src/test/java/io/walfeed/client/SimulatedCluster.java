@@ -45,7 +45,7 @@ final class SimulatedCluster implements AutoCloseable {
   private final int[] written = new int[NODES * REGIONS];
   private final List<Fetcher> fetchers = new ArrayList<>();
   private final Set<Fetcher> stepping = new HashSet<>();
-  private final Environment environment;
+  private final ClientRuntime environment;
   private final Source source = Source.of("127.0.0.1:1", "root", "root");
   private long nowMs;
   private int members;
@@ -54,7 +54,7 @@ final class SimulatedCluster implements AutoCloseable {
     this.random = random;
     network = new SimulatedNetwork(nodes, random);
     environment =
-        new Environment(network, () -> nowMs, Runnable::run, this::adopt, random::nextDouble);
+        new ClientRuntime(network, () -> nowMs, Runnable::run, this::adopt, random::nextDouble);
     Map<Setting, String> settings =
         Map.of(
             Setting.BATCH_MAX_WAL_ENTRIES, "" + (1 + random.nextInt(4)),
@@ -76,7 +76,7 @@ final class SimulatedCluster implements AutoCloseable {
     subscribe().close();
   }
 
-  private Environment.Driver adopt(Fetcher fetcher) {
+  private ClientRuntime.Driver adopt(Fetcher fetcher) {
     fetchers.add(fetcher);
     return timeoutMs -> step(fetcher);
   }
@@ -85,7 +85,7 @@ final class SimulatedCluster implements AutoCloseable {
   WalfeedConsumer subscribe() {
     WalfeedConsumer consumer =
         WalfeedConsumer.builder(source)
-            .environment(environment)
+            .runtime(environment)
             .group(GROUP)
             .name("member" + random.nextInt(10) + "_" + members++)
             .fetchAheadBytes(random.nextBoolean() ? 4 << 10 : 1 << 20)
@@ -95,7 +95,7 @@ final class SimulatedCluster implements AutoCloseable {
   }
 
   WalfeedAdmin admin() {
-    return new WalfeedAdmin(Cluster.discover(source, environment));
+    return new WalfeedAdmin(ClusterConnections.discover(source, environment));
   }
 
   /** How many changes the topic selects in the stream. */

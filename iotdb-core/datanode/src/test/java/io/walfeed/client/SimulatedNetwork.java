@@ -105,13 +105,14 @@ final class SimulatedNetwork implements Transport {
     }
 
     @Override
-    public Response logIn(String user, String password, Patience patience) throws IOException {
+    public Response logIn(String user, String password, ReadTimeout patience) throws IOException {
       cross();
       return new Response(RequestType.STATUS_OK, null, List.of());
     }
 
     @Override
-    public Response send(RequestType type, ByteBuffer body, Patience patience) throws IOException {
+    public Response send(RequestType type, ByteBuffer body, ReadTimeout patience)
+        throws IOException {
       if (blocked.contains(type)) {
         cut();
       }
@@ -136,7 +137,7 @@ final class SimulatedNetwork implements Transport {
     }
 
     @Override
-    public void ping(Patience patience) throws IOException {
+    public void ping(ReadTimeout patience) throws IOException {
       cross();
     }
 

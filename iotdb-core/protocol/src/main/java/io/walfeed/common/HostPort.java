@@ -28,6 +28,22 @@ public final class HostPort {
         parts.group(3) == null ? defaultPort : Integer.parseInt(parts.group(3)));
   }
 
+  /**
+   * Reads a port with an optional host. Since the port is always there, an IPv6 address needs no
+   * brackets.
+   *
+   * @throws IllegalArgumentException if the text is not an address
+   */
+  public static InetSocketAddress parse(String text, String defaultHost) {
+    int colon = text.lastIndexOf(':');
+    String port = text.substring(colon + 1);
+    if (!isPort(port)) {
+      throw new IllegalArgumentException("'" + text + "' does not end in a port");
+    }
+    int number = Integer.parseInt(port);
+    return parse(format(colon < 0 ? defaultHost : text.substring(0, colon), number), number);
+  }
+
   /** Whether the text is a number from 1 to 65535. */
   public static boolean isPort(String text) {
     int port = text.matches("\\d{1,5}") ? Integer.parseInt(text) : 0;

@@ -2,6 +2,7 @@ package io.walfeed.common;
 
 import java.util.Locale;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
@@ -51,5 +52,17 @@ public enum Quantity {
       }
     }
     throw new IllegalArgumentException("must be " + example + ", not '" + text + "'");
+  }
+
+  /**
+   * As {@link #parse}, for an option where a bare number would be ambiguous. Empty if the text is
+   * not a number with one of this kind's suffixes.
+   */
+  public OptionalLong parseWithSuffix(String text) {
+    try {
+      return text.strip().matches("\\d+") ? OptionalLong.empty() : OptionalLong.of(parse(text));
+    } catch (IllegalArgumentException e) {
+      return OptionalLong.empty();
+    }
   }
 }

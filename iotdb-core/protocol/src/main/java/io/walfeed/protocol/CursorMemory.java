@@ -4,7 +4,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Completes the poll replies of one connection, which leave out the streams that stand still. */
+/**
+ * Completes the poll replies of one connection, which leave out the cursors that have not changed.
+ */
 public final class CursorMemory {
   private record Key(String topic, StreamId stream) {}
 

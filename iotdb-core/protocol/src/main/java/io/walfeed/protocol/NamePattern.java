@@ -135,7 +135,7 @@ public final class NamePattern {
     }
   }
 
-  /** Counts the matcher's looks at a name. */
+  /** Counts the matcher's reads of a name, and stops it at the limit. */
   private final class CountedName implements CharSequence {
     private static final long LONGEST_NANOS = 1_000_000_000;
 

@@ -36,7 +36,7 @@ public final class Replies {
   /**
    * What a DataNode's release of IoTDB has.
    *
-   * @param release as its jars name it. It is for people: decide by the other fields.
+   * @param release as its jars name it. It is for display; decisions go by the other fields.
    * @param tableModel false on 1.3
    * @param attributesInWal whether an insert into a table is logged with its ATTRIBUTE columns
    * @param stockTopics whether IoTDB serves its own {@code live} and {@code snapshot} topics
@@ -112,7 +112,7 @@ public final class Replies {
   public record History(List<StreamHistory> streams, List<RemovedNode> removedNodes) {}
 
   /**
-   * A group's past in one stream.
+   * A group's history in one stream.
    *
    * @param start where the group began
    * @param selectedEnd the topic selects nothing between this and the committed position

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 public final class Requests {
   private Requests() {}
 
-  /** A message with nothing to say. */
+  /** A message with no fields. */
   public record Empty() {}
 
   /**

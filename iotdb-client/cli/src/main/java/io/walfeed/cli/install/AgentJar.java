@@ -68,7 +68,7 @@ record AgentJar(Path path, String version, Function<List<Path>, HostCheck> hostC
     }
   }
 
-  /** What the check needs of the libraries that a DataNode lends the agent. */
+  /** Supplies the JDK and SLF4J, which the agent otherwise gets from the DataNode. */
   private static final class JdkAndLogging extends ClassLoader {
     JdkAndLogging() {
       super(getPlatformClassLoader());

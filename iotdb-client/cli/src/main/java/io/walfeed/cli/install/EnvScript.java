@@ -6,7 +6,7 @@ import java.util.List;
  * The block that loads the agent, in each of a distribution's environment scripts. Adding it and
  * removing it gives back the text that was there.
  *
- * <p>A refusal's message goes on from the name of the file.
+ * <p>An exception's message is meant to follow the file's name.
  *
  * <p>The markers are a stored format: every later release must find the block of an earlier one.
  */

@@ -51,7 +51,10 @@ final class JvmCheck {
     return warnings;
   }
 
-  /** Refuses only what the script itself fixes. A service may have another environment. */
+  /**
+   * Refuses an old Java only if the script sets it. Otherwise it warns, since a service may have
+   * another environment than this shell.
+   */
   void checkJava() throws InstallException {
     String remedy = "The agent needs Java " + OLDEST_JAVA + " or later, and otherwise stays off";
     String pinned = null;
@@ -113,8 +116,7 @@ final class JvmCheck {
 
   /**
    * IoTDB stores names in the JVM's default charset, and reads them back in it. So a DataNode that
-   * is switched to UTF-8 loses sight of the names that it stored in another one, unless they are
-   * ASCII.
+   * is switched to UTF-8 misreads the names that it stored in another one, unless they are ASCII.
    *
    * @param switchesToUtf8 the block that is about to be written is the first to set the charset
    */

@@ -21,7 +21,10 @@ import java.util.Map;
 final class StagedFiles {
   private StagedFiles() {}
 
-  /** Writes all beside their places first, so that a full disk or a denial changes nothing. */
+  /**
+   * Writes every file under a temporary name before it renames any, so that a full disk or a denial
+   * changes nothing.
+   */
   static List<Path> write(Map<Path, byte[]> contents) throws IOException {
     List<Path> changed = new ArrayList<>();
     Map<Path, Path> staged = new LinkedHashMap<>();
@@ -73,7 +76,7 @@ final class StagedFiles {
     }
   }
 
-  /** Whatever the umask: the DataNode may run as another user. */
+  /** Ignores the umask, since the DataNode may run as another user. */
   static void setPermissions(Path path, String permissions) throws IOException {
     PosixFileAttributeView view = Files.getFileAttributeView(path, PosixFileAttributeView.class);
     if (view != null) {

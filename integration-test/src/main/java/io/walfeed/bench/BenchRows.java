@@ -1,0 +1,58 @@
+package io.walfeed.bench;
+
+import static io.walfeed.bench.BenchRow.Need.STOCK_TOPICS;
+import static io.walfeed.bench.BenchRow.Need.TABLES;
+import static io.walfeed.bench.BenchRow.Need.THE_BUILDS_IOTDB;
+
+import java.util.ArrayList;
+import java.util.List;
+
+/** Every row, in the order in which they run. */
+final class BenchRows {
+  private BenchRows() {}
+
+  static List<BenchRow> all() {
+    List<BenchRow> rows = new ArrayList<>();
+    rows.add(new BenchRow("tablets", "A backlog of tablets", BacklogRows::tablets, STOCK_TOPICS));
+    rows.add(
+        new BenchRow("client", "Walfeed's client against the official one", BacklogRows::client));
+    rows.add(
+        new BenchRow("groups", "Ten groups at about the same position", BacklogRows::tenGroups));
+    rows.add(new BenchRow("filter", "A topic that selects 1% of the devices", BacklogRows::filter));
+    rows.add(
+        new BenchRow(
+            "rows", "A backlog of single-row writes", BacklogRows::singleRows, STOCK_TOPICS));
+    rows.add(
+        new BenchRow(
+            "table", "A backlog of table-model tablets", BacklogRows::table, STOCK_TOPICS, TABLES));
+    rows.add(
+        new BenchRow(
+            "latency", "From write to consumer, at 100 rows/s", LatencyRows::alone, STOCK_TOPICS));
+    rows.add(
+        new BenchRow(
+            "latency-busy", "Latency while another group catches up", LatencyRows::duringCatchUp));
+    rows.add(new BenchRow("idle", "100 idle groups", ScaleRows::idleGroups));
+    rows.add(new BenchRow("crowd", "300 groups on 200 regions", CrowdRow::measure));
+    rows.add(
+        new BenchRow("cluster", "Three DataNodes, two replicas, one busy", ClusterRow::measure));
+    rows.add(new BenchRow("scale", "Ten times the backlog, in 1,000 files", ScaleRows::tenfold));
+    rows.add(new BenchRow("writers", "What writers pay", WriterRows::measure));
+    rows.add(
+        new BenchRow("iterator", "The WAL iterator alone", IteratorRow::measure, THE_BUILDS_IOTDB));
+    rows.add(
+        new BenchRow(
+            "replay-tables", "Replay: tiny writes over 16 tables", ReplayRows::manyTables, TABLES));
+    rows.add(
+        new BenchRow("replay-sweep", "Replay: the size of a batch", ReplayRows::sweep, TABLES));
+    rows.add(
+        new BenchRow(
+            "replay-table", "Replay: tiny writes to one table", ReplayRows::oneTable, TABLES));
+    rows.add(
+        new BenchRow(
+            "replay-slow", "Replay: five slow transactions", ReplayRows::slowTransactions, TABLES));
+    rows.add(new BenchRow("replay-bulk", "Replay: bulk tablets", ReplayRows::bulk));
+    rows.add(
+        new BenchRow("replay-burst", "Replay: bursts in a small heap", ReplayBurstRow::measure));
+    return rows;
+  }
+}

@@ -1,0 +1,186 @@
+package io.walfeed.client;
+
+import io.walfeed.client.WalfeedException.Kind;
+import io.walfeed.common.HostPort;
+import io.walfeed.protocol.Codec;
+import io.walfeed.protocol.Failure;
+import io.walfeed.protocol.Replies;
+import io.walfeed.protocol.RequestType;
+import io.walfeed.protocol.Requests;
+import java.io.EOFException;
+import java.io.IOException;
+import java.net.InetSocketAddress;
+import java.net.UnknownHostException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Objects;
+import org.apache.iotdb.rpc.TSStatusCode;
+import org.jspecify.annotations.Nullable;
+
+/** A logged-in connection to one DataNode. It carries one request at a time. */
+final class NodeConnection implements AutoCloseable {
+  // Status codes of later releases of IoTDB, which the library that we compile against lacks.
+  private static final int ILLEGAL_PASSWORD = 820;
+  private static final int USER_LOGIN_LOCKED = 822;
+
+  private final InetSocketAddress endpoint;
+  private final String address;
+  private final NodeDialer dialer;
+  private final Transport.Channel channel;
+  private @Nullable Runnable whenSilent;
+
+  private NodeConnection(InetSocketAddress endpoint, NodeDialer dialer, Transport.Channel channel) {
+    this.endpoint = endpoint;
+    this.address = HostPort.format(endpoint);
+    this.dialer = dialer;
+    this.channel = channel;
+  }
+
+  static NodeConnection open(InetSocketAddress address, Source source, NodeDialer dialer) {
+    NodeConnection connection;
+    try {
+      connection = new NodeConnection(address, dialer, dialer.connect(address));
+    } catch (IOException e) {
+      throw unreachable(HostPort.format(address), e);
+    }
+    try {
+      connection.logIn(source);
+      return connection;
+    } catch (RuntimeException e) {
+      connection.close();
+      throw e;
+    }
+  }
+
+  private void logIn(Source source) {
+    Transport.Response response;
+    try {
+      response =
+          channel.logIn(source.user(), source.password(), dialer.readTimeout(endpoint, 0, null));
+    } catch (IOException e) {
+      throw unreachable(address, e);
+    }
+    int code = response.status();
+    if (code == TSStatusCode.WRONG_LOGIN_PASSWORD.getStatusCode()
+        || code == TSStatusCode.USER_NOT_EXIST.getStatusCode()) {
+      throw WalfeedException.loginRefused(
+          address + " refused the login of " + source.user() + "; check the user and password");
+    }
+    if (code == ILLEGAL_PASSWORD || code == USER_LOGIN_LOCKED) {
+      throw WalfeedException.loginRefused(
+          address + " refused the login of " + source.user() + ": " + response.message());
+    }
+    if (code != RequestType.STATUS_OK) {
+      throw new WalfeedException(
+          Kind.UNAVAILABLE, "cannot log in to " + address + ": " + response.message());
+    }
+  }
+
+  /**
+   * Makes later requests to a frozen node call {@code report} and wait for their whole timeout,
+   * instead of failing.
+   */
+  synchronized void keepWaitingWhenFrozen(Runnable report) {
+    whenSilent = report;
+  }
+
+  Replies.Hello hello() {
+    return call(RequestType.HELLO, new Requests.Empty(), Replies.Hello.class);
+  }
+
+  <T> T call(RequestType type, Object request, Class<T> reply) {
+    return decode(callForBuffers(type, request).get(0), reply);
+  }
+
+  /** The reply's buffers, of which there is at least one. They are the caller's to keep. */
+  synchronized List<ByteBuffer> callForBuffers(RequestType type, Object request) {
+    long heldMs = request instanceof Requests.Poll poll ? poll.maxWaitMs() : 0;
+    Transport.Response response;
+    try {
+      if (whenSilent == null) {
+        dialer.checkNotSilent(endpoint);
+      }
+      response =
+          channel.send(
+              type, Codec.encode(request), dialer.readTimeout(endpoint, heldMs, whenSilent));
+    } catch (IOException e) {
+      close();
+      throw unreachable(address, e);
+    }
+    dialer.heardFrom(endpoint);
+    if (!response.body().isEmpty()) {
+      if (response.status() == RequestType.STATUS_OK) {
+        return response.body();
+      }
+      Failure failure = decode(response.body().get(0), Failure.class);
+      throw new WalfeedException(
+          kindOf(failure),
+          Objects.requireNonNullElse(failure.message(), address + " refused " + type));
+    }
+    // The agent answers even where subscriptions are off. IoTDB's own message names a setting that
+    // would not help.
+    if (RequestType.isFromStockNode(response.status())) {
+      throw new WalfeedException(
+          Kind.NO_AGENT,
+          "the DataNode at "
+              + address
+              + " runs without the Walfeed agent; run `walfeed install` there and restart it"
+              + " (if that is done, its log says why the agent stays off)");
+    }
+    throw new WalfeedException(
+        Kind.PROTOCOL,
+        address + " answered " + type + " with " + response.status() + ": " + response.message());
+  }
+
+  <T> T decode(ByteBuffer message, Class<T> type) {
+    try {
+      T reply = Codec.decode(message, type);
+      RequiredFields.check(reply);
+      return reply;
+    } catch (IllegalArgumentException e) {
+      throw new WalfeedException(
+          Kind.PROTOCOL, "cannot read the answer of " + address + ": " + e.getMessage(), e);
+    }
+  }
+
+  private static Kind kindOf(Failure failure) {
+    if (failure.code() == null) {
+      return Kind.REFUSED;
+    }
+    return switch (failure.code()) {
+      case BAD_REQUEST -> Kind.REFUSED;
+      case DENIED -> Kind.DENIED;
+      case UNKNOWN_TOPIC -> Kind.UNKNOWN_TOPIC;
+      case UNKNOWN_GROUP -> Kind.UNKNOWN_GROUP;
+      case OUT_OF_RANGE -> Kind.OUT_OF_RANGE;
+      case STREAM_FAILED -> Kind.STREAM_FAILED;
+      case MISCONFIGURED -> Kind.MISCONFIGURED;
+      // The fetcher then joins again, which restores the membership or gives the real cause.
+      case NOT_JOINED, UNAVAILABLE -> Kind.UNAVAILABLE;
+    };
+  }
+
+  private static WalfeedException unreachable(String address, IOException failure) {
+    String reason = failure.getMessage();
+    if (failure instanceof UnknownHostException) {
+      reason = "unknown host";
+    } else if (failure instanceof EOFException) {
+      reason = "it closed the connection";
+    }
+    return new WalfeedException(
+        Kind.UNAVAILABLE,
+        "cannot reach %s (%s); check that a DataNode runs with this client address"
+            .formatted(address, reason),
+        failure);
+  }
+
+  boolean isOpen() {
+    return channel.isOpen();
+  }
+
+  /** Ends a request that is under way, too. The DataNode ends the session by itself. */
+  @Override
+  public void close() {
+    channel.close();
+  }
+}
