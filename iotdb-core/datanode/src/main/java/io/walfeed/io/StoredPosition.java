@@ -9,7 +9,7 @@ public record StoredPosition(
 
   /** Refuses what is not a position, so that the file that holds it counts as damaged. */
   public StoredPosition {
-    LogPosition unused = new LogPosition(file, offset, item);
+    new LogPosition(file, offset, item);
   }
 
   public static StoredPosition of(LogPosition position) {

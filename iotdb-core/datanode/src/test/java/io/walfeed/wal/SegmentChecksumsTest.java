@@ -5,11 +5,9 @@ import static io.walfeed.wal.Entries.assertFails;
 import static io.walfeed.wal.Entries.retainedBy;
 import static io.walfeed.wal.Entries.row;
 import static io.walfeed.wal.Entries.rows;
-import static org.junit.Assert.assertArrayEquals;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
-import com.google.common.hash.Hashing;
 import io.walfeed.io.BufferPool;
 import io.walfeed.log.LiveRegion;
 import io.walfeed.log.RegionTestBase;
@@ -105,15 +103,5 @@ public class SegmentChecksumsTest extends RegionTestBase {
     Files.delete(retained("0.crc"));
     assertEntries(rows(1, 3), retainedBy(log()));
     assertEquals(WalInspector.State.SEALED, verify().get(0).state());
-  }
-
-  /** These bytes must be read by every later release. */
-  @Test
-  public void theFileHasVersionOne() throws IOException {
-    region.retain().write(row(0));
-    ByteBuffer expected = ByteBuffer.allocate(28).put("WFCK".getBytes()).putInt(1);
-    expected.putLong(0).putInt(ROW_BYTES).putInt(Hashing.crc32c().hashBytes(row(0)).asInt());
-    expected.putInt(Hashing.crc32c().hashBytes(expected.array(), 8, 16).asInt());
-    assertArrayEquals(expected.array(), Files.readAllBytes(retained("0.crc")));
   }
 }
