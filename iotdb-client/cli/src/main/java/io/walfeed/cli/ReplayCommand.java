@@ -147,7 +147,7 @@ final class ReplayCommand implements Callable<Integer> {
     return options;
   }
 
-  static long parseSize(String text) {
+  private static long parseSize(String text) {
     try {
       return Quantity.BYTES.parse(text);
     } catch (IllegalArgumentException e) {

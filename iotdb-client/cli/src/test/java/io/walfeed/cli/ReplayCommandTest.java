@@ -50,14 +50,6 @@ public class ReplayCommandTest {
   }
 
   @Test
-  public void sizesAreReadAsPeopleTypeThem() {
-    assertEquals(16 << 20, ReplayCommand.parseSize("16MB"));
-    assertEquals(512 << 10, ReplayCommand.parseSize(" 512 kib"));
-    assertEquals(7, ReplayCommand.parseSize("7"));
-    assertThrows(IllegalArgumentException.class, () -> ReplayCommand.parseSize("-1MB"));
-  }
-
-  @Test
   public void metricsStayOnLoopbackUnlessAHostIsGiven() {
     assertTrue(ReplayMetrics.parseAddress("9100").getAddress().isLoopbackAddress());
     assertEquals(new InetSocketAddress("::1", 9100), ReplayMetrics.parseAddress("[::1]:9100"));

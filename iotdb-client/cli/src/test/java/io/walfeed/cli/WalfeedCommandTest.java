@@ -46,8 +46,23 @@ public class WalfeedCommandTest {
       assertFails(ExitCode.USAGE, "'soon' is not beginning", "tail --topic t --from soon" + source);
       assertFails(
           ExitCode.USAGE, "damaged", "group reset --topic t --group g --to w1AAAA" + source);
+      String replay =
+          " --topic t --target postgresql://127.0.0.1:" + reserved.getLocalPort() + "/d" + source;
+      assertFails(
+          ExitCode.USAGE, "--batch-bytes must be a size", "replay --batch-bytes lots" + replay);
+      assertFails(ExitCode.USAGE, "--range takes a length", "verify --range 60" + replay);
       assertFails(ExitCode.USAGE, "is not an address", "status --source a:b");
       assertFails(ExitCode.UNAVAILABLE, "cannot reach 127.0.0.1:", "status" + source);
+    }
+  }
+
+  @Test
+  public void aCommandThatNeedsASubcommandShowsItsUsage() {
+    for (String[] words : new String[][] {{}, {"group"}, {"wal"}}) {
+      err.reset();
+      assertEquals(ExitCode.USAGE, WalfeedCommand.run(Map.of(), out, err, words));
+      String usage = err.toString(UTF_8);
+      assertTrue(usage, usage.startsWith("Usage: walfeed " + String.join(" ", words)));
     }
   }
 

@@ -33,6 +33,7 @@ public class LaterIotdbTest {
       node.loginAnswer = new Transport.Response(status, "the reason", List.of());
       WalfeedException failure = assertThrows(WalfeedException.class, () -> cluster.admin(source));
       assertEquals(Kind.DENIED, failure.kind());
+      assertTrue(failure.isLoginRefused());
       assertTrue(failure.getMessage(), failure.getMessage().endsWith("the reason"));
     }
   }

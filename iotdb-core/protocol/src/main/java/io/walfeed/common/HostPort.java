@@ -8,7 +8,7 @@ import java.util.regex.Pattern;
 public final class HostPort {
   private static final int HIGHEST_PORT = 65_535;
   private static final Pattern ADDRESS =
-      Pattern.compile("(?:\\[([^\\]\\s]+)]|([^:/@\\[\\]\\s]+))(?::(\\d{1,5}))?");
+      Pattern.compile("(?:\\[([^/\\]\\s]+)]|([^:/@\\[\\]\\s]+))(?::(\\d{1,5}))?");
 
   private HostPort() {}
 
