@@ -85,7 +85,7 @@ public class ExamplesIT {
     for (String page : List.of("docs/consuming.md", "docs/operating.md")) {
       for (String line : String.join("\n", blocks(page, "```sh", "```")).split("\n")) {
         String command =
-            line.replaceAll("^scripts/walfeed | +[>#].*", "")
+            line.replaceAll("^walfeed | +[>#].*", "")
                 .replace("--topic plant", "--topic " + examples.topic)
                 .replace("--group export", "--group " + group)
                 .replaceFirst("^tail (?!.*--until-caught-up)", "tail --until-caught-up ");
