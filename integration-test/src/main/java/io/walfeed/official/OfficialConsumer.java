@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
+import org.apache.commons.lang3.reflect.MethodUtils;
 
 /**
  * One of IoTDB's own consumers, of any release. The releases renamed the consumers and their
@@ -51,6 +52,20 @@ public final class OfficialConsumer implements AutoCloseable {
 
   public void commitSync(List<Message> messages) {
     call(consumer, "commitSync", messages.stream().map(Message::original).toList());
+  }
+
+  /**
+   * Sends the heartbeat and syncs the endpoints now, as the consumer's own timers do at intervals.
+   */
+  public void runTimers() {
+    Object providers = Reflection.field(consumer, "providers").orElseThrow();
+    for (String timer : List.of("heartbeat", "sync")) {
+      try {
+        MethodUtils.invokeMethod(providers, true, timer, consumer);
+      } catch (ReflectiveOperationException e) {
+        throw new IllegalStateException("Cannot run the consumer's " + timer, e);
+      }
+    }
   }
 
   public String getConsumerId() {

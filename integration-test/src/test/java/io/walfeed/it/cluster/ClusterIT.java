@@ -29,7 +29,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.stream.Stream;
-import org.junit.BeforeClass;
+import org.junit.Before;
 import org.junit.ClassRule;
 import org.junit.FixMethodOrder;
 import org.junit.Rule;
@@ -37,14 +37,16 @@ import org.junit.Test;
 import org.junit.runners.MethodSorters;
 
 /**
- * The life of one cluster, step by step, because a cluster is slow to start. Step 7 needs step 6;
- * any other can be run alone.
+ * Leader changes, outages, migrations and removals in a real cluster. Each test has its own topic
+ * and groups, and runs alone too. The order only saves time: the steps that reshape the cluster
+ * come last.
  *
- * <p>The live groups have a member throughout. The absent ones get one only when a step says so.
+ * <p>The live groups have a member throughout a test. The absent ones get one only when the test
+ * says so.
  */
 @FixMethodOrder(MethodSorters.NAME_ASCENDING)
 public class ClusterIT {
-  @ClassRule public static final Rig RIG = new Rig();
+  @ClassRule public static final SharedCluster CLUSTER = new SharedCluster();
 
   /** A restarted node replicates again from its last checkpoint, which is made this often. */
   private static final int REPLICATION_CHECKPOINT_WRITES = 500;
@@ -52,54 +54,62 @@ public class ClusterIT {
   private static final ClientRelease OLD = ClientRelease.V2_0_1_BETA;
   private static final ClientRelease NEW = hostsOwnOr(ClientRelease.V2_0_7);
 
-  private static OfficialReader liveOld;
-  private static OfficialReader liveNew;
-  private static ClientReader liveClient;
-  private static ReplayReader liveReplay;
-  private static OfficialReader absentOld;
-  private static ClientReader absentClient;
-  private static ReplayReader absentReplay;
-  private static List<Reader> live;
-  private static List<Reader> absent;
-  private static List<Reader> all;
-  private static Writer writer;
-  private static Topology topology;
+  private OfficialReader liveOld;
+  private OfficialReader liveNew;
+  private ClientReader liveClient;
+  private ReplayReader liveReplay;
+  private OfficialReader absentOld;
+  private ClientReader absentClient;
+  private ReplayReader absentReplay;
+  private List<Reader> live;
+  private List<Reader> absent;
+  private List<Reader> all;
+  private Writer writer;
+  private Topology topology;
 
-  @Rule public final Iotdb iotdb = new Iotdb(() -> RIG.sandbox);
+  @Rule(order = 1)
+  public final Rig rig = new Rig(CLUSTER);
+
+  @Rule(order = 2)
+  public final Iotdb iotdb = new Iotdb(() -> rig.sandbox);
 
   private static ClientRelease hostsOwnOr(ClientRelease published) {
     return Host.IOTDB.home().isPresent() ? ClientRelease.OF_THE_HOST : published;
   }
 
-  @BeforeClass
-  public static void createGroups() throws Exception {
-    writer = RIG.writer;
-    topology = RIG.topology;
-    liveOld = RIG.official(OLD, "live_old");
-    liveNew = RIG.official(NEW, "live_new");
-    liveClient = RIG.client("live_client");
-    liveReplay = RIG.replay("live_replay");
-    absentOld = RIG.official(OLD, "absent_old");
-    absentClient = RIG.client("absent_client");
-    absentReplay = RIG.replay("absent_replay");
+  @Before
+  public void setUp() {
+    writer = rig.writer;
+    topology = rig.topology;
+  }
+
+  private void createGroups() throws Exception {
+    liveOld = rig.official(OLD, "live_old");
+    liveNew = rig.official(NEW, "live_new");
+    liveClient = rig.client("live_client");
+    liveReplay = rig.replay("live_replay");
+    absentOld = rig.official(OLD, "absent_old");
+    absentClient = rig.client("absent_client");
+    absentReplay = rig.replay("absent_replay");
     live = List.of(liveOld, liveNew, liveClient, liveReplay);
     absent = List.of(absentOld, absentClient, absentReplay);
     all = Stream.concat(live.stream(), absent.stream()).toList();
-    RIG.each(all, Reader::connect);
-    RIG.each(absent, Reader::disconnect);
+    rig.each(all, Reader::connect);
+    rig.each(absent, Reader::disconnect);
     writer.round();
   }
 
   @Test
   public void step1EveryWriteComesOnceWhileLeadersChange() throws Exception {
+    createGroups();
     writer.during(
         () -> {
-          for (DataNode node : List.of(RIG.sandbox.dataNode(1), RIG.sandbox.dataNode(3))) {
+          for (DataNode node : List.of(rig.sandbox.dataNode(1), rig.sandbox.dataNode(3))) {
             topology.withoutLeaders(
                 node,
                 () -> {
                   writer.round();
-                  RIG.each(live, Reader::read);
+                  rig.each(live, Reader::read);
                 });
           }
         });
@@ -129,11 +139,12 @@ public class ClusterIT {
 
   @Test
   public void step2OnlyAnOldConsumerThatIsNotRootStaysWithItsSeed() throws Exception {
+    createGroups();
     topology.execute("CREATE USER reader 'reader_password'");
-    topology.execute("GRANT READ_DATA ON " + Rig.DATABASE + ".** TO USER reader");
+    topology.execute("GRANT READ_DATA ON " + SharedCluster.DATABASE + ".** TO USER reader");
     OfficialReader older = asUser(OLD, "user_old", 1);
     OfficialReader newer = asUser(hostsOwnOr(ClientRelease.V2_0_5), "user_new", 1);
-    RIG.each(List.of(older, newer), Reader::connect);
+    rig.each(List.of(older, newer), Reader::connect);
     topology.awaitBalance();
 
     Cells added = writer.round();
@@ -143,28 +154,29 @@ public class ClusterIT {
     assertTrue(ofSeed.size() > 0 && ofSeed.size() < added.size());
     older.readUntilItHas(ofSeed);
     older.assertHolds(ofSeed);
-    assertTrue(RIG.streamsOf(older).stream().anyMatch(stream -> stream.lagBytes() > 0));
+    assertTrue(rig.streamsOf(older).stream().anyMatch(stream -> stream.lagBytes() > 0));
     OfficialReader helper = asUser(OLD, older.group(), 3);
     helper.connect();
     helper.readUntilItHas(newer.sentBy(3));
     helper.disconnect();
     for (Reader reader : List.of(older, newer)) {
       reader.disconnect();
-      RIG.walfeed(0, "group delete --topic " + Rig.TOPIC + " --group " + reader.group());
+      rig.walfeed(0, "group delete --topic " + rig.topic + " --group " + reader.group());
     }
-    assertFalse(RIG.walfeed(0, "status").contains("user_"));
-    RIG.catchUpOnce(live);
+    assertFalse(rig.walfeed(0, "status").contains("user_"));
+    rig.catchUpOnce(live);
   }
 
-  private static OfficialReader asUser(ClientRelease release, String group, int seed) {
-    return RIG.official(release, group, seed, "reader", "reader_password");
+  private OfficialReader asUser(ClientRelease release, String group, int seed) {
+    return rig.official(release, group, seed, "reader", "reader_password");
   }
 
   @Test
   public void step3OthersGoOnWhileANodeIsDownAndItsWritesFollow() throws Exception {
-    DataNode victim = RIG.sandbox.dataNode(1);
+    createGroups();
+    DataNode victim = rig.sandbox.dataNode(1);
     int id = victim.id();
-    long overwritten = 1_000_000;
+    long overwritten = writer.overwrittenTime();
     topology.awaitBalance();
     writer.overwrite(overwritten);
     String itsDevice = deviceLedBy(victim);
@@ -172,17 +184,17 @@ public class ClusterIT {
     for (int i = 0; i <= REPLICATION_CHECKPOINT_WRITES; i++) {
       writer.append(itsDevice);
     }
-    RIG.catchUpOnce(live);
+    rig.catchUpOnce(live);
     Cells undelivered = writer.round();
-    RIG.awaitWal();
+    rig.awaitWal();
 
     victim.kill();
     try {
       Cells meanwhile = writer.round().addAll(writer.overwrite(overwritten));
-      assertMentions(RIG.walfeed(0, "status"), "DataNode " + id + " is missing");
+      assertMentions(rig.walfeed(0, "status"), "DataNode " + id + " is missing");
       topology.awaitNoticedDown(id);
-      assertRefused(RIG.client("too_new")::connect, "DataNode");
-      Reader official = RIG.official(NEW, absentOld.group(), 2, Sandbox.USER, Sandbox.PASSWORD);
+      assertRefused(rig.client("too_new")::connect, "DataNode");
+      Reader official = rig.official(NEW, absentOld.group(), 2, Sandbox.USER, Sandbox.PASSWORD);
       if (configNodeTakesARetryForSuccess()) {
         official.connect();
         official.disconnect();
@@ -190,9 +202,9 @@ public class ClusterIT {
         assertRefused(official::connect, "no available subscription providers");
       }
       List<Reader> starting = List.of(absentClient, absentReplay);
-      RIG.each(starting, Reader::connect);
-      RIG.each(live, reader -> reader.readUntilItHas(meanwhile));
-      RIG.each(starting, reader -> reader.readUntilItHas(meanwhile));
+      rig.each(starting, Reader::connect);
+      rig.each(live, reader -> reader.readUntilItHas(meanwhile));
+      rig.each(starting, reader -> reader.readUntilItHas(meanwhile));
       assertEquals(Set.of(id), absentClient.missingNodes());
       assertEquals(Set.of(id), liveClient.missingNodes());
       Await.until("the replay misses it", () -> absentReplay.missingNodes().equals(Set.of(id)));
@@ -203,15 +215,15 @@ public class ClusterIT {
       victim.start();
     }
 
-    RIG.excuseRepeats(List.of(liveOld, liveNew, liveClient));
-    RIG.catchUpOnce(List.of(liveReplay, absentClient, absentReplay));
+    rig.excuseRepeats(List.of(liveOld, liveNew, liveClient));
+    rig.catchUpOnce(List.of(liveReplay, absentClient, absentReplay));
     List<Insert> crossed =
         absentClient.inserts().stream()
             .filter(insert -> insert.target().equals(itsDevice) && insert.time(0) == overwritten)
             .toList();
     assertEquals(List.of(false, true), crossed.stream().map(Change::isLate).toList());
     assertEquals("the older write", id, crossed.get(1).stream().node());
-    RIG.each(absent, Reader::disconnect);
+    rig.each(absent, Reader::disconnect);
   }
 
   /** Some ConfigNodes end a procedure, as a success, when a step that failed names no next one. */
@@ -223,8 +235,8 @@ public class ClusterIT {
   }
 
   /** Found by where its newest write went. */
-  private static String deviceLedBy(DataNode node) throws Exception {
-    RIG.catchUpOnce(List.of(liveClient));
+  private String deviceLedBy(DataNode node) throws Exception {
+    rig.catchUpOnce(List.of(liveClient));
     Map<String, Integer> origins = new HashMap<>();
     liveClient.inserts().forEach(insert -> origins.put(insert.target(), insert.stream().node()));
     int id = node.id();
@@ -233,7 +245,8 @@ public class ClusterIT {
 
   @Test
   public void step4ABacklogOfOverwritesIsMergedInOrder() throws Exception {
-    long overwritten = 2_000_000;
+    createGroups();
+    long overwritten = writer.overwrittenTime();
     List<Reader> mirrors = List.of(absentClient, absentReplay);
     int before = absentClient.inserts().size();
     topology.awaitBalance();
@@ -244,12 +257,12 @@ public class ClusterIT {
           writer.truth();
           writer.overwrite(overwritten);
         };
-    topology.withoutLeaders(RIG.sandbox.dataNode(1), overwrite);
+    topology.withoutLeaders(rig.sandbox.dataNode(1), overwrite);
     topology.awaitBalance();
     overwrite.run();
 
-    RIG.each(mirrors, Reader::connect);
-    RIG.catchUpOnce(mirrors);
+    rig.each(mirrors, Reader::connect);
+    rig.catchUpOnce(mirrors);
 
     List<Insert> backlog = absentClient.inserts().subList(before, absentClient.inserts().size());
     assertEquals(List.of(), backlog.stream().filter(Change::isLate).toList());
@@ -258,7 +271,7 @@ public class ClusterIT {
             .filter(insert -> insert.time(0) == overwritten)
             .collect(groupingBy(Insert::target, mapping(Change::stream, toSet())));
     assertTrue("no write has moved", streamsOfDevice.values().stream().anyMatch(s -> s.size() > 1));
-    RIG.each(mirrors, Reader::disconnect);
+    rig.each(mirrors, Reader::disconnect);
   }
 
   @Test
@@ -273,53 +286,54 @@ public class ClusterIT {
 
   @Test
   public void step5bTheOthersAnswerWhileTheFirstSeedIsFrozen() throws Exception {
-    DataNode frozen = RIG.sandbox.dataNode(1);
+    createGroups();
+    DataNode frozen = rig.sandbox.dataNode(1);
     int id = frozen.id();
     Source onlySeed = Source.of(Sandbox.HOST + ":" + frozen.port(), Sandbox.USER, Sandbox.PASSWORD);
     WalfeedAdmin admin = iotdb.closeLater(WalfeedAdmin.connect(onlySeed));
-    String tail = "tail --until-caught-up --topic " + Rig.TOPIC;
+    String tail = "tail --until-caught-up --topic " + rig.topic;
     List<Await.Action> checks =
         List.of(
-            () -> assertEquals(Set.of(id), admin.describe(Rig.TOPIC).missingNodes()),
+            () -> assertEquals(Set.of(id), admin.describe(rig.topic).missingNodes()),
             () ->
                 assertMentions(
-                    RIG.walfeed(0, "status", frozen, RIG.steadyNode()),
+                    rig.walfeed(0, "status", frozen, rig.steadyNode()),
                     "DataNode " + id + " is missing",
                     "live_client"),
-            () -> assertMentions(RIG.walfeed(1, "doctor"), "timed out"),
-            () -> assertMentions(RIG.walfeed(3, tail), "[" + id + "] are down"),
+            () -> assertMentions(rig.walfeed(1, "doctor"), "timed out"),
+            () -> assertMentions(rig.walfeed(3, tail), "[" + id + "] are down"),
             () -> {
               try (WalfeedConsumer consumer =
                   WalfeedConsumer.builder(onlySeed).group(absentClient.group()).build()) {
-                consumer.subscribe(Rig.TOPIC);
+                consumer.subscribe(rig.topic);
                 assertEquals(Set.of(id), consumer.missingNodes());
               }
             },
             () -> Await.until("a member misses it", () -> liveClient.missingNodes().contains(id)));
-    topology.frozen(frozen, () -> RIG.together(checks));
+    topology.frozen(frozen, () -> rig.together(checks));
     writer.round();
-    RIG.catchUpOnce(live);
+    rig.catchUpOnce(live);
   }
 
   @Test
   public void step5cReplicasDoNotRepeatADeleteALoadOrADrop() throws Exception {
-    new ReplicatedEvents(iotdb, topology, RIG.sandbox).assertEachComesOnce();
+    new ReplicatedEvents(iotdb, topology, rig.sandbox).assertEachComesOnce();
   }
 
   @Test
   public void step6AMigrationToANewNodeLosesNothing() throws Exception {
-    int from = RIG.sandbox.dataNode(1).id();
+    createGroups();
+    int from = rig.sandbox.dataNode(1).id();
     int region = topology.regionOn(from);
     topology.ledBy(region, from, writer::round);
-    DataNode added = RIG.sandbox.addDataNode();
-    added.start();
+    DataNode added = addNode();
 
     writer.during(() -> topology.migrate(region, from, added.id()));
     topology.ledBy(region, added.id(), writer::round);
 
     assertTrue(
         "the stream that left is not kept for the absent group",
-        RIG.streamsOf(absentOld).stream()
+        rig.streamsOf(absentOld).stream()
             .anyMatch(
                 s ->
                     s.stream().node() == from
@@ -330,27 +344,32 @@ public class ClusterIT {
     Await.until(
         "the stream that left is forgotten, now that every group has read it",
         () -> {
-          RIG.each(live, Reader::read);
-          return RIG.streamsOf(liveClient).stream()
+          rig.each(live, Reader::read);
+          return rig.streamsOf(liveClient).stream()
               .noneMatch(s -> s.stream().node() == from && s.stream().region() == region);
         });
   }
 
   @Test
   public void step7RemovingANodeSparesGroupsThatCaughtUpAndNamesTheOthers() throws Exception {
-    // The node of step 6 has one region. IoTDB can trip over moving several at the same time.
-    DataNode leaving = RIG.sandbox.dataNode(4);
+    createGroups();
+    // The fourth node has one region. IoTDB can trip over moving several at the same time.
+    if (rig.sandbox.dataNodes().size() < 4) {
+      int from = rig.sandbox.dataNode(1).id();
+      topology.migrate(topology.regionOn(from), from, addNode().id());
+    }
+    DataNode leaving = rig.sandbox.dataNode(4);
     int id = leaving.id();
     WalfeedConsumer uncommitted =
         iotdb.closeLater(WalfeedConsumer.builder(topology.source()).group("uncommitted").build());
-    uncommitted.subscribe(Rig.TOPIC);
+    uncommitted.subscribe(rig.topic);
     topology.ledBy(topology.regionOn(id), id, writer::round);
 
     topology.setStatus(leaving, "ReadOnly");
     topology.awaitNoLeaders(leaving);
-    RIG.catchUpOnce(live);
+    rig.catchUpOnce(live);
     assertTrue(
-        RIG.streamsOf(absentReplay).stream()
+        rig.streamsOf(absentReplay).stream()
             .anyMatch(stream -> stream.stream().node() == id && stream.lagBytes() > 0));
     int logged = leaving.log().length();
     topology.startRemoving(leaving);
@@ -358,7 +377,7 @@ public class ClusterIT {
         "the node stops serving",
         () -> {
           writer.round();
-          RIG.each(live, Reader::read);
+          rig.each(live, Reader::read);
           return leaving.log().contains("closing RPC ServerService");
         });
 
@@ -372,16 +391,16 @@ public class ClusterIT {
     assertMentions(warnings, "absent_old", "absent_client", "absent_replay");
     assertFalse(warnings, warnings.contains("live_"));
     writer.round();
-    Await.untilAsserted(() -> assertFalse(RIG.walfeed(0, "status").contains("is missing")));
-    RIG.catchUpOnce(live);
+    Await.untilAsserted(() -> assertFalse(rig.walfeed(0, "status").contains("is missing")));
+    rig.catchUpOnce(live);
     Await.until(
         "our client forgets the node, with no error",
         () -> liveClient.read() != null && liveClient.missingNodes().isEmpty());
     assertRefused(
         () -> Await.until("it fails", () -> uncommitted.poll(Duration.ofMillis(100)) == null),
         "DataNode " + id + " has left the cluster before group uncommitted");
-    String tail = "tail --until-caught-up --topic " + Rig.TOPIC + " --group ";
-    assertMentions(RIG.walfeed(6, tail + absentClient.group()), "[" + id + "] left the cluster");
+    String tail = "tail --until-caught-up --topic " + rig.topic + " --group ";
+    assertMentions(rig.walfeed(6, tail + absentClient.group()), "[" + id + "] left the cluster");
 
     // A replay that has lost a node's writes says so at each start, until it is told to copy.
     for (int start = 0; start < 2; start++) {
@@ -395,28 +414,36 @@ public class ClusterIT {
     }
     absentReplay.copyExisting();
     absentReplay.connect();
-    RIG.catchUp(List.of(absentReplay));
+    rig.catchUp(List.of(absentReplay));
     absentReplay.disconnect();
   }
 
   @Test
   public void step8ANodeWithoutTheAgentIsReported() throws Exception {
-    DataNode stock = RIG.sandbox.addDataNode().agent(false);
+    createGroups();
+    rig.discardClusterAfterwards();
+    DataNode stock = rig.sandbox.addDataNode().agent(false);
     stock.start();
 
     String complaint = stock.port() + " runs without the Walfeed agent";
-    Await.untilAsserted(() -> assertMentions(RIG.walfeed(1, "doctor"), complaint));
-    assertMentions(RIG.walfeed(0, "status"), "DataNode " + stock.id(), complaint);
-    assertRefused(RIG.client("refused")::connect, complaint);
-    Await.until("its peers say so", () -> RIG.steadyNode().log().contains(complaint));
+    Await.untilAsserted(() -> assertMentions(rig.walfeed(1, "doctor"), complaint));
+    assertMentions(rig.walfeed(0, "status"), "DataNode " + stock.id(), complaint);
+    assertRefused(rig.client("refused")::connect, complaint);
+    Await.until("its peers say so", () -> rig.steadyNode().log().contains(complaint));
     for (Reader reader : List.of(liveClient, liveReplay)) {
       assertRefused(() -> Await.until("it fails", () -> reader.read() == null), complaint);
     }
   }
 
-  private static void catchUpAll() throws Exception {
-    RIG.each(absent, Reader::connect);
-    RIG.catchUpOnce(all);
-    RIG.each(absent, Reader::disconnect);
+  private DataNode addNode() throws Exception {
+    DataNode added = rig.sandbox.addDataNode();
+    added.start();
+    return added;
+  }
+
+  private void catchUpAll() throws Exception {
+    rig.each(absent, Reader::connect);
+    rig.catchUpOnce(all);
+    rig.each(absent, Reader::disconnect);
   }
 }

@@ -19,11 +19,12 @@ interface Reader {
 
   /** Reads until it holds all that is expected, and perhaps more. */
   default void readUntilItHas(Cells expected) throws Exception {
-    long deadline = System.nanoTime() + Await.TIMEOUT.toNanos();
-    for (Cells cells = read(); !cells.containsAll(expected); cells = read()) {
-      if (System.nanoTime() - deadline > 0) {
-        assertHolds(expected);
-      }
+    try {
+      Await.until("group " + group() + " has all", () -> read().containsAll(expected));
+    } catch (AssertionError e) {
+      // This names the points that are missing.
+      assertHolds(expected);
+      throw e;
     }
   }
 

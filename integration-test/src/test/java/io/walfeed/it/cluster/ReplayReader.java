@@ -68,7 +68,7 @@ final class ReplayReader implements Reader {
 
   @Override
   public Cells read() throws Exception {
-    Thread.sleep(100);
+
     checkRunning();
     Cells cells = new Cells();
     try (Connection connection = postgres.connect(database);

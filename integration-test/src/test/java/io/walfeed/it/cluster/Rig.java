@@ -11,7 +11,7 @@ import io.walfeed.it.conformance.Subscriber;
 import io.walfeed.it.replay.SharedPostgres;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Cells;
-import io.walfeed.it.support.SharedSandbox;
+import io.walfeed.it.support.Names;
 import io.walfeed.sandbox.DataNode;
 import io.walfeed.sandbox.Sandbox;
 import java.io.ByteArrayOutputStream;
@@ -26,13 +26,17 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
-import org.junit.rules.ExternalResource;
+import org.junit.rules.TestRule;
+import org.junit.runner.Description;
+import org.junit.runners.model.Statement;
 import org.slf4j.LoggerFactory;
 
-/** Three DataNodes with two replicas, one database and its topic, a writer, and the readers. */
-final class Rig extends ExternalResource {
-  static final String DATABASE = "root.plant";
-  static final String TOPIC = "plant";
+/**
+ * One test's share of the cluster: a topic, a writer and readers, all its own. So what one test
+ * loses or repeats cannot show in another, and a test that fails leaves the next a new cluster.
+ */
+final class Rig implements TestRule {
+  final String topic = Names.unique("plant");
 
   /** What to do with each reader. */
   interface Step {
@@ -47,31 +51,57 @@ final class Rig extends ExternalResource {
   private final Map<Reader, Long> excusedRepeats = new HashMap<>();
   private final ExecutorService threads = Executors.newCachedThreadPool();
   private WalfeedAdmin admin;
+  private boolean discardCluster;
+
+  private final SharedCluster cluster;
+
+  Rig(SharedCluster cluster) {
+    this.cluster = cluster;
+  }
 
   @Override
-  protected void before() throws Exception {
-    sandbox =
-        SharedSandbox.builder("cluster")
-            .dataNodes(3)
-            .replicas(2)
-            .heap("768m")
-            .jvmFlag("-XX:TieredStopAtLevel=1")
-            .jvmFlag("-XX:+UseSerialGC")
-            .set("default_data_region_group_num_per_database", "3")
-            .set("heartbeat_interval_in_ms", "250")
-            // These periodic procedures can derail a migration, and could hide a missed
-            // announcement.
-            .set("subscription_meta_syncer_initial_sync_delay_minutes", "60")
-            .set("pipe_meta_syncer_initial_sync_delay_minutes", "60")
-            .set("subscription_consensus_ack_timeout_in_ms", "3600000")
-            .set("subscription_consensus_removal_wait_in_ms", "2s")
-            .start();
+  public Statement apply(Statement test, Description description) {
+    return new Statement() {
+      @Override
+      public void evaluate() throws Throwable {
+        try {
+          start();
+          test.evaluate();
+          removeGroups();
+        } catch (Throwable failure) {
+          discardCluster = true;
+          throw failure;
+        } finally {
+          close();
+        }
+      }
+    };
+  }
+
+  private void start() throws Exception {
+    sandbox = cluster.get();
     topology = new Topology(sandbox, steadyNode());
-    topology.execute("CREATE DATABASE " + DATABASE);
+    topology.awaitAllRunning();
+    long firstTime = cluster.reserveTimes();
     topology.execute(
-        "CREATE TOPIC %s WITH ('mode'='incremental', 'path'='%s.**')".formatted(TOPIC, DATABASE));
-    writer = new Writer(steadyNode(), DATABASE);
+        "CREATE TOPIC %s WITH ('mode'='incremental', 'path'='%s.**', 'start-time'='%d')"
+            .formatted(topic, SharedCluster.DATABASE, firstTime));
+    writer = new Writer(steadyNode(), SharedCluster.DATABASE, firstTime);
     admin = WalfeedAdmin.connect(topology.source());
+  }
+
+  /** For a test that leaves the cluster unfit for others. */
+  void discardClusterAfterwards() {
+    discardCluster = true;
+  }
+
+  /** A group that stayed would hold WAL, which later tests expect to be freed. */
+  private void removeGroups() throws Exception {
+    if (!discardCluster) {
+      topology.awaitAllRunning();
+      each(readers, Reader::disconnect);
+      Await.untilAsserted(() -> topology.execute("DROP TOPIC " + topic));
+    }
   }
 
   /** The one that no test kills or removes. */
@@ -93,18 +123,18 @@ final class Rig extends ExternalResource {
                 user,
                 password,
                 group,
-                TOPIC,
+                topic,
                 false,
                 false,
                 sandbox.dir())));
   }
 
   ClientReader client(String group) {
-    return keep(new ClientReader(topology.source(), TOPIC, group));
+    return keep(new ClientReader(topology.source(), topic, group));
   }
 
   ReplayReader replay(String group) throws Exception {
-    return keep(new ReplayReader(topology.source(), TOPIC, group, SharedPostgres.get()));
+    return keep(new ReplayReader(topology.source(), topic, group, SharedPostgres.get()));
   }
 
   private <T extends Reader> T keep(T reader) {
@@ -172,7 +202,7 @@ final class Rig extends ExternalResource {
 
   List<GroupStatus.Progress> streamsOf(Reader reader) {
     return admin.status().groups().stream()
-        .filter(group -> group.group().equals(reader.group()))
+        .filter(group -> group.topic().equals(topic) && group.group().equals(reader.group()))
         .findFirst()
         .orElseThrow(() -> new AssertionError("No status for group " + reader.group()))
         .streams();
@@ -180,7 +210,7 @@ final class Rig extends ExternalResource {
 
   /** Returns once every acknowledged write is in a WAL file. */
   void awaitWal() {
-    admin.describe(TOPIC);
+    admin.describe(topic);
   }
 
   /** Runs the command line, checks its exit code, and returns all that it printed. */
@@ -200,8 +230,7 @@ final class Rig extends ExternalResource {
     return printed.toString(UTF_8);
   }
 
-  @Override
-  protected void after() {
+  private void close() {
     try {
       each(readers, Reader::disconnect);
       admin.close();
@@ -210,7 +239,9 @@ final class Rig extends ExternalResource {
       LoggerFactory.getLogger(Rig.class).warn("Could not clean up", e);
     } finally {
       threads.shutdownNow();
-      sandbox.close();
+      if (discardCluster) {
+        cluster.discard();
+      }
     }
   }
 }

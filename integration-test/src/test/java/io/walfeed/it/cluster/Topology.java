@@ -99,6 +99,13 @@ final class Topology {
         });
   }
 
+  void awaitAllRunning() throws Exception {
+    Await.until(
+        "every DataNode is running",
+        () ->
+            query("SHOW DATANODES").stream().allMatch(row -> row.get("Status").equals("Running")));
+  }
+
   void awaitNoticedDown(int node) throws Exception {
     Await.until(
         "the ConfigNode misses DataNode " + node,

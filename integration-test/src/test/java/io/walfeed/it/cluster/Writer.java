@@ -1,12 +1,12 @@
 package io.walfeed.it.cluster;
 
 import io.walfeed.it.support.Await;
+import io.walfeed.it.support.BackgroundWrites;
 import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.Rows;
 import io.walfeed.sandbox.DataNode;
+import java.time.Duration;
 import java.util.List;
-import java.util.concurrent.FutureTask;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.IntStream;
 import org.apache.iotdb.rpc.IoTDBConnectionException;
 import org.apache.iotdb.session.Session;
@@ -16,19 +16,28 @@ import org.apache.tsfile.write.record.Tablet;
 final class Writer implements AutoCloseable {
   private static final int DEVICES = 12;
   private static final int ROWS = 5;
-  private static final long PAUSE_MS = 50;
+  private static final Duration INTERVAL = Duration.ofMillis(50);
 
   private final Session session;
   private final String database;
   private final List<String> devices;
   private final Cells acknowledged = new Cells();
-  private long nextTime = 1;
+  private final long firstTime;
+  private long nextTime;
   private long nextVersion;
 
-  Writer(DataNode coordinator, String database) throws IoTDBConnectionException {
+  /** It writes from {@code firstTime} on, and ignores all that is earlier. */
+  Writer(DataNode coordinator, String database, long firstTime) throws IoTDBConnectionException {
+    this.firstTime = firstTime;
+    this.nextTime = firstTime;
     this.session = coordinator.session();
     this.database = database;
     this.devices = IntStream.range(0, DEVICES).mapToObj(i -> database + ".d" + i).toList();
+  }
+
+  /** A time that {@link #round} never reaches. */
+  long overwrittenTime() {
+    return firstTime + 1_000_000;
   }
 
   synchronized long overwrites() {
@@ -71,22 +80,8 @@ final class Writer implements AutoCloseable {
 
   /** Goes on writing for as long as the action takes. */
   void during(Await.Action action) throws Exception {
-    AtomicBoolean done = new AtomicBoolean();
-    FutureTask<Void> writing =
-        new FutureTask<>(
-            () -> {
-              while (!done.get()) {
-                round();
-                Thread.sleep(PAUSE_MS);
-              }
-              return null;
-            });
-    new Thread(writing, "cluster-writer").start();
-    try {
+    try (BackgroundWrites writes = new BackgroundWrites(INTERVAL, this::round)) {
       action.run();
-    } finally {
-      done.set(true);
-      writing.get();
     }
   }
 
@@ -95,7 +90,7 @@ final class Writer implements AutoCloseable {
     Cells[] selected = new Cells[1];
     Await.untilAsserted(
         () -> {
-          selected[0] = Cells.selectTree(session, database);
+          selected[0] = Cells.selectTree(session, database, " WHERE time >= " + firstTime);
           if (!selected[0].containsAll(acknowledged)) {
             selected[0].assertEquals(acknowledged);
           }

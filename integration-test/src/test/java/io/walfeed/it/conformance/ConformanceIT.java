@@ -27,6 +27,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.ExecutionException;
 import java.util.concurrent.FutureTask;
 import org.apache.iotdb.session.Session;
 import org.apache.tsfile.enums.TSDataType;
@@ -155,8 +156,13 @@ public class ConformanceIT {
       }
     }
     write(0);
-    // Each consumer's first sync comes at a random time within the interval.
-    Thread.sleep(2 * Subscriber.ENDPOINT_SYNC_MS);
+    for (Member member : MEMBERS.values()) {
+      try {
+        member.subscriber.get().runTimers();
+      } catch (ExecutionException e) {
+        // The subscribe failed, which the member's own case reports.
+      }
+    }
     write(1);
   }
 

@@ -12,7 +12,7 @@ import java.util.concurrent.TimeUnit;
 /** A pull or a push consumer of any {@link ClientRelease}, which commits all that it reads. */
 public final class Subscriber implements AutoCloseable {
   /** The shortest interval that the clients accept. */
-  static final long ENDPOINT_SYNC_MS = 5_000;
+  private static final long ENDPOINT_SYNC_MS = 5_000;
 
   private static final long HEARTBEAT_MS = 1_000;
   private static final long POLL_MS = 500;
@@ -75,6 +75,11 @@ public final class Subscriber implements AutoCloseable {
   private boolean accept(Message message) {
     pushed.addAll(unpack(message));
     return true;
+  }
+
+  /** See {@link OfficialConsumer#runTimers}. */
+  void runTimers() {
+    consumer.runTimers();
   }
 
   /** What has come since the last call. It is committed, or about to be. */

@@ -1,13 +1,19 @@
 package io.walfeed.it.faults;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.junit.Assert.assertTrue;
+
 import io.walfeed.client.SeekTarget;
 import io.walfeed.client.Source;
+import io.walfeed.client.TopicInfo;
 import io.walfeed.client.WalfeedAdmin;
+import io.walfeed.it.support.Await;
 import io.walfeed.it.support.ClassArchive;
 import io.walfeed.it.support.Disk;
 import io.walfeed.it.support.SharedSandbox;
 import io.walfeed.sandbox.DataNode;
 import io.walfeed.sandbox.Sandbox;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Comparator;
 import java.util.List;
@@ -104,6 +110,28 @@ final class FaultSandbox extends ExternalResource implements Supplier<Sandbox> {
 
   List<Path> progressFiles() {
     return Disk.files(node().systemDir().resolve("walfeed/progress"));
+  }
+
+  /** Waits until the group's commits are in its progress file, and so outlast a kill. */
+  void awaitSavedProgress(String topic, String group) throws Exception {
+    Source source = Source.of(Sandbox.HOST + ":" + node().port(), Sandbox.USER, Sandbox.PASSWORD);
+    try (WalfeedAdmin admin = WalfeedAdmin.connect(source)) {
+      Await.untilAsserted(
+          () -> {
+            String saved = "";
+            for (Path file : progressFiles()) {
+              String text = Files.readString(file, ISO_8859_1);
+              saved = text.contains(group) && file.toString().endsWith(".progress") ? text : saved;
+            }
+            for (TopicInfo.Range range : admin.describe(topic, group).streams()) {
+              long[] at = range.committed().sortKey();
+              boolean unwritten = range.beginning().equals(range.end());
+              String json =
+                  "{\"file\":%d,\"offset\":%d,\"item\":%d}".formatted(at[0], at[1], at[2]);
+              assertTrue(json + " is not in " + saved, unwritten || saved.contains(json));
+            }
+          });
+    }
   }
 
   private Stream<Path> walFiles(String folder, String database) {

@@ -193,11 +193,16 @@ public class KillIT {
 
   private Void consumeUntilInterrupted(OfficialConsumer consumer) throws Exception {
     while (!Thread.currentThread().isInterrupted()) {
-      try {
-        surviving.pollAndCommit(consumer);
-      } catch (OfficialException nodeIsDown) {
-        Thread.sleep(100);
-      }
+      Await.until(
+          "the node answers a poll",
+          () -> {
+            try {
+              surviving.pollAndCommit(consumer);
+              return true;
+            } catch (OfficialException nodeIsDown) {
+              return false;
+            }
+          });
     }
     return null;
   }

@@ -113,8 +113,7 @@ public class RestartIT {
         iotdb.tableSql("DELETE FROM t WHERE time = 1");
       }
     }
-    // Commits are promised to be durable after about a second, and only time can show that.
-    Thread.sleep(4_000);
+    SANDBOX.awaitSavedProgress(topic, witnesses);
     SANDBOX.node().kill();
     witness.close();
     restart();

@@ -30,6 +30,9 @@ import org.junit.runners.Parameterized;
 public class PublicApiIT {
   private static final String PUBLIC_JARS = "walfeed-(client|replay)-.*\\.jar";
 
+  /** The replay's sub-packages are public only for each other. */
+  private static final String PUBLIC_TYPES = "io\\.walfeed\\.(client|replay)\\.[^.]+";
+
   @Parameterized.Parameter public EarlierRelease release;
 
   @Parameterized.Parameters(name = "{0}")
@@ -74,6 +77,9 @@ public class PublicApiIT {
     for (JApiClass type :
         new JarArchiveComparator(options).compare(publicJars(before), publicJars(after))) {
       String name = type.getFullyQualifiedName();
+      if (!name.matches(PUBLIC_TYPES)) {
+        continue;
+      }
       addIfBroken(breaks, name, type);
       type.getConstructors().forEach(made -> addIfBroken(breaks, name + " constructor", made));
       type.getMethods().forEach(m -> addIfBroken(breaks, name + "." + m.getName() + "()", m));

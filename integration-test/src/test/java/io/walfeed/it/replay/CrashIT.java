@@ -7,6 +7,7 @@ import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertTrue;
 
 import io.walfeed.it.support.Await;
+import io.walfeed.it.support.BackgroundWrites;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Rows;
 import io.walfeed.postgres.PostgresCluster;
@@ -14,7 +15,7 @@ import io.walfeed.sandbox.Ports;
 import java.io.IOException;
 import java.io.InputStream;
 import java.net.URI;
-import java.util.concurrent.FutureTask;
+import java.time.Duration;
 import org.apache.iotdb.session.Session;
 import org.junit.AfterClass;
 import org.junit.Before;
@@ -194,35 +195,31 @@ public class CrashIT {
 
   /** Writes a few rows at a time to each device in turn, never a key twice. */
   private final class Load implements AutoCloseable {
-    private final FutureTask<Long> task;
-    private volatile boolean finished;
+    private final Session session = iotdb.node().session();
+    private final BackgroundWrites writes;
     private volatile long rows;
 
-    Load(long firstTime) {
-      task = new FutureTask<>(() -> write(firstTime));
-      new Thread(task, "load").start();
-    }
-
-    private long write(long firstTime) throws Exception {
-      try (Session session = iotdb.node().session()) {
-        for (int i = 0; !finished; i++) {
-          CrashIT.this.write(session, i % DEVICES, firstTime + rows, firstTime + rows + 5);
-          rows += 5;
-          Thread.sleep(5);
-        }
-      }
-      return rows;
+    Load(long firstTime) throws Exception {
+      writes =
+          new BackgroundWrites(
+              Duration.ofMillis(5),
+              () -> {
+                write(session, (int) (rows / 5 % DEVICES), firstTime + rows, firstTime + rows + 5);
+                rows += 5;
+              });
     }
 
     /** Returns the rows written. */
     long finish() throws Exception {
-      finished = true;
-      return task.get();
+      writes.close();
+      return rows;
     }
 
     @Override
     public void close() throws Exception {
-      finish();
+      try (session) {
+        finish();
+      }
     }
   }
 }

@@ -1,5 +1,6 @@
 package io.walfeed.it.replay;
 
+import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Iotdb;
 import org.junit.Rule;
 import org.junit.Test;
@@ -32,10 +33,12 @@ public class RandomChangesIT {
     replays.catchUp(feedOnly);
     changes.make(STEPS);
     Replays.Child replay = replays.start("--copy-existing", "--latest");
-    while (replay.isAlive() && !replay.output().contains("following")) {
-      changes.make(1);
-      Thread.sleep(10);
-    }
+    Await.until(
+        "the copy has ended",
+        () -> {
+          changes.make(1);
+          return !replay.isAlive() || replay.output().contains("following");
+        });
     changes.make(STEPS);
     replay.kill();
     changes.make(STEPS);
