@@ -1,19 +1,45 @@
 package io.walfeed.broker;
 
+import io.walfeed.cluster.ClusterView;
+import io.walfeed.cluster.NodeFacts;
 import io.walfeed.config.Setting;
 import io.walfeed.config.Settings;
+import io.walfeed.endpoint.BatchPoller;
+import io.walfeed.endpoint.ClientSession;
+import io.walfeed.endpoint.ReplyLimits;
+import io.walfeed.endpoint.ReplyMemory;
+import io.walfeed.endpoint.RpcReply;
+import io.walfeed.endpoint.official.OfficialEndpoint;
+import io.walfeed.endpoint.official.OfficialFraming;
+import io.walfeed.endpoint.official.OfficialPollHandler;
+import io.walfeed.endpoint.official.OfficialSession;
+import io.walfeed.endpoint.walfeed.DescribeHandler;
+import io.walfeed.endpoint.walfeed.GroupHandler;
+import io.walfeed.endpoint.walfeed.SeekHandler;
+import io.walfeed.endpoint.walfeed.StatusHandler;
+import io.walfeed.endpoint.walfeed.WalfeedEndpoint;
+import io.walfeed.endpoint.walfeed.WalfeedPollHandler;
+import io.walfeed.endpoint.walfeed.WalfeedSession;
+import io.walfeed.group.AccessControl;
+import io.walfeed.group.GroupCoordinator;
+import io.walfeed.group.MetadataListener;
+import io.walfeed.group.ProgressStore;
+import io.walfeed.group.RemovalDrain;
+import io.walfeed.group.StatusReporter;
+import io.walfeed.group.SubscriptionRegistry;
+import io.walfeed.group.TopicRegistry;
+import io.walfeed.group.WalRetention;
 import io.walfeed.io.Clocks;
 import io.walfeed.log.LogContext;
 import io.walfeed.log.RegionLog;
 import io.walfeed.log.RegionTap;
 import io.walfeed.log.Regions;
-import io.walfeed.protocol.Feature;
-import io.walfeed.protocol.Replies;
+import io.walfeed.metrics.AgentHealth;
+import io.walfeed.metrics.AgentHealth.ResourceUsage;
+import io.walfeed.metrics.MetricsSnapshot;
 import io.walfeed.protocol.RequestType;
+import io.walfeed.queue.Prefetcher;
 import io.walfeed.queue.QueueContext;
-import io.walfeed.topic.Topic;
-import io.walfeed.topic.TopicAttributes;
-import io.walfeed.wal.ReadCounters;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -27,59 +53,77 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Walfeed on one DataNode: it puts the parts together, owns the threads, and is all that the host's
- * hooks talk to. The number of threads does not depend on the number of groups.
+ * The agent on one DataNode. It wires the other packages together, starts the threads, and is the
+ * entry point for the hooks in IoTDB. The number of threads does not depend on the number of
+ * groups.
  */
 public final class Broker {
   private static final Logger LOG = LoggerFactory.getLogger(Broker.class);
-  private static final long LARGEST_REPLY_BYTES = 48 << 20;
+
   private static final long UNREGISTER_EVERY_MS = 2000;
 
   private static final int STORAGE_THREADS = 2;
 
-  /** Gathers the marks and checksums of several WAL batches into one write. */
+  /** Lets the arrival times and checksums of several WAL batches go into one write. */
   private static final long STORAGE_DELAY_MS = 10;
 
-  /** Every client asks for the resources every few seconds, and they take a look at each file. */
-  private static final long RESOURCES_FRESH_MS = 500;
+  /**
+   * The usage is cached: measuring looks at every file, and every client asks every few seconds.
+   */
+  private static final long USAGE_FRESH_MS = 500;
 
-  private record Measured(Replies.Resources resources, long atMs) {}
+  private record MeasuredUsage(ResourceUsage usage, long atMs) {}
 
-  private final Parts parts;
+  private final HostAdapter host;
+  private final Settings settings;
+  private final Clocks clocks;
   private final String version;
   private final List<String> problems = new CopyOnWriteArrayList<>();
-  private final Threads unwatched;
-  private final WatchedThreads threads;
+  private final TaskScheduler unwatched;
+  private final WatchedScheduler threads;
   private final Executor control;
   private final NodeMemory memory;
-  private final Retention retention;
-  private final StatusReport status;
-  private final ClusterEvents events;
-  private final HeldLoads loads;
+  private final Regions regions;
+  private final TopicRegistry topics;
+  private final SubscriptionRegistry subscriptions;
+  private final ClusterView cluster;
+  private final GroupCoordinator groups;
+  private final RemovalDrain removals;
+  private final WalRetention retention;
+  private final StatusReporter status;
+  private final MetadataListener metadata;
+  private final PendingLoadNotices loadNotices;
   private final OfficialEndpoint official;
-  private final NativeEndpoint ours;
+  private final WalfeedEndpoint walfeed;
   private final AtomicBoolean attachScheduled = new AtomicBoolean();
-  private volatile @Nullable Measured measured;
+  private volatile @Nullable MeasuredUsage measured;
   private volatile boolean stopping;
 
-  /** Finds what earlier runs retained. This must come before the host recovers its WAL. */
-  public Broker(Host host, Settings settings, Clocks clocks, Threads background, String version) {
+  /** Finds the WAL that earlier runs retained. This must happen before IoTDB recovers its WAL. */
+  public Broker(
+      HostAdapter host, Settings settings, Clocks clocks, TaskScheduler scheduler, String version) {
+    this.host = host;
+    this.settings = settings;
+    this.clocks = clocks;
     this.version = version;
-    unwatched = background;
-    threads = new WatchedThreads(background, clocks.monotonic());
+    InstantSource monotonic = clocks.monotonic();
+    unwatched = scheduler;
+    threads = new WatchedScheduler(scheduler, monotonic);
     control = threads.pool("control", 1, 0);
-    Host.Facts facts = host.facts();
-    problems.addAll(facts.problems());
+    NodeFacts node = host.facts();
+    problems.addAll(node.problems());
     problems.addAll(settings.problems());
-    memory = new NodeMemory(settings, facts.walBufferBytes(), clocks.monotonic());
-    Regions regions =
+    memory = new NodeMemory(settings, node.walBufferBytes(), monotonic);
+
+    regions =
         new Regions(
-            retentionRoots(facts.walRoots(), settings),
+            retentionRoots(node.walRoots(), settings),
             new LogContext(
                 memory.segments,
                 memory.pending,
@@ -87,46 +131,44 @@ public final class Broker {
                 settings.get(Setting.FLUSH_DEADLINE_IN_MS),
                 threads.pool("storage", STORAGE_THREADS, STORAGE_DELAY_MS)));
     recover(regions);
-    Topics topics = new Topics(host.syntax());
-    ProgressStore store = new ProgressStore(facts.systemDirectory().resolve("walfeed/progress"));
-    Subscriptions subscriptions =
-        new Subscriptions(
-            regions,
-            topics,
-            store,
-            queueContext(settings, clocks.monotonic()),
-            clocks.wall(),
-            memory.batches);
-    Access access = new Access(host, subscriptions, problems);
-    ClusterView cluster = new ClusterView(host, background.pool("cluster", 1, 0));
-    Groups groups = new Groups(host, topics, subscriptions, access, cluster, memory.mostQueues());
+
+    topics = new TopicRegistry(host.syntax());
+    ProgressStore store = new ProgressStore(node.systemDirectory().resolve("walfeed/progress"));
+    QueueContext queues = queueContext(settings, monotonic);
+    subscriptions =
+        new SubscriptionRegistry(regions, topics, store, queues, clocks.wall(), memory.batches);
+    AccessControl access = new AccessControl(host, node.nodeId(), topics, subscriptions, problems);
+    cluster = new ClusterView(host, node.nodeId(), scheduler.pool("cluster", 1, 0));
+    groups =
+        new GroupCoordinator(
+            host, node.nodeId(), topics, subscriptions, access, cluster, memory.mostQueues());
+    removals = new RemovalDrain(host, subscriptions, monotonic);
+    retention = new WalRetention(regions, subscriptions, settings, clocks.wall());
+    status = new StatusReporter(subscriptions, clocks);
+    metadata = new MetadataListener(topics, groups, removals, control);
+    loadNotices = new PendingLoadNotices(monotonic);
+
     int autoWorkers = Math.max(2, Math.min(8, Runtime.getRuntime().availableProcessors() / 2));
     int workers = (int) settings.get(Setting.WORKER_THREADS, autoWorkers);
     Prefetcher prefetcher = new Prefetcher(threads.pool("prefetch", workers, 0), workers);
-    // A reply may exceed this by one batch, and by its framing.
-    long replyBytes =
-        Math.min(
-            Math.min(LARGEST_REPLY_BYTES, memory.limitBytes / 4), facts.largestFrameBytes() / 2);
-    parts =
-        new Parts(
-            host,
-            settings,
-            clocks,
-            regions,
-            topics,
-            subscriptions,
-            groups,
+    ReplyLimits limits = memory.replyLimits(settings, node.largestFrameBytes());
+    BatchPoller poller = new BatchPoller(prefetcher, access, monotonic, limits);
+    long holdMs = settings.get(Setting.POLL_HOLD_IN_MS);
+    OfficialPollHandler polls =
+        new OfficialPollHandler(host, node, cluster, topics, access, poller, monotonic, holdMs);
+    official =
+        new OfficialEndpoint(host, node, cluster, topics, subscriptions, groups, access, polls);
+    long timeoutMs = settings.get(Setting.ACK_TIMEOUT_IN_MS);
+    BooleanSupplier hasRoom = () -> memory.plainReplies.heldBytes() <= limits.replyBytes();
+    walfeed =
+        new WalfeedEndpoint(
             access,
-            cluster,
-            new Poller(prefetcher, clocks.monotonic()),
-            Math.min(memory.batchBytes(settings), facts.largestFrameBytes() / 4),
-            replyBytes);
-    retention = new Retention(regions, subscriptions, settings, clocks.wall());
-    status = new StatusReport(parts, memory.answers);
-    events = new ClusterEvents(topics, groups, cluster, control);
-    loads = new HeldLoads(clocks.monotonic());
-    official = new OfficialEndpoint(parts);
-    ours = new NativeEndpoint(parts, status, this::hello, memory.answers);
+            memory.plainReplies,
+            new GroupHandler(node, topics, groups, access, monotonic),
+            new WalfeedPollHandler(node, cluster, regions, access, poller, clocks, timeoutMs),
+            new SeekHandler(node, subscriptions, access),
+            new DescribeHandler(node, topics, subscriptions, access, removals),
+            new StatusHandler(node, cluster, this::health, status, hasRoom));
   }
 
   private Map<Path, Path> retentionRoots(List<Path> walRoots, Settings settings) {
@@ -163,7 +205,8 @@ public final class Broker {
         clock,
         memory.pool,
         new AtomicLong()::incrementAndGet,
-        new QueueContext.Limits(
+        OfficialFraming.ROOM,
+        new QueueContext.QueueLimits(
             (int) settings.get(Setting.BATCH_MAX_TABLET_COUNT),
             (int) settings.get(Setting.BATCH_MAX_WAL_ENTRIES),
             settings.get(Setting.BATCH_MAX_DELAY_IN_MS),
@@ -171,12 +214,13 @@ public final class Broker {
             settings.get(Setting.IN_FLIGHT_MAX_SIZE_IN_BYTES)));
   }
 
-  /** The host has opened its regions, and has announced every topic and group. */
+  /** Call once IoTDB has opened its regions, and has announced every topic and group. */
   public void start() {
     if (open()) {
-      new Housekeeper(parts, retention, memory).start(threads, loads);
-      // It may wait for the ConfigNode for long, and nothing else waits for it.
-      unwatched.repeat("unregister", UNREGISTER_EVERY_MS, parts.groups()::unregisterObsolete);
+      PeriodicTasks tasks = new PeriodicTasks(regions, subscriptions, memory, clocks.monotonic());
+      tasks.start(threads, retention::enforce, this::upkeep);
+      // Not watched: it may wait long for the ConfigNode, and nothing depends on it.
+      unwatched.repeat("unregister", UNREGISTER_EVERY_MS, groups::unregisterDiscarded);
     }
     if (problems.isEmpty()) {
       LOG.info("Walfeed {} serves incremental topics", version);
@@ -185,19 +229,28 @@ public final class Broker {
     }
   }
 
-  /** False if the groups are unknown, in which case no WAL may be deleted. */
+  private void upkeep() {
+    loadNotices.reportOverdue();
+    subscriptions.retryFailedAttachments();
+    // If a setting is mistyped, the expiry may be at its default, and so too short.
+    if (settings.problems().isEmpty()) {
+      groups.expireIdle(settings.get(Setting.GROUP_IDLE_EXPIRY_IN_MS));
+    }
+  }
+
+  /** Opens the saved groups. Returns false if that fails, in which case no WAL may be deleted. */
   private boolean open() {
-    if (!parts.host().facts().problems().isEmpty()) {
+    if (!host.facts().problems().isEmpty()) {
       return false;
     }
-    parts.regions().retireUnopened();
+    regions.retireUnopened();
     try {
-      parts.subscriptions().recover(events.registeredAtStart(), problems.isEmpty());
+      subscriptions.recover(metadata.registeredAtStart(), problems.isEmpty());
     } catch (IOException e) {
       problems.add("cannot read the groups' progress: " + e);
       return false;
     }
-    events.start();
+    metadata.start();
     return true;
   }
 
@@ -205,164 +258,127 @@ public final class Broker {
   public void stop() {
     stopping = true;
     saveProgress();
-    parts.regions().logs().forEach(RegionLog::flush);
+    regions.logs().forEach(RegionLog::flush);
   }
 
   private void saveProgress() {
-    parts.subscriptions().all().forEach(Subscription::saveQuietly);
+    subscriptions.all().forEach(subscription -> subscription.progress().saveQuietly());
   }
 
-  public ClientSession connect() {
-    return new ClientSession(new OutgoingReply(memory.readers, memory.pool));
+  public ClientConnection connect() {
+    ClientSession session =
+        new ClientSession(subscriptions, new ReplyMemory(memory.slowClients, memory.pool));
+    return new ClientConnection(session, new OfficialSession(session), new WalfeedSession(session));
   }
 
-  /** The reply's memory is held until {@link OutgoingReply#finished}, or the next request. */
-  public Reply handle(ClientSession connection, short type, ByteBuffer body) {
-    connection.reply().finished();
-    Reply reply =
+  /** The reply counts against the budget until {@link ReplyMemory#release}, or the next request. */
+  public RpcReply handle(ClientConnection connection, short type, ByteBuffer body) {
+    connection.replyMemory().release();
+    RpcReply reply =
         RequestType.isOurs(type)
-            ? ours.handle(connection, type, body)
-            : official.handle(connection, type, body);
+            ? walfeed.handle(connection.walfeed(), type, body)
+            : official.handle(connection.official(), type, body);
     if (stopping) {
       saveProgress();
     }
     return reply;
   }
 
-  public void disconnected(ClientSession connection) {
-    connection.reply().finished();
-    parts.leave(connection);
+  public void disconnected(ClientConnection connection) {
+    connection.replyMemory().release();
+    connection.session().leaveGroup();
   }
 
-  /**
-   * Checks the attributes of CREATE TOPIC, and returns those to store.
-   *
-   * @throws IllegalArgumentException with the cause
-   */
+  /** See {@link TopicRegistry#checkNew}. */
   public Map<String, String> checkNewTopic(String name, Map<String, String> typed) {
-    TopicAttributes.requireKnownMode(typed);
-    if (!TopicAttributes.isIncremental(typed)) {
-      if (!parts.host().facts().iotdb().stockTopics()) {
-        throw new IllegalArgumentException(Topics.STOCK_TOPICS_OFF);
-      }
-      return Map.copyOf(typed);
-    }
-    if (!problems.isEmpty()) {
-      throw new IllegalArgumentException(String.join("; ", problems));
-    }
-    if (!parts.host().facts().iotdb().tableModel() && TopicAttributes.namesTables(typed)) {
-      throw new IllegalArgumentException(
-          "this IoTDB has no table model; select series with 'path'");
-    }
-    Limits.requireRoomForTopic(name, typed, parts.topics().incrementalCount());
-    return new Topic(name, 0, typed, parts.host().syntax()).attributes();
+    return topics.checkNew(name, typed, host.facts().release(), problems);
   }
 
   public boolean isIncremental(String topic) {
-    return parts.topics().isIncremental(topic);
+    return topics.isIncremental(topic);
   }
 
-  public ClusterEvents events() {
-    return events;
+  public MetadataListener metadata() {
+    return metadata;
   }
 
-  public HeldLoads loads() {
-    return loads;
+  public PendingLoadNotices loadNotices() {
+    return loadNotices;
   }
 
-  /** Never waits, so it goes by what was last heard. */
+  /** Never waits: it uses the cached list of DataNodes. */
   public boolean isKnownToBeDown(int node) {
-    return parts.cluster().isKnownToBeDown(node);
+    return cluster.isKnownToBeDown(node);
   }
 
   /**
-   * The host has opened a region's WAL, and has written nothing to it yet. All its writers may be
-   * waiting, so it is left to the control thread to ask the groups whether they want the region.
+   * IoTDB has opened a region's WAL, and has written nothing to it yet. The region's writers may be
+   * waiting for this call, so the control thread finds out later which groups read the region.
    */
   public RegionTap regionOpened(
       String database, int region, long fileVersion, Path file, Runnable wakeSerializer) {
     RegionTap tap =
-        parts
-            .regions()
-            .opened(
-                database, region, fileVersion, file, parts.subscriptions()::hasAny, wakeSerializer);
+        regions.opened(database, region, fileVersion, file, subscriptions::hasAny, wakeSerializer);
     if (attachScheduled.compareAndSet(false, true)) {
       control.execute(
           () -> {
             attachScheduled.set(false);
-            parts.subscriptions().attachLogs();
+            subscriptions.attachLogs();
           });
     }
     return tap;
   }
 
   public void regionDeleted(int region) {
-    parts.regions().deleted(region);
+    regions.deleted(region);
   }
 
   /** Null unless some group reads the region. */
   public @Nullable RegionTap subscribedTap(int region) {
-    RegionTap tap = parts.regions().tap(region);
+    RegionTap tap = regions.tap(region);
     return tap != null && tap.log().isRetained() ? tap : null;
   }
 
-  /** This DataNode is leaving the cluster, and its WAL with it. */
+  /** Waits for the groups to catch up, as this DataNode is being removed from the cluster. */
   public void awaitDrained() throws InterruptedException, IOException {
-    new RemovalDrain(parts).awaitDrained();
+    removals.awaitDrained(host.facts().nodeId(), settings.get(Setting.REMOVAL_WAIT_IN_MS));
   }
 
-  /** Of every group, whoever owns it. */
-  public Replies.Status status() {
-    return status.of(subscription -> true);
+  /** Covers every group, whoever owns it. */
+  public MetricsSnapshot metrics() {
+    return new MetricsSnapshot(
+        System.currentTimeMillis(),
+        health(),
+        memory.segments.counters(),
+        status.report(subscription -> true));
   }
 
-  /** What keeps the agent from serving, or from doing part of its work. */
-  public List<String> problems() {
+  AgentHealth health() {
     List<String> all = new ArrayList<>(problems);
     all.addAll(threads.stuck());
-    parts.regions().logs().stream()
+    regions.logs().stream()
         .map(RegionLog::storageFailure)
         .filter(Objects::nonNull)
         .findFirst()
         .ifPresent(all::add);
-    return all;
+    return new AgentHealth(version, all, usage());
   }
 
-  public ReadCounters readCounters() {
-    return memory.segments.counters();
-  }
-
-  public Replies.Resources resources() {
-    Measured last = measured;
-    if (last == null || parts.nowMs() - last.atMs >= RESOURCES_FRESH_MS) {
-      last = new Measured(measureResources(), parts.nowMs());
+  private ResourceUsage usage() {
+    MeasuredUsage last = measured;
+    if (last == null || clocks.monotonic().millis() - last.atMs >= USAGE_FRESH_MS) {
+      WalRetention.DiskSpace disk = retention.tightestDisk();
+      ResourceUsage usage =
+          new ResourceUsage(
+              retention.retainedBytes(),
+              settings.get(Setting.RETENTION_MAX_SIZE_IN_BYTES),
+              disk.freeBytes(),
+              disk.floorBytes(),
+              memory.usedBytes(),
+              memory.limitBytes);
+      last = new MeasuredUsage(usage, clocks.monotonic().millis());
       measured = last;
     }
-    return last.resources;
-  }
-
-  private Replies.Resources measureResources() {
-    Retention.Disk disk = retention.tightestDisk();
-    return new Replies.Resources(
-        retention.retainedBytes(),
-        parts.settings().get(Setting.RETENTION_MAX_SIZE_IN_BYTES),
-        disk.freeBytes(),
-        disk.floorBytes(),
-        memory.usedBytes(),
-        memory.limitBytes);
-  }
-
-  private Replies.Hello hello() {
-    Host.Facts facts = parts.host().facts();
-    return new Replies.Hello(
-        version,
-        facts.clusterId(),
-        facts.nodeId(),
-        facts.timePrecision(),
-        parts.cluster().nodes(),
-        problems(),
-        resources(),
-        Feature.allNames(),
-        facts.iotdb());
+    return last.usage;
   }
 }

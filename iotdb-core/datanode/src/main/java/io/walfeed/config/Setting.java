@@ -34,7 +34,7 @@ public enum Setting {
       "20",
       0,
       1000,
-      "The longest that a write stays in the host's WAL buffer while a consumer is polling its"
+      "The longest that a write stays in IoTDB's WAL buffer while a consumer is polling its"
           + " region. The wait is far shorter under light load, and five times as long when"
           + " nobody polls."),
   ACK_TIMEOUT_IN_MS(
@@ -63,20 +63,20 @@ public enum Setting {
       "7d",
       1000,
       Long.MAX_VALUE / 4,
-      "A group that has had no member for this long loses its progress and its hold on the WAL."),
+      "A group that has had no member for this long loses its progress, and WAL is no longer retained for it."),
   RETENTION_MAX_SIZE_IN_BYTES(
       BYTES,
       "50GB",
       1,
       Long.MAX_VALUE,
-      "The most WAL retained on this DataNode. Past it, the oldest files go, committed ones"
+      "The most WAL retained on this DataNode. Past it, the oldest files are deleted, committed ones"
           + " first."),
   RETENTION_MIN_FREE_DISK_IN_BYTES(
       BYTES,
       Setting.AUTO,
       0,
       Long.MAX_VALUE,
-      "With less free space than this, the oldest retained files go. auto is 6% of the disk, just"
+      "With less free space than this, the oldest retained files are deleted. auto is 6% of the disk, just"
           + " above the 5% at which IoTDB turns read-only."),
   RETENTION_DIRS(
       null,

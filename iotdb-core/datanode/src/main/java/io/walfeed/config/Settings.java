@@ -16,8 +16,9 @@ import java.util.Set;
 import java.util.TreeSet;
 
 /**
- * The settings as read at start. A bad one becomes a {@linkplain #problems problem}, and the agent
- * serves nothing until it is mended; its default stands in only so that WAL is still retained.
+ * The settings as read at start. An invalid one becomes a {@linkplain #problems problem}, and the
+ * agent serves nothing until it is fixed. Its default is used meanwhile, only so that WAL is still
+ * retained.
  */
 public final class Settings {
   private final Map<Setting, String> given = new EnumMap<>(Setting.class);
@@ -38,7 +39,7 @@ public final class Settings {
     return settings;
   }
 
-  /** Reads our keys from the content of iotdb-system.properties. */
+  /** Reads the agent's keys from the content of iotdb-system.properties. */
   public static Settings parse(byte[] file) throws IOException {
     Properties properties = new Properties();
     Settings settings = new Settings();
@@ -49,7 +50,7 @@ public final class Settings {
     }
     Set<Setting> seen = EnumSet.noneOf(Setting.class);
     for (String typed : new TreeSet<>(properties.stringPropertyNames())) {
-      String key = plain(typed).toUpperCase(Locale.ROOT);
+      String key = trim(typed).toUpperCase(Locale.ROOT);
       if (!key.startsWith(Setting.PREFIX.toUpperCase(Locale.ROOT))) {
         continue;
       }
@@ -61,7 +62,7 @@ public final class Settings {
         continue;
       }
       if (seen.add(setting)) {
-        settings.accept(setting, plain(properties.getProperty(typed, "")));
+        settings.accept(setting, trim(properties.getProperty(typed, "")));
       } else {
         settings.problems.add(setting.key() + " is set twice, in different letter case");
       }
@@ -69,7 +70,7 @@ public final class Settings {
     return settings;
   }
 
-  private static String plain(String typed) {
+  private static String trim(String typed) {
     return typed.replace('\u00A0', ' ').strip();
   }
 

@@ -1,19 +1,21 @@
 package io.walfeed.host;
 
+import io.walfeed.host.support.RunningAgent;
+import io.walfeed.host.weave.HostClasses;
+import io.walfeed.host.weave.HostProfile;
+import io.walfeed.host.weave.UnsupportedHostException;
+import io.walfeed.host.weave.Weaver;
 import java.lang.instrument.Instrumentation;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import net.bytebuddy.dynamic.ClassFileLocator;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Hooks the host wholly, or not at all. {@code io.walfeed.boot.Premain} calls it by name. */
+/** Installs all hooks in IoTDB, or none. {@code io.walfeed.boot.Premain} calls it by name. */
 public final class Agent {
   private static final Logger LOG = LoggerFactory.getLogger(Agent.class);
   private static final AtomicBoolean LOADED = new AtomicBoolean();
-
-  private static volatile @Nullable HostProfile profile;
 
   private Agent() {}
 
@@ -26,20 +28,15 @@ public final class Agent {
           new HostClasses(ClassFileLocator.ForClassLoader.of(Agent.class.getClassLoader()));
       HostProfile found = HostProfile.of(host);
       Weaver weaver = HostCheck.weaverFor(host, found);
-      profile = found;
+      RunningAgent.setProfile(found);
       instrumentation.addTransformer(weaver);
     } catch (RuntimeException | LinkageError e) {
       LOG.error(
           "Walfeed is off, and this DataNode runs as stock: {}. Walfeed {} does not fit IoTDB {}.",
-          e instanceof MisfitException ? e.getMessage() : e.toString(),
+          e instanceof UnsupportedHostException ? e.getMessage() : e.toString(),
           version(),
           hostRelease());
     }
-  }
-
-  /** For the advice, which runs only in a host that fits. */
-  static HostProfile profile() {
-    return Objects.requireNonNull(profile);
   }
 
   static String hostRelease() {

@@ -1,5 +1,21 @@
 package io.walfeed.host;
 
+import io.walfeed.host.events.AttributeDropCapture;
+import io.walfeed.host.events.DatabaseDropCapture;
+import io.walfeed.host.events.DeleteCapture;
+import io.walfeed.host.events.LoadCapture;
+import io.walfeed.host.metadata.MetadataAdvice;
+import io.walfeed.host.metadata.PipeSuppression;
+import io.walfeed.host.rpc.GatherWrite;
+import io.walfeed.host.rpc.RpcAdvice;
+import io.walfeed.host.rpc.SubscriptionSwitch;
+import io.walfeed.host.wal.WalAdvice;
+import io.walfeed.host.wal.WalFollower;
+import io.walfeed.host.weave.Hook;
+import io.walfeed.host.weave.HostMethod;
+import io.walfeed.host.weave.HostProfile;
+import io.walfeed.host.weave.MethodSignature;
+import io.walfeed.host.weave.Weaver;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -7,12 +23,8 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Stream;
 
-/** Every place at which the agent enters IoTDB. */
+/** Every method of IoTDB that gets advice, and the private fields that the agent reads. */
 final class Hooks {
-  /**
-   * Added to the classes of {@link #WITH_STATE}, to find a region's {@link WalFollower} at once.
-   */
-  static final String STATE_FIELD = "walfeed$follower";
 
   private static final String DB = "org.apache.iotdb.db.";
   private static final String META = "org.apache.iotdb.commons.subscription.meta.consumer.";
@@ -30,9 +42,11 @@ final class Hooks {
   private static final String CONSUMERS = DB + "subscription.agent.SubscriptionConsumerAgent";
   private static final String PIPE_TASKS = DB + "pipe.agent.task.PipeDataNodeTaskAgent";
 
-  static final Set<String> WITH_STATE = Set.of(WAL_WRITER, WAL_QUEUE);
+  /** Lets the advice on a write find its region without a look-up. */
+  static final Weaver.AddedField FOLLOWER_FIELD =
+      new Weaver.AddedField(Set.of(WAL_WRITER, WAL_QUEUE), WalFollower.FIELD, WalFollower.class);
 
-  /** The private fields that {@link Fields#read} is asked for. */
+  /** The fields that {@code PrivateFields} reads, by class. */
   private static final Map<String, List<String>> FIELDS_READ =
       Map.of(
           META + "ConsumerGroupMeta", List.of("consumerIdToConsumerMeta"),
@@ -49,13 +63,13 @@ final class Hooks {
 
   private static final List<Hook> ON_EVERY_HOST =
       List.of(
-          new Hook(WAL_MANAGER, "start", "", Lifecycle.BeforeWalRecovery.class),
+          new Hook(WAL_MANAGER, "start", "", LifecycleAdvice.BeforeWalRecovery.class),
           new Hook(
               DB + "subscription.agent.SubscriptionRuntimeAgent",
               "start",
               "",
-              Lifecycle.AfterMetadata.class),
-          new Hook(INTERNAL_RPC, "stopAndClearDataNode", "", Lifecycle.BeforeRemoval.class),
+              LifecycleAdvice.AfterMetadata.class),
+          new Hook(INTERNAL_RPC, "stopAndClearDataNode", "", LifecycleAdvice.BeforeRemoval.class),
           new Hook(
               WAL_BUFFER,
               "<init>",
@@ -71,12 +85,12 @@ final class Hooks {
               DB + "consensus.statemachine.dataregion.IoTConsensusDataRegionStateMachine",
               "write",
               "IConsensusRequest",
-              Deletes.AroundWrite.class),
+              DeleteCapture.AroundWrite.class),
           new Hook(
               "org.apache.iotdb.consensus.iot.IoTConsensusServerImpl",
               "syncLog",
               "int,IConsensusRequest",
-              Deletes.AroundReplication.class),
+              DeleteCapture.AroundReplication.class),
           new Hook(
               overloads(
                   REGION + "DataRegion",
@@ -84,58 +98,64 @@ final class Hooks {
                   "TsFileResource,boolean,boolean,boolean,Optional",
                   "TsFileResource,boolean,boolean,boolean",
                   "TsFileResource,boolean,boolean"),
-              Loads.AroundLoad.class),
+              LoadCapture.AroundLoad.class),
           new Hook(
               overloads(
                   DB + "storageengine.StorageEngine",
                   "executeLoadCommand",
                   "LoadCommand,String,boolean,Map",
                   "LoadCommand,String,boolean,ProgressIndex"),
-              Loads.AroundCommand.class),
+              LoadCapture.AroundCommand.class),
           new Hook(
               DB + "queryengine.plan.scheduler.load.LoadTsFileDispatcherImpl",
               "dispatchCommand",
               "TLoadCommandReq,Set",
-              Loads.AfterDispatch.class),
+              LoadCapture.AfterDispatch.class),
           new Hook(
-              INTERNAL_RPC, "deleteRegion", "TConsensusGroupId", Drops.BeforeRegionDeleted.class),
-          new Hook(CLIENT_RPC, "openSession", "TSOpenSessionReq", Rpc.OpenSession.class),
-          new Hook(CLIENT_RPC, "pipeSubscribe", "TPipeSubscribeReq", Rpc.Subscribe.class),
-          new Hook(FRAMES, "write", "byte[],int,int", GatherWrite.Write.class),
-          new Hook(FRAMES, "flush", "", GatherWrite.Flush.class),
+              INTERNAL_RPC,
+              "deleteRegion",
+              "TConsensusGroupId",
+              DatabaseDropCapture.BeforeRegionDeleted.class),
+          new Hook(CLIENT_RPC, "openSession", "TSOpenSessionReq", RpcAdvice.OpenSession.class),
+          new Hook(CLIENT_RPC, "pipeSubscribe", "TPipeSubscribeReq", RpcAdvice.Subscribe.class),
+          new Hook(FRAMES, "write", "byte[],int,int", GatherWrite.BeforeWrite.class),
+          new Hook(FRAMES, "flush", "", GatherWrite.BeforeFlush.class),
           new Hook(
               "org.apache.iotdb.rpc.TCompressedElasticFramedTransport",
               "flush",
               "",
-              GatherWrite.CompressedFlush.class),
-          new Hook(CLIENT_RPC, "handleClientExit", "", Rpc.Exit.class),
+              GatherWrite.AroundCompressedFlush.class),
+          new Hook(CLIENT_RPC, "handleClientExit", "", RpcAdvice.ClientExit.class),
           new Hook(
               DB + "queryengine.plan.execution.config.executor.ClusterConfigTaskExecutor",
               "createTopic",
               "CreateTopicStatement",
-              Metadata.CreateTopic.class),
+              MetadataAdvice.CreateTopic.class),
           new Hook(
               TOPICS,
               "handleSingleTopicMetaChangesInternal",
               "TopicMeta",
-              Metadata.TopicChanged.class),
-          new Hook(TOPICS, "handleDropTopic", "String", Metadata.TopicDropped.class),
+              MetadataAdvice.TopicChanged.class),
+          new Hook(TOPICS, "handleDropTopic", "String", MetadataAdvice.TopicDropped.class),
           new Hook(
               CONSUMERS,
               "handleSingleConsumerGroupMetaChanges",
               "ConsumerGroupMeta",
-              Metadata.GroupChanged.class),
+              MetadataAdvice.GroupChanged.class),
           new Hook(
-              CONSUMERS, "handleConsumerGroupMetaChanges", "List", Metadata.GroupsListed.class),
-          new Hook(PIPE_TASKS, "buildPipeTasks", "PipeMeta", Pipes.BuildTasks.class),
+              CONSUMERS,
+              "handleConsumerGroupMetaChanges",
+              "List",
+              MetadataAdvice.GroupsListed.class),
+          new Hook(PIPE_TASKS, "buildPipeTasks", "PipeMeta", PipeSuppression.BuildTasks.class),
           new Hook(
               PIPE_TASKS,
               "createPipeTask",
               "int,PipeStaticMeta,PipeTaskMeta",
-              Pipes.CreateTask.class),
+              PipeSuppression.CreateTask.class),
           new Hook(
               List.of(listeningFilter("source"), listeningFilter("extractor")),
-              Pipes.Listen.class));
+              PipeSuppression.Listen.class));
 
   private Hooks() {}
 
@@ -147,10 +167,12 @@ final class Hooks {
               INTERNAL_RPC,
               "invalidateColumnCache",
               "TInvalidateColumnCacheReq",
-              AttributeDrops.AfterColumnInvalidated.class));
+              AttributeDropCapture.AfterColumnInvalidated.class));
     }
     if (profile.subscriptionSwitch()) {
-      hooks.add(new Hook(List.of(SubscriptionSwitch.GETTER), SubscriptionSwitch.Getter.class));
+      hooks.add(
+          new Hook(
+              HostMethod.SUBSCRIPTION_ENABLED.alternatives(), SubscriptionSwitch.Getter.class));
       hooks.add(
           new Hook(
               "org.apache.iotdb.commons.pipe.agent.task.PipeTaskAgent",
@@ -169,22 +191,22 @@ final class Hooks {
     return fields;
   }
 
-  /** The agent's classes that name what such a host lacks. Nothing calls them there. */
+  /** The agent's classes that refer to the table model, and never run on a release without it. */
   static Set<String> unusedClasses(HostProfile profile) {
     return profile.tableModel()
         ? Set.of()
         : Set.of(
-            "io.walfeed.host.Tables",
-            "io.walfeed.host.TableDeletes",
-            "io.walfeed.host.AttributeDrops");
+            "io.walfeed.host.support.TableCatalog",
+            "io.walfeed.host.events.TableDeleteEvents",
+            "io.walfeed.host.events.AttributeDropCapture");
   }
 
-  private static List<Signature> overloads(String type, String method, String... parameters) {
-    return Stream.of(parameters).map(each -> new Signature(type, method, each)).toList();
+  private static List<MethodSignature> overloads(String type, String method, String... parameters) {
+    return Stream.of(parameters).map(each -> new MethodSignature(type, method, each)).toList();
   }
 
-  private static Signature listeningFilter(String folder) {
-    return new Signature(
+  private static MethodSignature listeningFilter(String folder) {
+    return new MethodSignature(
         DB + "pipe." + folder + ".dataregion.DataRegionListeningFilter",
         "shouldDataRegionBeListened",
         "PipeParameters,DataRegionId");

@@ -1,5 +1,11 @@
 package io.walfeed.host;
 
+import io.walfeed.host.weave.HostClasses;
+import io.walfeed.host.weave.HostMethod;
+import io.walfeed.host.weave.HostProfile;
+import io.walfeed.host.weave.LinkCheck;
+import io.walfeed.host.weave.UnsupportedHostException;
+import io.walfeed.host.weave.Weaver;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;
@@ -58,18 +64,21 @@ public record HostCheck(String release, @Nullable String misfit) {
     try {
       weaverFor(host, HostProfile.of(host));
       return null;
-    } catch (MisfitException e) {
+    } catch (UnsupportedHostException e) {
       return e.getMessage();
     }
   }
 
-  /** Checks all that the agent needs of such a host. Throws {@link MisfitException}. */
+  /**
+   * Checks all that the agent needs of IoTDB. Throws {@link UnsupportedHostException} if it lacks
+   * any.
+   */
   static Weaver weaverFor(HostClasses host, HostProfile profile) {
     Hooks.fieldsRead(profile)
         .forEach((type, names) -> names.forEach(name -> host.requireField(type, name)));
     HostMethod.requireAll(host, profile);
     LinkCheck.run(host, Agent.class.getName(), Hooks.unusedClasses(profile));
-    return Weaver.prepare(Hooks.of(profile), host);
+    return Weaver.prepare(Hooks.of(profile), Hooks.FOLLOWER_FIELD, host);
   }
 
   private static JarFile open(Path path) throws IOException {
@@ -94,11 +103,14 @@ public record HostCheck(String release, @Nullable String misfit) {
     try {
       new ClassFileLocator.Compound(locators).close();
     } catch (IOException e) {
-      // They were only read, so nothing is lost.
+      // The jars were only read, so nothing is lost.
     }
   }
 
-  /** The caller has IoTDB's client on its class path, which must not stand in for the host's. */
+  /**
+   * Finds only the agent's own classes. The caller's class path also has IoTDB's client, whose
+   * classes must not be taken for the DataNode's.
+   */
   private static final class OwnClasses implements ClassFileLocator {
     private final ClassFileLocator all = ForClassLoader.of(HostCheck.class.getClassLoader());
 

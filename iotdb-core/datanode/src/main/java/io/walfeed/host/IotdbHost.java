@@ -2,14 +2,27 @@ package io.walfeed.host;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.walfeed.broker.GroupKey;
-import io.walfeed.broker.Host;
-import io.walfeed.broker.NodeRemoval;
-import io.walfeed.broker.Registration;
-import io.walfeed.broker.Reply;
-import io.walfeed.protocol.Replies;
-import io.walfeed.protocol.RequestType;
-import io.walfeed.topic.Syntax;
+import io.walfeed.broker.HostAdapter;
+import io.walfeed.cluster.DataNodeInfo;
+import io.walfeed.cluster.NodeFacts;
+import io.walfeed.endpoint.RpcReply;
+import io.walfeed.endpoint.official.ConsumerDialect;
+import io.walfeed.endpoint.official.HeartbeatForm;
+import io.walfeed.group.GroupKey;
+import io.walfeed.group.NodeRemoval;
+import io.walfeed.group.Registration;
+import io.walfeed.host.metadata.ConfigNodeRegistry;
+import io.walfeed.host.metadata.PeerNodes;
+import io.walfeed.host.metadata.StoredLogins;
+import io.walfeed.host.rpc.RpcAdvice;
+import io.walfeed.host.rpc.SubscriptionSwitch;
+import io.walfeed.host.support.IotdbSyntax;
+import io.walfeed.host.support.RunningAgent;
+import io.walfeed.host.support.TableCatalog;
+import io.walfeed.host.wal.WalFollower;
+import io.walfeed.host.weave.HostMethod;
+import io.walfeed.host.weave.HostProfile;
+import io.walfeed.topic.HostSyntax;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.charset.Charset;
@@ -23,29 +36,27 @@ import org.apache.iotdb.commons.cluster.NodeStatus;
 import org.apache.iotdb.commons.conf.CommonConfig;
 import org.apache.iotdb.commons.conf.CommonDescriptor;
 import org.apache.iotdb.commons.path.PartialPath;
-import org.apache.iotdb.consensus.ConsensusFactory;
 import org.apache.iotdb.db.auth.AuthorityChecker;
 import org.apache.iotdb.db.conf.IoTDBConfig;
 import org.apache.iotdb.db.conf.IoTDBDescriptor;
 import org.apache.iotdb.db.protocol.session.IClientSession;
 import org.apache.iotdb.db.protocol.session.SessionManager;
-import org.apache.iotdb.db.storageengine.dataregion.wal.utils.WALMode;
 import org.apache.iotdb.db.subscription.agent.SubscriptionAgent;
 import org.apache.iotdb.rpc.subscription.payload.request.PipeSubscribeRequestType;
 import org.jspecify.annotations.Nullable;
 
 /** The DataNode, as the broker sees it. */
-final class IotdbHost implements Host {
+public final class IotdbHost implements HostAdapter {
   private static final long ADMINISTRATOR_ID = 0;
 
-  private final HostProfile profile = Agent.profile();
-  private final Facts facts;
+  private final HostProfile profile = RunningAgent.profile();
+  private final NodeFacts facts;
 
   IotdbHost() {
     IoTDBConfig config = IoTDBDescriptor.getInstance().getConfig();
     CommonConfig common = CommonDescriptor.getInstance().getConfig();
     List<String> problems = new ArrayList<>();
-    if (!hasConsensusWal()) {
+    if (!WalFollower.hasConsensusWal()) {
       problems.add(
           "incremental topics need the WAL of IoTConsensus, but data_region_consensus_protocol_class is %s and wal_mode is %s"
               .formatted(config.getDataRegionConsensusProtocolClass(), config.getWalMode()));
@@ -56,9 +67,10 @@ final class IotdbHost implements Host {
               .formatted(Charset.defaultCharset()));
     }
     facts =
-        new Facts(
+        new NodeFacts(
             config.getDataNodeId(),
-            // The host's own count is not ready yet. Any number will do that differs between runs.
+            // IoTDB's count of reboots is not available yet. Any number that differs between runs
+            // will do.
             (int) (System.currentTimeMillis() / 100 & Integer.MAX_VALUE),
             config.getClusterId(),
             common.getTimestampPrecision(),
@@ -66,29 +78,21 @@ final class IotdbHost implements Host {
             Arrays.stream(common.getWalDirs()).map(Path::of).toList(),
             config.getWalBufferSize(),
             config.getThriftMaxFrameSize(),
-            new Replies.Iotdb(
+            new NodeFacts.HostRelease(
                 Agent.hostRelease(),
                 profile.tableModel(),
                 profile.attributesInWal(),
                 SubscriptionSwitch.isOnInHost()),
-            profile.consumers(),
-            profile.heartbeat(),
             problems);
   }
 
-  static boolean hasConsensusWal() {
-    IoTDBConfig config = IoTDBDescriptor.getInstance().getConfig();
-    return config.getWalMode() != WALMode.DISABLE
-        && config.getDataRegionConsensusProtocolClass().equals(ConsensusFactory.IOT_CONSENSUS);
-  }
-
   @Override
-  public Facts facts() {
+  public NodeFacts facts() {
     return facts;
   }
 
   @Override
-  public Syntax syntax() {
+  public HostSyntax syntax() {
     return new IotdbSyntax(facts.timePrecision(), profile.auditDatabases());
   }
 
@@ -104,28 +108,40 @@ final class IotdbHost implements Host {
     if (session == null || !session.isLogin()) {
       return false;
     }
-    // The administrator's name lags behind a rename, and another user may have taken it by then.
+    // Compares ids where users can be renamed: the cached administrator's name may be stale, and
+    // another user may have taken it.
     return profile.auditDatabases()
         ? (Long) HostMethod.USER_ID.call(session) == ADMINISTRATOR_ID
         : AuthorityChecker.SUPER_USER.equals(session.getUsername());
   }
 
   @Override
+  public ConsumerDialect dialect() {
+    return profile.consumers();
+  }
+
+  @Override
+  public HeartbeatForm heartbeatForm() {
+    return profile.heartbeat();
+  }
+
+  @Override
   public @Nullable String loginDialect() {
-    return Rpc.loginDialect();
+    return RpcAdvice.loginDialect();
   }
 
   @Override
   public boolean mayRead(String user, String pathPattern) {
     List<PartialPath> paths = List.of(IotdbSyntax.parse(pathPattern));
     try {
-      // The second call alone would refuse nothing to a user who has been dropped.
+      // The first call throws for a user who has been dropped; the second would allow such a user
+      // everything.
       HostMethod.READABLE_PATHS.call(null, user, readDataFor(HostMethod.READABLE_PATHS));
       Object refused =
           HostMethod.REFUSED_PATTERNS.call(
               null, user, paths, readDataFor(HostMethod.REFUSED_PATTERNS));
       return ((List<?>) refused).isEmpty();
-    } catch (RuntimeException notVouchedFor) {
+    } catch (RuntimeException unknownUser) {
       return false;
     }
   }
@@ -142,17 +158,17 @@ final class IotdbHost implements Host {
 
   @Override
   public boolean maySelect(String user, String database, @Nullable String table) {
-    return !profile.tablePrivileges() || Tables.maySelect(user, database, table);
+    return !profile.tablePrivileges() || TableCatalog.maySelect(user, database, table);
   }
 
   @Override
   public List<String> tableDatabases() {
-    return profile.tableModel() ? Tables.databases() : List.of();
+    return profile.tableModel() ? TableCatalog.databases() : List.of();
   }
 
   @Override
   public List<String> tablesOf(String database) {
-    return profile.tableModel() ? Tables.namesIn(database) : List.of();
+    return profile.tableModel() ? TableCatalog.namesIn(database) : List.of();
   }
 
   @Override
@@ -161,14 +177,15 @@ final class IotdbHost implements Host {
   }
 
   @Override
-  public Reply stock(short type, ByteBuffer body) {
-    // A consumer closes its connection to a node that is being removed. The host would take that
-    // for the consumer's end, and unsubscribe it everywhere. A real end reaches other nodes too.
+  public RpcReply forward(short type, ByteBuffer body) {
+    // A consumer sends CLOSE to a DataNode that is being removed. IoTDB would take that for the
+    // consumer's end, and unsubscribe it everywhere. A consumer that really ends tells the other
+    // DataNodes too.
     if (type == PipeSubscribeRequestType.CLOSE.getType()
         && CommonDescriptor.getInstance().getConfig().getNodeStatus() == NodeStatus.Removing) {
-      return new Reply(RequestType.STATUS_OK, null, List.of());
+      return RpcReply.ok(List.of());
     }
-    return Rpc.stock(type, body);
+    return RpcAdvice.forward(type, body);
   }
 
   @Override
@@ -177,12 +194,12 @@ final class IotdbHost implements Host {
   }
 
   @Override
-  public boolean lacksAgent(Replies.Node node) throws IOException {
-    return Peers.lacksAgent(node);
+  public boolean lacksAgent(DataNodeInfo node) throws IOException {
+    return PeerNodes.lacksAgent(node);
   }
 
   @Override
-  public List<Replies.Node> nodes() throws IOException {
+  public List<DataNodeInfo> nodes() throws IOException {
     return ConfigNodeRegistry.nodes();
   }
 

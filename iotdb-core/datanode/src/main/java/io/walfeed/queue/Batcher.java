@@ -1,6 +1,5 @@
 package io.walfeed.queue;
 
-import io.walfeed.endpoint.official.OfficialFraming;
 import io.walfeed.log.ArrivalIndex;
 import io.walfeed.log.EventJournal;
 import io.walfeed.log.RegionLog;
@@ -33,8 +32,8 @@ final class Batcher {
   private final Topic topic;
   private final String group;
   private final QueueContext context;
-  private final Cursor cursor;
-  private @Nullable BatchSpec shape;
+  private final LogCursor cursor;
+  private @Nullable BatchSpec spec;
   private @Nullable BatchWriter writer;
   private @Nullable ArrivalIndex arrivals;
   private long arrivalsFile;
@@ -46,12 +45,12 @@ final class Batcher {
     this.topic = topic;
     this.group = group;
     this.context = context;
-    this.cursor = new Cursor(log);
+    this.cursor = new LogCursor(log);
   }
 
   /**
-   * The next batch from that position. What precedes damage is returned first; the call that starts
-   * at the damage throws.
+   * Reads the next batch from that position. If the WAL is damaged, the entries before the damage
+   * are returned, and the call that starts at the damage throws.
    *
    * @param until null reads up to the tail
    */
@@ -61,7 +60,7 @@ final class Batcher {
     LogPosition end = until == null ? tail.position() : LogPosition.min(until, tail.position());
     if (from.isBefore(log.beginning())) {
       if (!log.range().isCompleteFrom(from)) {
-        throw new WalException(lost(log, from));
+        throw new WalException(describeLoss(log, from));
       }
       return new EncodedRange(from, LogPosition.min(log.beginning(), end), Payload.EMPTY);
     }
@@ -89,7 +88,8 @@ final class Batcher {
       cursor.pause();
     }
     if (from.isBefore(log.beginning())) {
-      // Evicted meanwhile. An open file still yields its entries, but its events are gone.
+      // The file was evicted during the read. Its entries were still readable, but its events may
+      // be missing from the batch.
       release();
       return read(from, until, wanted);
     }
@@ -97,11 +97,11 @@ final class Batcher {
   }
 
   /** Another batcher of the same log and topic. */
-  Batcher twin() {
+  Batcher copy() {
     return new Batcher(log, topic, group, context);
   }
 
-  static String lost(RegionLog log, LogPosition from) {
+  static String describeLoss(RegionLog log, LogPosition from) {
     return "the WAL of %s from %s to %s is lost: it is no longer retained"
         .formatted(log.name(), from, log.beginning());
   }
@@ -149,7 +149,7 @@ final class Batcher {
     Event selected = topic.select(event.event());
     if (selected != null) {
       out.append(
-          selected.readableWith(Objects.requireNonNull(shape).features()),
+          selected.readableWith(Objects.requireNonNull(spec).features()),
           event.position(),
           event.arrivalMs());
     }
@@ -176,8 +176,8 @@ final class Batcher {
     return true;
   }
 
-  private static boolean isIn(WalEntry entry, LogPosition place) {
-    return place.offset() == entry.offset() && place.file() == entry.file();
+  private static boolean isIn(WalEntry entry, LogPosition position) {
+    return position.offset() == entry.offset() && position.file() == entry.file();
   }
 
   private long arrival(WalEntry entry) throws IOException {
@@ -192,11 +192,11 @@ final class Batcher {
   }
 
   private BatchWriter writerFor(BatchSpec wanted) {
-    if (writer == null || !wanted.equals(shape)) {
+    if (writer == null || !wanted.equals(spec)) {
       String database = log.name().database();
       RowFilter rows = topic.rowsOf(database);
       BatchLimits limits = new BatchLimits(wanted.maxBytes(), context.limits().batchTablets());
-      shape = wanted;
+      spec = wanted;
       writer =
           wanted.format() == BatchSpec.Format.CHANGES
               ? new ChangeBatchWriter(rows, limits, context.pool())
@@ -204,20 +204,20 @@ final class Batcher {
                       rows,
                       limits,
                       context.pool(),
-                      OfficialFraming.headRoom(database),
-                      OfficialFraming.tailRoom(topic.name(), group))
+                      context.framingRoom().before().applyAsInt(database),
+                      context.framingRoom().after().applyAsInt(topic.name(), group))
                   .withCategories(wanted.categories())
                   .keepingOrderPerDeviceOnly(topic.ordersPerDeviceOnly());
     }
     return writer;
   }
 
-  /** What it keeps between batches, apart from the segments that their cache counts. */
+  /** The memory that it keeps between batches, apart from segments, which their cache counts. */
   long heldBytes() {
     return writer == null ? 0 : WORKING_BYTES + writer.cachedNameBytes();
   }
 
-  /** Lets go of everything but the iterator's file list. */
+  /** Releases the open file and all memory, except the iterator's list of files. */
   void release() {
     cursor.release();
     resumesAt = null;

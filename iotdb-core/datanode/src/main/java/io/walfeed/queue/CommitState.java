@@ -5,7 +5,7 @@ import io.walfeed.protocol.LogPosition;
 /** How far a group has got in one stream. Only a seek moves it back. */
 public final class CommitState {
   /**
-   * What is stored of it.
+   * The committed position.
    *
    * @param epoch counts seeks
    * @param selectedEnd the topic selects nothing between this and the position
@@ -45,7 +45,7 @@ public final class CommitState {
   }
 
   synchronized void seek(LogPosition position, long nowMs) {
-    // What a seek skips may have been selected.
+    // The range that a forward seek skips is not read, so it counts as having selected changes.
     LogPosition selected =
         progress.position.isBefore(position)
             ? position

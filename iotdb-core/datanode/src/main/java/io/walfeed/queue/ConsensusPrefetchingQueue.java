@@ -16,12 +16,13 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Feeds one group from one region's log, for one topic. It coordinates a {@link Batcher} with its
- * {@link Cursor}, an {@link InFlightWindow} and a {@link CommitState}, and has no thread: whoever
- * calls {@link #prefetch} does the reading.
+ * Delivers one region's log to one group, for one topic. It coordinates a {@link Batcher} with its
+ * {@link LogCursor}, an {@link InFlightWindow} and a {@link CommitState}, and has no thread:
+ * whoever calls {@link #prefetch} does the reading.
  *
- * <p>Poll, ACK and publishing take the read lock; seek and close take the write lock. Reading takes
- * neither, and the generation keeps a batch that was read before a seek from escaping after it.
+ * <p>Poll, ACK and publishing a batch take the read lock; seek and close take the write lock.
+ * Reading takes neither. Each seek increments the generation, and a batch that was read in an
+ * earlier generation is discarded.
  */
 public final class ConsensusPrefetchingQueue implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(ConsensusPrefetchingQueue.class);
@@ -31,32 +32,32 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
   private static final long RETRY_MS = 2000;
   private static final long CLOSED = -1;
 
-  private record Fault(String message, LogPosition at, long retryMs) {}
+  private record ReadFailure(String message, LogPosition at, long retryMs) {}
 
   private final RegionLog log;
   private final QueueContext context;
   private final MemoryBudget.Account memory;
-  private final Runnable onNews;
+  private final Runnable wakeMembers;
   private final Runnable onProgress;
   private final InFlightWindow window;
   private final CommitState commits;
   private final ReadWriteLock lock = new ReentrantReadWriteLock();
 
-  /** Whoever holds this owns the batcher. Nobody waits for it. */
+  /** Its holder may use the batcher. It is only ever tried, never waited for. */
   private final Semaphore reading = new Semaphore(1);
 
   private final Batcher batcher;
 
   private long batcherBytes;
   private volatile long generation;
-  private volatile @Nullable Fault fault;
-  private volatile long wantedMs;
+  private volatile @Nullable ReadFailure readFailure;
+  private volatile long lastPolledMs;
 
   /**
    * Opens a queue. It reads nothing until a member polls.
    *
-   * @param onNews runs whenever a poll might now succeed, and must return at once
-   * @param onProgress likewise, whenever the committed position has moved
+   * @param wakeMembers runs whenever a poll might now succeed, and must return at once
+   * @param onProgress runs whenever the committed position has moved, and must return at once
    */
   public ConsensusPrefetchingQueue(
       RegionLog log,
@@ -65,17 +66,17 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
       CommitState.Progress start,
       QueueContext context,
       MemoryBudget.Account memory,
-      Runnable onNews,
+      Runnable wakeMembers,
       Runnable onProgress) {
     this.onProgress = onProgress;
     this.log = log;
     this.context = context;
     this.memory = memory;
-    this.onNews = onNews;
+    this.wakeMembers = wakeMembers;
     window = new InFlightWindow(start.position(), context, memory);
     commits = new CommitState(start, now());
     batcher = new Batcher(log, topic, group, context);
-    log.addListener(onNews);
+    log.addListener(wakeMembers);
   }
 
   public RegionLog log() {
@@ -83,21 +84,21 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
   }
 
   /** The next batch if it is ready. It does no I/O. */
-  public @Nullable Delivery poll(Object member, BatchSpec shape) {
+  public @Nullable DeliveredBatch poll(Object member, BatchSpec spec) {
     lock.readLock().lock();
     try {
       if (generation == CLOSED) {
         return null;
       }
-      Delivery delivery = window.take(member, shape, commits.progress().epoch());
+      DeliveredBatch delivery = window.take(member, spec, commits.progress().epoch());
       if (delivery != null || !window.isFull()) {
-        wantedMs = now();
+        lastPolledMs = now();
         if (window.firstUnsent().file() >= log.tail().file() - 1) {
-          log.followUntil(wantedMs + FOLLOW_MS);
+          log.followUntil(lastPolledMs + FOLLOW_MS);
         }
       }
       if (delivery == null) {
-        window.settleAt(log.tail());
+        window.markQuietIfDone(log.tail());
       }
       return delivery;
     } finally {
@@ -106,11 +107,12 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
   }
 
   /**
-   * Null unless that member has been sent all that there is, and a poll would find nothing to do.
-   * The same object comes back for as long as nothing changes. It takes no lock.
+   * A token for the current quiet period, in which that member has been sent everything and a poll
+   * has nothing to do; otherwise null. The token is the same object until something changes. It
+   * takes no lock.
    */
-  public @Nullable Object quietSpellOf(Object member) {
-    InFlightWindow.Quiet quiet = window.quiet();
+  public @Nullable Object quietPeriodOf(Object member) {
+    InFlightWindow.QuietPeriod quiet = window.quiet();
     return quiet != null
             && quiet.tail() == log.tail()
             && (quiet.holder() == null || quiet.holder() == member)
@@ -118,9 +120,9 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
         : null;
   }
 
-  /** Whether that is so for some member. */
+  /** Whether it is in a quiet period for any member. */
   public boolean isQuiet() {
-    InFlightWindow.Quiet quiet = window.quiet();
+    InFlightWindow.QuietPeriod quiet = window.quiet();
     return quiet != null && quiet.tail() == log.tail();
   }
 
@@ -129,16 +131,16 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     log.followUntil(nowMs + FOLLOW_MS);
   }
 
-  /** Decided from positions alone, never by asking the iterator. */
+  /** Whether there is a batch to read. It compares positions, and does no I/O. */
   public boolean wantsPrefetch() {
-    return isWorthReading(window.need());
+    return isWorthReading(window.nextRead());
   }
 
-  private boolean isWorthReading(InFlightWindow.@Nullable Need need) {
-    Fault known = fault;
-    return need != null
-        && need.from().isBefore(log.tail().position())
-        && (known == null || !known.at.equals(need.from()) || now() >= known.retryMs);
+  private boolean isWorthReading(InFlightWindow.@Nullable ReadRequest request) {
+    ReadFailure known = readFailure;
+    return request != null
+        && request.from().isBefore(log.tail().position())
+        && (known == null || !known.at.equals(request.from()) || now() >= known.retryMs);
   }
 
   /** Reads one batch. False if none is needed, memory is short, or another thread is reading. */
@@ -148,11 +150,13 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     }
     boolean read = false;
     try {
-      long startedIn = generation;
-      InFlightWindow.Need need = window.need();
-      if (need != null && isWorthReading(need) && memory.tryReserve(need.shape().maxBytes())) {
+      long readGeneration = generation;
+      InFlightWindow.ReadRequest request = window.nextRead();
+      if (request != null
+          && isWorthReading(request)
+          && memory.tryReserve(request.spec().maxBytes())) {
         read = true;
-        read(need, startedIn);
+        read(request, readGeneration);
         accountForBatcher();
       }
     } finally {
@@ -162,37 +166,36 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
       releaseReader();
     }
     if (read) {
-      onNews.run();
+      wakeMembers.run();
     }
     return read;
   }
 
-  private void read(InFlightWindow.Need need, long startedIn) {
-    long held = need.shape().maxBytes();
+  private void read(InFlightWindow.ReadRequest request, long readGeneration) {
+    long held = request.spec().maxBytes();
     try {
-      EncodedRange batch = batcher.read(need.from(), need.until(), need.shape());
+      EncodedRange batch = batcher.read(request.from(), request.until(), request.spec());
       byte[] array = batch.payload().bytes();
       memory.adjust(array.length - held);
       held = array.length;
-      if (whileOpen(() -> startedIn == generation && window.publish(need, batch))) {
+      if (whileOpen(() -> readGeneration == generation && window.publish(request, batch))) {
         held = 0;
-        fault = null;
+        readFailure = null;
       } else {
         context.pool().give(array);
       }
     } catch (ClosedByInterruptException stopping) {
-      // The host interrupts a connection's thread as it stops. The next round reads the range
-      // again.
+      // IoTDB interrupts a connection's thread as it stops. A later call reads the range again.
       batcher.release();
     } catch (IOException | RuntimeException e) {
       batcher.release();
       boolean explained = e instanceof WalException || e instanceof NamePattern.TooComplexException;
       String message = explained ? String.valueOf(e.getMessage()) : e.toString();
-      Fault before = fault;
-      if (startedIn == generation && (before == null || !before.message.equals(message))) {
-        LOG.error("Walfeed: a queue of {} has stopped at {}", log.name(), need.from(), e);
+      ReadFailure before = readFailure;
+      if (readGeneration == generation && (before == null || !before.message.equals(message))) {
+        LOG.error("Walfeed: a queue of {} has stopped at {}", log.name(), request.from(), e);
       }
-      fault = new Fault(message, need.from(), now() + RETRY_MS);
+      readFailure = new ReadFailure(message, request.from(), now() + RETRY_MS);
     } finally {
       memory.adjust(-held);
     }
@@ -200,19 +203,21 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
 
   private void accountForBatcher() {
     long held = batcher.heldBytes();
-    if (!memory.keepReader(batcherBytes, held)) {
+    if (!memory.tryResizeReader(batcherBytes, held)) {
       batcher.release();
       held = 0;
     }
     batcherBytes = held;
   }
 
-  /** False for an id that is late, repeated or unknown, which changes nothing. */
+  /** Commits a batch. False for an id that is late, repeated or unknown, which changes nothing. */
   public boolean ack(long deliveryId) {
     return whileOpen(() -> window.acknowledge(deliveryId));
   }
 
-  /** Likewise. The range is delivered again before any later one. */
+  /**
+   * Rejects a batch, which is delivered again before any later one. Returns as {@link #ack} does.
+   */
   public boolean nack(long deliveryId) {
     return whileOpen(() -> window.fail(deliveryId));
   }
@@ -233,7 +238,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
   /** What the member has not committed becomes available to the others. */
   public void release(Object member) {
     window.release(member);
-    onNews.run();
+    wakeMembers.run();
   }
 
   private boolean whileOpen(BooleanSupplier change) {
@@ -249,7 +254,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     }
   }
 
-  /** Starts a new epoch there. The caller has checked that it is retained. */
+  /** Moves to that position, and starts a new epoch. The caller has checked that it is retained. */
   public void seek(LogPosition position) {
     lock.writeLock().lock();
     try {
@@ -257,33 +262,33 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
         generation = generation + 1;
         window.reset(position);
         commits.seek(position, now());
-        fault = null;
+        readFailure = null;
       }
     } finally {
       lock.writeLock().unlock();
     }
     releaseReader();
     onProgress.run();
-    onNews.run();
+    wakeMembers.run();
   }
 
   /**
-   * Gives back the memory and the open file of a queue that nobody has polled for a while.
+   * Releases the memory and the open file of a queue that nobody has polled for a while.
    *
-   * @return whether it should be asked again
+   * @return whether it may still hold some, and so should be called again
    */
-  public boolean restIfIdle() {
-    long idleMs = now() - wantedMs;
-    if (wantedMs != 0 && idleMs >= (memory.isScarce() ? IDLE_WHEN_SCARCE_MS : IDLE_MS)) {
-      window.rest();
+  public boolean releaseMemoryIfIdle() {
+    long idleMs = now() - lastPolledMs;
+    if (lastPolledMs != 0 && idleMs >= (memory.isScarce() ? IDLE_WHEN_SCARCE_MS : IDLE_MS)) {
+      window.stopReadingAhead();
       if (releaseReader() && idleMs >= IDLE_MS) {
-        memory.withdraw();
-        wantedMs = 0;
+        memory.stopWaiting();
+        lastPolledMs = 0;
       }
-    } else if (wantedMs != 0 && isCaughtUp() && now() - commits.movedMs() >= IDLE_MS) {
+    } else if (lastPolledMs != 0 && isCaughtUp() && now() - commits.movedMs() >= IDLE_MS) {
       releaseReader();
     }
-    return wantedMs != 0;
+    return lastPolledMs != 0;
   }
 
   private boolean releaseReader() {
@@ -308,17 +313,17 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     } finally {
       lock.writeLock().unlock();
     }
-    log.removeListener(onNews);
+    log.removeListener(wakeMembers);
     releaseReader();
-    memory.withdraw();
-    onNews.run();
+    memory.stopWaiting();
+    wakeMembers.run();
   }
 
   public CommitState.Progress progress() {
     return commits.progress();
   }
 
-  /** All before this was sent to that member, is committed, or is not selected. */
+  /** Everything before this position was sent to that member, is committed, or is not selected. */
   public CommitState.Progress positionOf(Object member) {
     lock.readLock().lock();
     try {
@@ -328,24 +333,24 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     }
   }
 
-  /** Why nothing more can be delivered, if that is so. */
+  /** Why nothing more can be delivered, or null. */
   public @Nullable String failure() {
     LogPosition next = window.firstUnsent();
     if (window.hasReady()) {
       return null;
     }
     if (next.isBefore(log.beginning()) && !log.range().isCompleteFrom(next)) {
-      return Batcher.lost(log, next);
+      return Batcher.describeLoss(log, next);
     }
-    Fault known = fault;
+    ReadFailure known = readFailure;
     return known != null && known.at.equals(next)
         ? log.name() + " cannot be read after " + next + ": " + known.message
         : null;
   }
 
   /** Reads on from the committed position until it finds a change that the topic selects. */
-  public boolean owesChanges() {
-    Batcher scan = batcher.twin();
+  public boolean hasUncommittedChanges() {
+    Batcher scan = batcher.copy();
     try {
       for (LogPosition from = progress().position(); from.isBefore(log.tail().position()); ) {
         EncodedRange batch = scan.read(from, null, new BatchSpec(BatchSpec.Format.CHANGES, 1));
@@ -368,7 +373,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     return !window.firstUnsent().isBefore(log.tail().position());
   }
 
-  /** Whether it waits for commits before it delivers more. */
+  /** Whether it needs commits before it delivers more. */
   public boolean isFull() {
     return window.isFull();
   }

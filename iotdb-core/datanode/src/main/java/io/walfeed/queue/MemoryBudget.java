@@ -1,36 +1,43 @@
 package io.walfeed.queue;
 
 /**
- * The heap that batches may take on this node, from being read until they are sent. It is shared
- * evenly among the groups that want some. Nobody waits here: what is refused stays in the WAL, and
- * is asked for again.
+ * The heap that batches may take on this DataNode, from being read until they are sent. It is
+ * shared evenly among the groups that want some. A request never blocks: if it is refused, the data
+ * stays in the WAL and is read later.
  */
 public final class MemoryBudget {
+  /** Guards the totals and every account. */
+  private final Object lock = new Object();
+
   private final long limitBytes;
   private long batchBytes;
-  private long ledgerBytes;
+  private long inFlightRecordBytes;
   private long readerBytes;
-  private int competitors;
+  private int activeAccounts;
   private int refusedAccounts;
 
   public MemoryBudget(long limitBytes) {
     this.limitBytes = limitBytes;
   }
 
-  public synchronized long usedBytes() {
-    return batchBytes + ledgerBytes + readerBytes;
+  public long usedBytes() {
+    synchronized (lock) {
+      return batchBytes + inFlightRecordBytes + readerBytes;
+    }
   }
 
   /** Whether some group could not get even one batch. */
-  public synchronized boolean isScarce() {
-    return refusedAccounts > 0;
+  public boolean isScarce() {
+    synchronized (lock) {
+      return refusedAccounts > 0;
+    }
   }
 
   public Account newAccount() {
     return new Account();
   }
 
-  /** One group's part. */
+  /** One group's share of the budget. */
   public final class Account {
     private long held;
     private boolean refused;
@@ -38,7 +45,7 @@ public final class MemoryBudget {
     private Account() {}
 
     boolean tryReserve(long bytes) {
-      synchronized (MemoryBudget.this) {
+      synchronized (lock) {
         boolean granted = hasRoomFor(bytes);
         update(granted ? bytes : 0, !granted && held == 0);
         return granted;
@@ -47,44 +54,44 @@ public final class MemoryBudget {
 
     /** A group that holds nothing may exceed its share, and alone it may exceed the limit. */
     public boolean hasRoomFor(long bytes) {
-      synchronized (MemoryBudget.this) {
+      synchronized (lock) {
         boolean fits = usedBytes() + bytes <= limitBytes;
         return held == 0
             ? fits || batchBytes == 0
-            : fits && held + bytes <= limitBytes / competitors;
+            : fits && held + bytes <= limitBytes / activeAccounts;
       }
     }
 
-    /** Counts what has been taken, with or without a reservation, or gives it back. */
+    /** Adds to what the group holds, even past the limit, or subtracts from it. */
     public void adjust(long bytes) {
-      synchronized (MemoryBudget.this) {
+      synchronized (lock) {
         update(bytes, refused);
       }
     }
 
     public long heldBytes() {
-      synchronized (MemoryBudget.this) {
+      synchronized (lock) {
         return held;
       }
     }
 
-    /** The group has stopped asking. */
-    void withdraw() {
-      synchronized (MemoryBudget.this) {
+    /** The group no longer waits for memory. */
+    void stopWaiting() {
+      synchronized (lock) {
         update(0, false);
       }
     }
 
     /** Counts the records of batches in flight. */
-    void adjustLedger(long bytes) {
-      synchronized (MemoryBudget.this) {
-        ledgerBytes += bytes;
+    void adjustInFlightRecords(long bytes) {
+      synchronized (lock) {
+        inFlightRecordBytes += bytes;
       }
     }
 
-    boolean isLedgerFull() {
-      synchronized (MemoryBudget.this) {
-        return ledgerBytes > limitBytes / 4;
+    boolean hasTooManyInFlightRecords() {
+      synchronized (lock) {
+        return inFlightRecordBytes > limitBytes / 4;
       }
     }
 
@@ -97,8 +104,8 @@ public final class MemoryBudget {
      *
      * @return false if there is no room for it, so that it must keep nothing
      */
-    boolean keepReader(long before, long now) {
-      synchronized (MemoryBudget.this) {
+    boolean tryResizeReader(long before, long now) {
+      synchronized (lock) {
         readerBytes -= before;
         boolean fits = readerBytes + now <= limitBytes / 4;
         readerBytes += fits ? now : 0;
@@ -107,12 +114,12 @@ public final class MemoryBudget {
     }
 
     private void update(long change, boolean nowRefused) {
-      competitors -= held > 0 || refused ? 1 : 0;
+      activeAccounts -= held > 0 || refused ? 1 : 0;
       refusedAccounts += Boolean.compare(nowRefused, refused);
       held += change;
       batchBytes += change;
       refused = nowRefused;
-      competitors += held > 0 || refused ? 1 : 0;
+      activeAccounts += held > 0 || refused ? 1 : 0;
     }
   }
 }

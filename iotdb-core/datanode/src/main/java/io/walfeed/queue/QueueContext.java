@@ -3,17 +3,31 @@ package io.walfeed.queue;
 import io.walfeed.io.BufferPool;
 import java.time.InstantSource;
 import java.util.function.LongSupplier;
+import java.util.function.ToIntBiFunction;
+import java.util.function.ToIntFunction;
 
 /**
- * What all queues of a node have in common.
+ * What all queues of a DataNode share.
  *
- * @param clock is monotonic
+ * @param clock a monotonic one
  * @param deliveryIds never gives the same number twice
  */
 public record QueueContext(
-    InstantSource clock, BufferPool pool, LongSupplier deliveryIds, Limits limits) {
+    InstantSource clock,
+    BufferPool pool,
+    LongSupplier deliveryIds,
+    FramingRoom framingRoom,
+    QueueLimits limits) {
+  /**
+   * The bytes to leave free around a batch of tablets, so that it can be framed without a copy.
+   *
+   * @param before by the database
+   * @param after by the topic and the group
+   */
+  public record FramingRoom(ToIntFunction<String> before, ToIntBiFunction<String, String> after) {}
+
   /** The settings that queues obey. */
-  public record Limits(
+  public record QueueLimits(
       int batchTablets,
       int batchEntries,
       long batchDelayMs,

@@ -36,7 +36,7 @@ public final class PathMatcher {
     return isOpenEnded(states) || (endsWith(ANY_LEVELS) && states.get(levels.size() - 1));
   }
 
-  /** How many of the paths that are one level longer match. */
+  /** Which of a device's measurements match. */
   public RowFilter.Match matchChildren(List<String> device) {
     BitSet states = statesAfter(device);
     boolean atLastLevel = states.get(levels.size() - 1);
@@ -46,9 +46,12 @@ public final class PathMatcher {
     return atLastLevel ? RowFilter.Match.SOME_COLUMNS : RowFilter.Match.NONE;
   }
 
-  /** Whether a path can match both this and that pattern. It errs only towards true. */
+  /**
+   * Whether a path can match both this and that pattern. It may wrongly say true, but never false.
+   */
   public boolean mayOverlap(List<String> other) {
-    // Both have matched that many of their levels with the same path.
+    // reached[i][j]: some path matches the first i levels of this pattern and the first j of the
+    // other.
     boolean[][] reached = new boolean[levels.size() + 1][other.size() + 1];
     reached[0][0] = true;
     for (int own = 1; own <= levels.size(); own++) {

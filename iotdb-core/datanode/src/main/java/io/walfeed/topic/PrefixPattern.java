@@ -8,7 +8,10 @@ public final class PrefixPattern implements SeriesPattern {
   private final String enclosingPath;
   private final Predicate<String> enclosingOverlaps;
 
-  /** The path encloses all that matches, and the predicate asks whether another overlaps it. */
+  /**
+   * {@code enclosingPath} covers every match, and the predicate tests whether a pattern overlaps
+   * it.
+   */
   public PrefixPattern(String prefix, String enclosingPath, Predicate<String> enclosingOverlaps) {
     this.prefix = prefix;
     this.enclosingPath = enclosingPath;

@@ -1,8 +1,8 @@
 package io.walfeed.topic;
 
 /**
- * What a topic selects within one database. The answers about names are slow and never change, so
- * the hot path caches them.
+ * What a topic selects within one database. Matching a name is slow and its result never changes,
+ * so the batch writers cache it.
  */
 public interface RowFilter {
   /** How much of a device or a table is selected. */

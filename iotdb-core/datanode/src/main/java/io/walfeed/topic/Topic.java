@@ -27,7 +27,7 @@ public final class Topic {
   private static final String ANY_NAME = ".*";
   private static final String UNLIMITED = "-1";
 
-  private final Syntax syntax;
+  private final HostSyntax syntax;
   private final String name;
   private final long createdMs;
   private final Map<String, String> attributes;
@@ -41,17 +41,20 @@ public final class Topic {
   private final long retentionBytes;
   private final long retentionMs;
 
-  /** Retention asks often, and an answer takes a match. */
+  /** Cached by database, since retention asks often and each answer needs a pattern match. */
   private final Map<String, Boolean> overlaps = new ConcurrentHashMap<>();
 
   /** Throws IllegalArgumentException, naming the attribute, if one is wrong. */
-  public Topic(String name, long createdMs, Map<String, String> typed, Syntax syntax) {
+  public Topic(String name, long createdMs, Map<String, String> typed, HostSyntax syntax) {
     this(name, createdMs, typed, syntax, null);
   }
 
-  /** Stands for a topic that this agent cannot parse. It keeps the WAL that the topic may cover. */
+  /**
+   * A placeholder for a topic that this agent cannot parse. It retains all WAL that the topic may
+   * cover.
+   */
   public static Topic unservable(
-      String name, long createdMs, Map<String, String> typed, Syntax syntax, String cause) {
+      String name, long createdMs, Map<String, String> typed, HostSyntax syntax, String cause) {
     String failure =
         ("topic %s cannot be served by this DataNode: %s; its groups and their WAL are kept. Upgrade the agent here if"
                 + " a later release made the topic, or else drop it and create it again")
@@ -67,7 +70,7 @@ public final class Topic {
       String name,
       long createdMs,
       Map<String, String> typed,
-      Syntax syntax,
+      HostSyntax syntax,
       @Nullable String failure) {
     this.failure = failure;
     this.syntax = syntax;
@@ -119,7 +122,7 @@ public final class Topic {
     return name;
   }
 
-  /** Why it cannot be served, if that is so. */
+  /** Why this agent cannot serve it, or null. */
   public @Nullable String failure() {
     return failure;
   }
@@ -154,7 +157,7 @@ public final class Topic {
     return ordersPerDeviceOnly;
   }
 
-  /** For each region. */
+  /** How much committed WAL is kept, in each region. */
   public long retentionBytes() {
     return retentionBytes;
   }
@@ -167,7 +170,7 @@ public final class Topic {
     return region.tableModel() == tableModel() && mayOverlap(region.database());
   }
 
-  /** For a database of the topic's own model. */
+  /** The database must be of the same model as the topic, tree or table. */
   public boolean mayOverlap(String database) {
     return overlaps.computeIfAbsent(database, this::mayOverlapDatabase);
   }
@@ -179,7 +182,7 @@ public final class Topic {
     try {
       return series == null ? databases.matches(database) : series.mayOverlapDatabase(database);
     } catch (NamePattern.TooComplexException unknown) {
-      // The WAL is kept, and the queue stops with the cause.
+      // Assume that it matches, so that the WAL is retained. The queue will stop with the cause.
       return true;
     }
   }
@@ -192,17 +195,20 @@ public final class Topic {
     }
   }
 
-  /** Throws {@link NamePattern.TooComplexException}, as the filter and {@link #select} may. */
+  /**
+   * This, the returned filter and {@link #select} can throw {@link
+   * NamePattern.TooComplexException}.
+   */
   public RowFilter rowsOf(String database) {
     if (series == null && !databases.matches(database)) {
       throw new IllegalStateException(
           "topic " + name + " does not select the database " + database);
     }
-    return new Rows(
+    return new TopicRowFilter(
         series == null ? !attributes.containsKey(TABLE) : series.coversDatabase(database));
   }
 
-  /** The event as far as it concerns this topic, or null if it does not. */
+  /** The event narrowed to what this topic selects, or null if that is nothing. */
   public @Nullable Event select(Event event) {
     long from = Math.max(startTime, event.startTime());
     long to = Math.min(endTime, event.endTime());
@@ -216,10 +222,10 @@ public final class Topic {
         : null;
   }
 
-  private final class Rows implements RowFilter {
+  private final class TopicRowFilter implements RowFilter {
     private final boolean selectsEveryTarget;
 
-    Rows(boolean selectsEveryTarget) {
+    TopicRowFilter(boolean selectsEveryTarget) {
       this.selectsEveryTarget = selectsEveryTarget;
     }
 

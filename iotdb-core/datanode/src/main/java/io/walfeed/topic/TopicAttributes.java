@@ -21,12 +21,15 @@ public final class TopicAttributes {
 
   private static final String FORMAT = "format";
 
-  /** IoTDB renamed it in 2.0.10 and 1.3.7. A topic outlives an upgrade, so both hold everywhere. */
+  /**
+   * IoTDB renamed this format in 2.0.10 and 1.3.7. Topics outlive upgrades, so both names are
+   * accepted.
+   */
   private static final List<String> ROW_FORMATS =
       List.of("SessionDataSetsHandler", "SubscriptionRecordHandler");
 
-  private static final String HOSTS_OWN = "__system.";
-  private static final String DIALECT = HOSTS_OWN + "sql-dialect";
+  private static final String SYSTEM_PREFIX = "__system.";
+  private static final String DIALECT = SYSTEM_PREFIX + "sql-dialect";
   private static final Set<String> INCREMENTAL_MODES = Set.of("incremental", "consensus");
   private static final Set<String> STOCK_MODES = Set.of("live", "snapshot");
   private static final List<String> TREE_KEYS = List.of(PATH, PATTERN);
@@ -40,7 +43,7 @@ public final class TopicAttributes {
     return modes(typed).stream().anyMatch(INCREMENTAL_MODES::contains);
   }
 
-  /** The host would take a misspelt mode for {@code live}, without a word. */
+  /** IoTDB would silently treat a misspelt mode as {@code live}. */
   public static void requireKnownMode(Map<String, String> typed) {
     for (String mode : modes(typed)) {
       if (!INCREMENTAL_MODES.contains(mode) && !STOCK_MODES.contains(mode)) {
@@ -55,16 +58,16 @@ public final class TopicAttributes {
   }
 
   public static boolean namesTables(Map<String, String> typed) {
-    return typed.keySet().stream().map(TopicAttributes::plain).anyMatch(TABLE_KEYS::contains);
+    return typed.keySet().stream().map(TopicAttributes::lowerCase).anyMatch(TABLE_KEYS::contains);
   }
 
-  /** Only the attributes that say the model and, if asked, which names are selected. */
+  /** Keeps only the SQL dialect and, if asked, the attributes that select by name. */
   static Map<String, String> scopeOf(Map<String, String> typed, boolean withNames) {
     List<String> names = isTableModel(typed) ? TABLE_KEYS : TREE_KEYS;
     Map<String, String> scope = new TreeMap<>(typed);
     scope
         .keySet()
-        .removeIf(key -> !key.equals(DIALECT) && !(withNames && names.contains(plain(key))));
+        .removeIf(key -> !key.equals(DIALECT) && !(withNames && names.contains(lowerCase(key))));
     return scope;
   }
 
@@ -73,11 +76,11 @@ public final class TopicAttributes {
     Map<String, String> attributes = new TreeMap<>();
     typed.forEach(
         (typedKey, value) -> {
-          String key = plain(typedKey);
+          String key = lowerCase(typedKey);
           check(key, value, isTableModel(typed));
           boolean isNow =
-              (key.equals(START_TIME) || key.equals(END_TIME)) && plain(value).equals("now");
-          if (attributes.put(key, key.equals(MODE) || isNow ? plain(value) : value) != null) {
+              (key.equals(START_TIME) || key.equals(END_TIME)) && lowerCase(value).equals("now");
+          if (attributes.put(key, key.equals(MODE) || isNow ? lowerCase(value) : value) != null) {
             throw new IllegalArgumentException("the attribute '" + key + "' is given twice");
           }
         });
@@ -100,7 +103,7 @@ public final class TopicAttributes {
           "'%s' does not apply to a topic created in the %s dialect; use %s"
               .formatted(key, tableModel ? "table" : "tree", String.join(" or ", filters)));
     }
-    if (!filters.contains(key) && !COMMON_KEYS.contains(key) && !key.startsWith(HOSTS_OWN)) {
+    if (!filters.contains(key) && !COMMON_KEYS.contains(key) && !key.startsWith(SYSTEM_PREFIX)) {
       throw new IllegalArgumentException(
           "unknown attribute '%s'; an incremental topic takes %s, %s"
               .formatted(key, String.join(", ", filters), String.join(", ", COMMON_KEYS)));
@@ -109,12 +112,12 @@ public final class TopicAttributes {
 
   private static List<String> modes(Map<String, String> typed) {
     return typed.entrySet().stream()
-        .filter(attribute -> plain(attribute.getKey()).equals(MODE))
-        .map(attribute -> plain(attribute.getValue()))
+        .filter(attribute -> lowerCase(attribute.getKey()).equals(MODE))
+        .map(attribute -> lowerCase(attribute.getValue()))
         .toList();
   }
 
-  private static String plain(String typed) {
+  private static String lowerCase(String typed) {
     return typed.strip().toLowerCase(Locale.ROOT);
   }
 }

@@ -22,7 +22,7 @@ public final class BrokerRig implements AutoCloseable, LiveRegion.Agent {
   private final Settings settings;
   private final List<LiveRegion> regions = new ArrayList<>();
   private int lastRegion;
-  private SteppedThreads threads;
+  private SteppedScheduler threads;
   private Broker broker;
 
   public BrokerRig(Path folder, Map<Setting, String> given) {
@@ -40,12 +40,12 @@ public final class BrokerRig implements AutoCloseable, LiveRegion.Agent {
   }
 
   private void createBroker() {
-    threads = new SteppedThreads();
+    threads = new SteppedScheduler();
     broker = new Broker(host, settings, new Clocks(wall, monotonic), threads, "test");
   }
 
   private void start() {
-    host.announceAllTo(broker.events());
+    host.announceAllTo(broker.metadata());
     broker.start();
   }
 
@@ -55,7 +55,7 @@ public final class BrokerRig implements AutoCloseable, LiveRegion.Agent {
   }
 
   /** A restart replaces them. */
-  public SteppedThreads threads() {
+  public SteppedScheduler threads() {
     return threads;
   }
 
@@ -68,9 +68,9 @@ public final class BrokerRig implements AutoCloseable, LiveRegion.Agent {
     announceTopic(name, attributes);
   }
 
-  void announceTopic(String name, Map<String, String> attributes) {
+  public void announceTopic(String name, Map<String, String> attributes) {
     host.topics.put(name, new FakeHost.Announced(7, attributes));
-    broker.events().topicAnnounced(name, 7, attributes);
+    broker.metadata().topicAnnounced(name, 7, attributes);
   }
 
   /** Regions are numbered from 1. */

@@ -2,7 +2,6 @@ package io.walfeed.broker;
 
 import io.walfeed.config.Setting;
 import io.walfeed.log.LiveRegion;
-import io.walfeed.protocol.Replies;
 import io.walfeed.wal.WalFixture;
 import java.io.IOException;
 import java.util.List;
@@ -15,15 +14,15 @@ import org.junit.rules.Timeout;
 
 /** A stepped broker with one region, and a topic that keeps no committed WAL. */
 public abstract class BrokerTestBase {
-  static final byte[] SELECTED = WalFixture.row("root.db.in", 1, 1);
-  static final byte[] OTHER = WalFixture.row("root.db.out", 1, 1);
-  static final long EXPIRY_MS = 3_600_000;
+  public static final byte[] SELECTED = WalFixture.row("root.db.in", 1, 1);
+  public static final byte[] OTHER = WalFixture.row("root.db.out", 1, 1);
+  public static final long EXPIRY_MS = 3_600_000;
 
   @Rule public final TemporaryFolder folder = LiveRegion.quickFolder();
   @Rule public final Timeout hang = Timeout.seconds(120);
 
-  BrokerRig rig;
-  LiveRegion region;
+  public BrokerRig rig;
+  public LiveRegion region;
 
   @Before
   public void startBroker() throws IOException {
@@ -43,24 +42,24 @@ public abstract class BrokerTestBase {
     rig.close();
   }
 
-  RawClient join(String group) {
+  public RawClient join(String group) {
     return RawClient.joined(rig, group, "member");
   }
 
   /** Writes a WAL file that only the agent keeps. */
-  void writeFile(byte[]... entries) throws IOException {
+  public void writeFile(byte[]... entries) throws IOException {
     region.write(entries);
     region.roll();
     region.deleteOutdatedFiles();
   }
 
   /** Saves the progress, and deletes what that frees. */
-  void settle() {
-    rig.threads().runChores();
-    rig.threads().runChores();
+  public void settle() {
+    rig.threads().runPeriodicTasks();
+    rig.threads().runPeriodicTasks();
   }
 
-  List<String> groups() {
-    return rig.broker().status().groups().stream().map(Replies.Group::group).toList();
+  public List<String> groups() {
+    return rig.broker().metrics().groups().stream().map(group -> group.key().group()).toList();
   }
 }

@@ -88,19 +88,19 @@ public class EventDeliveryTest extends BrokerTestBase {
 
   private void hold(String load) {
     EventIntent intent = region.tap().begin(LOAD);
-    rig.broker().loads().hold(load, 1, intent, LOAD);
+    rig.broker().loadNotices().hold(load, 1, intent, LOAD);
   }
 
   @Test
   public void aReplicaReportsALoadIfItIsNamedOrHearsNothing() {
     RawClient client = join("g");
     List.of("ours", "theirs", "forgotten").forEach(this::hold);
-    rig.broker().loads().settle("theirs", Set.of(2));
+    rig.broker().loadNotices().reportersChosen("theirs", Set.of(2));
     settle();
     assertEquals(List.of(), client.drain());
-    rig.broker().loads().settle("ours", Set.of(1));
+    rig.broker().loadNotices().reportersChosen("ours", Set.of(1));
     assertEquals(List.of("LOAD"), client.drain());
-    rig.advance(HeldLoads.LONGEST_HOLD_MS);
+    rig.advance(PendingLoadNotices.LONGEST_HOLD_MS);
     settle();
     assertEquals(List.of("LOAD"), client.drain());
   }

@@ -1,10 +1,16 @@
 package io.walfeed.broker;
 
+import io.walfeed.cluster.DataNodeInfo;
+import io.walfeed.cluster.NodeFacts;
+import io.walfeed.endpoint.RpcReply;
+import io.walfeed.endpoint.official.ConsumerDialect;
 import io.walfeed.endpoint.official.HeartbeatForm;
-import io.walfeed.protocol.Replies;
+import io.walfeed.group.GroupKey;
+import io.walfeed.group.MetadataListener;
+import io.walfeed.group.NodeRemoval;
+import io.walfeed.group.Registration;
+import io.walfeed.topic.HostSyntax;
 import io.walfeed.topic.PrefixSyntax;
-import io.walfeed.topic.Syntax;
-import io.walfeed.transcode.ConsumerDialect;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -18,52 +24,52 @@ import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** A DataNode and its ConfigNode, which outlive the broker. One user is logged in everywhere. */
-public final class FakeHost implements Host {
-  record Announced(long createdMs, Map<String, String> attributes) {}
+public final class FakeHost implements HostAdapter {
+  public record Announced(long createdMs, Map<String, String> attributes) {}
 
   public final PrefixSyntax syntax = new PrefixSyntax();
-  public final List<Replies.Node> nodes = new ArrayList<>();
-  final Map<String, Announced> topics = new HashMap<>();
-  final Map<GroupKey, Registration> registrations = new LinkedHashMap<>();
+  public final List<DataNodeInfo> nodes = new ArrayList<>();
+  public final Map<String, Announced> topics = new HashMap<>();
+  public final Map<GroupKey, Registration> registrations = new LinkedHashMap<>();
   final List<NodeRemoval> removals = new ArrayList<>();
 
   /** The type of each request that was passed on to IoTDB's own subscription. */
-  final List<Short> passedOn = new ArrayList<>();
+  public final List<Short> passedOn = new ArrayList<>();
 
-  Replies.Iotdb iotdb = Replies.Iotdb.FIRST_SUPPORTED;
+  public NodeFacts.HostRelease iotdb = new NodeFacts.HostRelease("2.0.1-beta", true, true, true);
 
-  ConsumerDialect consumers = ConsumerDialect.LEGACY;
+  public ConsumerDialect consumers = ConsumerDialect.LEGACY;
 
   /** It takes effect when a broker is created. */
   int largestFrameBytes = 512 << 20;
 
-  @Nullable String user = "root";
-  @Nullable String loginDialect = "tree";
-  @Nullable StoredLogin storedLogin;
+  public @Nullable String user = "root";
+  public @Nullable String loginDialect = "tree";
+  public @Nullable StoredLogin storedLogin;
 
   /** The body of the last request that was passed on. */
-  ByteBuffer lastPassedOn;
+  public ByteBuffer lastPassedOn;
 
   /** By database. */
-  final Map<String, List<String>> tables = new HashMap<>();
+  public final Map<String, List<String>> tables = new HashMap<>();
 
   /**
    * What users other than root may read: paths, databases, and tables as {@code database.table}.
    */
-  final Set<String> granted = new HashSet<>();
+  public final Set<String> granted = new HashSet<>();
 
   private final Path folder;
   private final int nodeId;
-  private ClusterEvents events;
+  private MetadataListener events;
 
   FakeHost(Path folder, int nodeId) {
-    nodes.add(new Replies.Node(nodeId, "127.0.0.1", 6666 + nodeId, "Running"));
+    nodes.add(new DataNodeInfo(nodeId, "127.0.0.1", 6666 + nodeId, "Running"));
     this.folder = folder;
     this.nodeId = nodeId;
   }
 
   /** What the host does as the DataNode starts. */
-  void announceAllTo(ClusterEvents started) {
+  void announceAllTo(MetadataListener started) {
     events = started;
     topics.forEach((name, topic) -> events.topicAnnounced(name, topic.createdMs, topic.attributes));
     removals.forEach(events::nodeRemoved);
@@ -71,8 +77,8 @@ public final class FakeHost implements Host {
   }
 
   @Override
-  public Facts facts() {
-    return new Facts(
+  public NodeFacts facts() {
+    return new NodeFacts(
         nodeId,
         1,
         "cluster",
@@ -82,13 +88,26 @@ public final class FakeHost implements Host {
         1 << 20,
         largestFrameBytes,
         iotdb,
-        consumers,
-        HeartbeatForm.TOPICS,
         List.of());
   }
 
   @Override
-  public Syntax syntax() {
+  public ConsumerDialect dialect() {
+    return consumers;
+  }
+
+  @Override
+  public HeartbeatForm heartbeatForm() {
+    return HeartbeatForm.TOPICS;
+  }
+
+  @Override
+  public boolean lacksAgent(DataNodeInfo node) {
+    return false;
+  }
+
+  @Override
+  public HostSyntax syntax() {
     return syntax;
   }
 
@@ -133,10 +152,10 @@ public final class FakeHost implements Host {
   }
 
   @Override
-  public Reply stock(short type, ByteBuffer body) {
+  public RpcReply forward(short type, ByteBuffer body) {
     passedOn.add(type);
     lastPassedOn = body;
-    return Reply.ok(List.of());
+    return RpcReply.ok(List.of());
   }
 
   @Override
@@ -145,7 +164,7 @@ public final class FakeHost implements Host {
   }
 
   @Override
-  public List<Replies.Node> nodes() {
+  public List<DataNodeInfo> nodes() {
     return nodes;
   }
 

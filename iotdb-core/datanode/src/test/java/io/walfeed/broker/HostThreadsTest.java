@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.FutureTask;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.Test;
 
 /** The host's threads go on whatever the agent's are doing. A test that fails here hangs. */
@@ -44,17 +45,17 @@ public class HostThreadsTest extends BrokerTestBase {
     created.roll();
     created.drop();
     slow.write(OTHER);
-    rig.broker().events().topicAnnounced("other", 1, Map.of("mode", "incremental"));
-    rig.broker().events().topicDropped("other");
-    rig.broker().events().groupChanged("g", true, topic -> Set.of());
-    rig.broker().events().groupsListed(List.of(), Set.of());
+    rig.broker().metadata().topicAnnounced("other", 1, Map.of("mode", "incremental"));
+    rig.broker().metadata().topicDropped("other");
+    rig.broker().metadata().groupChanged("g", true, topic -> Set.of());
+    rig.broker().metadata().groupsListed(List.of(), Set.of());
 
-    assertEquals(List.of(), rig.broker().problems());
-    rig.advance(WatchedThreads.STUCK_AFTER_MS);
-    assertTrue(rig.broker().problems().get(0).contains("walfeed-control has been stuck"));
+    assertEquals(List.of(), rig.broker().health().problems());
+    rig.advance(WatchedScheduler.STUCK_AFTER_MS);
+    assertTrue(rig.broker().health().problems().get(0).contains("walfeed-control has been stuck"));
     release.countDown();
     control.get();
-    assertEquals(List.of(), rig.broker().problems());
+    assertEquals(List.of(), rig.broker().health().problems());
     assertEquals(List.of("INSERT", "LOAD"), client.drain());
   }
 
@@ -93,5 +94,22 @@ public class HostThreadsTest extends BrokerTestBase {
     rig.crash();
     rig.restart();
     assertEquals(List.of("LOAD"), join("g").drain());
+  }
+
+  @Test
+  public void anErrorInAPeriodicTaskDoesNotEndTheSchedule() {
+    SteppedScheduler stepped = new SteppedScheduler();
+    AtomicInteger rounds = new AtomicInteger();
+    new WatchedScheduler(stepped, rig.monotonic)
+        .repeat(
+            "failing",
+            1,
+            () -> {
+              rounds.incrementAndGet();
+              throw new LinkageError("expected by the test");
+            });
+    stepped.runPeriodicTasks();
+    stepped.runPeriodicTasks();
+    assertEquals(2, rounds.get());
   }
 }

@@ -8,6 +8,9 @@ import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.endpoint.SlowClientWatchdog;
+import io.walfeed.group.RequestLimits;
+import io.walfeed.group.RequestRefusedException;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.Replies;
@@ -30,7 +33,8 @@ public class LimitsTest extends BrokerTestBase {
 
   private void assertShortRefusal(RequestType type, String json, String cause) {
     ByteBuffer body = ByteBuffer.wrap(("\1" + json).getBytes(UTF_8));
-    Refusal refusal = assertThrows(Refusal.class, () -> new RawClient(rig, "g").send(type, body));
+    RequestRefusedException refusal =
+        assertThrows(RequestRefusedException.class, () -> new RawClient(rig, "g").send(type, body));
     assertTrue(refusal.getMessage(), refusal.getMessage().contains(cause));
     assertTrue(refusal.getMessage().length() < 2100);
   }
@@ -67,11 +71,11 @@ public class LimitsTest extends BrokerTestBase {
 
   @Test
   public void membersAndGroupsHaveALimit() {
-    for (int i = 0; i < Limits.MOST_MEMBERS; i++) {
+    for (int i = 0; i < RequestLimits.MOST_MEMBERS; i++) {
       RawClient.joined(rig, "g", "m" + i);
     }
     assertRefused(BAD, () -> RawClient.joined(rig, "g", "last"), "1000 members");
-    for (int i = 1; i < Limits.MOST_GROUPS; i++) {
+    for (int i = 1; i < RequestLimits.MOST_GROUPS; i++) {
       new RawClient(rig, "")
           .call(
               RequestType.JOIN,
@@ -91,11 +95,11 @@ public class LimitsTest extends BrokerTestBase {
     assertThrows(
         IllegalArgumentException.class,
         () -> broker.checkNewTopic("u", Map.of("mode", "incremental", "path", "r".repeat(70_000))));
-    for (int i = 1; i < Limits.MOST_TOPICS - 1; i++) {
-      broker.events().topicAnnounced("t" + i, 1, plain);
+    for (int i = 1; i < RequestLimits.MOST_TOPICS - 1; i++) {
+      broker.metadata().topicAnnounced("t" + i, 1, plain);
     }
     assertEquals(plain, broker.checkNewTopic("last", plain));
-    broker.events().topicAnnounced("last", 1, plain);
+    broker.metadata().topicAnnounced("last", 1, plain);
     assertThrows(IllegalArgumentException.class, () -> broker.checkNewTopic("more", plain));
   }
 
@@ -103,7 +107,7 @@ public class LimitsTest extends BrokerTestBase {
   private boolean pollAndStall(RawClient client, AtomicBoolean cutOff) {
     boolean served = client.send(RequestType.POLL, Codec.encode(POLL)).size() > 1;
     if (served) {
-      client.connection.reply().writing(() -> cutOff.set(true));
+      client.connection.replyMemory().writing(() -> cutOff.set(true));
     }
     return served;
   }
@@ -122,16 +126,16 @@ public class LimitsTest extends BrokerTestBase {
     assertTrue("served " + served, served > 0 && served < 10);
     assertFalse(pollAndStall(healthy, cutOff));
 
-    rig.advance(StuckReaders.PATIENCE_WHEN_SCARCE_MS - 1);
-    stuck.forEach(client -> client.connection.reply().progressed());
-    rig.advance(StuckReaders.PATIENCE_WHEN_SCARCE_MS - 1);
+    rig.advance(SlowClientWatchdog.TIMEOUT_WHEN_SCARCE_MS - 1);
+    stuck.forEach(client -> client.connection.replyMemory().progressed());
+    rig.advance(SlowClientWatchdog.TIMEOUT_WHEN_SCARCE_MS - 1);
     assertFalse(pollAndStall(healthy, cutOff));
-    rig.threads().runChore("memory");
+    rig.threads().runPeriodicTask("memory");
     assertFalse("a slow reader is not a stuck one", cutOff.get());
     // That round freed the readers' buffers, which the next in line take.
     stuck.subList(20, 30).forEach(client -> pollAndStall(client, cutOff));
     rig.advance(1);
-    rig.threads().runChore("memory");
+    rig.threads().runPeriodicTask("memory");
     assertTrue(cutOff.get());
 
     stuck.forEach(RawClient::disconnect);
@@ -144,11 +148,11 @@ public class LimitsTest extends BrokerTestBase {
     region.write(SELECTED);
     AtomicBoolean cutOff = new AtomicBoolean();
     assertTrue(pollAndStall(client, cutOff));
-    rig.advance(StuckReaders.PATIENCE_MS - 1);
-    rig.threads().runChore("memory");
+    rig.advance(SlowClientWatchdog.TIMEOUT_MS - 1);
+    rig.threads().runPeriodicTask("memory");
     assertFalse(cutOff.get());
     rig.advance(1);
-    rig.threads().runChore("memory");
+    rig.threads().runPeriodicTask("memory");
     assertTrue(cutOff.get());
   }
 

@@ -4,6 +4,8 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.endpoint.RpcReply;
+import io.walfeed.group.RequestRefusedException;
 import io.walfeed.protocol.ChangeLayout;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Event;
@@ -19,16 +21,16 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** One connection of Walfeed's protocol, a request at a time, for the topic {@code t}. */
-final class RawClient {
-  static final String TOPIC = "t";
+public final class RawClient {
+  public static final String TOPIC = "t";
 
-  final ClientSession connection;
+  final ClientConnection connection;
   private final BrokerRig rig;
   private final Broker broker;
   private final String group;
   private List<Replies.Cursor> cursors = List.of();
 
-  RawClient(BrokerRig rig, String group) {
+  public RawClient(BrokerRig rig, String group) {
     this.rig = rig;
     this.broker = rig.broker();
     this.group = group;
@@ -36,35 +38,35 @@ final class RawClient {
   }
 
   /** Joins as {@code member}, with every feature. */
-  static RawClient joined(BrokerRig rig, String group, String member) {
+  public static RawClient joined(BrokerRig rig, String group, String member) {
     RawClient client = new RawClient(rig, group);
     client.join(member, Feature.allNames());
     return client;
   }
 
-  Replies.Joined join(String member, List<String> features) {
+  public Replies.Joined join(String member, List<String> features) {
     Requests.Join join = new Requests.Join(group, member, List.of(TOPIC), false, features);
     return call(RequestType.JOIN, join, Replies.Joined.class);
   }
 
-  <T> T call(RequestType type, Object request, Class<T> reply) {
+  public <T> T call(RequestType type, Object request, Class<T> reply) {
     T answer = Codec.decode(send(type, Codec.encode(request)).get(0), reply);
-    connection.reply().finished();
+    connection.replyMemory().release();
     return answer;
   }
 
   /** The reply stays unwritten. A failure is thrown. */
   List<ByteBuffer> send(RequestType type, ByteBuffer body) {
-    Reply reply = broker.handle(connection, type.code(), body);
+    RpcReply reply = broker.handle(connection, type.code(), body);
     if (!reply.isOk()) {
       Failure failure = Codec.decode(reply.body().get(0), Failure.class);
-      throw new Refusal(failure.code(), failure.message());
+      throw new RequestRefusedException(failure.code(), failure.message());
     }
     return reply.body();
   }
 
   /** Polls until nothing more can be read. Each change is {@code INSERT} or its event's kind. */
-  List<String> drain() {
+  public List<String> drain() {
     List<String> changes = new ArrayList<>();
     for (List<Replies.Cursor> before = null; !cursors.equals(before); ) {
       before = cursors;
@@ -72,7 +74,7 @@ final class RawClient {
       List<ByteBuffer> reply = send(RequestType.POLL, Codec.encode(new Requests.Poll(0, 1 << 20)));
       reply.subList(1, reply.size()).forEach(batch -> read(batch, changes));
       cursors = Codec.decode(reply.get(0), Replies.Poll.class).cursors();
-      connection.reply().finished();
+      connection.replyMemory().release();
       if (cursors.stream().anyMatch(cursor -> !cursor.caughtUp() && cursor.failure() == null)) {
         before = null;
       }
@@ -91,11 +93,11 @@ final class RawClient {
   }
 
   /** As of the last {@link #drain}. */
-  List<Replies.Cursor> cursors() {
+  public List<Replies.Cursor> cursors() {
     return cursors;
   }
 
-  List<String> drainAndCommit() {
+  public List<String> drainAndCommit() {
     List<String> changes = drain();
     List<Requests.Progress> progress =
         cursors.stream()
@@ -105,7 +107,7 @@ final class RawClient {
     return changes;
   }
 
-  void seek(StreamId stream, LogPosition position) {
+  public void seek(StreamId stream, LogPosition position) {
     List<Requests.SeekStream> streams = List.of(new Requests.SeekStream(stream, position));
     call(
         RequestType.SEEK,
@@ -113,24 +115,24 @@ final class RawClient {
         Replies.Seek.class);
   }
 
-  void seekToBeginning() {
+  public void seekToBeginning() {
     call(
         RequestType.SEEK,
         new Requests.Seek(TOPIC, group, Requests.Target.BEGINNING, 0, List.of(), false),
         Replies.Seek.class);
   }
 
-  Replies.History history() {
+  public Replies.History history() {
     return call(RequestType.HISTORY, new Requests.Describe(TOPIC, group), Replies.History.class);
   }
 
-  void disconnect() {
+  public void disconnect() {
     broker.disconnected(connection);
   }
 
-  static String assertRefused(Failure.Code code, Runnable request, String... parts) {
-    Refusal refusal = assertThrows(Refusal.class, request::run);
-    assertEquals(refusal.getMessage(), code, refusal.code);
+  public static String assertRefused(Failure.Code code, Runnable request, String... parts) {
+    RequestRefusedException refusal = assertThrows(RequestRefusedException.class, request::run);
+    assertEquals(refusal.getMessage(), code, refusal.code());
     for (String part : parts) {
       assertTrue(refusal.getMessage(), refusal.getMessage().contains(part));
     }

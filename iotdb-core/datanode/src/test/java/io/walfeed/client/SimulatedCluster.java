@@ -1,10 +1,10 @@
 package io.walfeed.client;
 
 import io.walfeed.broker.BrokerRig;
+import io.walfeed.cluster.DataNodeInfo;
 import io.walfeed.config.Setting;
 import io.walfeed.log.LiveRegion;
 import io.walfeed.protocol.Event;
-import io.walfeed.protocol.Replies;
 import io.walfeed.wal.WalFixture;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -64,7 +64,7 @@ final class SimulatedCluster implements AutoCloseable {
       nodes.put(id, node);
       node.host.nodes.clear();
       for (int peer = 1; peer <= NODES; peer++) {
-        node.host.nodes.add(new Replies.Node(peer, "127.0.0.1", peer, "Running"));
+        node.host.nodes.add(new DataNodeInfo(peer, "127.0.0.1", peer, "Running"));
       }
       node.createTopic(TOPIC, SELECTED, "retention.bytes", retentionBytes);
       for (int region = 1; region <= REGIONS; region++) {
@@ -151,7 +151,7 @@ final class SimulatedCluster implements AutoCloseable {
         (id, node) -> {
           node.advance(ms);
           if (!network.down.contains(id)) {
-            node.threads().runChores();
+            node.threads().runPeriodicTasks();
           }
         });
   }

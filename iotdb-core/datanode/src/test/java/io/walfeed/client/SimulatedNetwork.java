@@ -3,7 +3,8 @@ package io.walfeed.client;
 import com.google.gson.JsonObject;
 import io.walfeed.broker.Broker;
 import io.walfeed.broker.BrokerRig;
-import io.walfeed.broker.Reply;
+import io.walfeed.broker.ClientConnection;
+import io.walfeed.endpoint.RpcReply;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.RequestType;
 import java.io.EOFException;
@@ -79,7 +80,7 @@ final class SimulatedNetwork implements Transport {
   private final class BrokerChannel implements Channel {
     private final int node;
     private final Broker broker;
-    private final io.walfeed.broker.ClientSession session;
+    private final ClientConnection session;
     private boolean open = true;
 
     BrokerChannel(int node) {
@@ -117,13 +118,13 @@ final class SimulatedNetwork implements Transport {
         cut();
       }
       cross();
-      Reply reply =
+      RpcReply reply =
           broker.handle(session, type.code(), type == RequestType.POLL ? withoutWait(body) : body);
       List<ByteBuffer> copies = new ArrayList<>();
       for (ByteBuffer buffer : reply.body()) {
         copies.add(ByteBuffer.allocate(buffer.remaining()).put(buffer.duplicate()).flip());
       }
-      session.reply().finished();
+      session.replyMemory().release();
       observer.handled(type, body, reply.status() == RequestType.STATUS_OK);
       cross();
       return new Response(reply.status(), reply.message(), copies);

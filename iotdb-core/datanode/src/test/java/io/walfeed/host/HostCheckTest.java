@@ -1,13 +1,13 @@
 package io.walfeed.host;
 
+import static io.walfeed.endpoint.official.ConsumerDialect.CURRENT;
+import static io.walfeed.endpoint.official.ConsumerDialect.LEGACY;
+import static io.walfeed.endpoint.official.ConsumerDialect.TREE_ONLY;
 import static io.walfeed.endpoint.official.HeartbeatForm.TOPICS;
 import static io.walfeed.endpoint.official.HeartbeatForm.TOPICS_AND_NODES;
 import static io.walfeed.endpoint.official.HeartbeatForm.WHOLE;
 import static io.walfeed.host.StandIns.AUTHORITY;
 import static io.walfeed.host.StandIns.REGION;
-import static io.walfeed.transcode.ConsumerDialect.CURRENT;
-import static io.walfeed.transcode.ConsumerDialect.LEGACY;
-import static io.walfeed.transcode.ConsumerDialect.TREE_ONLY;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertNotNull;
@@ -19,6 +19,7 @@ import com.tngtech.archunit.core.domain.JavaClass;
 import com.tngtech.archunit.core.domain.JavaMember;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import io.walfeed.host.weave.HostProfile;
 import java.io.File;
 import java.io.UncheckedIOException;
 import java.nio.file.Path;

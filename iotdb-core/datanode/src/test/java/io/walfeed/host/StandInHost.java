@@ -1,5 +1,6 @@
 package io.walfeed.host;
 
+import io.walfeed.host.weave.HostClasses;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayList;

@@ -5,7 +5,10 @@ import static org.junit.Assert.assertTrue;
 import static org.mockito.Mockito.mock;
 
 import io.walfeed.broker.Broker;
-import java.lang.reflect.Field;
+import io.walfeed.host.rpc.SubscriptionSwitch;
+import io.walfeed.host.support.RunningAgent;
+import io.walfeed.host.weave.HostClasses;
+import io.walfeed.host.weave.HostProfile;
 import java.util.Map;
 import net.bytebuddy.dynamic.loading.ByteArrayClassLoader;
 import org.junit.After;
@@ -15,12 +18,6 @@ import org.junit.Test;
 public class SubscriptionSwitchTest {
   private static final ClassLoader LOADER = SubscriptionSwitchTest.class.getClassLoader();
 
-  private static void setBroker(Broker broker) throws ReflectiveOperationException {
-    Field field = Lifecycle.class.getDeclaredField("broker");
-    field.setAccessible(true);
-    field.set(null, broker);
-  }
-
   private static boolean isOn(Class<?> config) throws ReflectiveOperationException {
     return (Boolean)
         config
@@ -29,8 +26,8 @@ public class SubscriptionSwitchTest {
   }
 
   @After
-  public void forgetBroker() throws ReflectiveOperationException {
-    setBroker(null);
+  public void forgetBroker() {
+    RunningAgent.setBroker(null);
     SubscriptionSwitch.inPipeAgent(false);
   }
 
@@ -52,7 +49,7 @@ public class SubscriptionSwitchTest {
             .loadClass(type);
 
     assertFalse(isOn(config));
-    setBroker(mock(Broker.class));
+    RunningAgent.setBroker(mock(Broker.class));
     assertTrue(isOn(config));
     SubscriptionSwitch.inPipeAgent(true);
     assertFalse(isOn(config));

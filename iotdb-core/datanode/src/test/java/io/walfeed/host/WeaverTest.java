@@ -6,6 +6,13 @@ import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.host.wal.WalAdvice;
+import io.walfeed.host.weave.Hook;
+import io.walfeed.host.weave.HostClasses;
+import io.walfeed.host.weave.HostProfile;
+import io.walfeed.host.weave.MethodSignature;
+import io.walfeed.host.weave.UnsupportedHostException;
+import io.walfeed.host.weave.Weaver;
 import java.util.List;
 import net.bytebuddy.dynamic.ClassFileLocator;
 import org.junit.Test;
@@ -18,7 +25,9 @@ public class WeaverTest {
       "org.apache.iotdb.db.storageengine.dataregion.wal.WALManager";
 
   private static String refusal(Hook hook) {
-    return assertThrows(MisfitException.class, () -> Weaver.prepare(List.of(hook), HOST))
+    return assertThrows(
+            UnsupportedHostException.class,
+            () -> Weaver.prepare(List.of(hook), Hooks.FOLLOWER_FIELD, HOST))
         .getMessage();
   }
 
@@ -32,14 +41,14 @@ public class WeaverTest {
 
   @Test
   public void everyAlternativeThatTheHostLacksIsNamed() {
-    List<Signature> alternatives =
+    List<MethodSignature> alternatives =
         List.of(
-            new Signature("org.apache.iotdb.Gone", "start", ""),
-            new Signature(WAL_MANAGER, "start", "int"));
+            new MethodSignature("org.apache.iotdb.Gone", "start", ""),
+            new MethodSignature(WAL_MANAGER, "start", "int"));
 
     assertEquals(
         "the host has no method org.apache.iotdb.Gone.start() or " + WAL_MANAGER + ".start(int)",
-        refusal(new Hook(alternatives, Lifecycle.BeforeWalRecovery.class)));
+        refusal(new Hook(alternatives, LifecycleAdvice.BeforeWalRecovery.class)));
   }
 
   @Test

@@ -52,7 +52,7 @@ public class QueueDeliveryTest {
 
   @Test
   public void progressAdvancesOverTheAcknowledgedPrefixOnly() {
-    List<Delivery> sent = List.of(next(queue, "a"), next(queue, "b"), next(queue, "a"));
+    List<DeliveredBatch> sent = List.of(next(queue, "a"), next(queue, "b"), next(queue, "a"));
 
     assertTrue(queue.ack(sent.get(2).id()));
     assertEquals(LogPosition.ZERO, queue.progress().position());
@@ -66,7 +66,7 @@ public class QueueDeliveryTest {
 
   @Test
   public void aNackIsRedeliveredBeforeWhatWasPrefetched() {
-    Delivery first = next(queue, "a");
+    DeliveredBatch first = next(queue, "a");
     assertTrue(queue.prefetch());
 
     assertTrue(queue.nack(first.id()));
@@ -78,7 +78,7 @@ public class QueueDeliveryTest {
   public void aFailingBatchIsRetriedWithBackOffAndNeverDropped() {
     queue.nack(next(queue, "a").id());
     for (int attempt = 0; attempt < 100; attempt++) {
-      Delivery again = next(queue, "a");
+      DeliveredBatch again = next(queue, "a");
       assertEquals(List.of(0L), times(again, TABLETS));
       queue.nack(again.id());
       rig.clock.advance(Math.min(10_000, 100L << Math.min(attempt, 20)) - 1);
@@ -90,11 +90,11 @@ public class QueueDeliveryTest {
 
   @Test
   public void aLeavingMembersBatchesGoToAnotherWhoseDeliveryItsLateAckCannotTouch() {
-    Delivery old = next(queue, "a");
-    Delivery kept = next(queue, "b");
+    DeliveredBatch old = next(queue, "a");
+    DeliveredBatch kept = next(queue, "b");
     queue.release("a");
 
-    Delivery handedOn = next(queue, "b");
+    DeliveredBatch handedOn = next(queue, "b");
     assertEquals(List.of(0L), times(handedOn, TABLETS));
     assertFalse(queue.ack(old.id()));
     assertFalse(queue.nack(old.id()));
@@ -114,7 +114,7 @@ public class QueueDeliveryTest {
 
   @Test(timeout = 60_000)
   public void acksAndSeeksFinishWhileARoundIsStuckAndItsBatchDoesNotEscape() throws Exception {
-    List<Delivery> sent = List.of(next(queue, "a"), next(queue, "a"), next(queue, "a"));
+    List<DeliveredBatch> sent = List.of(next(queue, "a"), next(queue, "a"), next(queue, "a"));
     rig.region.write(WalFixture.row(SELECTED + "2", 3, 3));
     CountDownLatch stuck = new CountDownLatch(1);
     CountDownLatch unstuck = new CountDownLatch(1);
@@ -139,7 +139,7 @@ public class QueueDeliveryTest {
   @Test
   public void commitsByPositionAreCumulativeAndThoseFromBeforeASeekAreIgnored() {
     tryNext(queue, "a", CHANGES);
-    Delivery second = tryNext(queue, "a", CHANGES);
+    DeliveredBatch second = tryNext(queue, "a", CHANGES);
     assertTrue(queue.commit(0, second.to()));
     assertEquals(0, queue.counts().inFlight());
     assertFalse("past the end", queue.commit(0, LogPosition.at(9, 0)));
@@ -184,7 +184,7 @@ public class QueueDeliveryTest {
     } while (queue.poll("a", TABLETS) != null || !queue.isFull());
     long readAhead = rig.budget.usedBytes();
     rig.clock.advance(3001);
-    queue.restIfIdle();
+    queue.releaseMemoryIfIdle();
     long rested = rig.budget.usedBytes();
     assertTrue(rested < readAhead);
     assertNull(tryNext(queue, "a", TABLETS));
@@ -203,7 +203,7 @@ public class QueueDeliveryTest {
           tryNext(queue, "a", new BatchSpec(BatchSpec.Format.TABLETS, 2 * TABLETS.maxBytes())));
 
       rig.clock.advance(200);
-      greedy.restIfIdle();
+      greedy.releaseMemoryIfIdle();
       assertEquals(0, rig.budget.usedBytes());
       assertEquals(List.of(0L, 1L, 2L), drain(queue, "a", TABLETS).subList(0, 3));
       assertEquals("nothing was lost", 3L, (long) times(next(greedy, "a"), TABLETS).get(0));

@@ -165,7 +165,7 @@ public class QueueReadingTest {
   public void anEntryLargerThanABatchIsCutByRows() throws IOException {
     region.writeInSegmentsOf(1000, WalFixture.tablet(SELECTED, 0, 2000));
 
-    Delivery first = next(queue, "a");
+    DeliveredBatch first = next(queue, "a");
     assertTrue(first.payload().length() <= TABLETS.maxBytes());
     assertTrue(queue.ack(first.id()));
     try (ConsensusPrefetchingQueue resumed = rig.open(queue.progress())) {
@@ -214,7 +214,7 @@ public class QueueReadingTest {
       file.write(0x7f);
     }
 
-    Delivery good = next(queue, "a");
+    DeliveredBatch good = next(queue, "a");
     assertEquals(List.of(0L), times(good, TABLETS));
     queue.ack(good.id());
     assertEquals(List.of(), take());

@@ -1,5 +1,6 @@
 package io.walfeed.queue;
 
+import io.walfeed.endpoint.official.OfficialFraming;
 import io.walfeed.io.BufferPool;
 import io.walfeed.log.LiveRegion;
 import io.walfeed.protocol.ChangeLayout;
@@ -42,7 +43,8 @@ final class QueueRig implements AutoCloseable {
             clock,
             new BufferPool(1 << 20),
             new AtomicLong()::incrementAndGet,
-            new QueueContext.Limits(1000, batchEntries, 20, ACK_TIMEOUT_MS, inFlightBytes));
+            OfficialFraming.ROOM,
+            new QueueContext.QueueLimits(1000, batchEntries, 20, ACK_TIMEOUT_MS, inFlightBytes));
   }
 
   ConsensusPrefetchingQueue open() {
@@ -70,29 +72,29 @@ final class QueueRig implements AutoCloseable {
   }
 
   /** Polls, reading as much as that takes. */
-  static @Nullable Delivery tryNext(
+  static @Nullable DeliveredBatch tryNext(
       ConsensusPrefetchingQueue queue, Object member, BatchSpec shape) {
-    Delivery delivery = queue.poll(member, shape);
+    DeliveredBatch delivery = queue.poll(member, shape);
     while (delivery == null && queue.prefetch()) {
       delivery = queue.poll(member, shape);
     }
     return delivery;
   }
 
-  static Delivery next(ConsensusPrefetchingQueue queue, Object member) {
+  static DeliveredBatch next(ConsensusPrefetchingQueue queue, Object member) {
     return Objects.requireNonNull(tryNext(queue, member, TABLETS), "nothing was delivered");
   }
 
   /** Takes all that there is, without committing it. */
   static List<Long> drain(ConsensusPrefetchingQueue queue, Object member, BatchSpec shape) {
     List<Long> times = new ArrayList<>();
-    for (Delivery next; (next = tryNext(queue, member, shape)) != null; ) {
+    for (DeliveredBatch next; (next = tryNext(queue, member, shape)) != null; ) {
       times.addAll(times(next, shape));
     }
     return times;
   }
 
-  static List<Long> times(Delivery delivery, BatchSpec shape) {
+  static List<Long> times(DeliveredBatch delivery, BatchSpec shape) {
     Payload payload = delivery.payload();
     ByteBuffer in = ByteBuffer.wrap(payload.bytes(), payload.start(), payload.length());
     List<Long> times = new ArrayList<>();

@@ -38,7 +38,7 @@ final class Simulation implements AutoCloseable {
   private static final int STEPS = 120;
   private static final List<String> MEMBERS = List.of("a", "b");
 
-  private record Sent(Delivery delivery, String member) {}
+  private record Sent(DeliveredBatch delivery, String member) {}
 
   private final Random random;
   private final QueueRig rig;
@@ -47,7 +47,7 @@ final class Simulation implements AutoCloseable {
   private final NavigableMap<LogPosition, Long> selected = new TreeMap<>();
   private final Set<LogPosition> acknowledged = new HashSet<>();
   private final List<Sent> inFlight = new ArrayList<>();
-  private final List<Delivery> stale = new ArrayList<>();
+  private final List<DeliveredBatch> stale = new ArrayList<>();
   private final List<LogPosition> seekTargets = new ArrayList<>();
   private ConsensusPrefetchingQueue queue;
   private CommitState.Progress saved = new CommitState.Progress(0, LogPosition.ZERO);
@@ -132,7 +132,7 @@ final class Simulation implements AutoCloseable {
         rig.clock.advance(random.nextInt(4) == 0 ? QueueRig.ACK_TIMEOUT_MS : random.nextInt(4000));
         region.log().pending().expire(rig.clock.millis());
         region.cache().sweep();
-        queue.restIfIdle();
+        queue.releaseMemoryIfIdle();
       }
     }
   }
@@ -174,7 +174,7 @@ final class Simulation implements AutoCloseable {
     if (shape.format() == BatchSpec.Format.CHANGES) {
       inFlight.removeIf(sent -> !sent.member.equals(member));
     }
-    Delivery delivery = queue.poll(member, shape);
+    DeliveredBatch delivery = queue.poll(member, shape);
     if (delivery == null) {
       return false;
     }
@@ -201,7 +201,7 @@ final class Simulation implements AutoCloseable {
       queue.release(member);
       inFlight.removeIf(sent -> sent.member.equals(member));
     } else if (action < 4 && !stale.isEmpty()) {
-      Delivery late = pick(stale);
+      DeliveredBatch late = pick(stale);
       assertFalse(queue.ack(late.id()));
       assertTrue(
           late.epoch() == queue.progress().epoch() || !queue.commit(late.epoch(), late.to()));
@@ -210,7 +210,7 @@ final class Simulation implements AutoCloseable {
     }
   }
 
-  private void settle(Delivery delivery, boolean nack) {
+  private void settle(DeliveredBatch delivery, boolean nack) {
     if (shape.format() == BatchSpec.Format.CHANGES) {
       assertTrue(queue.commit(delivery.epoch(), delivery.to()));
       acknowledged.addAll(unacknowledgedBefore(delivery.to()));
@@ -247,7 +247,7 @@ final class Simulation implements AutoCloseable {
     assertEquals(0, region.cache().bytes());
   }
 
-  private Map<LogPosition, Long> changesOf(Delivery delivery) {
+  private Map<LogPosition, Long> changesOf(DeliveredBatch delivery) {
     return selected.subMap(delivery.from(), delivery.to());
   }
 

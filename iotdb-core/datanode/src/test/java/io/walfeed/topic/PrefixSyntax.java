@@ -4,7 +4,7 @@ import java.util.HashMap;
 import java.util.Map;
 
 /** Takes a path for the start of a device's name, and lets a test act in the middle of a read. */
-public final class PrefixSyntax implements Syntax {
+public final class PrefixSyntax implements HostSyntax {
   private volatile Runnable onMatch = () -> {};
 
   private volatile Runnable onDatabase = () -> {};

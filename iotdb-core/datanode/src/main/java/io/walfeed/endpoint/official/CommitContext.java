@@ -1,6 +1,6 @@
 package io.walfeed.endpoint.official;
 
-/** What names a message to IoTDB's own consumers, and what they send back to commit it. */
+/** Identifies a message to IoTDB's own consumers, who send it back to commit the message. */
 public record CommitContext(int node, int rebootTimes, String topic, String group, long commitId) {
   static CommitContext read(MessageInput in) {
     return new CommitContext(

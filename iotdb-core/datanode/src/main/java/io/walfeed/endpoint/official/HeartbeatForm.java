@@ -1,7 +1,8 @@
 package io.walfeed.endpoint.official;
 
 /**
- * How much of a heartbeat's reply a host writes. Consumers ignore the parts that are new to them.
+ * Which parts of a heartbeat's reply IoTDB writes. A consumer ignores the parts that it does not
+ * know.
  */
 public enum HeartbeatForm {
   /** 2.0.1-beta. */

@@ -5,7 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
 
-/** Reads a message that nobody vouches for, without moving its buffer. */
+/** Reads an untrusted message, checking every length. It does not move the given buffer. */
 final class MessageInput {
   private final ByteBuffer buffer;
   private final String what;
@@ -44,7 +44,7 @@ final class MessageInput {
     return require(Long.BYTES).getLong();
   }
 
-  /** A count of things that each take at least {@code smallest} bytes. */
+  /** Reads a count of items, each of which takes at least {@code smallest} bytes. */
   int readCount(int smallest, int most) {
     int count = readInt();
     require((long) count * smallest);

@@ -2,15 +2,15 @@ package io.walfeed.endpoint.official;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.walfeed.protocol.Replies;
-import io.walfeed.transcode.ConsumerDialect;
+import io.walfeed.cluster.DataNodeInfo;
+import io.walfeed.queue.QueueContext;
 import io.walfeed.transcode.Payload;
 import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The replies that IoTDB's own consumers read, in each {@link ConsumerDialect}'s dialect.
+ * The replies that IoTDB's own consumers read, in each {@link ConsumerDialect}.
  *
  * <pre>
  * message   = short type, payload, commit context
@@ -23,18 +23,21 @@ import org.jspecify.annotations.Nullable;
  * of its tablets. No method moves a buffer that it is given.
  */
 public final class OfficialFraming {
+  /** What {@link #tablets} needs around a payload. */
+  public static final QueueContext.FramingRoom ROOM =
+      new QueueContext.FramingRoom(OfficialFraming::headRoom, OfficialFraming::tailRoom);
+
   private static final short TABLETS = 1;
   private static final short FILE_SEAL = 4;
 
   private OfficialFraming() {}
 
-  /** What {@link #tablets} needs before a payload, for any generation. */
-  public static int headRoom(String database) {
+  /** The bytes before a payload, in any dialect. */
+  static int headRoom(String database) {
     return Short.BYTES + 3 * Integer.BYTES + database.getBytes(UTF_8).length;
   }
 
-  /** What {@link #tablets} needs after a payload. */
-  public static int tailRoom(String topic, String group) {
+  static int tailRoom(String topic, String group) {
     int names = topic.getBytes(UTF_8).length + group.getBytes(UTF_8).length;
     return 5 * Integer.BYTES + Long.BYTES + names;
   }
@@ -45,14 +48,14 @@ public final class OfficialFraming {
    */
   public static ByteBuffer tablets(
       Payload payload,
-      ConsumerDialect generation,
+      ConsumerDialect dialect,
       @Nullable String tableDatabase,
       CommitContext context) {
     if (payload.isEmpty()) {
       throw new IllegalArgumentException("a message needs at least one tablet");
     }
     MessageOutput before = new MessageOutput().putShort(TABLETS);
-    if (generation == ConsumerDialect.CURRENT) {
+    if (dialect == ConsumerDialect.CURRENT) {
       before.putInt(1).putString(tableDatabase);
     }
     ByteBuffer head = before.putInt(payload.items()).finish();
@@ -71,9 +74,9 @@ public final class OfficialFraming {
     return ByteBuffer.wrap(bytes, start, length).slice();
   }
 
-  /** The host's reply to a heartbeat, with the parts that later consumers expect. */
+  /** Adds the parts that later consumers expect to IoTDB's reply to a heartbeat. */
   public static ByteBuffer heartbeat(
-      ByteBuffer stockBody, HeartbeatForm form, List<Replies.Node> nodes) {
+      ByteBuffer stockBody, HeartbeatForm form, List<DataNodeInfo> nodes) {
     if (form == HeartbeatForm.WHOLE) {
       return stockBody.duplicate();
     }
@@ -85,7 +88,7 @@ public final class OfficialFraming {
     }
     if (form == HeartbeatForm.TOPICS) {
       out.putInt(nodes.size());
-      for (Replies.Node node : nodes) {
+      for (DataNodeInfo node : nodes) {
         out.putInt(node.id()).putString(node.host()).putInt(node.port());
       }
     }
@@ -93,7 +96,7 @@ public final class OfficialFraming {
     return out.putInt(topicsToUnsubscribe).finish();
   }
 
-  /** A message that the host made for a stock topic, as a current consumer reads it. */
+  /** Converts a stock topic's message from the LEGACY dialect to the CURRENT one. */
   public static ByteBuffer upgrade(ByteBuffer stockPollMessage, @Nullable String tableDatabase) {
     MessageInput in = new MessageInput(stockPollMessage, "poll message");
     short type = in.readShort();
@@ -106,5 +109,17 @@ public final class OfficialFraming {
       return stockPollMessage.duplicate();
     }
     return out.putAll(in.rest()).finish();
+  }
+
+  /**
+   * Compares the names in a message's commit context. It is at the end, so it is read backwards.
+   */
+  static boolean isOfTopic(ByteBuffer message, String topic, String group) {
+    byte[] name = topic.getBytes(UTF_8);
+    int at =
+        message.limit() - Long.BYTES - group.getBytes(UTF_8).length - Integer.BYTES - name.length;
+    return at - Integer.BYTES >= message.position()
+        && message.getInt(at - Integer.BYTES) == name.length
+        && message.slice(at, name.length).equals(ByteBuffer.wrap(name));
   }
 }

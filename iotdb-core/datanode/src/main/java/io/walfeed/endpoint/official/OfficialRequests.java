@@ -20,7 +20,7 @@ public final class OfficialRequests {
   private static final short POLL_TABLETS = 2;
   private static final byte STRING_TAG = 6;
 
-  // Objects cost many times their bytes, and the host takes requests of half a gigabyte.
+  // Parsed objects take many times their bytes, and IoTDB accepts requests of half a gigabyte.
   private static final int MAX_ATTRIBUTES = 1 << 10;
   private static final int MAX_TOPICS = 1 << 14;
   private static final int MAX_CONTEXTS = 1 << 17;
@@ -58,14 +58,14 @@ public final class OfficialRequests {
     return in.isAtEnd() ? new LinkedHashSet<>() : readTopics(in);
   }
 
-  /** Null if it asks for a further piece of a message, which only stock topics have. */
+  /** Null if the request asks for the next piece of a message, which only stock topics have. */
   public static @Nullable Poll poll(ByteBuffer body) {
     MessageInput in = open(body, "poll request", MAX_REQUEST_BYTES);
     short type = in.readShort();
     return switch (type) {
       case POLL -> new Poll(readTopics(in), in.readLong(), in.readLong());
       case POLL_FILE, POLL_TABLETS -> {
-        // The host's parser trusts every length, so it gets only what has been read here.
+        // IoTDB's parser trusts every length, so a request is checked here before it is forwarded.
         CommitContext.read(in);
         in.skip((type == POLL_FILE ? Long.BYTES : Integer.BYTES) + 2 * Long.BYTES);
         yield null;

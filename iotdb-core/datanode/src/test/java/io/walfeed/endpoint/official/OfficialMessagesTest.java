@@ -6,13 +6,12 @@ import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertSame;
 import static org.junit.Assert.assertThrows;
 
+import io.walfeed.cluster.DataNodeInfo;
 import io.walfeed.endpoint.official.OfficialRequests.Commit;
 import io.walfeed.endpoint.official.OfficialRequests.Poll;
 import io.walfeed.io.BufferPool;
-import io.walfeed.protocol.Replies;
 import io.walfeed.transcode.BatchWriter;
 import io.walfeed.transcode.Batches;
-import io.walfeed.transcode.ConsumerDialect;
 import io.walfeed.transcode.Payload;
 import io.walfeed.transcode.TabletBatchWriter;
 import io.walfeed.transcode.TestFilter;
@@ -136,7 +135,7 @@ public class OfficialMessagesTest {
         OfficialFraming.heartbeat(
             reply.body.get(0),
             HeartbeatForm.TOPICS,
-            List.of(new Replies.Node(4, "localhost", 6667, "Running")));
+            List.of(new DataNodeInfo(4, "localhost", 6667, "Running")));
     reply.body = List.of(body);
     assertEquals(
         Set.of("t"), PipeSubscribeHeartbeatResp.fromTPipeSubscribeResp(reply).getTopics().keySet());
@@ -201,7 +200,7 @@ public class OfficialMessagesTest {
 
   @Test
   public void aHeartbeatGetsOnlyThePartsThatTheHostLeavesOut() {
-    List<Replies.Node> nodes = List.of(new Replies.Node(4, "localhost", 6667, "Running"));
+    List<DataNodeInfo> nodes = List.of(new DataNodeInfo(4, "localhost", 6667, "Running"));
     byte[] written = {1, 2, 3};
 
     assertEquals(

@@ -1,0 +1,13 @@
+package io.walfeed.cluster;
+
+import java.io.IOException;
+import java.util.List;
+
+/** Asks the rest of the cluster about its DataNodes. Each call goes over the network. */
+public interface ClusterClient {
+  /** Asks the ConfigNode. */
+  List<DataNodeInfo> nodes() throws IOException;
+
+  /** Asks that DataNode. False if there is no way to tell. */
+  boolean lacksAgent(DataNodeInfo node) throws IOException;
+}

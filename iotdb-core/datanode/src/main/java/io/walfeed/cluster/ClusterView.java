@@ -1,0 +1,86 @@
+package io.walfeed.cluster;
+
+import java.io.IOException;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Future;
+import java.util.concurrent.FutureTask;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** A cached list of the DataNodes. It is refreshed from the ConfigNode in the background. */
+public final class ClusterView {
+  private static final Logger LOG = LoggerFactory.getLogger(ClusterView.class);
+  private static final long FRESH_NANOS = TimeUnit.SECONDS.toNanos(1);
+  private static final long RECENT_NANOS = TimeUnit.SECONDS.toNanos(10);
+  private static final long WAIT_MS = 500;
+  private static final long FIRST_WAIT_MS = 15_000;
+
+  private final ClusterClient client;
+  private final int thisNode;
+  private final Executor executor;
+  private final MissingAgentDetector agents;
+  private volatile List<DataNodeInfo> nodes = List.of();
+  private @Nullable Future<?> lastRefresh;
+  private long lastRefreshNanos;
+
+  public ClusterView(ClusterClient client, int thisNode, Executor executor) {
+    this.client = client;
+    this.thisNode = thisNode;
+    this.executor = executor;
+    this.agents = new MissingAgentDetector(client, thisNode);
+  }
+
+  /** Never waits. */
+  public boolean hasSeveralNodes() {
+    refreshIfOlderThan(RECENT_NANOS);
+    return nodes.size() > 1;
+  }
+
+  /** Never waits. */
+  public boolean isKnownToBeDown(int node) {
+    return nodes.stream().anyMatch(one -> one.id() == node && one.isDown());
+  }
+
+  /** Refreshes the list if it is over a second old, and waits briefly for that. */
+  public List<DataNodeInfo> nodes() {
+    try {
+      refreshIfOlderThan(FRESH_NANOS)
+          .get(nodes.isEmpty() ? FIRST_WAIT_MS : WAIT_MS, TimeUnit.MILLISECONDS);
+    } catch (ExecutionException | TimeoutException e) {
+      LOG.debug("Walfeed: the ConfigNode has not listed the DataNodes", e);
+    } catch (InterruptedException e) {
+      Thread.currentThread().interrupt();
+    }
+    return nodes;
+  }
+
+  private synchronized Future<?> refreshIfOlderThan(long ageNanos) {
+    if (lastRefresh == null
+        || (lastRefresh.isDone() && System.nanoTime() - lastRefreshNanos > ageNanos)) {
+      lastRefreshNanos = System.nanoTime();
+      FutureTask<List<DataNodeInfo>> task = new FutureTask<>(this::refresh);
+      lastRefresh = task;
+      executor.execute(task);
+    }
+    return lastRefresh;
+  }
+
+  private List<DataNodeInfo> refresh() throws IOException {
+    nodes = List.copyOf(client.nodes());
+    agents.check(nodes);
+    return nodes;
+  }
+
+  /** Asks the ConfigNode now, on the calling thread, for another DataNode that is down. */
+  public Optional<DataNodeInfo> findDownNode() throws IOException {
+    return client.nodes().stream()
+        .filter(node -> node.id() != thisNode && node.isDown())
+        .findFirst();
+  }
+}

@@ -1,0 +1,235 @@
+package io.walfeed.endpoint.official;
+
+import io.walfeed.cluster.ClusterView;
+import io.walfeed.cluster.NodeFacts;
+import io.walfeed.endpoint.BatchPoller;
+import io.walfeed.endpoint.BatchPoller.PollPlan;
+import io.walfeed.endpoint.BatchPoller.PolledBatch;
+import io.walfeed.endpoint.ClientSession;
+import io.walfeed.endpoint.RpcReply;
+import io.walfeed.endpoint.official.OfficialSession.ConsumerIdentity;
+import io.walfeed.group.AccessControl;
+import io.walfeed.group.GroupKey;
+import io.walfeed.group.GroupQueue;
+import io.walfeed.group.Member;
+import io.walfeed.group.RequestRefusedException;
+import io.walfeed.group.Subscription;
+import io.walfeed.group.TopicRegistry;
+import io.walfeed.log.RegionName;
+import io.walfeed.protocol.Failure;
+import io.walfeed.queue.BatchSpec;
+import java.nio.ByteBuffer;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Answers the polls of IoTDB's own consumers. They sleep for 50 to 149 ms after an empty reply, so
+ * a poll waits for a write. The wait is limited, because the consumer meanwhile sends no commits
+ * and polls no other DataNode.
+ */
+public final class OfficialPollHandler {
+  private static final long HOLD_BESIDE_STOCK_MS = 50;
+  private static final long HOLD_IN_CLUSTER_MS = 2;
+  private static final long READ_MS = 250;
+  private static final long FAILURE_REPEAT_MS = 1000;
+
+  /** Small enough for the consumer to decode one reply while the next is being read. */
+  private static final int BATCHES_IN_A_REPLY = 4;
+
+  private final StockSubscriptions stock;
+  private final NodeFacts node;
+  private final ClusterView cluster;
+  private final TopicRegistry topics;
+  private final AccessControl access;
+  private final BatchPoller poller;
+  private final ConsumerCompatibility compatibility;
+  private final InstantSource monotonic;
+  private final long longestHoldMs;
+
+  public OfficialPollHandler(
+      StockSubscriptions stock,
+      NodeFacts node,
+      ClusterView cluster,
+      TopicRegistry topics,
+      AccessControl access,
+      BatchPoller poller,
+      InstantSource monotonic,
+      long longestHoldMs) {
+    this.stock = stock;
+    this.node = node;
+    this.cluster = cluster;
+    this.topics = topics;
+    this.access = access;
+    this.poller = poller;
+    this.monotonic = monotonic;
+    this.longestHoldMs = longestHoldMs;
+    this.compatibility = new ConsumerCompatibility(stock, access, topics);
+  }
+
+  RpcReply poll(OfficialSession session, ConsumerIdentity who, ByteBuffer body) {
+    OfficialRequests.Poll request = OfficialRequests.poll(body);
+    Set<String> subscribed = stock.subscribedTopics(who.group(), who.consumer());
+    // Checked again here: this consumer id may have subscribed from another release, or before
+    // IoTDB was upgraded.
+    for (String name : request == null ? Set.<String>of() : request.topics()) {
+      if (subscribed.contains(name)) {
+        compatibility.requireServable(who, name);
+      }
+    }
+    if (request == null || request.topics().stream().noneMatch(topics::isIncremental)) {
+      return pollStockTopics(who, body);
+    }
+    Set<String> stockTopics = new LinkedHashSet<>();
+    List<Subscription> subscriptions = new ArrayList<>();
+    for (String name : request.topics()) {
+      if (topics.isIncremental(name)) {
+        if (subscribed.contains(name)) {
+          subscriptions.add(access.openUnexpired(name, who.group()));
+        } else {
+          topics.requireIncremental(name);
+          access.requireUser();
+        }
+      } else if (subscribed.contains(name)) {
+        stockTopics.add(name);
+      }
+    }
+    Member member = memberOf(session.client, who);
+    for (Subscription subscription : subscriptions) {
+      subscription.join(member);
+      String gap = subscription.progress().takeGap();
+      if (gap != null) {
+        throw new RequestRefusedException(Failure.Code.STREAM_FAILED, gap);
+      }
+    }
+    // An error replaces the whole reply, so a failed queue is reported only once a second while
+    // other queues have batches.
+    if (monotonic.millis() - session.failureReportedMs >= FAILURE_REPEAT_MS) {
+      reportFailure(session, subscriptions);
+    }
+
+    List<ByteBuffer> messages = new ArrayList<>();
+    if (!stockTopics.isEmpty()) {
+      OfficialRequests.Poll rest =
+          new OfficialRequests.Poll(stockTopics, request.timeoutMs(), request.maxBytes());
+      RpcReply reply = pollStockTopics(who, OfficialRequests.poll(rest));
+      if (!reply.isOk()) {
+        return reply;
+      }
+      messages.addAll(reply.body());
+    }
+    PollPlan plan = plan(request, who, member, subscriptions, !stockTopics.isEmpty(), messages);
+    List<PolledBatch> batches =
+        poller.poll(session.client, member, () -> servableQueues(subscriptions), plan);
+    batches.forEach(batch -> messages.add(frame(batch, who.dialect())));
+    if (messages.isEmpty()) {
+      reportFailure(session, subscriptions);
+    }
+    return RpcReply.ok(messages);
+  }
+
+  private Member memberOf(ClientSession client, ConsumerIdentity who) {
+    Member member = client.member();
+    if (member == null || member.format() != BatchSpec.Format.TABLETS) {
+      member = new Member(who.consumer(), BatchSpec.Format.TABLETS, monotonic.millis());
+      client.replaceMember(member);
+    }
+    return member;
+  }
+
+  private static List<GroupQueue> servableQueues(List<Subscription> subscriptions) {
+    List<GroupQueue> sources = new ArrayList<>();
+    for (Subscription subscription : subscriptions) {
+      if (subscription.failure() == null) {
+        sources.addAll(subscription.streams().all());
+      }
+    }
+    return sources;
+  }
+
+  private void reportFailure(OfficialSession session, List<Subscription> subscriptions) {
+    for (Subscription subscription : subscriptions) {
+      String failure = subscription.anyFailure();
+      if (failure != null) {
+        session.failureReportedMs = monotonic.millis();
+        throw new RequestRefusedException(Failure.Code.STREAM_FAILED, failure);
+      }
+    }
+  }
+
+  private PollPlan plan(
+      OfficialRequests.Poll request,
+      ConsumerIdentity who,
+      Member member,
+      List<Subscription> subscriptions,
+      boolean besideStock,
+      List<ByteBuffer> stockMessages) {
+    // A larger frame closes the connection. The margin is for the framing of many small batches.
+    long frame = request.maxBytes() / 10 * 8;
+    int batchBytes = (int) Math.max(1, Math.min(poller.limits().batchBytes(), frame / 2));
+    long room = frame - batchBytes - stockMessages.stream().mapToLong(ByteBuffer::remaining).sum();
+    // A consumer sleeps at each idle DataNode of a cluster, so it gets as much as fits from this
+    // one.
+    boolean inCluster = cluster.hasSeveralNodes();
+    long enough = inCluster ? poller.limits().replyBytes() : (long) BATCHES_IN_A_REPLY * batchBytes;
+    BatchSpec spec =
+        new BatchSpec(
+            BatchSpec.Format.TABLETS,
+            batchBytes,
+            Set.of(),
+            who.dialect() != ConsumerDialect.TREE_ONLY);
+    if (!stockMessages.isEmpty()) {
+      return new PollPlan(spec, Math.min(room, enough), 0, 0, false);
+    }
+    long holdMs = holdMs(member, servableQueues(subscriptions));
+    holdMs = Math.min(holdMs, besideStock ? HOLD_BESIDE_STOCK_MS : request.timeoutMs());
+    holdMs = inCluster ? Math.min(holdMs, HOLD_IN_CLUSTER_MS) : holdMs;
+    return new PollPlan(spec, Math.max(1, Math.min(room, enough)), holdMs, READ_MS, inCluster);
+  }
+
+  /**
+   * A consumer's commits wait behind its poll, so the wait is shorter while it has some to make.
+   */
+  private long holdMs(Member member, List<GroupQueue> sources) {
+    long result = longestHoldMs;
+    for (GroupQueue source : sources) {
+      if (!source.queue().isQuiet() && source.queue().awaitsCommitFrom(member)) {
+        result = source.queue().isFull() ? 0 : Math.min(result, longestHoldMs / 10);
+      }
+    }
+    return result;
+  }
+
+  private ByteBuffer frame(PolledBatch batch, ConsumerDialect dialect) {
+    GroupKey key = batch.source().subscription().key();
+    RegionName region = batch.source().queue().log().name();
+
+    return OfficialFraming.tablets(
+        batch.delivery().payload(),
+        dialect,
+        region.tableModel() ? region.database() : null,
+        new CommitContext(
+            node.nodeId(), node.rebootTimes(), key.topic(), key.group(), batch.delivery().id()));
+  }
+
+  private RpcReply pollStockTopics(ConsumerIdentity who, ByteBuffer body) {
+    RpcReply reply = stock.forward(OfficialEndpoint.POLL, body);
+    if (!reply.isOk() || !compatibility.upgradesStockMessages(who)) {
+      return reply;
+    }
+    Set<String> subscribed = stock.subscribedTopics(who.group(), who.consumer());
+    List<ByteBuffer> upgraded = new ArrayList<>();
+    for (ByteBuffer message : reply.body()) {
+      String database = null;
+      for (String topic : subscribed) {
+        if (OfficialFraming.isOfTopic(message, topic, who.group())) {
+          database = topics.stockTableDatabase(topic);
+        }
+      }
+      upgraded.add(OfficialFraming.upgrade(message, database));
+    }
+    return RpcReply.ok(upgraded);
+  }
+}

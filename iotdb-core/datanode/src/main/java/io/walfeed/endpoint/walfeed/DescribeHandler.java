@@ -1,0 +1,100 @@
+package io.walfeed.endpoint.walfeed;
+
+import io.walfeed.cluster.NodeFacts;
+import io.walfeed.group.AccessControl;
+import io.walfeed.group.RemovalDrain;
+import io.walfeed.group.StreamProgress;
+import io.walfeed.group.Subscription;
+import io.walfeed.group.SubscriptionRegistry;
+import io.walfeed.group.TopicRegistry;
+import io.walfeed.log.RegionLog;
+import io.walfeed.log.RegionTap;
+import io.walfeed.protocol.LogPosition;
+import io.walfeed.protocol.Replies;
+import io.walfeed.protocol.Requests;
+import io.walfeed.protocol.StreamId;
+import io.walfeed.queue.CommitState;
+import io.walfeed.queue.ConsensusPrefetchingQueue;
+import io.walfeed.topic.Topic;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Answers DESCRIBE and HISTORY. */
+public final class DescribeHandler {
+  private final NodeFacts node;
+  private final TopicRegistry topics;
+  private final SubscriptionRegistry subscriptions;
+  private final AccessControl access;
+  private final RemovalDrain removals;
+
+  public DescribeHandler(
+      NodeFacts node,
+      TopicRegistry topics,
+      SubscriptionRegistry subscriptions,
+      AccessControl access,
+      RemovalDrain removals) {
+    this.node = node;
+    this.topics = topics;
+    this.subscriptions = subscriptions;
+    this.access = access;
+    this.removals = removals;
+  }
+
+  Replies.Description describe(Requests.Describe request) throws IOException {
+    Topic topic = topics.requireIncremental(request.topic());
+    access.requireRead(topic);
+    String group = request.group();
+    Subscription subscription = group == null ? null : access.openUnexpired(topic.name(), group);
+    List<Replies.Stream> streams = new ArrayList<>();
+    long deadline = RegionTap.barrierDeadline();
+    subscriptions.attachNewRegions(subscription);
+    for (RegionLog log : subscriptions.logsOf(topic)) {
+      if (log.isRetained() || !log.isRetired()) {
+        subscriptions.awaitWrites(log, deadline);
+        ConsensusPrefetchingQueue queue =
+            subscription == null ? null : subscription.streams().queueOf(log);
+        CommitState.Progress progress = queue == null ? null : queue.progress();
+        LogPosition end = log.tail().position();
+        streams.add(
+            new Replies.Stream(
+                node.streamOf(log),
+                log.name().database(),
+                log.isRetained() ? log.beginning() : end,
+                end,
+                log.isRetired(),
+                progress == null ? null : progress.position(),
+                progress == null ? 0 : progress.epoch()));
+      }
+    }
+    return new Replies.Description(
+        topic.name(),
+        topic.createdMs(),
+        topic.tableModel(),
+        topic.attributes(),
+        topic.startTime(),
+        topic.endTime(),
+        streams);
+  }
+
+  Replies.History history(Requests.Describe request) {
+    String group = request.group();
+    if (group == null) {
+      throw new IllegalArgumentException("group is missing");
+    }
+    Subscription subscription = access.openUnexpired(request.topic(), group);
+    subscriptions.attachNewRegions(subscription);
+    List<Replies.StreamHistory> streams = new ArrayList<>();
+    for (StreamProgress one : subscription.streams().history()) {
+      StreamId id = new StreamId(node.nodeId(), one.region(), one.incarnation());
+      streams.add(
+          new Replies.StreamHistory(
+              id, one.database(), one.start(), one.committed().selectedEnd(), one.gone()));
+    }
+    List<Replies.RemovedNode> removed = new ArrayList<>();
+    removals
+        .drainedByNode(subscription)
+        .forEach((id, drained) -> removed.add(new Replies.RemovedNode(id, drained)));
+    return new Replies.History(streams, removed);
+  }
+}

@@ -1,0 +1,107 @@
+package io.walfeed.endpoint.walfeed;
+
+import io.walfeed.cluster.NodeFacts;
+import io.walfeed.endpoint.walfeed.WalfeedSession.JoinedGroup;
+import io.walfeed.group.AccessControl;
+import io.walfeed.group.GroupCoordinator;
+import io.walfeed.group.Member;
+import io.walfeed.group.RequestLimits;
+import io.walfeed.group.Subscription;
+import io.walfeed.group.TopicRegistry;
+import io.walfeed.protocol.Feature;
+import io.walfeed.protocol.Replies;
+import io.walfeed.protocol.Requests;
+import io.walfeed.protocol.StreamId;
+import io.walfeed.queue.BatchSpec;
+import io.walfeed.queue.ConsensusPrefetchingQueue;
+import io.walfeed.topic.Topic;
+import java.io.IOException;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Objects;
+
+/** Answers JOIN, COMMIT, LEAVE and DELETE_GROUP. */
+public final class GroupHandler {
+  private final NodeFacts node;
+  private final TopicRegistry topics;
+  private final GroupCoordinator groups;
+  private final AccessControl access;
+  private final InstantSource monotonic;
+
+  public GroupHandler(
+      NodeFacts node,
+      TopicRegistry topics,
+      GroupCoordinator groups,
+      AccessControl access,
+      InstantSource monotonic) {
+    this.node = node;
+    this.topics = topics;
+    this.groups = groups;
+    this.access = access;
+    this.monotonic = monotonic;
+  }
+
+  Replies.Joined join(WalfeedSession session, Requests.Join request) throws IOException {
+    RequestLimits.requireName("member", request.member());
+    List<Topic> wanted =
+        request.topics().stream().distinct().map(topics::requireIncremental).toList();
+    wanted.forEach(access::requireRead);
+    Member member = new Member(request.member(), BatchSpec.Format.CHANGES, monotonic.millis());
+    JoinedGroup joined =
+        new JoinedGroup(
+            member,
+            request.group(),
+            wanted.size(),
+            Feature.parse(request.features()),
+            new IdentityHashMap<>());
+    session.client.replaceMember(member);
+    try {
+      for (Topic topic : wanted) {
+        groups.join(topic, request.group(), member, request.temporary());
+      }
+      session.setJoined(joined);
+    } finally {
+      if (session.joined() == null) {
+        session.client.leaveGroup();
+      }
+    }
+    // This reply may be lost, so a gap counts as reported only at the member's next poll or LEAVE.
+    List<String> gaps =
+        member.subscriptions().stream()
+            .map(subscription -> subscription.progress().unreportedGap())
+            .filter(Objects::nonNull)
+            .toList();
+    return new Replies.Joined(
+        gaps.isEmpty() || !joined.wasToldOfGaps() ? null : String.join("; ", gaps));
+  }
+
+  Replies.Commit commit(Requests.Commit request) {
+    Subscription subscription = access.openUnexpired(request.topic(), request.group());
+    List<StreamId> ignored = new ArrayList<>();
+    for (Requests.Progress progress : request.progress()) {
+      ConsensusPrefetchingQueue queue = subscription.streams().queueOf(progress.stream(), node);
+      if (queue == null
+          || subscription.progress().damage() != null
+          || !queue.commit(progress.epoch(), progress.position())) {
+        ignored.add(progress.stream());
+      }
+    }
+    return new Replies.Commit(ignored);
+  }
+
+  Requests.Empty leave(WalfeedSession session) {
+    JoinedGroup joined = session.joined();
+    if (joined != null && joined.wasToldOfGaps()) {
+      joined.member().subscriptions().forEach(subscription -> subscription.progress().takeGap());
+    }
+    session.client.leaveGroup();
+    return new Requests.Empty();
+  }
+
+  Requests.Empty delete(Requests.DeleteGroup request) throws IOException {
+    groups.delete(access.open(request.topic(), request.group()));
+    return new Requests.Empty();
+  }
+}

@@ -1,0 +1,135 @@
+package io.walfeed.endpoint.walfeed;
+
+import io.walfeed.cluster.NodeFacts;
+import io.walfeed.group.AccessControl;
+import io.walfeed.group.RequestRefusedException;
+import io.walfeed.group.Subscription;
+import io.walfeed.group.SubscriptionRegistry;
+import io.walfeed.log.RegionLog;
+import io.walfeed.log.RegionTap;
+import io.walfeed.log.RetainedRange;
+import io.walfeed.protocol.Failure;
+import io.walfeed.protocol.LogPosition;
+import io.walfeed.protocol.Replies;
+import io.walfeed.protocol.Requests;
+import io.walfeed.protocol.StreamId;
+import io.walfeed.queue.CommitState;
+import io.walfeed.queue.ConsensusPrefetchingQueue;
+import java.io.IOException;
+import java.time.Instant;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Answers SEEK. It moves all the requested streams on this DataNode, or none. */
+public final class SeekHandler {
+  private final NodeFacts node;
+  private final SubscriptionRegistry subscriptions;
+  private final AccessControl access;
+
+  public SeekHandler(NodeFacts node, SubscriptionRegistry subscriptions, AccessControl access) {
+    this.node = node;
+    this.subscriptions = subscriptions;
+    this.access = access;
+  }
+
+  Replies.Seek seek(Requests.Seek request) throws IOException {
+    Subscription subscription = access.openUnexpired(request.topic(), request.group());
+    // Waits before taking the retention lock, so that a slow WAL delays no other group or eviction.
+    long deadline = RegionTap.barrierDeadline();
+    subscriptions.attachNewRegions(subscription);
+    for (ConsensusPrefetchingQueue queue : subscription.streams().queues()) {
+      StreamId id = node.streamOf(queue.log());
+      if (request.streams().isEmpty()
+          || request.streams().stream().anyMatch(one -> one.stream().equals(id))) {
+        subscriptions.awaitWrites(queue.log(), deadline);
+      }
+    }
+    List<Replies.Move> moves =
+        subscriptions.seek(() -> targets(subscription, request), request.preview()).stream()
+            .map(this::toReply)
+            .toList();
+    if (!request.preview()) {
+      subscription.progress().clearDamage();
+      // A client that moves only some streams may not know of a gap in another.
+      if (movesAll(request)) {
+        subscription.progress().takeGap();
+      }
+      subscription.progress().save();
+    }
+    return new Replies.Seek(moves);
+  }
+
+  private Replies.Move toReply(SubscriptionRegistry.QueueMove move) {
+    return new Replies.Move(
+        node.streamOf(move.log()),
+        move.log().name().database(),
+        move.from(),
+        move.to(),
+        move.epoch());
+  }
+
+  private static boolean movesAll(Requests.Seek request) {
+    return request.streams().isEmpty() && request.target() != Requests.Target.POSITIONS;
+  }
+
+  private Map<ConsensusPrefetchingQueue, LogPosition> targets(
+      Subscription subscription, Requests.Seek request) throws IOException {
+    Map<ConsensusPrefetchingQueue, LogPosition> targets = new LinkedHashMap<>();
+    if (movesAll(request)) {
+      for (ConsensusPrefetchingQueue queue : subscription.streams().queues()) {
+        targets.put(queue, target(queue, request, null));
+      }
+    }
+    for (Requests.SeekStream stream : request.streams()) {
+      ConsensusPrefetchingQueue queue = subscription.streams().queueOf(stream.stream(), node);
+      if (queue == null) {
+        throw new RequestRefusedException(
+            Failure.Code.OUT_OF_RANGE,
+            "DataNode %d retains nothing of that incarnation of region %d for topic %s"
+                .formatted(node.nodeId(), stream.stream().region(), request.topic()));
+      }
+      targets.put(queue, target(queue, request, stream.position()));
+    }
+    return targets;
+  }
+
+  private LogPosition target(
+      ConsensusPrefetchingQueue queue, Requests.Seek request, @Nullable LogPosition given)
+      throws IOException {
+    RegionLog log = queue.log();
+    RetainedRange range = log.range();
+    return switch (request.target()) {
+      case BEGINNING -> log.beginning();
+      case END -> log.tail().position();
+      case TIME -> {
+        if (!range.isCompleteSince(request.timeMs())) {
+          throw outside(Instant.ofEpochMilli(request.timeMs()), range);
+        }
+        yield range.firstAtOrAfter(request.timeMs());
+      }
+      case POSITIONS -> {
+        if (given == null) {
+          throw new IllegalArgumentException("a seek to positions needs one for each stream");
+        }
+        CommitState.Progress at = queue.progress();
+        if (!range.isCompleteFrom(given)
+            && !given.isBefore(at.selectedEnd())
+            && range.isCompleteFrom(at.position())) {
+          // The position is no longer retained, but the topic selected nothing in the evicted part.
+          yield LogPosition.min(log.beginning(), at.position());
+        }
+        if (!range.isCompleteFrom(given) || log.tail().position().isBefore(given)) {
+          throw outside(given, range);
+        }
+        yield given;
+      }
+    };
+  }
+
+  private static RequestRefusedException outside(Object target, RetainedRange range) {
+    return new RequestRefusedException(
+        Failure.Code.OUT_OF_RANGE, target + " is outside what is retained: " + range);
+  }
+}

@@ -1,0 +1,105 @@
+package io.walfeed.endpoint.walfeed;
+
+import io.walfeed.endpoint.RpcReply;
+import io.walfeed.group.AccessControl;
+import io.walfeed.group.RequestLimits;
+import io.walfeed.group.RequestRefusedException;
+import io.walfeed.protocol.Codec;
+import io.walfeed.protocol.Failure;
+import io.walfeed.protocol.RequestType;
+import io.walfeed.protocol.Requests;
+import io.walfeed.queue.MemoryBudget;
+import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/** Decodes each {@link RequestType} of Walfeed's client, and passes it to its handler. */
+public final class WalfeedEndpoint {
+  private static final Logger LOG = LoggerFactory.getLogger(WalfeedEndpoint.class);
+
+  private final AccessControl access;
+  private final MemoryBudget.Account replyMemory;
+  private final GroupHandler groups;
+  private final WalfeedPollHandler polls;
+  private final SeekHandler seeks;
+  private final DescribeHandler descriptions;
+  private final StatusHandler status;
+
+  public WalfeedEndpoint(
+      AccessControl access,
+      MemoryBudget.Account replyMemory,
+      GroupHandler groups,
+      WalfeedPollHandler polls,
+      SeekHandler seeks,
+      DescribeHandler descriptions,
+      StatusHandler status) {
+    this.access = access;
+    this.replyMemory = replyMemory;
+    this.groups = groups;
+    this.polls = polls;
+    this.seeks = seeks;
+    this.descriptions = descriptions;
+    this.status = status;
+  }
+
+  public RpcReply handle(WalfeedSession session, short code, ByteBuffer body) {
+    try {
+      access.requireUser();
+      RequestType type = RequestType.of(code);
+      if (type == null) {
+        throw new IllegalArgumentException(
+            "this agent knows no request of type " + code + "; upgrade it");
+      }
+      boolean namesStreams = type == RequestType.COMMIT || type == RequestType.SEEK;
+      int limit =
+          namesStreams
+              ? RequestLimits.LARGEST_POSITIONS_BYTES
+              : RequestLimits.LARGEST_REQUEST_BYTES;
+      if (body.remaining() > limit) {
+        throw new IllegalArgumentException(
+            "a request of %d bytes is too large: the limit is %d"
+                .formatted(body.remaining(), limit));
+      }
+      List<ByteBuffer> answer = answer(session, type, body);
+      session.client.replyMemory().hold(replyMemory, answer.get(0).remaining());
+      return RpcReply.ok(answer);
+    } catch (RequestRefusedException e) {
+      return failed(e.code(), e.getMessage());
+    } catch (IllegalArgumentException e) {
+      return failed(Failure.Code.BAD_REQUEST, e.getMessage());
+    } catch (IOException e) {
+      return failed(Failure.Code.UNAVAILABLE, e.getMessage());
+    } catch (RuntimeException | Error e) {
+      LOG.error("Walfeed: a request of type {} failed", code, e);
+      return failed(Failure.Code.UNAVAILABLE, e.toString());
+    }
+  }
+
+  private List<ByteBuffer> answer(WalfeedSession session, RequestType type, ByteBuffer body)
+      throws IOException {
+    return switch (type) {
+      case HELLO -> encode(status.hello());
+      case STATUS -> List.of(status.encodeStatus(access::mayControl));
+      case DESCRIBE -> encode(descriptions.describe(Codec.decode(body, Requests.Describe.class)));
+      case HISTORY -> encode(descriptions.history(Codec.decode(body, Requests.Describe.class)));
+      case JOIN -> encode(groups.join(session, Codec.decode(body, Requests.Join.class)));
+      case POLL -> polls.poll(session, Codec.decode(body, Requests.Poll.class));
+      case COMMIT -> encode(groups.commit(Codec.decode(body, Requests.Commit.class)));
+      case SEEK -> encode(seeks.seek(Codec.decode(body, Requests.Seek.class)));
+      case LEAVE -> encode(groups.leave(session));
+      case DELETE_GROUP -> encode(groups.delete(Codec.decode(body, Requests.DeleteGroup.class)));
+    };
+  }
+
+  private static List<ByteBuffer> encode(Object reply) {
+    return List.of(Codec.encode(reply));
+  }
+
+  private static RpcReply failed(Failure.Code code, @Nullable String cause) {
+    String message = RequestLimits.shorten(String.valueOf(cause));
+    return new RpcReply(RequestType.STATUS_FAILED, message, encode(new Failure(code, message)));
+  }
+}

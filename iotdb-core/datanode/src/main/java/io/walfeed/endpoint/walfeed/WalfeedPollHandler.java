@@ -1,0 +1,214 @@
+package io.walfeed.endpoint.walfeed;
+
+import io.walfeed.cluster.ClusterView;
+import io.walfeed.cluster.NodeFacts;
+import io.walfeed.endpoint.BatchPoller;
+import io.walfeed.endpoint.BatchPoller.PollPlan;
+import io.walfeed.endpoint.BatchPoller.PolledBatch;
+import io.walfeed.endpoint.ClientSession;
+import io.walfeed.endpoint.ReplyLimits;
+import io.walfeed.endpoint.walfeed.WalfeedSession.JoinedGroup;
+import io.walfeed.group.AccessControl;
+import io.walfeed.group.GroupQueue;
+import io.walfeed.group.Member;
+import io.walfeed.group.RequestRefusedException;
+import io.walfeed.group.Subscription;
+import io.walfeed.io.Clocks;
+import io.walfeed.log.RegionLog;
+import io.walfeed.log.RegionTap;
+import io.walfeed.log.Regions;
+import io.walfeed.protocol.Codec;
+import io.walfeed.protocol.Failure;
+import io.walfeed.protocol.Replies;
+import io.walfeed.protocol.Requests;
+import io.walfeed.queue.BatchSpec;
+import io.walfeed.queue.CommitState;
+import io.walfeed.queue.ConsensusPrefetchingQueue;
+import io.walfeed.queue.DeliveredBatch;
+import io.walfeed.transcode.Payload;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Answers POLL, with batches and a cursor for each stream. A stream goes to one member at a time.
+ */
+public final class WalfeedPollHandler {
+  private static final long LONGEST_WAIT_MS = 10_000;
+
+  private final NodeFacts node;
+  private final ClusterView cluster;
+  private final Regions regions;
+  private final AccessControl access;
+  private final BatchPoller poller;
+  private final Clocks clocks;
+  private final long memberTimeoutMs;
+
+  public WalfeedPollHandler(
+      NodeFacts node,
+      ClusterView cluster,
+      Regions regions,
+      AccessControl access,
+      BatchPoller poller,
+      Clocks clocks,
+      long memberTimeoutMs) {
+    this.node = node;
+    this.cluster = cluster;
+    this.regions = regions;
+    this.access = access;
+    this.poller = poller;
+    this.clocks = clocks;
+    this.memberTimeoutMs = memberTimeoutMs;
+  }
+
+  /** Returns the encoded reply, followed by a buffer for each of its batches. */
+  List<ByteBuffer> poll(WalfeedSession session, Requests.Poll request) {
+    JoinedGroup joined = session.joined();
+    if (joined == null) {
+      throw new RequestRefusedException(Failure.Code.NOT_JOINED, "join a group before polling");
+    }
+    requireServable(joined, request);
+    Member member = joined.member();
+    member.setLastPollMs(clocks.monotonic().millis());
+    List<ByteBuffer> buffers = new ArrayList<>();
+    List<Replies.Batch> batches = new ArrayList<>();
+    for (PolledBatch polled : gather(session.client, joined, request)) {
+      DeliveredBatch delivery = polled.delivery();
+      Payload payload = delivery.payload();
+      RegionLog log = polled.source().queue().log();
+      batches.add(
+          new Replies.Batch(
+              polled.source().subscription().topic().name(),
+              node.streamOf(log),
+              log.name().database(),
+              log.name().tableModel(),
+              delivery.epoch(),
+              delivery.from(),
+              delivery.to()));
+      buffers.add(ByteBuffer.wrap(payload.bytes(), payload.start(), payload.length()).slice());
+    }
+    member.setLastPollMs(clocks.monotonic().millis());
+    List<GroupQueue> assigned = assignedTo(member);
+    requeueLostStreams(member, assigned);
+    buffers.add(0, Codec.encode(withCursors(batches, joined, assigned, request)));
+    return buffers;
+  }
+
+  private void requireServable(JoinedGroup joined, Requests.Poll request) {
+    if (joined.member().subscriptions().size() < joined.topicCount()) {
+      throw new RequestRefusedException(
+          Failure.Code.NOT_JOINED,
+          "group " + joined.group() + " was deleted, or its topic was dropped");
+    }
+    for (Subscription subscription : joined.member().subscriptions()) {
+      access.requireRead(subscription.topic());
+      access.requireControl(subscription);
+      String failure = subscription.failure();
+      // A poll for no bytes is a keep-alive, whose error the user's program may never see.
+      if (failure == null && request.maxBytes() > 0) {
+        String gap = subscription.progress().takeGap();
+        failure = joined.wasToldOfGaps() ? null : gap;
+      }
+      if (failure != null) {
+        throw new RequestRefusedException(Failure.Code.STREAM_FAILED, failure);
+      }
+    }
+  }
+
+  /**
+   * Requeues the member's uncommitted batches of streams that it has lost. The client discards them
+   * when the reply has no cursor for their stream, so they must be sent again even if the stream
+   * returns to this member.
+   */
+  private static void requeueLostStreams(Member member, List<GroupQueue> assigned) {
+    if (member.subscriptions().stream()
+        .flatMap(one -> one.streams().all().stream())
+        .toList()
+        .equals(assigned)) {
+      return;
+    }
+    Set<GroupQueue> kept = Set.copyOf(assigned);
+    for (Subscription subscription : member.subscriptions()) {
+      for (GroupQueue source : subscription.streams().all()) {
+        if (!kept.contains(source) && source.queue().awaitsCommitFrom(member)) {
+          source.queue().release(member);
+        }
+      }
+    }
+  }
+
+  private List<PolledBatch> gather(
+      ClientSession client, JoinedGroup joined, Requests.Poll request) {
+    if (request.maxBytes() <= 0) {
+      return List.of();
+    }
+    ReplyLimits limits = poller.limits();
+    long waitMs = Math.min(request.maxWaitMs(), Math.min(LONGEST_WAIT_MS, memberTimeoutMs / 2));
+    long enough =
+        Math.max(1, Math.min(request.maxBytes(), limits.replyBytes()) - limits.batchBytes());
+    BatchSpec spec =
+        new BatchSpec(BatchSpec.Format.CHANGES, limits.batchBytes(), joined.features());
+    PollPlan plan = new PollPlan(spec, enough, waitMs, 0, false);
+    return poller.poll(client, joined.member(), () -> assignedTo(joined.member()), plan);
+  }
+
+  private List<GroupQueue> assignedTo(Member member) {
+    return StreamAssignment.of(
+        member, clocks.monotonic().millis() - memberTimeoutMs, cluster.hasSeveralNodes());
+  }
+
+  /**
+   * If the client allows, the reply omits the cursors of streams that have been quiet since the
+   * last reply.
+   */
+  private Replies.Poll withCursors(
+      List<Replies.Batch> batches,
+      JoinedGroup joined,
+      List<GroupQueue> assigned,
+      Requests.Poll request) {
+    Map<ConsensusPrefetchingQueue, @Nullable Object> sent = joined.sentCursors();
+    Member member = joined.member();
+    boolean partial =
+        request.changedCursorsOnly()
+            && sent.size() == assigned.size()
+            && assigned.stream().allMatch(source -> sent.containsKey(source.queue()));
+    if (!partial) {
+      sent.clear();
+    }
+    // The order matters: read the time, then check that no write is buffered, then that the tail
+    // has not moved.
+    long watermarkMs = clocks.wall().millis();
+    List<Replies.Cursor> cursors = new ArrayList<>();
+    for (GroupQueue source : assigned) {
+      RegionTap tap = regions.tapOf(source.queue().log());
+      Object quietPeriod =
+          tap != null && tap.isBuffering() ? null : source.queue().quietPeriodOf(member);
+      if (quietPeriod == null || sent.get(source.queue()) != quietPeriod) {
+        cursors.add(cursor(member, source));
+        sent.put(source.queue(), quietPeriod);
+      }
+    }
+    return new Replies.Poll(batches, cursors, partial ? watermarkMs : null);
+  }
+
+  private Replies.Cursor cursor(Member member, GroupQueue source) {
+    RegionLog log = source.queue().log();
+    // The watermark is read before the tail, so that whatever arrived before it is below that tail.
+    RegionTap tap = regions.tapOf(log);
+    long watermarkMs = tap == null ? clocks.wall().millis() : tap.watermarkMs();
+    CommitState.Progress at = source.queue().positionOf(member);
+    boolean caughtUp = !at.position().isBefore(log.tail().position());
+    return new Replies.Cursor(
+        source.subscription().topic().name(),
+        node.streamOf(log),
+        log.name().database(),
+        at.epoch(),
+        at.position(),
+        caughtUp,
+        caughtUp ? watermarkMs : 0,
+        source.subscription().failureOf(source.queue()));
+  }
+}

@@ -1,0 +1,30 @@
+package io.walfeed.group;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that a DataNode remembers of a subscription across a restart.
+ *
+ * @param idleMs how long the group has had no member, counting only while the DataNode ran
+ * @param streams a region that is not listed is read from its very beginning
+ * @param missedSinceMs if it has expired: when its oldest uncommitted change arrived, or 0
+ * @param unreportedGap describes changes that the group has missed, until a member has been told
+ */
+record GroupProgress(
+    Registration registration,
+    long idleMs,
+    boolean expired,
+    List<StreamProgress> streams,
+    long missedSinceMs,
+    @Nullable String unreportedGap) {
+
+  static GroupProgress starting(
+      Registration registration, List<StreamProgress> streams, @Nullable String unreportedGap) {
+    return new GroupProgress(registration, 0, false, streams, 0, unreportedGap);
+  }
+
+  GroupProgress updated(long nowIdleMs, List<StreamProgress> nowStreams, @Nullable String gap) {
+    return new GroupProgress(registration, nowIdleMs, expired, nowStreams, missedSinceMs, gap);
+  }
+}

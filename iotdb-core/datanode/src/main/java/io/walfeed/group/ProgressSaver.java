@@ -1,0 +1,200 @@
+package io.walfeed.group;
+
+import io.walfeed.log.RegionLog;
+import io.walfeed.protocol.LogPosition;
+import io.walfeed.queue.CommitState;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.Executor;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * Keeps one subscription's progress file up to date, and knows what the file holds.
+ *
+ * <p>Its monitor is held across the write. Only saving and closing take it.
+ */
+public final class ProgressSaver {
+  private static final Logger LOG = LoggerFactory.getLogger(ProgressSaver.class);
+
+  /** The idle time is rounded down to this, so that an idle group is saved once a minute. */
+  private static final long IDLE_STEP_MS = 60_000;
+
+  /** Null for a temporary group. */
+  private final @Nullable ProgressStore store;
+
+  private final LongSupplier idleMs;
+  private final Supplier<List<StreamProgress>> streams;
+  private final AtomicReference<@Nullable String> unreportedGap;
+  private final AtomicBoolean changed = new AtomicBoolean(true);
+  private final AtomicBoolean saveScheduled = new AtomicBoolean();
+  private volatile LastSave saved;
+  private volatile @Nullable String damage;
+  private volatile @Nullable String saveFailure;
+  private boolean closed;
+
+  private record LastSave(GroupProgress progress, Map<Long, StreamProgress> byIncarnation) {
+    LastSave(GroupProgress progress) {
+      this(progress, new HashMap<>());
+      progress.streams().forEach(stream -> byIncarnation.put(stream.incarnation(), stream));
+    }
+  }
+
+  ProgressSaver(
+      GroupProgress start,
+      @Nullable ProgressStore store,
+      LongSupplier idleMs,
+      Supplier<List<StreamProgress>> streams) {
+    this.store = store;
+    this.idleMs = idleMs;
+    this.streams = streams;
+    this.unreportedGap = new AtomicReference<>(start.unreportedGap());
+    this.saved = new LastSave(start);
+  }
+
+  boolean isTemporary() {
+    return store == null;
+  }
+
+  private @Nullable StreamProgress savedStream(RegionLog log) {
+    return saved.byIncarnation.get(log.name().incarnation());
+  }
+
+  /** Where a restart would resume. A stream that is not in the file is read from its start. */
+  CommitState.Progress savedIn(RegionLog log) {
+    StreamProgress stream = savedStream(log);
+    return stream == null ? new CommitState.Progress(0, LogPosition.ZERO) : stream.committed();
+  }
+
+  /** Where the group began in that log. */
+  LogPosition startIn(RegionLog log) {
+    StreamProgress stream = savedStream(log);
+    return stream == null ? LogPosition.ZERO : stream.start();
+  }
+
+  /** Whether a restart would no longer look for that log. */
+  boolean isSavedAsGone(RegionLog log) {
+    StreamProgress stream = savedStream(log);
+    return store == null || (stream == null ? !changed.get() : stream.gone());
+  }
+
+  /** For a group that has expired: the time from which it has missed changes. */
+  long missedSinceMs() {
+    return Math.max(saved.progress.missedSinceMs(), saved.progress.registration().createdMs());
+  }
+
+  /** Describes changes that the group has missed, unless a member has been told of them. */
+  public @Nullable String unreportedGap() {
+    return unreportedGap.get();
+  }
+
+  /** Returns {@link #unreportedGap}, which counts as reported from then on. */
+  public @Nullable String takeGap() {
+    String gap = unreportedGap.get() == null ? null : unreportedGap.getAndSet(null);
+    if (gap != null) {
+      markChanged();
+    }
+    return gap;
+  }
+
+  /** Until the group is reset, the damaged file is not overwritten and all its WAL is kept. */
+  void markDamaged(Path file, IOException cause) {
+    damage =
+        "the progress file %s of %s is damaged (%s); %s"
+            .formatted(file, key(), cause.getMessage(), key().howToReset());
+    LOG.error("Walfeed: {}", damage);
+  }
+
+  /** The error to report if the file could not be read at start, or null. */
+  public @Nullable String damage() {
+    return damage;
+  }
+
+  /** A seek has chosen the group's position, so the file may be written again. */
+  public void clearDamage() {
+    damage = null;
+    markChanged();
+  }
+
+  /** Why the last save failed, or null. */
+  @Nullable String saveFailure() {
+    return saveFailure;
+  }
+
+  void markChanged() {
+    if (!changed.get()) {
+      changed.set(true);
+    }
+  }
+
+  private long roundedIdleMs() {
+    return idleMs.getAsLong() / IDLE_STEP_MS * IDLE_STEP_MS;
+  }
+
+  private boolean needsSaving() {
+    return store != null
+        && damage == null
+        && (changed.get() || roundedIdleMs() != saved.progress.idleMs());
+  }
+
+  /** Writes the file now, if the progress has changed. */
+  public synchronized void save() throws IOException {
+    if (store == null || closed || !needsSaving()) {
+      return;
+    }
+    changed.set(false);
+    GroupProgress now = saved.progress.updated(roundedIdleMs(), streams.get(), unreportedGap.get());
+    try {
+      store.write(now);
+    } catch (IOException e) {
+      changed.set(true);
+      if (saveFailure == null) {
+        LOG.error("Walfeed: cannot save the progress of {}; will keep trying", key(), e);
+      }
+      saveFailure = "its progress cannot be saved: " + e;
+      throw e;
+    }
+    saved = new LastSave(now);
+    saveFailure = null;
+  }
+
+  /** As {@link #save}, but a failure only shows in the group's status. */
+  public void saveQuietly() {
+    try {
+      save();
+    } catch (IOException e) {
+      LOG.debug("Walfeed: the progress of {} is still not saved", key(), e);
+    }
+  }
+
+  /** Hands a save to the executor, if one is needed and none is waiting there. */
+  public void saveIfChanged(Executor executor) {
+    if (needsSaving() && saveScheduled.compareAndSet(false, true)) {
+      executor.execute(
+          () -> {
+            try {
+              saveQuietly();
+            } finally {
+              saveScheduled.set(false);
+            }
+          });
+    }
+  }
+
+  private GroupKey key() {
+    return saved.progress.registration().key();
+  }
+
+  /** Waits for a save that is under way. Nothing is saved afterwards. */
+  synchronized void close() {
+    closed = true;
+  }
+}

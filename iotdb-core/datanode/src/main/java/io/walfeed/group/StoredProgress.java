@@ -1,0 +1,83 @@
+package io.walfeed.group;
+
+import io.walfeed.common.StoredAs;
+import io.walfeed.io.StoredPosition;
+import io.walfeed.protocol.LogPosition;
+import io.walfeed.queue.CommitState;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+
+/** A {@link GroupProgress} as a progress file stores it. */
+record StoredProgress(
+    @StoredAs("registration") StoredRegistration registration,
+    @StoredAs("idleMs") long idleMs,
+    @StoredAs("expired") boolean expired,
+    @StoredAs("streams") List<StoredStream> streams,
+    @StoredAs("missedSinceMs") long missedSinceMs,
+    @StoredAs("untoldGap") @Nullable String untoldGap) {
+
+  /** A {@link StreamProgress}. The first release stored only the first four components. */
+  record StoredStream(
+      @StoredAs("region") int region,
+      @StoredAs("incarnation") long incarnation,
+      @StoredAs("epoch") long epoch,
+      @StoredAs("position") StoredPosition position,
+      @StoredAs("database") @Nullable String database,
+      @StoredAs("start") @Nullable StoredPosition start,
+      @StoredAs("selectedEnd") @Nullable StoredPosition selectedEnd,
+      @StoredAs("gone") boolean gone) {
+    StoredStream {
+      Objects.requireNonNull(position, "position is missing");
+    }
+
+    static StoredStream of(StreamProgress stream) {
+      CommitState.Progress committed = stream.committed();
+      return new StoredStream(
+          stream.region(),
+          stream.incarnation(),
+          committed.epoch(),
+          StoredPosition.of(committed.position()),
+          stream.database(),
+          StoredPosition.of(stream.start()),
+          StoredPosition.of(committed.selectedEnd()),
+          stream.gone());
+    }
+
+    StreamProgress toProgress() {
+      LogPosition selected = Objects.requireNonNullElse(selectedEnd, position).toPosition();
+      return new StreamProgress(
+          region,
+          incarnation,
+          Objects.requireNonNullElse(database, ""),
+          start == null ? LogPosition.ZERO : start.toPosition(),
+          new CommitState.Progress(epoch, position.toPosition(), selected),
+          gone);
+    }
+  }
+
+  StoredProgress {
+    Objects.requireNonNull(registration, "registration is missing");
+    streams = List.copyOf(streams);
+  }
+
+  static StoredProgress of(GroupProgress progress) {
+    return new StoredProgress(
+        StoredRegistration.of(progress.registration()),
+        progress.idleMs(),
+        progress.expired(),
+        progress.streams().stream().map(StoredStream::of).toList(),
+        progress.missedSinceMs(),
+        progress.unreportedGap());
+  }
+
+  GroupProgress toProgress() {
+    return new GroupProgress(
+        registration.toRegistration(),
+        idleMs,
+        expired,
+        streams.stream().map(StoredStream::toProgress).toList(),
+        missedSinceMs,
+        untoldGap);
+  }
+}

@@ -1,0 +1,247 @@
+package io.walfeed.group;
+
+import io.walfeed.config.Setting;
+import io.walfeed.log.RegionLog;
+import io.walfeed.protocol.Failure;
+import io.walfeed.queue.CommitState;
+import io.walfeed.queue.ConsensusPrefetchingQueue;
+import io.walfeed.queue.MemoryBudget;
+import io.walfeed.queue.QueueContext;
+import io.walfeed.topic.Topic;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One group's subscription to one topic on this DataNode. It owns the state and the members. Its
+ * queues are in {@link SubscriptionStreams}, and its file is kept by {@link ProgressSaver}.
+ *
+ * <p>Its monitor orders joining and leaving against closing, and is never held during I/O.
+ */
+public final class Subscription {
+  /**
+   * The only transition is from OPEN to CLOSED. When a group expires or starts again, {@link
+   * SubscriptionRegistry} replaces its subscription with a new one.
+   */
+  private enum State {
+    /** Members may join. */
+    OPEN,
+    /** Deleted, or about to be replaced by an expired one. */
+    CLOSED,
+    /** Has no queues and no members, and only records that the group expired. */
+    EXPIRED
+  }
+
+  private final Registration registration;
+  private final Topic topic;
+  private final QueueContext context;
+  private final MemoryBudget.Account memory;
+  private final ProgressSaver progress;
+  private final SubscriptionStreams streams;
+
+  // Changed only under the monitor. The state and the members are also read without it.
+  private volatile State state;
+  private final List<Member> members = new CopyOnWriteArrayList<>();
+  private long idleSinceMs;
+  private int joinCount;
+
+  /** The store is null for a temporary group. */
+  Subscription(
+      Topic topic,
+      GroupProgress start,
+      @Nullable ProgressStore store,
+      QueueContext context,
+      MemoryBudget.Account memory) {
+    this.registration = start.registration();
+    this.topic = topic;
+    this.context = context;
+    this.memory = memory;
+    state = start.expired() ? State.EXPIRED : State.OPEN;
+    idleSinceMs = context.clock().millis() - start.idleMs();
+    progress = new ProgressSaver(start, store, this::idleMs, () -> streams().history());
+    streams = new SubscriptionStreams(start.streams(), progress);
+  }
+
+  public GroupKey key() {
+    return registration.key();
+  }
+
+  Registration registration() {
+    return registration;
+  }
+
+  public Topic topic() {
+    return topic;
+  }
+
+  /** Shared by all subscriptions of the group. */
+  public MemoryBudget.Account memory() {
+    return memory;
+  }
+
+  public ProgressSaver progress() {
+    return progress;
+  }
+
+  public SubscriptionStreams streams() {
+    return streams;
+  }
+
+  public List<Member> members() {
+    return members;
+  }
+
+  boolean isTemporary() {
+    return progress.isTemporary();
+  }
+
+  boolean isExpired() {
+    return state == State.EXPIRED;
+  }
+
+  /** Whether the WAL of that region must be retained for it. */
+  boolean reads(RegionLog log) {
+    return !isExpired() && topic.mayOverlap(log.name());
+  }
+
+  boolean needsQueueFor(RegionLog log) {
+    return !streams.has(log) && reads(log);
+  }
+
+  /** Opens a queue for each log. The caller holds the registry's lock. */
+  void attach(List<RegionLog> logs) {
+    List<GroupQueue> opened = new ArrayList<>();
+    for (RegionLog log : logs) {
+      CommitState.Progress start = progress.savedIn(log);
+      if (progress.damage() != null) {
+        // The epoch was lost with the file, and must not be one that a client still holds.
+        start = new CommitState.Progress(context.clock().millis(), start.position());
+      }
+      ConsensusPrefetchingQueue queue =
+          new ConsensusPrefetchingQueue(
+              log,
+              topic,
+              key().group(),
+              start,
+              context,
+              memory,
+              this::wakeMembers,
+              progress::markChanged);
+      opened.add(new GroupQueue(this, queue));
+    }
+    if (!opened.isEmpty()) {
+      streams.add(opened);
+      wakeMembers();
+    }
+  }
+
+  public void wakeMembers() {
+    members.forEach(Member::wake);
+  }
+
+  /** Does nothing for a member that has joined already. */
+  public synchronized void join(Member member) {
+    if (members.contains(member)) {
+      return;
+    }
+    if (state != State.OPEN) {
+      throw new RequestRefusedException(Failure.Code.NOT_JOINED, key() + " has just been deleted");
+    }
+    if (members.size() >= RequestLimits.MOST_MEMBERS) {
+      throw RequestRefusedException.badRequest(
+          "%s has %d members, which is the limit".formatted(key(), RequestLimits.MOST_MEMBERS));
+    }
+    for (Member other : members) {
+      if (other.format() != member.format()) {
+        throw RequestRefusedException.badRequest(
+            "%s is being read by %s, and IoTDB's consumers cannot share a group with Walfeed's;"
+                    .formatted(key(), other.id())
+                + " stop that member or use another group");
+      }
+      if (other.id().equals(member.id())) {
+        // The client has reconnected, so its old connection is probably dead but not yet closed.
+        streams.requeueBatchesOf(other);
+        other.setLastPollMs(0);
+      }
+    }
+    joinCount++;
+    members.add(member);
+    member.subscriptions().add(this);
+    wakeMembers();
+  }
+
+  /** How many members have ever joined. */
+  public synchronized int joinCount() {
+    return joinCount;
+  }
+
+  /** The member's uncommitted batches go to the others. It does no I/O. */
+  public synchronized void leave(Member member) {
+    member.subscriptions().remove(this);
+    if (members.remove(member)) {
+      idleSinceMs = context.clock().millis();
+      streams.requeueBatchesOf(member);
+    }
+  }
+
+  /** How long it has had no member. Nobody can join an unservable topic, so that gives 0. */
+  synchronized long idleMs() {
+    boolean idle = state != State.EXPIRED && members.isEmpty() && topic.failure() == null;
+    return idle ? context.clock().millis() - idleSinceMs : 0;
+  }
+
+  /** Refuses new members from now on if it has been idle for that long. True if it is closed. */
+  synchronized boolean closeIfIdleFor(long expiryMs) {
+    if (idleMs() >= expiryMs) {
+      refuseNewMembers();
+    }
+    return state == State.CLOSED;
+  }
+
+  private synchronized void refuseNewMembers() {
+    if (state == State.OPEN) {
+      state = State.CLOSED;
+    }
+  }
+
+  /** Waits for a save that is under way. Nothing is saved afterwards. */
+  void close() {
+    refuseNewMembers();
+    progress.close();
+    members.forEach(this::leave);
+    streams.close();
+  }
+
+  /** Why none of its queues can be served, or null. */
+  public @Nullable String failure() {
+    if (isExpired()) {
+      return key()
+          + " has expired, as it had no member for "
+          + Setting.GROUP_IDLE_EXPIRY_IN_MS.key()
+          + "; subscribe again to start from the end";
+    }
+    if (topic.failure() != null) {
+      return topic.failure();
+    }
+    String damage = progress.damage();
+    return damage != null ? damage : streams.attachFailure();
+  }
+
+  /** Why that queue cannot be served, or null. */
+  public @Nullable String failureOf(ConsensusPrefetchingQueue queue) {
+    String ofAll = failure();
+    String ofQueue = ofAll == null ? queue.failure() : null;
+    return ofQueue == null ? ofAll : ofQueue + "; " + key().howToReset();
+  }
+
+  /** Why some queue cannot be served, or null. */
+  public @Nullable String anyFailure() {
+    return streams.all().stream()
+        .filter(one -> !one.queue().isQuiet())
+        .flatMap(one -> Optional.ofNullable(failureOf(one.queue())).stream())
+        .findFirst()
+        .orElse(failure());
+  }
+}

@@ -1,0 +1,370 @@
+package io.walfeed.group;
+
+import io.walfeed.log.RegionLog;
+import io.walfeed.log.RegionTap;
+import io.walfeed.log.Regions;
+import io.walfeed.protocol.LogPosition;
+import io.walfeed.queue.ConsensusPrefetchingQueue;
+import io.walfeed.queue.MemoryBudget;
+import io.walfeed.queue.QueueContext;
+import io.walfeed.topic.Topic;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+
+/**
+ * All subscriptions of this DataNode. It opens and closes them, and attaches them to the regions'
+ * logs.
+ *
+ * <p>Its monitor is the retention lock: creating a group, deleting one, seeking and evicting WAL
+ * exclude each other. It is held across I/O, so polls, commits and IoTDB's writers never take it.
+ * It is not held while waiting for IoTDB's WAL.
+ */
+public final class SubscriptionRegistry {
+  private static final Logger LOG = LoggerFactory.getLogger(SubscriptionRegistry.class);
+
+  /** Finds where each queue of a seek goes, and throws if a position is not retained. */
+  public interface SeekTargets {
+    Map<ConsensusPrefetchingQueue, LogPosition> resolve() throws IOException;
+  }
+
+  /** What a seek did to one queue, or would do, with the queue's epoch afterwards. */
+  public record QueueMove(RegionLog log, LogPosition from, LogPosition to, long epoch) {}
+
+  private final Regions regions;
+  private final TopicRegistry topics;
+  private final ProgressStore store;
+  private final QueueContext context;
+  private final InstantSource wallClock;
+  private final MemoryBudget budget;
+  private final Map<GroupKey, Subscription> all = new ConcurrentHashMap<>();
+
+  /** The topic of each group that is being created, whose logs must stay retained meanwhile. */
+  private final List<Topic> topicsOfNewGroups = new CopyOnWriteArrayList<>();
+
+  private volatile boolean attachmentFailed;
+
+  public SubscriptionRegistry(
+      Regions regions,
+      TopicRegistry topics,
+      ProgressStore store,
+      QueueContext context,
+      InstantSource wallClock,
+      MemoryBudget budget) {
+    this.regions = regions;
+    this.topics = topics;
+    this.store = store;
+    this.context = context;
+    this.wallClock = wallClock;
+    this.budget = budget;
+  }
+
+  public Collection<Subscription> all() {
+    return all.values();
+  }
+
+  public @Nullable Subscription find(GroupKey key) {
+    return all.get(key);
+  }
+
+  public List<Subscription> ofGroup(String group) {
+    return all.values().stream().filter(one -> one.key().group().equals(group)).toList();
+  }
+
+  /** Takes no lock. A new group is added to {@code all} before it leaves the other collection. */
+  public boolean hasAny() {
+    return !topicsOfNewGroups.isEmpty() || !all.isEmpty();
+  }
+
+  public long queueCount() {
+    return all.values().stream().mapToLong(one -> one.streams().all().size()).sum();
+  }
+
+  public List<RegionLog> logsOf(Topic topic) {
+    return regions.logs().stream().filter(log -> topic.mayOverlap(log.name())).toList();
+  }
+
+  boolean isWantedByNewGroup(RegionLog log) {
+    return topicsOfNewGroups.stream().anyMatch(topic -> topic.mayOverlap(log.name()));
+  }
+
+  /**
+   * Opens the subscriptions that earlier runs saved. The topics must be known by now.
+   *
+   * @param allLogsFound all retained WAL could be read, so a stream without a log has been lost
+   */
+  public synchronized void recover(Collection<Registration> registered, boolean allLogsFound)
+      throws IOException {
+    for (Path file : store.files()) {
+      GroupProgress stored;
+      try {
+        stored = store.read(file);
+      } catch (IOException e) {
+        recoverDamaged(file, e, registered);
+        continue;
+      }
+      Topic topic = topics.find(stored.registration().key());
+      if (topic == null) {
+        Files.delete(file);
+      } else {
+        open(
+            create(
+                topic,
+                allLogsFound ? InitialProgress.afterRestart(stored, topic, regions.logs()) : stored,
+                store));
+      }
+    }
+  }
+
+  private void recoverDamaged(Path file, IOException cause, Collection<Registration> registered) {
+    for (Registration registration : registered) {
+      Topic topic = topics.find(registration.key());
+      if (topic != null && store.pathOf(registration.key()).equals(file)) {
+        Subscription subscription =
+            create(topic, GroupProgress.starting(registration, List.of(), null), store);
+        subscription.progress().markDamaged(file, cause);
+        open(subscription);
+        return;
+      }
+    }
+    LOG.warn("Walfeed: {} is damaged, and belongs to no group: {}", file, cause.getMessage());
+  }
+
+  /** Opens a group that the ConfigNode lists, if this DataNode missed its creation. */
+  synchronized void adopt(Registration registration) {
+    Topic topic = topics.find(registration.key());
+    if (topic != null && !all.containsKey(registration.key())) {
+      open(create(topic, InitialProgress.ofAdoptedGroup(registration, logsOf(topic)), store));
+    }
+  }
+
+  long wallClockMs() {
+    return wallClock.millis();
+  }
+
+  /**
+   * Starts a group after every write so far. If it exists and has not expired, returns it as it is.
+   */
+  Subscription startAtEnd(Topic topic, Registration registration, boolean temporary) {
+    synchronized (this) {
+      Subscription existing = all.get(registration.key());
+      if (existing != null && !existing.isExpired()) {
+        return existing;
+      }
+      topicsOfNewGroups.add(topic);
+    }
+    Subscription started;
+    try {
+      long deadline = RegionTap.barrierDeadline();
+      for (RegionLog log : logsOf(topic)) {
+        try {
+          retain(log);
+          awaitWrites(log, deadline);
+        } catch (IOException e) {
+          LOG.error(
+              "Walfeed: {} may also get some earlier writes of {}",
+              registration.key(),
+              log.name(),
+              e);
+        }
+      }
+      started = openAtTails(topic, registration, temporary);
+    } finally {
+      topicsOfNewGroups.remove(topic);
+    }
+    started.progress().saveQuietly();
+    return started;
+  }
+
+  private synchronized Subscription openAtTails(
+      Topic topic, Registration registration, boolean temporary) {
+    Subscription existing = all.get(registration.key());
+    if (existing != null && !existing.isExpired()) {
+      return existing;
+    }
+    GroupProgress start =
+        existing == null || temporary
+            ? InitialProgress.ofNewGroup(registration, logsOf(topic))
+            : InitialProgress.ofReturningGroup(existing, logsOf(topic), wallClock.instant());
+    return open(create(topic, start, temporary ? null : store));
+  }
+
+  /**
+   * Adds the member, if {@code check} does not throw.
+   *
+   * @return false if the subscription has expired or lost its last temporary member since the
+   *     caller found it, so that the caller must start the group again
+   */
+  synchronized boolean tryJoin(Subscription subscription, Member member, Runnable check) {
+    Subscription current = all.get(subscription.key());
+    if (current != subscription) {
+      return false;
+    }
+    check.run();
+    subscription.join(member);
+    return true;
+  }
+
+  /** Returns once the log has every write that was acknowledged before the call. */
+  public void awaitWrites(RegionLog log, long deadlineNanos) throws IOException {
+    RegionTap tap = regions.tapOf(log);
+    if (tap != null && log.isRetained()) {
+      tap.awaitWritten(deadlineNanos);
+    }
+  }
+
+  private Subscription create(Topic topic, GroupProgress start, @Nullable ProgressStore in) {
+    List<Subscription> siblings = ofGroup(start.registration().key().group());
+    MemoryBudget.Account memory =
+        siblings.isEmpty() ? budget.newAccount() : siblings.get(0).memory();
+    return new Subscription(topic, start, in, context, memory);
+  }
+
+  private Subscription open(Subscription subscription) {
+    attachLogs(subscription);
+    Subscription replaced = all.put(subscription.key(), subscription);
+    if (replaced != null) {
+      replaced.close();
+    }
+    return subscription;
+  }
+
+  /** Gives every subscription a queue for each new region that it reads. */
+  public synchronized void attachLogs() {
+    attachmentFailed = false;
+    all.values().forEach(this::attachLogs);
+  }
+
+  /**
+   * For a request that must see a new region, which the control thread may not have attached yet.
+   */
+  public void attachNewRegions(@Nullable Subscription subscription) {
+    if (subscription != null
+        && regions.logs().stream()
+            .anyMatch(log -> log.isRetained() && subscription.needsQueueFor(log))) {
+      attachLogs();
+    }
+  }
+
+  public void retryFailedAttachments() {
+    if (attachmentFailed) {
+      attachLogs();
+    }
+  }
+
+  private void attachLogs(Subscription subscription) {
+    String failure = null;
+    List<RegionLog> logs = new ArrayList<>();
+    for (RegionLog log : regions.logs()) {
+      if (subscription.needsQueueFor(log)) {
+        try {
+          retain(log);
+        } catch (IOException e) {
+          failure = "the WAL of " + log.name() + " cannot be retained: " + e;
+          attachmentFailed = true;
+        }
+        if (log.isRetained()) {
+          logs.add(log);
+        }
+      }
+    }
+    subscription.attach(logs);
+    subscription.streams().setAttachFailure(failure);
+  }
+
+  private void retain(RegionLog log) throws IOException {
+    if (!log.isRetired()) {
+      log.retain(wallClock.millis());
+    }
+  }
+
+  /**
+   * Expires a group unless a member has just joined. One with a generated id is discarded instead.
+   */
+  synchronized void expireIfIdle(
+      Subscription subscription, long expiryMs, Consumer<GroupKey> discard) {
+    if (!subscription.closeIfIdleFor(expiryMs)) {
+      return;
+    }
+    if (GeneratedGroupIds.isGenerated(subscription.key().group())) {
+      discard.accept(subscription.key());
+    } else {
+      expire(subscription);
+    }
+  }
+
+  /** Replaces the subscription with one that retains no WAL, and only records that it expired. */
+  synchronized void expire(Subscription subscription) {
+    if (all.get(subscription.key()) == subscription) {
+      LOG.warn("Walfeed: {} has expired", subscription.key());
+      GroupProgress expired = InitialProgress.ofExpiringGroup(subscription, wallClock.millis());
+      subscription.close();
+      open(create(subscription.topic(), expired, store)).progress().saveQuietly();
+    }
+  }
+
+  /** Moves queues. No WAL is evicted between the check of the targets and the move. */
+  public synchronized List<QueueMove> seek(SeekTargets targets, boolean preview)
+      throws IOException {
+    List<QueueMove> moves = new ArrayList<>();
+    targets
+        .resolve()
+        .forEach(
+            (queue, target) -> {
+              LogPosition from = queue.progress().position();
+              if (!preview) {
+                queue.seek(target);
+              }
+              moves.add(new QueueMove(queue.log(), from, target, queue.progress().epoch()));
+            });
+    return moves;
+  }
+
+  /** Runs a round of eviction, during which no group is created, deleted or moved by a seek. */
+  synchronized void evict(Runnable round) {
+    round.run();
+  }
+
+  synchronized void delete(GroupKey key) {
+    Subscription subscription = all.remove(key);
+    if (subscription != null) {
+      subscription.close();
+      try {
+        store.delete(key);
+      } catch (IOException e) {
+        LOG.error("Walfeed: cannot delete {}", store.pathOf(key), e);
+      }
+    }
+  }
+
+  /**
+   * Takes a member out of its group, and saves the progress. A temporary group ends with its last
+   * member.
+   */
+  public void leaveAll(Member member) {
+    for (Subscription subscription : List.copyOf(member.subscriptions())) {
+      subscription.leave(member);
+      subscription.progress().saveQuietly();
+      if (subscription.isTemporary()) {
+        deleteIfEmpty(subscription);
+      }
+    }
+  }
+
+  private synchronized void deleteIfEmpty(Subscription temporary) {
+    if (temporary.members().isEmpty() && find(temporary.key()) == temporary) {
+      delete(temporary.key());
+    }
+  }
+}

@@ -1,0 +1,2 @@
+/** Publishes the agent's metrics through IoTDB's metric service. */
+package io.walfeed.host.metrics;
