@@ -73,9 +73,7 @@ public final class Broker {
   /** Lets the arrival times and checksums of several WAL batches go into one write. */
   private static final long STORAGE_DELAY_MS = 10;
 
-  /**
-   * The usage is cached: measuring looks at every file, and every client asks every few seconds.
-   */
+  /** Measuring the usage looks at every file, and every client asks every few seconds. */
   private static final long USAGE_FRESH_MS = 500;
 
   private record MeasuredUsage(ResourceUsage usage, long atMs) {}

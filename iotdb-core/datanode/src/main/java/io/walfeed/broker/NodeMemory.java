@@ -60,10 +60,7 @@ final class NodeMemory {
     return Math.max(LEAST_QUEUES, limitBytes / 8 * 3 / QUEUE_BYTES);
   }
 
-  /**
-   * The queues' memory is taken from the buffer pool's part, and then from up to half of the
-   * segment cache.
-   */
+  /** The queues' memory comes out of the buffer pool, and then up to half of the cache. */
   void setQueueCount(long queues) {
     queueBytes = queues * QUEUE_BYTES;
     long quarter = limitBytes / 4;

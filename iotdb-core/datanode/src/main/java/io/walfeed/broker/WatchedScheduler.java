@@ -9,7 +9,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** Catches what background tasks throw, and knows which of them are stuck. */
-public final class WatchedScheduler implements TaskScheduler {
+final class WatchedScheduler implements TaskScheduler {
   static final long STUCK_AFTER_MS = 30_000;
   private static final Logger LOG = LoggerFactory.getLogger(WatchedScheduler.class);
 
@@ -19,7 +19,7 @@ public final class WatchedScheduler implements TaskScheduler {
   private final InstantSource monotonic;
   private final Map<Object, RunningTask> running = new ConcurrentHashMap<>();
 
-  public WatchedScheduler(TaskScheduler threads, InstantSource monotonic) {
+  WatchedScheduler(TaskScheduler threads, InstantSource monotonic) {
     this.threads = threads;
     this.monotonic = monotonic;
   }

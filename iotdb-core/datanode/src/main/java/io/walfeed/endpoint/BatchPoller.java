@@ -15,9 +15,7 @@ import java.util.function.Supplier;
 
 /** Gathers one poll's batches from a member's queues, waiting a little if there are none. */
 public final class BatchPoller {
-  /**
-   * No wake-up comes when a redelivery's back-off ends or memory is freed, so a poll checks again.
-   */
+  /** Nothing wakes a poll when a redelivery's back-off ends, or when memory is freed. */
   private static final long RECHECK_NANOS = TimeUnit.MILLISECONDS.toNanos(20);
 
   /** A region's short flush deadline lasts only a few seconds, so a waiting poll must renew it. */

@@ -6,10 +6,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Disconnects clients that do not read their replies, since a reply holds part of the memory
- * budget.
- */
+/** Disconnects clients that do not read their replies, which hold part of the memory budget. */
 public final class SlowClientWatchdog {
   public static final long TIMEOUT_MS = 60_000;
   public static final long TIMEOUT_WHEN_SCARCE_MS = 3000;

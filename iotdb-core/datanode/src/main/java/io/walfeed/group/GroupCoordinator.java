@@ -55,9 +55,7 @@ public final class GroupCoordinator {
     this.mostQueues = mostQueues;
   }
 
-  /**
-   * Adds the member to the group. A new group is registered, and starts at the end of the topic.
-   */
+  /** Adds the member. A new group is registered, and starts at the end of the topic. */
   public Subscription join(Topic topic, String group, Member member, boolean temporary)
       throws IOException {
     if (group.isBlank()

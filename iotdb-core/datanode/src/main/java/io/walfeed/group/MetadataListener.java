@@ -56,10 +56,7 @@ public final class MetadataListener {
     control.execute(groups::topicsChanged);
   }
 
-  /**
-   * Waits until the new group has its start position here, as its client will then begin to write
-   * or read.
-   */
+  /** Waits until the new group has its start position here, since its client is waiting too. */
   public void registered(Registration registration) throws InterruptedException {
     if (started) {
       await(() -> groups.registered(registration));

@@ -58,9 +58,7 @@ public final class RemovalDrain {
     }
   }
 
-  /**
-   * Lag would overstate this: it includes replicated writes and rows that the topic filters out.
-   */
+  /** Lag would not do: it includes replicated writes, and rows that the topic filters out. */
   private static List<Subscription> behind(List<Subscription> subscriptions) {
     return subscriptions.stream()
         .filter(

@@ -30,8 +30,7 @@ public final class RequestLimits {
   }
 
   /** Throws IllegalArgumentException if there is no room for this topic. */
-  public static void requireRoomForTopic(
-      String name, Map<String, String> attributes, long existing) {
+  static void requireRoomForTopic(String name, Map<String, String> attributes, long existing) {
     long length =
         attributes.entrySet().stream()
             .mapToLong(one -> (long) one.getKey().length() + one.getValue().length())

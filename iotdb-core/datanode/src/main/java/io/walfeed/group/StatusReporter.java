@@ -1,7 +1,7 @@
 package io.walfeed.group;
 
-import io.walfeed.group.GroupStatus.QueueState;
-import io.walfeed.group.GroupStatus.QueueStatus;
+import io.walfeed.group.SubscriptionStatus.QueueState;
+import io.walfeed.group.SubscriptionStatus.QueueStatus;
 import io.walfeed.io.Clocks;
 import io.walfeed.log.RegionLog;
 import io.walfeed.log.RetainedRange;
@@ -34,10 +34,10 @@ public final class StatusReporter {
   }
 
   /** Sorted by topic and group. */
-  public List<GroupStatus> report(Predicate<Subscription> visible) {
+  public List<SubscriptionStatus> report(Predicate<Subscription> visible) {
     Map<RegionLog, Long> diskBytes = new HashMap<>();
     Map<QueuePosition, Lag> lags = new HashMap<>();
-    List<GroupStatus> groups = new ArrayList<>();
+    List<SubscriptionStatus> groups = new ArrayList<>();
     for (Subscription subscription : subscriptions.all()) {
       if (visible.test(subscription)) {
         List<QueueStatus> queues = new ArrayList<>();
@@ -56,14 +56,14 @@ public final class StatusReporter {
     }
     groups.sort(
         Comparator.comparing(
-            GroupStatus::key,
+            SubscriptionStatus::key,
             Comparator.comparing(GroupKey::topic).thenComparing(GroupKey::group)));
     return groups;
   }
 
-  private static GroupStatus group(Subscription subscription, List<QueueStatus> queues) {
+  private static SubscriptionStatus group(Subscription subscription, List<QueueStatus> queues) {
     String failure = subscription.failure();
-    return new GroupStatus(
+    return new SubscriptionStatus(
         subscription.key(),
         subscription.registration().owner(),
         subscription.members().stream().map(Member::id).distinct().sorted().toList(),

@@ -153,9 +153,7 @@ public final class SubscriptionRegistry {
     return wallClock.millis();
   }
 
-  /**
-   * Starts a group after every write so far. If it exists and has not expired, returns it as it is.
-   */
+  /** Starts a group after every write so far. Returns an existing one unless it has expired. */
   Subscription startAtEnd(Topic topic, Registration registration, boolean temporary) {
     synchronized (this) {
       Subscription existing = all.get(registration.key());
@@ -207,8 +205,7 @@ public final class SubscriptionRegistry {
    *     caller found it, so that the caller must start the group again
    */
   synchronized boolean tryJoin(Subscription subscription, Member member, Runnable check) {
-    Subscription current = all.get(subscription.key());
-    if (current != subscription) {
+    if (all.get(subscription.key()) != subscription) {
       return false;
     }
     check.run();
@@ -246,9 +243,7 @@ public final class SubscriptionRegistry {
     all.values().forEach(this::attachLogs);
   }
 
-  /**
-   * For a request that must see a new region, which the control thread may not have attached yet.
-   */
+  /** For a request that must see a region which the control thread has not attached yet. */
   public void attachNewRegions(@Nullable Subscription subscription) {
     if (subscription != null
         && regions.logs().stream()
@@ -289,9 +284,7 @@ public final class SubscriptionRegistry {
     }
   }
 
-  /**
-   * Expires a group unless a member has just joined. One with a generated id is discarded instead.
-   */
+  /** Expires a group, or discards one with a generated id, unless a member has just joined. */
   synchronized void expireIfIdle(
       Subscription subscription, long expiryMs, Consumer<GroupKey> discard) {
     if (!subscription.closeIfIdleFor(expiryMs)) {
@@ -348,10 +341,7 @@ public final class SubscriptionRegistry {
     }
   }
 
-  /**
-   * Takes a member out of its group, and saves the progress. A temporary group ends with its last
-   * member.
-   */
+  /** Removes a member, and saves the progress. A temporary group ends with its last member. */
   public void leaveAll(Member member) {
     for (Subscription subscription : List.copyOf(member.subscriptions())) {
       subscription.leave(member);

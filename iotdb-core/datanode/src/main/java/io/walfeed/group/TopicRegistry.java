@@ -21,9 +21,7 @@ public final class TopicRegistry {
 
   private static final Logger LOG = LoggerFactory.getLogger(TopicRegistry.class);
 
-  /**
-   * A topic is parsed at its first use, since IoTDB holds a lock of its own while announcing it.
-   */
+  /** A topic is parsed at its first use, since IoTDB holds a lock while announcing it. */
   private record AnnouncedTopic(
       long createdMs, Map<String, String> attributes, boolean incremental, Supplier<Topic> topic) {}
 
@@ -77,10 +75,7 @@ public final class TopicRegistry {
     return before != null;
   }
 
-  /**
-   * A topic can be invalid if it came from a later release, or through a DataNode without the
-   * agent.
-   */
+  /** A topic can be invalid if a later release or a DataNode without the agent created it. */
   private Topic parse(String name, long createdMs, Map<String, String> attributes) {
     try {
       if (!TopicAttributes.isIncremental(attributes)) {

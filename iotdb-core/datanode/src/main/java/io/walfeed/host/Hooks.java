@@ -74,13 +74,15 @@ final class Hooks {
               WAL_BUFFER,
               "<init>",
               "String,String,CheckpointManager,long,long",
-              WalAdvice.Opened.class),
-          new Hook(WAL_BUFFER_BASE, "rollLogWriter", "long,WALFileStatus", WalAdvice.Rolled.class),
-          new Hook(WAL_WRITER, "write", "ByteBuffer,WALMetaData", WalAdvice.Written.class),
-          new Hook(WAL_QUEUE, "put", "WALEntry", WalAdvice.Put.class),
-          new Hook(WAL_QUEUE, "take", "", WalAdvice.Take.class),
-          new Hook(WAL_QUEUE, "poll", "long,TimeUnit", WalAdvice.Poll.class),
-          new Hook(WAL_MANAGER, "deleteWALNode", "String", WalAdvice.Deleted.class),
+              WalAdvice.AfterOpen.class),
+          new Hook(
+              WAL_BUFFER_BASE, "rollLogWriter", "long,WALFileStatus", WalAdvice.AroundRoll.class),
+          new Hook(
+              WAL_WRITER, "write", "ByteBuffer,WALMetaData", WalAdvice.AroundSegmentWrite.class),
+          new Hook(WAL_QUEUE, "put", "WALEntry", WalAdvice.AroundPut.class),
+          new Hook(WAL_QUEUE, "take", "", WalAdvice.AfterTake.class),
+          new Hook(WAL_QUEUE, "poll", "long,TimeUnit", WalAdvice.BeforePoll.class),
+          new Hook(WAL_MANAGER, "deleteWALNode", "String", WalAdvice.AfterDelete.class),
           new Hook(
               DB + "consensus.statemachine.dataregion.IoTConsensusDataRegionStateMachine",
               "write",
@@ -117,7 +119,11 @@ final class Hooks {
               "TConsensusGroupId",
               DatabaseDropCapture.BeforeRegionDeleted.class),
           new Hook(CLIENT_RPC, "openSession", "TSOpenSessionReq", RpcAdvice.OpenSession.class),
-          new Hook(CLIENT_RPC, "pipeSubscribe", "TPipeSubscribeReq", RpcAdvice.Subscribe.class),
+          new Hook(
+              CLIENT_RPC,
+              "pipeSubscribe",
+              "TPipeSubscribeReq",
+              RpcAdvice.AroundPipeSubscribe.class),
           new Hook(FRAMES, "write", "byte[],int,int", GatherWrite.BeforeWrite.class),
           new Hook(FRAMES, "flush", "", GatherWrite.BeforeFlush.class),
           new Hook(
@@ -155,7 +161,7 @@ final class Hooks {
               PipeSuppression.CreateTask.class),
           new Hook(
               List.of(listeningFilter("source"), listeningFilter("extractor")),
-              PipeSuppression.Listen.class));
+              PipeSuppression.BeforeListeningCheck.class));
 
   private Hooks() {}
 
@@ -172,7 +178,8 @@ final class Hooks {
     if (profile.subscriptionSwitch()) {
       hooks.add(
           new Hook(
-              HostMethod.SUBSCRIPTION_ENABLED.alternatives(), SubscriptionSwitch.Getter.class));
+              HostMethod.SUBSCRIPTION_ENABLED.alternatives(),
+              SubscriptionSwitch.AfterGetter.class));
       hooks.add(
           new Hook(
               "org.apache.iotdb.commons.pipe.agent.task.PipeTaskAgent",

@@ -69,10 +69,7 @@ public record HostCheck(String release, @Nullable String misfit) {
     }
   }
 
-  /**
-   * Checks all that the agent needs of IoTDB. Throws {@link UnsupportedHostException} if it lacks
-   * any.
-   */
+  /** Checks all that the agent needs of IoTDB. Throws {@link UnsupportedHostException}. */
   static Weaver weaverFor(HostClasses host, HostProfile profile) {
     Hooks.fieldsRead(profile)
         .forEach((type, names) -> names.forEach(name -> host.requireField(type, name)));

@@ -1,8 +1,8 @@
 package io.walfeed.metrics;
 
-import io.walfeed.group.GroupStatus;
-import io.walfeed.group.GroupStatus.QueueState;
-import io.walfeed.group.GroupStatus.QueueStatus;
+import io.walfeed.group.SubscriptionStatus;
+import io.walfeed.group.SubscriptionStatus.QueueState;
+import io.walfeed.group.SubscriptionStatus.QueueStatus;
 import java.util.List;
 import java.util.function.ToLongFunction;
 
@@ -57,7 +57,7 @@ public record Metric<T>(String name, boolean counter, String meaning, ToLongFunc
           counter(
               "wal_read_bytes", "Bytes read from WAL files.", s -> s.reads().bytesRead().sum()));
 
-  static final List<Metric<GroupStatus>> OF_GROUP =
+  static final List<Metric<SubscriptionStatus>> OF_GROUP =
       List.of(
           gauge(
               "group_members",

@@ -1,6 +1,6 @@
 package io.walfeed.metrics;
 
-import io.walfeed.group.GroupStatus;
+import io.walfeed.group.SubscriptionStatus;
 import io.walfeed.wal.ReadCounters;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -9,7 +9,7 @@ import java.util.Map;
 
 /** The agent's state at one moment, as {@code status} and {@code doctor} see it too. */
 public record MetricsSnapshot(
-    long takenMs, AgentHealth health, ReadCounters reads, List<GroupStatus> groups) {
+    long takenMs, AgentHealth health, ReadCounters reads, List<SubscriptionStatus> groups) {
 
   /**
    * One time series.
@@ -25,17 +25,17 @@ public record MetricsSnapshot(
   long failedQueues() {
     return groups.stream()
         .flatMap(group -> group.queues().stream())
-        .filter(queue -> queue.state() == GroupStatus.QueueState.FAILED)
+        .filter(queue -> queue.state() == SubscriptionStatus.QueueState.FAILED)
         .count();
   }
 
   public Map<MetricSeries, Long> values() {
     Map<MetricSeries, Long> values = new HashMap<>();
     read(Metric.OF_NODE, this, List.of(), values);
-    for (GroupStatus group : groups) {
+    for (SubscriptionStatus group : groups) {
       List<String> ofGroup = List.of("topic", group.key().topic(), "group", group.key().group());
       read(Metric.OF_GROUP, group, ofGroup, values);
-      for (GroupStatus.QueueStatus queue : group.queues()) {
+      for (SubscriptionStatus.QueueStatus queue : group.queues()) {
         List<String> ofQueue = new ArrayList<>(ofGroup);
         ofQueue.addAll(
             List.of(

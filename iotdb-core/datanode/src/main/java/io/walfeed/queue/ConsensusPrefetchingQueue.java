@@ -215,9 +215,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     return whileOpen(() -> window.acknowledge(deliveryId));
   }
 
-  /**
-   * Rejects a batch, which is delivered again before any later one. Returns as {@link #ack} does.
-   */
+  /** As {@link #ack}, but the batch is delivered again, before any later one. */
   public boolean nack(long deliveryId) {
     return whileOpen(() -> window.fail(deliveryId));
   }

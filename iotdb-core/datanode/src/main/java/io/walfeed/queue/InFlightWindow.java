@@ -87,10 +87,7 @@ final class InFlightWindow {
     this.memory = memory;
   }
 
-  /**
-   * The range to read next. Null if no member has polled, or if another batch could not be sent
-   * yet.
-   */
+  /** The range to read next. Null if no member polls, or another batch could not be sent. */
   synchronized @Nullable ReadRequest nextRead() {
     if (spec == null || ready >= READY_BATCHES || isFull()) {
       return null;

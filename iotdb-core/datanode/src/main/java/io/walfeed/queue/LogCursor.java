@@ -27,10 +27,7 @@ final class LogCursor {
   private PendingWindow.@Nullable Chunk chunk;
   private boolean iteratorIsStale = true;
 
-  /**
-   * Within one batch the iterator moves to the next file itself, which saves a look-up for each
-   * entry.
-   */
+  /** Within a batch the iterator changes files itself, which saves a look-up for each entry. */
   private boolean iterating;
 
   private long file;
@@ -116,10 +113,7 @@ final class LogCursor {
     return entry;
   }
 
-  /**
-   * Call between batches. It keeps the current segment only if it is still needed and the cache has
-   * room.
-   */
+  /** Call between batches. Keeps the current segment only if it is needed and there is room. */
   void pause() {
     iterating = false;
     chunk = null;

@@ -52,7 +52,10 @@ public final class MemoryBudget {
       }
     }
 
-    /** A group that holds nothing may exceed its share, and alone it may exceed the limit. */
+    /**
+     * So that a large batch fits, a group that holds nothing may exceed its share, and may exceed
+     * the limit if no group holds any.
+     */
     public boolean hasRoomFor(long bytes) {
       synchronized (lock) {
         boolean fits = usedBytes() + bytes <= limitBytes;

@@ -19,9 +19,7 @@ public final class Prefetcher {
     this.permits = new Semaphore(workerCount);
   }
 
-  /**
-   * Reads on the caller's thread if a permit is free, which saves a new write two thread switches.
-   */
+  /** Reads on the caller's thread if a permit is free, which saves two thread switches. */
   public boolean readNow(ConsensusPrefetchingQueue queue) {
     if (!queue.wantsPrefetch()) {
       return false;
@@ -43,9 +41,7 @@ public final class Prefetcher {
     }
   }
 
-  /**
-   * The queue is scheduled again behind the others, so that a long backlog delays no other queue.
-   */
+  /** The queue then waits behind the others, so that a long backlog delays none of them. */
   private void readOneBatch(ConsensusPrefetchingQueue queue) {
     boolean read;
     permits.acquireUninterruptibly();

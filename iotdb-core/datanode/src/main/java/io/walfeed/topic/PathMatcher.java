@@ -46,9 +46,7 @@ public final class PathMatcher {
     return atLastLevel ? RowFilter.Match.SOME_COLUMNS : RowFilter.Match.NONE;
   }
 
-  /**
-   * Whether a path can match both this and that pattern. It may wrongly say true, but never false.
-   */
+  /** Whether a path can match both this and that pattern. Only a true answer can be wrong. */
   public boolean mayOverlap(List<String> other) {
     // reached[i][j]: some path matches the first i levels of this pattern and the first j of the
     // other.

@@ -49,10 +49,7 @@ public final class Topic {
     this(name, createdMs, typed, syntax, null);
   }
 
-  /**
-   * A placeholder for a topic that this agent cannot parse. It retains all WAL that the topic may
-   * cover.
-   */
+  /** A placeholder for a topic that cannot be parsed. It retains all WAL that it may cover. */
   public static Topic unservable(
       String name, long createdMs, Map<String, String> typed, HostSyntax syntax, String cause) {
     String failure =
@@ -195,10 +192,7 @@ public final class Topic {
     }
   }
 
-  /**
-   * This, the returned filter and {@link #select} can throw {@link
-   * NamePattern.TooComplexException}.
-   */
+  /** This, the filter and {@link #select} can throw {@link NamePattern.TooComplexException}. */
   public RowFilter rowsOf(String database) {
     if (series == null && !databases.matches(database)) {
       throw new IllegalStateException(

@@ -21,10 +21,7 @@ public final class TopicAttributes {
 
   private static final String FORMAT = "format";
 
-  /**
-   * IoTDB renamed this format in 2.0.10 and 1.3.7. Topics outlive upgrades, so both names are
-   * accepted.
-   */
+  /** IoTDB renamed this format in 2.0.10 and 1.3.7. Both are accepted, on every release. */
   private static final List<String> ROW_FORMATS =
       List.of("SessionDataSetsHandler", "SubscriptionRecordHandler");
 

@@ -24,7 +24,7 @@ import java.util.List;
 public final class RawClient {
   public static final String TOPIC = "t";
 
-  final ClientConnection connection;
+  public final ClientConnection connection;
   private final BrokerRig rig;
   private final Broker broker;
   private final String group;

@@ -38,8 +38,8 @@ public final class SteppedScheduler implements TaskScheduler {
   }
 
   @Override
-  public void repeat(String name, long pauseMs, Runnable chore) {
-    periodic.put(name, chore);
+  public void repeat(String name, long pauseMs, Runnable task) {
+    periodic.put(name, task);
   }
 
   /** Reads ahead, saves and writes side files, until nothing is left to do. */
@@ -49,13 +49,13 @@ public final class SteppedScheduler implements TaskScheduler {
     }
   }
 
-  /** One round of the chore of that name, and the tasks that it starts. */
+  /** One round of the periodic task of that name, and the tasks that it starts. */
   public void runPeriodicTask(String name) {
     periodic.get(name).run();
     runTasks();
   }
 
-  /** One round of every chore. */
+  /** One round of every periodic task. */
   public void runPeriodicTasks() {
     runTasks();
     periodic.keySet().forEach(this::runPeriodicTask);

@@ -3,6 +3,7 @@ package io.walfeed.group;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertNull;
+import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
 import io.walfeed.config.Setting;
@@ -10,6 +11,7 @@ import io.walfeed.config.Settings;
 import io.walfeed.endpoint.official.OfficialFraming;
 import io.walfeed.io.BufferPool;
 import io.walfeed.log.LiveRegion;
+import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.BatchSpec;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
@@ -215,5 +217,29 @@ public class SubscriptionRegistryTest {
     subscribe("../../\0 con");
     assertEquals(1, store.files().size());
     assertTrue(store.files().get(0).getFileName().toString().matches("[0-9a-f]{32}\\.progress"));
+  }
+
+  private static void assertRefusesMembers(Subscription subscription) {
+    Member late = new Member("late", BatchSpec.Format.TABLETS, 0);
+    assertEquals(
+        Failure.Code.NOT_JOINED,
+        assertThrows(RequestRefusedException.class, () -> subscription.join(late)).code());
+    assertEquals(List.of(), subscription.members());
+  }
+
+  @Test
+  public void aRequestThatStillHoldsAReplacedSubscriptionCannotJoinIt() {
+    Subscription open = subscribe("g");
+    subscriptions.expire(open);
+    Subscription expired = subscriptions.find(open.key());
+    Subscription restarted = subscribe("g");
+
+    assertRefusesMembers(open);
+    assertRefusesMembers(expired);
+    assertTrue("it still says why", expired.isExpired());
+    Member member = new Member("member", BatchSpec.Format.TABLETS, 0);
+    assertFalse(subscriptions.tryJoin(open, member, () -> {}));
+    assertTrue(subscriptions.tryJoin(restarted, member, () -> {}));
+    assertEquals(List.of(member), restarted.members());
   }
 }

@@ -53,7 +53,7 @@ public class WeaverTest {
 
   @Test
   public void adviceThatDoesNotFitItsMethodIsNamed() {
-    String refusal = refusal(new Hook(WAL_MANAGER, "stop", "", WalAdvice.Rolled.class));
+    String refusal = refusal(new Hook(WAL_MANAGER, "stop", "", WalAdvice.AroundRoll.class));
 
     assertTrue(refusal, refusal.startsWith("the hooks on " + WAL_MANAGER + " do not fit"));
   }

@@ -73,10 +73,10 @@ final class QueueRig implements AutoCloseable {
 
   /** Polls, reading as much as that takes. */
   static @Nullable DeliveredBatch tryNext(
-      ConsensusPrefetchingQueue queue, Object member, BatchSpec shape) {
-    DeliveredBatch delivery = queue.poll(member, shape);
+      ConsensusPrefetchingQueue queue, Object member, BatchSpec spec) {
+    DeliveredBatch delivery = queue.poll(member, spec);
     while (delivery == null && queue.prefetch()) {
-      delivery = queue.poll(member, shape);
+      delivery = queue.poll(member, spec);
     }
     return delivery;
   }
@@ -86,20 +86,20 @@ final class QueueRig implements AutoCloseable {
   }
 
   /** Takes all that there is, without committing it. */
-  static List<Long> drain(ConsensusPrefetchingQueue queue, Object member, BatchSpec shape) {
+  static List<Long> drain(ConsensusPrefetchingQueue queue, Object member, BatchSpec spec) {
     List<Long> times = new ArrayList<>();
-    for (DeliveredBatch next; (next = tryNext(queue, member, shape)) != null; ) {
-      times.addAll(times(next, shape));
+    for (DeliveredBatch next; (next = tryNext(queue, member, spec)) != null; ) {
+      times.addAll(times(next, spec));
     }
     return times;
   }
 
-  static List<Long> times(DeliveredBatch delivery, BatchSpec shape) {
+  static List<Long> times(DeliveredBatch delivery, BatchSpec spec) {
     Payload payload = delivery.payload();
     ByteBuffer in = ByteBuffer.wrap(payload.bytes(), payload.start(), payload.length());
     List<Long> times = new ArrayList<>();
     for (int item = 0; item < payload.items(); item++) {
-      if (shape.format() == BatchSpec.Format.TABLETS) {
+      if (spec.format() == BatchSpec.Format.TABLETS) {
         Tablet tablet = Tablet.deserialize(in);
         Arrays.stream(tablet.getTimestamps(), 0, tablet.getRowSize()).forEach(times::add);
       } else {

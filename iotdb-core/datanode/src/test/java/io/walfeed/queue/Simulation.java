@@ -43,7 +43,7 @@ final class Simulation implements AutoCloseable {
   private final Random random;
   private final QueueRig rig;
   private final LiveRegion region;
-  private final BatchSpec shape;
+  private final BatchSpec spec;
   private final NavigableMap<LogPosition, Long> selected = new TreeMap<>();
   private final Set<LogPosition> acknowledged = new HashSet<>();
   private final List<Sent> inFlight = new ArrayList<>();
@@ -58,7 +58,7 @@ final class Simulation implements AutoCloseable {
     random = new Random(seed * 0x9E3779B97F4A7C15L);
     BatchSpec.Format format =
         random.nextBoolean() ? BatchSpec.Format.TABLETS : BatchSpec.Format.CHANGES;
-    shape = new BatchSpec(format, 200 + random.nextInt(2000));
+    spec = new BatchSpec(format, 200 + random.nextInt(2000));
     rig =
         new QueueRig(folder, 1 + random.nextInt(6), random.nextInt(8000), 1 + random.nextInt(8000));
     region = rig.region;
@@ -118,7 +118,7 @@ final class Simulation implements AutoCloseable {
     switch (random.nextInt(7)) {
       case 0, 1 -> region.roll();
       case 2 -> {
-        if (shape.format() == BatchSpec.Format.CHANGES) {
+        if (spec.format() == BatchSpec.Format.CHANGES) {
           selected.put(region.log().tail().position(), nextTime);
         }
         region.record(QueueRig.delete(SELECTED, nextTime++));
@@ -170,15 +170,15 @@ final class Simulation implements AutoCloseable {
 
   private boolean poll() {
     String member =
-        shape.format() == BatchSpec.Format.CHANGES && random.nextInt(8) > 0 ? "a" : pick(MEMBERS);
-    if (shape.format() == BatchSpec.Format.CHANGES) {
+        spec.format() == BatchSpec.Format.CHANGES && random.nextInt(8) > 0 ? "a" : pick(MEMBERS);
+    if (spec.format() == BatchSpec.Format.CHANGES) {
       inFlight.removeIf(sent -> !sent.member.equals(member));
     }
-    DeliveredBatch delivery = queue.poll(member, shape);
+    DeliveredBatch delivery = queue.poll(member, spec);
     if (delivery == null) {
       return false;
     }
-    assertEquals(List.copyOf(changesOf(delivery).values()), QueueRig.times(delivery, shape));
+    assertEquals(List.copyOf(changesOf(delivery).values()), QueueRig.times(delivery, spec));
     Set<LogPosition> overtaken = unacknowledgedBefore(delivery.from());
     inFlight.forEach(sent -> overtaken.removeAll(changesOf(sent.delivery).keySet()));
     assertEquals("overtaken", Set.of(), overtaken);
@@ -211,7 +211,7 @@ final class Simulation implements AutoCloseable {
   }
 
   private void settle(DeliveredBatch delivery, boolean nack) {
-    if (shape.format() == BatchSpec.Format.CHANGES) {
+    if (spec.format() == BatchSpec.Format.CHANGES) {
       assertTrue(queue.commit(delivery.epoch(), delivery.to()));
       acknowledged.addAll(unacknowledgedBefore(delivery.to()));
     } else if (nack) {

@@ -43,10 +43,7 @@ final class ConsumerCompatibility {
     return stock.dialect() == ConsumerDialect.CURRENT;
   }
 
-  /**
-   * Identifies the consumer from its handshake, and changes the attributes to those that IoTDB
-   * should get.
-   */
+  /** Identifies the consumer, and changes its attributes to those that IoTDB should get. */
   ConsumerIdentity admit(String group, String consumer, Map<String, @Nullable String> attributes) {
     String loginDialect = stock.loginDialect();
     ConsumerDialect dialect = dialectOf(attributes, loginDialect);
@@ -87,10 +84,7 @@ final class ConsumerCompatibility {
     return attributes.containsKey(USER) ? ConsumerDialect.CURRENT : ConsumerDialect.LEGACY;
   }
 
-  /**
-   * Throws if this consumer cannot read the topic. IoTDB itself reports a topic that does not
-   * exist.
-   */
+  /** Throws if the consumer cannot read the topic. IoTDB itself reports an unknown topic. */
   void requireServable(ConsumerIdentity who, String topic) {
     if (!topics.exists(topic)) {
       return;

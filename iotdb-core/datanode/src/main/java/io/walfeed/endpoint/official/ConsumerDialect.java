@@ -6,7 +6,7 @@ public enum ConsumerDialect {
   TREE_ONLY("1.3"),
   /** 2.0.1-beta. */
   LEGACY("2.0.1-beta"),
-  /** Tablets come under their database. */
+  /** 2.0.3 and later: a message names the database of its tablets. */
   CURRENT("2.0.3 or later");
 
   private final String releases;

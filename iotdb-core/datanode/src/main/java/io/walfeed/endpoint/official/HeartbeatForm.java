@@ -1,9 +1,6 @@
 package io.walfeed.endpoint.official;
 
-/**
- * Which parts of a heartbeat's reply IoTDB writes. A consumer ignores the parts that it does not
- * know.
- */
+/** Which parts of a heartbeat's reply IoTDB writes. Consumers ignore parts new to them. */
 public enum HeartbeatForm {
   /** 2.0.1-beta. */
   TOPICS,

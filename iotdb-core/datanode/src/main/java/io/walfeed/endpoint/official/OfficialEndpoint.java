@@ -32,9 +32,7 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/**
- * Answers the requests of IoTDB's own consumers. What concerns stock topics is forwarded to IoTDB.
- */
+/** Answers IoTDB's own consumers, and forwards what concerns stock topics to IoTDB. */
 public final class OfficialEndpoint {
   private static final Logger LOG = LoggerFactory.getLogger(OfficialEndpoint.class);
   static final short HANDSHAKE = 0;
@@ -108,7 +106,7 @@ public final class OfficialEndpoint {
       };
     } catch (RequestRefusedException | IllegalArgumentException | IOException e) {
       if (type == SUBSCRIBE && who != null) {
-        // IoTDB's consumers throw an exception of their own, which leaves the cause out.
+        // Logged, because the exception that IoTDB's consumers throw leaves the cause out.
         LOG.warn(
             "Walfeed: group {} cannot subscribe: {}",
             who.group(),
@@ -126,10 +124,7 @@ public final class OfficialEndpoint {
     }
   }
 
-  /**
-   * IoTDB refuses these without a handshake, but parses them first, and allocates whatever length
-   * they claim.
-   */
+  /** IoTDB refuses these without a handshake, but first parses them, trusting every length. */
   private static void requireWellFormed(short type, ByteBuffer body) {
     switch (type) {
       case POLL -> OfficialRequests.poll(body);

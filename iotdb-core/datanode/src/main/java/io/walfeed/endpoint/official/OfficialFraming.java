@@ -111,9 +111,7 @@ public final class OfficialFraming {
     return out.putAll(in.rest()).finish();
   }
 
-  /**
-   * Compares the names in a message's commit context. It is at the end, so it is read backwards.
-   */
+  /** Compares the names in a message's commit context, which is read from the end. */
   static boolean isOfTopic(ByteBuffer message, String topic, String group) {
     byte[] name = topic.getBytes(UTF_8);
     int at =

@@ -104,8 +104,7 @@ public final class OfficialPollHandler {
         throw new RequestRefusedException(Failure.Code.STREAM_FAILED, gap);
       }
     }
-    // An error replaces the whole reply, so a failed queue is reported only once a second while
-    // other queues have batches.
+    // An error replaces the whole reply, so it is sent only once a second while there are batches.
     if (monotonic.millis() - session.failureReportedMs >= FAILURE_REPEAT_MS) {
       reportFailure(session, subscriptions);
     }
@@ -170,8 +169,7 @@ public final class OfficialPollHandler {
     long frame = request.maxBytes() / 10 * 8;
     int batchBytes = (int) Math.max(1, Math.min(poller.limits().batchBytes(), frame / 2));
     long room = frame - batchBytes - stockMessages.stream().mapToLong(ByteBuffer::remaining).sum();
-    // A consumer sleeps at each idle DataNode of a cluster, so it gets as much as fits from this
-    // one.
+    // In a cluster a consumer sleeps at each idle DataNode, so it gets all that fits from this one.
     boolean inCluster = cluster.hasSeveralNodes();
     long enough = inCluster ? poller.limits().replyBytes() : (long) BATCHES_IN_A_REPLY * batchBytes;
     BatchSpec spec =
@@ -189,9 +187,7 @@ public final class OfficialPollHandler {
     return new PollPlan(spec, Math.max(1, Math.min(room, enough)), holdMs, READ_MS, inCluster);
   }
 
-  /**
-   * A consumer's commits wait behind its poll, so the wait is shorter while it has some to make.
-   */
+  /** A consumer's commits wait behind its poll, so the hold is shorter while it owes some. */
   private long holdMs(Member member, List<GroupQueue> sources) {
     long result = longestHoldMs;
     for (GroupQueue source : sources) {

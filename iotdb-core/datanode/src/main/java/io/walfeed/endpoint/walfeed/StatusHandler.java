@@ -4,10 +4,10 @@ import com.google.common.collect.Lists;
 import com.google.common.util.concurrent.Uninterruptibles;
 import io.walfeed.cluster.ClusterView;
 import io.walfeed.cluster.NodeFacts;
-import io.walfeed.group.GroupStatus;
 import io.walfeed.group.RequestRefusedException;
 import io.walfeed.group.StatusReporter;
 import io.walfeed.group.Subscription;
+import io.walfeed.group.SubscriptionStatus;
 import io.walfeed.metrics.AgentHealth;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Failure;
@@ -91,7 +91,7 @@ public final class StatusHandler {
         Failure.Code.UNAVAILABLE, "the DataNode is busy with other status requests; try again");
   }
 
-  private Replies.Group toReply(GroupStatus group) {
+  private Replies.Group toReply(SubscriptionStatus group) {
     return new Replies.Group(
         group.key().topic(),
         group.key().group(),
@@ -101,7 +101,7 @@ public final class StatusHandler {
         Lists.transform(group.queues(), this::toReply));
   }
 
-  private Replies.Queue toReply(GroupStatus.QueueStatus queue) {
+  private Replies.Queue toReply(SubscriptionStatus.QueueStatus queue) {
     Replies.State state =
         switch (queue.state()) {
           case CAUGHT_UP -> Replies.State.CAUGHT_UP;

@@ -33,9 +33,7 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Answers POLL, with batches and a cursor for each stream. A stream goes to one member at a time.
- */
+/** Answers POLL, with batches and a cursor for each stream that is assigned to the member. */
 public final class WalfeedPollHandler {
   private static final long LONGEST_WAIT_MS = 10_000;
 
@@ -160,10 +158,7 @@ public final class WalfeedPollHandler {
         member, clocks.monotonic().millis() - memberTimeoutMs, cluster.hasSeveralNodes());
   }
 
-  /**
-   * If the client allows, the reply omits the cursors of streams that have been quiet since the
-   * last reply.
-   */
+  /** If the client allows, omits the cursors of streams that were quiet since the last reply. */
   private Replies.Poll withCursors(
       List<Replies.Batch> batches,
       JoinedGroup joined,
@@ -178,8 +173,7 @@ public final class WalfeedPollHandler {
     if (!partial) {
       sent.clear();
     }
-    // The order matters: read the time, then check that no write is buffered, then that the tail
-    // has not moved.
+    // In this order: read the time, check that no write is buffered, check the tail.
     long watermarkMs = clocks.wall().millis();
     List<Replies.Cursor> cursors = new ArrayList<>();
     for (GroupQueue source : assigned) {

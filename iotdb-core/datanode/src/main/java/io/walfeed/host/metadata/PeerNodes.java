@@ -25,10 +25,7 @@ public final class PeerNodes {
 
   private PeerNodes() {}
 
-  /**
-   * The default client address is a wildcard, which a consumer cannot connect to, so the internal
-   * one is used.
-   */
+  /** A consumer cannot connect to a wildcard address, so it is given the internal one. */
   static String clientHost(String rpcAddress, String internalAddress) {
     boolean useInternal =
         is(rpcAddress, InetAddress::isAnyLocalAddress)
@@ -41,10 +38,7 @@ public final class PeerNodes {
     return InetAddresses.isInetAddress(address) && kind.test(InetAddresses.forString(address));
   }
 
-  /**
-   * Sends HELLO without a login. An agent refuses it, and plain IoTDB answers that the type is
-   * unknown.
-   */
+  /** Sends HELLO without a login. An agent refuses it; plain IoTDB does not know its type. */
   public static boolean lacksAgent(DataNodeInfo node) throws IOException {
     IoTDBConfig config = IoTDBDescriptor.getInstance().getConfig();
     if (usesTls(config)) {

@@ -62,7 +62,7 @@ public final class PipeSuppression {
     }
   }
 
-  public static final class Listen {
+  public static final class BeforeListeningCheck {
     /** A skipped method returns false. */
     @Advice.OnMethodEnter(skipOn = Advice.OnNonDefaultValue.class, suppress = Throwable.class)
     static boolean enter() {

@@ -1,13 +1,11 @@
 package io.walfeed.host.metrics;
 
-import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import io.walfeed.broker.Broker;
+import io.walfeed.broker.DaemonScheduler;
 import io.walfeed.host.support.RunningAgent;
 import io.walfeed.metrics.MetricsSnapshot.MetricSeries;
 import java.util.Map;
 import java.util.Set;
-import java.util.concurrent.Executors;
-import java.util.concurrent.TimeUnit;
 import org.apache.iotdb.commons.service.metric.MetricService;
 import org.apache.iotdb.metrics.config.MetricConfigDescriptor;
 import org.apache.iotdb.metrics.type.Counter;
@@ -25,17 +23,13 @@ public final class MetricsPublisher {
 
   private MetricsPublisher() {}
 
-  @SuppressWarnings("FutureReturnValueIgnored")
-  public // withBroker catches what a round throws.
-  static void start() {
+  public static void start() {
     MetricsPublisher metrics = new MetricsPublisher();
-    Executors.newSingleThreadScheduledExecutor(
-            new ThreadFactoryBuilder().setNameFormat("walfeed-metrics").setDaemon(true).build())
-        .scheduleWithFixedDelay(
-            () -> RunningAgent.withBroker("publish the metrics", metrics::publish),
-            0,
+    new DaemonScheduler()
+        .repeat(
+            "metrics",
             PERIOD_MS,
-            TimeUnit.MILLISECONDS);
+            () -> RunningAgent.withBroker("publish the metrics", metrics::publish));
   }
 
   private void publish(Broker broker) {

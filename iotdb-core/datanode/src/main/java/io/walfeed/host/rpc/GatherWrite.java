@@ -62,10 +62,7 @@ public final class GatherWrite {
     REPLY.remove();
   }
 
-  /**
-   * True if the bytes will be written by {@link #flush}. Never for a transport that compresses
-   * frames.
-   */
+  /** True if {@link #flush} will write the bytes. Never so if the transport compresses. */
   public static boolean defer(Object transport, int index, byte[] array, int start, int length) {
     GatherWrite reply = REPLY.get();
     return reply != null

@@ -85,7 +85,7 @@ public final class RpcAdvice {
     }
   }
 
-  public static final class Subscribe {
+  public static final class AroundPipeSubscribe {
     @Advice.OnMethodEnter(skipOn = Advice.OnNonDefaultValue.class, suppress = Throwable.class)
     static @Nullable TPipeSubscribeResp enter(@Advice.Argument(0) TPipeSubscribeReq request) {
       return handle(request);

@@ -18,10 +18,7 @@ public final class SubscriptionSwitch {
 
   private SubscriptionSwitch() {}
 
-  /**
-   * The real value of the setting. Call it before the broker exists, when the advice changes
-   * nothing.
-   */
+  /** The real value of the setting, if it is called before the broker exists. */
   public static boolean isOnInHost() {
     return !RunningAgent.profile().subscriptionSwitch()
         || (Boolean) HostMethod.SUBSCRIPTION_ENABLED.call(SubscriptionConfig.getInstance());
@@ -35,7 +32,7 @@ public final class SubscriptionSwitch {
     IN_PIPE_AGENT.set(inside);
   }
 
-  public static final class Getter {
+  public static final class AfterGetter {
     @Advice.OnMethodExit(suppress = Throwable.class)
     @SuppressWarnings("UnusedVariable") // Assigning it changes what the host returns.
     static void exit(@Advice.Return(readOnly = false) boolean enabled) {

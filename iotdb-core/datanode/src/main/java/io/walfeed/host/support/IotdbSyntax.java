@@ -36,9 +36,7 @@ public final class IotdbSyntax implements HostSyntax {
     return new Wildcards(path);
   }
 
-  /**
-   * A prefix can end in the middle of a level, so the enclosing path is that of the level above.
-   */
+  /** A prefix can end within a level, so the enclosing path is that of the level above. */
   @Override
   public SeriesPattern prefix(String text) {
     int lastDot = -1;

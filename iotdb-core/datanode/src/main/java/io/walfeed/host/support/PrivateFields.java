@@ -4,10 +4,7 @@ import java.lang.reflect.Field;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Accesses the few fields for which IoTDB has no method. The check at start has seen that they
- * exist.
- */
+/** Accesses the few fields for which IoTDB has no method. They are checked at start. */
 public final class PrivateFields {
   private PrivateFields() {}
 

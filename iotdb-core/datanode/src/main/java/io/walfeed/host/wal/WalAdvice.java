@@ -9,14 +9,11 @@ import org.apache.iotdb.db.storageengine.dataregion.wal.io.WALWriter;
 import org.apache.iotdb.db.storageengine.dataregion.wal.utils.MemoryControlledWALEntryQueue;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The code that is inlined into IoTDB's WAL classes. It only calls the region's {@link
- * WalFollower}.
- */
+/** The code that is inlined into IoTDB's WAL classes. It only calls {@link WalFollower}. */
 public final class WalAdvice {
   private WalAdvice() {}
 
-  public static final class Opened {
+  public static final class AfterOpen {
     @Advice.OnMethodExit(suppress = Throwable.class)
     static void exit(
         @Advice.Argument(0) String identifier,
@@ -27,7 +24,7 @@ public final class WalAdvice {
     }
   }
 
-  public static final class Rolled {
+  public static final class AroundRoll {
     @Advice.OnMethodEnter(suppress = Throwable.class)
     static WALWriter enter(@Advice.FieldValue("currentWALFileWriter") WALWriter writer) {
       return writer;
@@ -42,7 +39,7 @@ public final class WalAdvice {
     }
   }
 
-  public static final class Written {
+  public static final class AroundSegmentWrite {
     @Advice.OnMethodEnter(suppress = Throwable.class)
     static int enter(@Advice.Argument(0) ByteBuffer segment) {
       return segment.position();
@@ -61,7 +58,7 @@ public final class WalAdvice {
     }
   }
 
-  public static final class Put {
+  public static final class AroundPut {
     @Advice.OnMethodEnter(suppress = Throwable.class)
     static boolean enter(
         @Advice.Argument(0) WALEntry entry,
@@ -80,7 +77,7 @@ public final class WalAdvice {
     }
   }
 
-  public static final class Take {
+  public static final class AfterTake {
     @Advice.OnMethodExit(suppress = Throwable.class)
     static void exit(@Advice.FieldValue(WalFollower.FIELD) @Nullable WalFollower follower) {
       if (follower != null) {
@@ -89,7 +86,7 @@ public final class WalAdvice {
     }
   }
 
-  public static final class Poll {
+  public static final class BeforePoll {
     @Advice.OnMethodEnter(suppress = Throwable.class)
     @SuppressWarnings("UnusedVariable") // Assigning them changes the host's arguments.
     static void enter(
@@ -103,7 +100,7 @@ public final class WalAdvice {
     }
   }
 
-  public static final class Deleted {
+  public static final class AfterDelete {
     @Advice.OnMethodExit(onThrowable = Throwable.class, suppress = Throwable.class)
     static void exit(@Advice.Argument(0) String identifier) {
       WalFollower.deleted(identifier);

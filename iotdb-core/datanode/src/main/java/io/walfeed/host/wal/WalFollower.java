@@ -67,10 +67,7 @@ public final class WalFollower {
     return Integer.parseInt(identifier.substring(identifier.lastIndexOf('-') + 1));
   }
 
-  /**
-   * Wakes IoTDB's WAL serializer thread with a signal that it ignores, and that never reaches the
-   * file.
-   */
+  /** Wakes IoTDB's WAL serializer, with a signal that it ignores and does not write. */
   private static void wake(MemoryControlledWALEntryQueue queue) {
     try {
       queue.put(new WALSignalEntry(WALEntryType.WAL_FILE_INFO_END_MARKER));
@@ -102,10 +99,7 @@ public final class WalFollower {
     return true;
   }
 
-  /**
-   * Only the last segment of a batch comes with the entries' sizes, and only it ends at the end of
-   * an entry.
-   */
+  /** Only a batch's last segment comes with the entries' sizes, and ends with a whole entry. */
   public void written(WALWriter writer, ByteBuffer segment, int length, WALMetaData metadata) {
     List<Integer> sizes = metadata.getBuffersSize();
     try {

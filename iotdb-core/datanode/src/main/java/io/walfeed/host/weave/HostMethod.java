@@ -97,7 +97,7 @@ public enum HostMethod {
   }
 
   @SuppressWarnings("ImmutableEnumChecker") // The predicates have no state.
-  private final Predicate<HostProfile> needed;
+  private final Predicate<HostProfile> neededOn;
 
   /** The simple name of the type that it returns, after {@code static} if it is. */
   private final String returns;
@@ -110,7 +110,7 @@ public enum HostMethod {
   private volatile @Nullable Method resolved;
 
   HostMethod(Predicate<HostProfile> needed, String returns, MethodSignature... alternatives) {
-    this.needed = needed;
+    this.neededOn = needed;
     this.returns = returns;
     this.alternatives = List.of(alternatives);
   }
@@ -118,7 +118,7 @@ public enum HostMethod {
   /** Throws {@link UnsupportedHostException} if IoTDB lacks a method that its profile calls for. */
   public static void requireAll(HostClasses host, HostProfile profile) {
     for (HostMethod method : values()) {
-      if (method.needed.test(profile)) {
+      if (method.neededOn.test(profile)) {
         host.choose(method.alternatives, method::isUsable);
       }
     }

@@ -17,10 +17,7 @@ import net.bytebuddy.dynamic.scaffold.TypeValidation;
 import net.bytebuddy.implementation.Implementation;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Weaves advice into all of IoTDB's hooked classes in advance, so that none is changed unless all
- * can be.
- */
+/** Weaves all hooked classes in advance, so that none is changed unless all can be. */
 public final class Weaver implements ClassFileTransformer {
   /** A public volatile field to add to each of those classes of IoTDB. */
   public record AddedField(Set<String> owners, String name, Class<?> type) {}

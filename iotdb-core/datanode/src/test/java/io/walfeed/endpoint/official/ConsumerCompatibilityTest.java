@@ -10,9 +10,11 @@ import static org.junit.Assert.assertTrue;
 
 import io.walfeed.broker.BrokerRig;
 import io.walfeed.broker.ClientConnection;
+import io.walfeed.broker.RawClient;
 import io.walfeed.cluster.NodeFacts;
 import io.walfeed.endpoint.RpcReply;
 import io.walfeed.log.LiveRegion;
+import io.walfeed.protocol.Failure;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.HashMap;
@@ -228,5 +230,15 @@ public class ConsumerCompatibilityTest {
                 IllegalArgumentException.class, () -> rig.broker().checkNewTopic("new", attributes))
             .getMessage();
     assertTrue(message, message.contains(reason));
+  }
+
+  @Test
+  public void aHandshakeEndsTheConnectionsMembershipOfAWalfeedGroup() throws IOException {
+    rig.createTopic(RawClient.TOPIC, "root.db");
+    RawClient client = RawClient.joined(rig, "ours", "member");
+    connection = client.connection;
+    send(PipeSubscribeHandshakeReq.toTPipeSubscribeReq(new ConsumerConfig(Map.of())));
+
+    RawClient.assertRefused(Failure.Code.NOT_JOINED, client::drain, "join a group before polling");
   }
 }

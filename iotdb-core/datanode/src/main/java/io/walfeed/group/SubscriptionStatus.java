@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param failure why none of it can be served, or why its progress cannot be saved
  */
-public record GroupStatus(
+public record SubscriptionStatus(
     GroupKey key,
     String owner,
     List<String> members,
