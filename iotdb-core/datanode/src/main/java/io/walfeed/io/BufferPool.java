@@ -4,12 +4,13 @@ import java.util.ArrayDeque;
 import java.util.Iterator;
 
 /**
- * Recycles large arrays, which the collector handles badly.
+ * Recycles large arrays, which are costly for the garbage collector.
  *
  * <p>An array has one owner at a time: whoever took it, or was handed it. Only the owner gives it
  * back, once, and keeps no reference. Not giving it back is always safe. Contents are not cleared.
  */
 public final class BufferPool {
+  public static final byte[] NO_BYTES = {};
   private static final int SMALLEST_POOLED = 64 << 10;
 
   private long limitBytes;

@@ -1,21 +1,18 @@
 package io.walfeed.io;
 
 import io.walfeed.common.BigEndian;
-import io.walfeed.protocol.Codec;
+import io.walfeed.common.VersionedJson;
 import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
-import java.nio.channels.AsynchronousFileChannel;
-import java.nio.channels.FileChannel;
-import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.util.zip.CRC32C;
 
 /**
- * The framing of everything that the agent stores as text.
+ * JSON records with a checksum, which is how the agent stores all but its binary indexes. A value
+ * must be of a type that {@link VersionedJson#forStorage} accepts.
  *
  * <pre>
  * record = "WFED", int length, int crc32c(message), message
@@ -25,6 +22,7 @@ import java.util.zip.CRC32C;
 public final class CheckedFile {
   public static final String TEMPORARY_SUFFIX = ".tmp";
 
+  private static final VersionedJson JSON = VersionedJson.forStorage(1);
   private static final int MAGIC = 0x57464544;
   private static final int HEADER_BYTES = 12;
   private static final int MAX_FILE_BYTES = 64 << 20;
@@ -35,21 +33,21 @@ public final class CheckedFile {
   public static void replace(Path file, Object value) throws IOException {
     Path temporary = file.resolveSibling(file.getFileName() + TEMPORARY_SUFFIX);
     write(temporary, value);
-    moveIntoPlace(temporary, file);
+    DurableFiles.moveIntoPlace(temporary, file);
   }
 
   /**
-   * Writes one record and syncs it. Unlike a channel, a stream survives the interrupt that the host
-   * sends its threads as it stops.
+   * Writes one record and syncs it. It uses a stream, because IoTDB interrupts its threads as it
+   * stops, which would close a channel.
    */
   public static void write(Path file, Object value) throws IOException {
     try (FileOutputStream out = new FileOutputStream(file.toFile())) {
-      out.write(frame(value).array());
+      out.write(frame(value));
       out.getFD().sync();
     }
   }
 
-  /** Reads a file of one record. The exception's message says what is wrong, without the name. */
+  /** Reads a file of one record. The exception's message has the cause, but not the path. */
   public static <T> T read(Path file, Class<T> type) throws IOException {
     if (Files.size(file) > MAX_FILE_BYTES) {
       throw new IOException("it is too large");
@@ -62,17 +60,18 @@ public final class CheckedFile {
     return value;
   }
 
-  public static ByteBuffer frame(Object value) {
-    ByteBuffer message = Codec.encode(value);
+  /** The bytes of one record. */
+  public static byte[] frame(Object value) {
+    ByteBuffer message = JSON.encode(value);
     return ByteBuffer.allocate(HEADER_BYTES + message.remaining())
         .putInt(MAGIC)
         .putInt(message.remaining())
         .putInt(checksum(message))
         .put(message)
-        .flip();
+        .array();
   }
 
-  /** The bytes of the next record, or as many as there are, for {@link #unframe} to judge. */
+  /** The bytes of the next record, or as many as there are. {@link #unframe} checks them. */
   public static ByteBuffer nextFrame(InputStream in) throws IOException {
     byte[] header = in.readNBytes(HEADER_BYTES);
     int length = header.length < HEADER_BYTES ? 0 : BigEndian.getInt(header, Integer.BYTES);
@@ -95,29 +94,9 @@ public final class CheckedFile {
       throw new IOException("its checksum is wrong");
     }
     try {
-      return Codec.decode(message, type);
+      return JSON.decode(message, type);
     } catch (IllegalArgumentException e) {
       throw new IOException(e.getMessage(), e);
-    }
-  }
-
-  public static void writeFully(FileChannel channel, ByteBuffer bytes) throws IOException {
-    while (bytes.hasRemaining()) {
-      channel.write(bytes);
-    }
-  }
-
-  public static void moveIntoPlace(Path temporary, Path file) throws IOException {
-    Files.move(temporary, file, StandardCopyOption.ATOMIC_MOVE);
-    syncDirectory(file.toAbsolutePath().resolveSibling(""));
-  }
-
-  /** Makes the names in a directory durable. This kind of channel, too, ignores interrupts. */
-  public static void syncDirectory(Path directory) throws IOException {
-    try (AsynchronousFileChannel channel = AsynchronousFileChannel.open(directory)) {
-      channel.force(true);
-    } catch (AccessDeniedException e) {
-      // Windows does not open directories; it makes the rename durable by itself.
     }
   }
 

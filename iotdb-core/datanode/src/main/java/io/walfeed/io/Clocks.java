@@ -8,7 +8,8 @@ import java.util.concurrent.TimeUnit;
  * The agent's two kinds of time.
  *
  * @param wall for what is stored or compared between machines, such as arrival times
- * @param monotonic for every timeout and idle time, so that setting the machine's clock ends none
+ * @param monotonic for every timeout and idle time, so that setting the machine's clock expires
+ *     nothing
  */
 public record Clocks(InstantSource wall, InstantSource monotonic) {
   public static Clocks system() {
@@ -16,7 +17,7 @@ public record Clocks(InstantSource wall, InstantSource monotonic) {
     return new Clocks(new SteadyClock(InstantSource.system(), monotonic), monotonic);
   }
 
-  /** It starts at the wall clock's time, so that 0 lies far in its past. */
+  /** It starts at the wall clock's time, so that a time of 0 means long ago. */
   private static final class Monotonic implements InstantSource {
     private final long startMs = System.currentTimeMillis();
     private final long startNanos = System.nanoTime();

@@ -5,7 +5,7 @@ import java.time.InstantSource;
 
 /**
  * The machine's clock, except that it follows a jump only once that has lasted a minute. Arrival
- * times never go back, so a brief jump into the future would otherwise stay in them.
+ * times never go back, so after a brief jump into the future they would otherwise stay there.
  */
 final class SteadyClock implements InstantSource {
   static final long ACCEPTED_AFTER_MS = 60_000;
@@ -30,20 +30,22 @@ final class SteadyClock implements InstantSource {
     // Writers call this for every entry, so the usual case reads one clock and takes no lock.
     long now = machine.millis();
     long sinceAnchor = now - anchorMs;
-    return sinceAnchor >= 0 && sinceAnchor < TOLERANCE_MS && jumpSeenMs == NO_JUMP ? now : check();
+    return sinceAnchor >= 0 && sinceAnchor < TOLERANCE_MS && jumpSeenMs == NO_JUMP
+        ? now
+        : checkForJump();
   }
 
-  private synchronized long check() {
+  private synchronized long checkForJump() {
     long now = machine.millis();
-    long steadyNow = monotonic.millis();
-    long expected = anchorMs + steadyNow - monotonicAtAnchorMs;
+    long monotonicNow = monotonic.millis();
+    long expected = anchorMs + monotonicNow - monotonicAtAnchorMs;
     if (Math.abs(now - expected) > TOLERANCE_MS) {
-      jumpSeenMs = Math.min(jumpSeenMs, steadyNow);
-      if (steadyNow - jumpSeenMs < ACCEPTED_AFTER_MS) {
+      jumpSeenMs = Math.min(jumpSeenMs, monotonicNow);
+      if (monotonicNow - jumpSeenMs < ACCEPTED_AFTER_MS) {
         return expected;
       }
     }
-    monotonicAtAnchorMs = steadyNow;
+    monotonicAtAnchorMs = monotonicNow;
     anchorMs = now;
     jumpSeenMs = NO_JUMP;
     return now;

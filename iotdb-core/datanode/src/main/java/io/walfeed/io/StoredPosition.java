@@ -3,11 +3,11 @@ package io.walfeed.io;
 import io.walfeed.common.StoredAs;
 import io.walfeed.protocol.LogPosition;
 
-/** A {@link LogPosition} as every stored format has it. */
+/** A {@link LogPosition} as the JSON files store it. */
 public record StoredPosition(
     @StoredAs("file") long file, @StoredAs("offset") long offset, @StoredAs("item") long item) {
 
-  /** Refuses what is not a position, so that the file that holds it counts as damaged. */
+  /** Throws for numbers that are no position, so that the file with them counts as damaged. */
   public StoredPosition {
     new LogPosition(file, offset, item);
   }

@@ -1,6 +1,6 @@
 package io.walfeed.log;
 
-import io.walfeed.io.RecordFile;
+import io.walfeed.io.FixedRecordFile;
 import io.walfeed.wal.WalException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -12,8 +12,8 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * When the entries of one WAL file arrived. A mark holds for the entries up to the next mark, and
- * there is one for each millisecond that saw a write.
+ * When the entries of one WAL file arrived. A mark gives the time of the entries from its offset up
+ * to the next mark, and there is one for each millisecond that saw a write.
  *
  * <pre>
  * file = "WFAT", int version, (long offset, long epochMillis)*      both ascending
@@ -24,14 +24,14 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ArrivalIndex {
   /** An entry's offset and its time. */
-  public record Mark(long offset, long timeMs) {}
+  record Mark(long offset, long timeMs) {}
 
   /**
    * The file's latest marks, which may not be on disk yet.
    *
-   * @param end entries before this offset will get no further marks
+   * @param end no more marks will be added before this offset
    */
-  record Latest(List<Mark> marks, long end) {}
+  record LatestMarks(List<Mark> marks, long end) {}
 
   private static final long HEADER = 0x57464154_00000001L;
   private static final int MARK_BYTES = 16;
@@ -40,23 +40,23 @@ public final class ArrivalIndex {
   private static final int MARKS_READ_AT_ONCE = 512;
 
   private final Path path;
-  private final Supplier<Latest> latest;
+  private final Supplier<LatestMarks> latest;
   private ByteBuffer marks = ByteBuffer.allocate(0);
   private long timeMs;
   private long validFrom;
   private long validUntil;
 
   ArrivalIndex(Path path) {
-    this(path, () -> new Latest(List.of(), Long.MAX_VALUE));
+    this(path, () -> new LatestMarks(List.of(), Long.MAX_VALUE));
   }
 
-  ArrivalIndex(Path path, Supplier<Latest> latest) {
+  ArrivalIndex(Path path, Supplier<LatestMarks> latest) {
     this.path = path;
     this.latest = latest;
   }
 
   static void append(Path path, List<Mark> marks) throws IOException {
-    RecordFile.append(path, HEADER, MARK_BYTES, encode(marks));
+    FixedRecordFile.append(path, HEADER, MARK_BYTES, encode(marks));
   }
 
   private static ByteBuffer encode(List<Mark> marks) {
@@ -82,18 +82,18 @@ public final class ArrivalIndex {
   }
 
   private void moveTo(long offset) throws IOException {
-    Latest held = latest.get();
-    int heldBefore = (int) held.marks.stream().filter(mark -> mark.offset <= offset).count();
+    LatestMarks inMemory = latest.get();
+    int countBefore = (int) inMemory.marks.stream().filter(mark -> mark.offset <= offset).count();
     Mark before;
-    long end = held.end;
-    if (heldBefore > 0) {
-      before = held.marks.get(heldBefore - 1);
-      marks = encode(held.marks.subList(heldBefore, held.marks.size()));
+    long end = inMemory.end;
+    if (countBefore > 0) {
+      before = inMemory.marks.get(countBefore - 1);
+      marks = encode(inMemory.marks.subList(countBefore, inMemory.marks.size()));
     } else {
       long index = firstAtLeast(OFFSET_FIELD, offset + 1);
       before = mark(index - 1);
       marks = read(index, MARKS_READ_AT_ONCE);
-      end = held.marks.isEmpty() ? end : held.marks.get(0).offset;
+      end = inMemory.marks.isEmpty() ? end : inMemory.marks.get(0).offset;
     }
     validFrom = before == null ? 0 : before.offset;
     timeMs = before == null ? 0 : before.timeMs;
@@ -125,13 +125,13 @@ public final class ArrivalIndex {
   private long firstAtLeast(int field, long value) throws IOException {
     try (FileChannel channel = FileChannel.open(path)) {
       ByteBuffer number = ByteBuffer.allocate(Long.BYTES);
-      // A power cut can leave zeros, which read as no record.
+      // A power cut can leave zeros, which mean that no time was recorded.
       if (channel.read(number, 0) == Long.BYTES
           && number.getLong(0) != HEADER
           && number.getLong(0) != 0) {
         throw damaged();
       }
-      return RecordFile.countBelow(channel, MARK_BYTES, field, value);
+      return FixedRecordFile.countBelow(channel, MARK_BYTES, field, value);
     } catch (NoSuchFileException e) {
       return 0;
     }
@@ -143,7 +143,7 @@ public final class ArrivalIndex {
       try (FileChannel channel = FileChannel.open(path)) {
         channel.read(bytes, Long.BYTES + index * MARK_BYTES);
       } catch (NoSuchFileException e) {
-        // The file has no entries, or was written while the agent was away.
+        // The WAL file has no entries, or was written while the agent was off.
       }
     }
     return bytes.limit(bytes.position() / MARK_BYTES * MARK_BYTES).position(0);

@@ -1,5 +1,6 @@
 package io.walfeed.log;
 
+import io.walfeed.common.StoredAs;
 import io.walfeed.io.CheckedFile;
 import io.walfeed.protocol.Event;
 import java.io.IOException;
@@ -13,16 +14,15 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * A delete or a load that the host has begun. Its outcome is journaled once it is known. Until then
- * a file holds the notices to give instead, should the DataNode end in between.
+ * A delete or a load that IoTDB has begun. Its outcome is journaled once it is known. Until then a
+ * file {@code ID.intent} holds the notices that the next start journals if the DataNode crashes.
  */
 public final class EventIntent {
   private static final Logger LOG = LoggerFactory.getLogger(EventIntent.class);
   private static final String SUFFIX = ".intent";
 
-  /** The file's one record. */
-  record Stored(List<Event> notices) {
-    Stored {
+  private record StoredIntent(@StoredAs("notices") List<StoredEvent> notices) {
+    StoredIntent {
       notices = List.copyOf(notices);
     }
   }
@@ -35,10 +35,12 @@ public final class EventIntent {
     String name = Long.toHexString(ThreadLocalRandom.current().nextLong()) + SUFFIX;
     file = tap.log().range().directory().resolve(name);
     try {
-      CheckedFile.write(file, new Stored(notices));
+      CheckedFile.write(file, new StoredIntent(notices.stream().map(StoredEvent::of).toList()));
     } catch (IOException e) {
       LOG.error(
-          "Walfeed: a crash now would hide a change to {}: {}", tap.log().name(), e.toString());
+          "Walfeed: cannot write {}, so a crash now would hide a delete or a load: {}",
+          file,
+          e.toString());
     }
   }
 
@@ -49,7 +51,7 @@ public final class EventIntent {
         Files.deleteIfExists(file);
       }
     } catch (IOException e) {
-      LOG.warn("Walfeed: {} will cause a needless notice at the next start", file, e);
+      LOG.warn("Walfeed: cannot delete {}, so the next start will send a needless notice", file, e);
     }
   }
 
@@ -62,11 +64,15 @@ public final class EventIntent {
     return found;
   }
 
-  /** A file's notices, or that one if they cannot be read. */
+  /** The notices in a file, or {@code otherwise} if it is damaged. */
   static List<Event> noticesOf(Path file, Event otherwise) {
     try {
-      // The host begins only once the file is written, so an empty one stands for no change.
-      return Files.size(file) == 0 ? List.of() : CheckedFile.read(file, Stored.class).notices();
+      if (Files.size(file) == 0) {
+        // IoTDB begins only once the file is written, so nothing has changed.
+        return List.of();
+      }
+      StoredIntent intent = CheckedFile.read(file, StoredIntent.class);
+      return intent.notices.stream().map(StoredEvent::toEvent).toList();
     } catch (IOException e) {
       return List.of(otherwise);
     }

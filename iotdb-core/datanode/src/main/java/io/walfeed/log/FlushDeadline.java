@@ -3,15 +3,15 @@ package io.walfeed.log;
 import java.util.concurrent.TimeUnit;
 
 /**
- * Decides how long the host may keep gathering a WAL batch. Left alone it waits for a second of
- * silence, so a steady trickle never reaches the file.
+ * Decides how long IoTDB may keep gathering a WAL batch. By itself it flushes only after a second
+ * without writes, so slow and steady writes can stay in memory for hours.
  *
- * <p>Each flush costs an fsync. Under light load that is idle time well spent; under heavy load it
- * would slow the writers. So the wait grows with the rate of entries. Only the host's serializing
+ * <p>Each flush costs an fsync. Under light load the disk has time for that; under heavy load it
+ * would slow the writers. So the wait grows with the rate of entries. Only IoTDB's serializing
  * thread calls this.
  */
 final class FlushDeadline {
-  /** Lets the separator that follows a write join its batch. */
+  /** Long enough for the separator entry that follows a write to join the same batch. */
   private static final long SHORTEST_NANOS = 300_000;
 
   /** From this many entries a second on, the wait is the longest allowed. */
@@ -19,6 +19,8 @@ final class FlushDeadline {
 
   private static final double QUIET_RATE = 500;
   private static final double SMOOTHING_NANOS = 200e6;
+
+  /** When no consumer waits at the tail, the wait is this many times the longest. */
   private static final int UNFOLLOWED_FACTOR = 5;
 
   private final long longestNanos;

@@ -5,13 +5,13 @@ import io.walfeed.wal.SegmentCache;
 import java.util.concurrent.Executor;
 
 /**
- * What all logs of a node have in common.
+ * What all logs of a node share.
  *
- * @param background does the writing that the host's threads must not wait for
+ * @param background does the writing that IoTDB's threads must not wait for
  */
 public record LogContext(
     SegmentCache cache,
-    PendingWindow.Allowance allowance,
+    PendingWindow.Allowance pendingLimit,
     Clocks clocks,
     long flushDeadlineMs,
     Executor background) {}

@@ -1,33 +1,45 @@
 package io.walfeed.log;
 
-import io.walfeed.protocol.LogPosition;
+import io.walfeed.common.StoredAs;
+import io.walfeed.io.CheckedFile;
+import io.walfeed.io.StoredPosition;
+import java.io.IOException;
+import java.nio.file.Path;
 import java.util.Map;
 import java.util.Objects;
 
 /**
- * The stored account of what a region retains.
+ * The stored record of the file {@code region}: a {@link RetainedStart}, and two more facts.
  *
- * @param beginning the first position that can be read
- * @param completeFrom at or before that: nothing lies between the two
- * @param completeSinceMs all that arrived from then on is retained
+ * @param retired whether the region has left this node
  * @param eventCounts by WAL file, how many records its journal has at least. Without it, a journal
  *     that is missing or cut between two records would look whole. The first release stored none.
  */
 record Manifest(
-    LogPosition beginning,
-    LogPosition completeFrom,
-    long completeSinceMs,
-    boolean retired,
-    Map<Long, Long> eventCounts) {
+    @StoredAs("beginning") StoredPosition beginning,
+    @StoredAs("completeFrom") StoredPosition completeFrom,
+    @StoredAs("completeSinceMs") long completeSinceMs,
+    @StoredAs("retired") boolean retired,
+    @StoredAs("eventCounts") Map<Long, Long> eventCounts) {
 
   Manifest {
-    Objects.requireNonNull(beginning);
-    Objects.requireNonNull(completeFrom);
+    Objects.requireNonNull(beginning, "beginning is missing");
+    Objects.requireNonNull(completeFrom, "completeFrom is missing");
     eventCounts = eventCounts == null ? Map.of() : Map.copyOf(eventCounts);
   }
 
-  static Manifest of(LogPosition beginning, LogPosition completeFrom, long completeSinceMs) {
-    return new Manifest(beginning, completeFrom, completeSinceMs, false, Map.of());
+  static Manifest of(RetainedStart start, boolean retired, Map<Long, Long> eventCounts) {
+    StoredPosition beginning = StoredPosition.of(start.beginning());
+    StoredPosition completeFrom = StoredPosition.of(start.completeFrom());
+    return new Manifest(beginning, completeFrom, start.completeSinceMs(), retired, eventCounts);
+  }
+
+  static Manifest read(Path file) throws IOException {
+    return CheckedFile.read(file, Manifest.class);
+  }
+
+  RetainedStart start() {
+    return new RetainedStart(beginning.toPosition(), completeFrom.toPosition(), completeSinceMs);
   }
 
   long eventCount(long version) {

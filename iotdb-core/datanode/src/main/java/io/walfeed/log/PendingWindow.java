@@ -10,20 +10,21 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The bytes that were just written to a region's WAL file, so that readers at the tail need not
- * read them back. All of the region's queues share it. Any chunk may be missing: the file has it.
+ * read them back. All of the region's queues share it. Any chunk may be dropped, since the file has
+ * the same bytes.
  */
 public final class PendingWindow {
   private static final int CHUNK_OVERHEAD_BYTES = 128;
   private static final long MAX_AGE_MS = 1000;
 
-  /** Whole entries, never changed. */
+  /** Whole entries from that offset on. The array is never modified. */
   public record Chunk(long file, long offset, byte[] bytes, long writtenMs) {
-    public boolean covers(long inFile, long place) {
-      return inFile == file && place >= offset && place < offset + bytes.length;
+    public boolean covers(long inFile, long wanted) {
+      return inFile == file && wanted >= offset && wanted < offset + bytes.length;
     }
   }
 
-  /** The node's limit, divided evenly among the regions that have offered something lately. */
+  /** The node's memory for all windows, divided evenly among the regions that wrote lately. */
   public static final class Allowance {
     private final long limitBytes;
     private final AtomicLong used = new AtomicLong();
@@ -47,7 +48,7 @@ public final class PendingWindow {
   private final ConcurrentSkipListMap<LogPosition, Chunk> chunks = new ConcurrentSkipListMap<>();
   private volatile @Nullable Chunk oldest;
   private long bytes;
-  private boolean contending;
+  private boolean claimsShare;
   private long lastOfferMs;
 
   PendingWindow(Allowance allowance) {
@@ -65,8 +66,8 @@ public final class PendingWindow {
 
   /** Copies the entries if there is room, dropping older ones to make it. */
   synchronized void offer(long file, long offset, ByteBuffer entries, long nowMs) {
-    // A region that finds no room still counts, or those that have it all would never shrink.
-    contend(true);
+    // Claim a share even if there is no room, so that the regions that fill the limit shrink.
+    claimShare(true);
     lastOfferMs = nowMs;
     long cost = entries.remaining() + (long) CHUNK_OVERHEAD_BYTES;
     long share = allowance.limitBytes / allowance.regions.get();
@@ -77,7 +78,7 @@ public final class PendingWindow {
       byte[] copy = new byte[entries.remaining()];
       entries.duplicate().get(copy);
       chunks.put(LogPosition.at(file, offset), new Chunk(file, offset, copy, nowMs));
-      changed(cost);
+      sizeChanged(cost);
     }
   }
 
@@ -88,23 +89,23 @@ public final class PendingWindow {
       }
       dropOldest();
     }
-    contend(contending && nowMs - lastOfferMs < MAX_AGE_MS);
+    claimShare(claimsShare && nowMs - lastOfferMs < MAX_AGE_MS);
   }
 
-  private void contend(boolean now) {
-    if (now != contending) {
-      contending = now;
-      allowance.regions.addAndGet(now ? 1 : -1);
+  private void claimShare(boolean claims) {
+    if (claims != claimsShare) {
+      claimsShare = claims;
+      allowance.regions.addAndGet(claims ? 1 : -1);
     }
   }
 
   private void dropOldest() {
     long cost = chunks.pollFirstEntry().getValue().bytes.length + (long) CHUNK_OVERHEAD_BYTES;
     allowance.used.addAndGet(-cost);
-    changed(-cost);
+    sizeChanged(-cost);
   }
 
-  private void changed(long cost) {
+  private void sizeChanged(long cost) {
     bytes += cost;
     oldest = chunks.isEmpty() ? null : chunks.firstEntry().getValue();
   }

@@ -4,7 +4,6 @@ import io.walfeed.protocol.Event;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.wal.SegmentCache;
 import io.walfeed.wal.SegmentChecksums;
-import io.walfeed.wal.SegmentFile;
 import io.walfeed.wal.WalFile;
 import io.walfeed.wal.WalFileList;
 import io.walfeed.wal.WalSource;
@@ -14,7 +13,6 @@ import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -23,16 +21,14 @@ import org.slf4j.LoggerFactory;
 
 /**
  * A region's WAL as the agent knows it: the retained files, the events between their entries, and
- * the tail. It outlives the host's files, and the region itself.
+ * the tail. It outlives IoTDB's files, and the region itself. A log is <i>retained</i> while a
+ * group needs it, and <i>retired</i> once its region has left this node.
  *
- * <p>The host's threads move the tail under this object's monitor, so no thread of ours does I/O
- * under it. That is left to {@link RetainedStorage}.
+ * <p>IoTDB's threads take this object's monitor to move the tail, so the agent's threads never do
+ * I/O while they hold it. That is left to {@link RetainedStorage}.
  */
 public final class RegionLog implements WalSource {
   private static final Logger LOG = LoggerFactory.getLogger(RegionLog.class);
-
-  /** Later than any event that a journal can have lost at one offset. */
-  private static final int ITEM_AFTER_LOST_EVENTS = 1 << 30;
 
   private final RegionName name;
   private final RetainedFiles files;
@@ -41,22 +37,23 @@ public final class RegionLog implements WalSource {
   private final PendingWindow pending;
   private final SideFileBuffer sideFiles;
   private final RetainedStorage storage;
+  private final LogRecovery recovery;
   private final List<Runnable> listeners = new CopyOnWriteArrayList<>();
   private volatile WalTail tail = WalTail.startOf(0);
   private volatile boolean retained;
   private volatile boolean retired;
   private volatile long followedUntilMs;
   private volatile @Nullable Path hostDirectory;
-  private List<Path> intentsOfLastRun = List.of();
 
   RegionLog(RegionName name, Path root, LogContext context) {
     this.name = name;
     cache = context.cache();
     files = new RetainedFiles(root.resolve(name.folder()));
     events = new EventJournal(files::events);
-    pending = new PendingWindow(context.allowance());
+    pending = new PendingWindow(context.pendingLimit());
     sideFiles = new SideFileBuffer(files);
     storage = new RetainedStorage(this, files, sideFiles, context.background());
+    recovery = new LogRecovery(this, files, storage);
   }
 
   public RegionName name() {
@@ -94,19 +91,19 @@ public final class RegionLog implements WalSource {
     return new ArrivalIndex(
         files.arrivals(version),
         () -> {
-          // The tail first: every mark before it has then been added.
+          // Read the tail first: the marks of all entries before it are then in the buffer.
           WalTail now = tail;
           long end = now.file() == version ? now.offset() : Long.MAX_VALUE;
-          return new ArrivalIndex.Latest(sideFiles.latestMarks(version), end);
+          return new ArrivalIndex.LatestMarks(sideFiles.latestMarks(version), end);
         });
   }
 
   public RetainedRange range() {
-    return new RetainedRange(this, files, storage.manifest());
+    return new RetainedRange(this, files, storage.start());
   }
 
   public LogPosition beginning() {
-    return storage.manifest().beginning();
+    return storage.start().beginning();
   }
 
   public boolean isRetained() {
@@ -122,7 +119,7 @@ public final class RegionLog implements WalSource {
     return storage.failure();
   }
 
-  /** Null unless the host has the region open. */
+  /** IoTDB's WAL folder of the region; null unless it has the region open. */
   @Nullable Path hostDirectory() {
     return hostDirectory;
   }
@@ -133,7 +130,9 @@ public final class RegionLog implements WalSource {
     return file != null && file.sealedLength() == offset;
   }
 
-  /** The listener runs on a host thread whenever the tail moves, and must return at once. */
+  /**
+   * The listener runs on one of IoTDB's threads whenever the tail moves, and must return at once.
+   */
   public void addListener(Runnable listener) {
     listeners.add(listener);
   }
@@ -143,102 +142,55 @@ public final class RegionLog implements WalSource {
   }
 
   /**
-   * A consumer is waiting at the tail: keep new entries in memory, and flush them soon. The time is
-   * the monotonic clock's.
+   * A consumer is waiting at the tail. Until that time of the monotonic clock, new entries are
+   * flushed sooner and are copied to the pending window.
    */
   public void followUntil(long timeMs) {
     followedUntilMs = timeMs;
   }
 
-  public boolean isFollowed(long nowMs) {
+  boolean isFollowed(long nowMs) {
     return nowMs < followedUntilMs;
   }
 
-  /** Reads the folder of an earlier run. This must come before the host's own recovery. */
+  /** Reads the folder of an earlier run. This must come before IoTDB's own recovery. */
   void recover() throws IOException {
-    Manifest stored = storage.load();
-    retired = stored.retired();
+    recovery.readFolder();
+  }
+
+  void recovered(boolean wasRetired) {
+    retired = wasRetired;
     retained = true;
-    intentsOfLastRun = EventIntent.leftIn(files.directory());
-    Map.Entry<Long, WalFile> last =
-        files.known().tailMap(stored.beginning().file(), true).lastEntry();
-    long lastVersion = last == null ? stored.beginning().file() : last.getKey();
-    // Unless the file can be measured, a reader must get to it and report it.
-    tail = new WalTail(lastVersion, Long.MAX_VALUE, WalTail.SEALED, 0);
-    try {
-      if (last != null) {
-        CrashSeal.sealIfOpen(last.getValue(), cache);
-      }
-    } finally {
-      for (long version = stored.beginning().file(); version <= lastVersion; version++) {
-        recoverEvents(version, stored.eventCount(version));
-      }
-    }
-    if (last != null) {
-      LogPosition end = range().endOf(last.getValue());
-      tail = new WalTail(lastVersion, end.offset(), WalTail.SEALED, (int) end.item());
-    }
-    if (events.counts().entrySet().stream()
-        .anyMatch(file -> file.getValue() > stored.eventCount(file.getKey()))) {
-      storage.oweManifest();
-    }
-    storage.deleteBeforeBeginning();
   }
 
-  /**
-   * A damaged journal is replaced by a notice at the end of its WAL file. Every group that could
-   * have been owed one of its events has yet to pass that place.
-   */
-  private void recoverEvents(long version, long count) {
-    try {
-      events.load(version, count);
-    } catch (IOException e) {
-      LOG.error("Walfeed: events of {} may be lost: {}", name, e.getMessage());
-      LogPosition end = events.endOf(LogPosition.at(version, 0));
-      try {
-        end = range().endOf(new WalFile(version, files.wal(version)));
-      } catch (IOException unreadable) {
-        LOG.debug("Walfeed: readers will stop at the damage to {}", files.wal(version), unreadable);
-      }
-      LogPosition place = new LogPosition(version, end.offset(), ITEM_AFTER_LOST_EVENTS);
-      long lastWriteMs = files.wal(version).toFile().lastModified();
-      events.addUnsaved(new EventJournal.Record(place, lastWriteMs, unobserved()));
-    }
+  void recoveredTail(WalTail found) {
+    tail = found;
   }
 
-  /** The host has opened the region's WAL, at a new file. */
+  /** IoTDB has opened the region's WAL, at a new file. */
   void attach(Path directory, long version, Path file, long nowMs) {
     long expected = tail.file() + 1;
-    boolean ranWithoutUs = retained && version > expected;
+    boolean ranWithoutAgent = retained && version > expected;
     hostDirectory = directory;
     rolled(version, file);
-    if (ranWithoutUs) {
-      LOG.warn("Walfeed: {} was open while the agent was not running", name);
-      storage.oweLinks();
-      storage.flush();
-      sealEmptyFiles(expected, version);
-      record(List.of(unobserved()), nowMs);
+    if (ranWithoutAgent) {
+      recovery.adoptUnseenFiles(expected, version, nowMs);
     }
-    for (Path intent : intentsOfLastRun) {
-      if (record(EventIntent.noticesOf(intent, unobserved()), nowMs) && !intent.toFile().delete()) {
-        LOG.warn("Walfeed: cannot delete {}, so its notice will come again", intent);
-      }
-    }
-    intentsOfLastRun = List.of();
+    recovery.journalUnresolvedIntents(nowMs);
   }
 
-  /** Retains a region that the host is creating, from its first byte. */
+  /** Retains a region that IoTDB is creating, from its first byte. */
   void retainNew(Path file) throws IOException {
     synchronized (this) {
       Files.createDirectories(files.directory());
       storage.link(tail.file(), file);
-      storage.oweManifest();
+      storage.markManifestDirty();
       retained = true;
     }
     storage.flushSoon();
   }
 
-  /** The host has sealed its file and created the next. */
+  /** IoTDB has sealed its file and created the next. */
   public void rolled(long version, Path file) {
     synchronized (this) {
       if (retained) {
@@ -253,7 +205,7 @@ public final class RegionLog implements WalSource {
     tailMoved();
   }
 
-  /** The host has written those uncompressed bytes to the live file as one segment. */
+  /** IoTDB has written those uncompressed bytes to the live file as one segment. */
   public void segmentWritten(long offset, ByteBuffer segment) {
     if (retained) {
       sideFiles.add(tail.file(), SegmentChecksums.Checksum.of(offset, segment));
@@ -263,7 +215,7 @@ public final class RegionLog implements WalSource {
   /**
    * The live file now holds whole entries up to these ends.
    *
-   * @param entries all that was added, or null if that took several segments
+   * @param entries the added bytes, or null if they took several segments
    * @param nowMs by the monotonic clock
    */
   void appended(
@@ -289,7 +241,7 @@ public final class RegionLog implements WalSource {
     tailMoved();
   }
 
-  /** Puts events at the tail. Returns false if the disk has not taken them yet. */
+  /** Puts events at the tail. Returns false if they could not be saved yet. */
   boolean record(List<Event> added, long arrivalMs) {
     synchronized (this) {
       if (!retained) {
@@ -303,10 +255,11 @@ public final class RegionLog implements WalSource {
     }
     try {
       events.save();
-      storage.oweManifest();
+      storage.markManifestDirty();
       return true;
     } catch (IOException e) {
-      LOG.debug("Walfeed: the next flush of {} tries again, and reports this", name, e);
+      LOG.debug(
+          "Walfeed: cannot save an event of {}; the next flush retries and reports it", name, e);
       return false;
     } finally {
       tailMoved();
@@ -327,10 +280,12 @@ public final class RegionLog implements WalSource {
     }
   }
 
-  /** Does nothing if the host has rolled to a file that is not linked. */
-  synchronized void retainFromTail(Consumer<LogPosition> start) {
+  /**
+   * Starts retaining at the tail, unless IoTDB has meanwhile rolled to a file that is not linked.
+   */
+  synchronized void retainFromTail(Consumer<LogPosition> setStart) {
     if (files.known().containsKey(tail.file())) {
-      start.accept(tail.position());
+      setStart.accept(tail.position());
       retained = true;
     }
   }
@@ -341,15 +296,15 @@ public final class RegionLog implements WalSource {
   }
 
   /** Deletes all that is retained. */
-  public void release() throws IOException {
+  void release() throws IOException {
     storage.release();
   }
 
-  /** The region has left this node. What is retained stays for those who have yet to read it. */
+  /** The region has left this node. What is retained stays until its groups have read it. */
   void retire() {
     hostDirectory = null;
     retired = true;
-    storage.oweManifest();
+    storage.markManifestDirty();
     storage.flushSoon();
   }
 
@@ -358,32 +313,20 @@ public final class RegionLog implements WalSource {
     storage.evictThrough(last);
   }
 
-  /** Writes what waits for the background thread, and tries again what has failed. */
+  /** Does the pending disk work on this thread, and retries what has failed. */
   public void flush() {
     storage.flush();
   }
 
-  /** Makes the folder again if it was removed while the DataNode ran. */
+  /** Recreates the folder if it was removed while the DataNode ran. */
   public void restoreIfRemoved(long nowMs) throws IOException {
     if (storage.restoreIfRemoved(nowMs)) {
       record(List.of(unobserved()), nowMs);
     }
   }
 
-  /** The host's recovery takes a file with nothing in it for sealed, and gives it no footer. */
-  private void sealEmptyFiles(long from, long until) {
-    for (WalFile file : files.known().subMap(from, until).values()) {
-      try {
-        if (Files.size(file.path()) < SegmentFile.SMALLEST_WITH_ENTRY) {
-          CrashSeal.sealIfOpen(file, cache);
-        }
-      } catch (IOException e) {
-        LOG.error("Walfeed: cannot seal {}; its readers will stop there", file.path(), e);
-      }
-    }
-  }
-
-  private Event unobserved() {
+  /** The notice that deletes and loads of this region may have gone unreported. */
+  Event unobserved() {
     return Event.ofRegion(Event.Kind.UNOBSERVED, name.database(), name.tableModel());
   }
 }

@@ -5,9 +5,10 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One life of a region's WAL on this node.
+ * Names a region's log on this node.
  *
- * @param incarnation random; a region that comes back counts its files from 0 again
+ * @param incarnation a random number. A region that leaves and comes back gets a new one, because
+ *     its WAL files count from 0 again.
  */
 public record RegionName(String database, int region, long incarnation) {
   private static final Pattern FOLDER = Pattern.compile("(.+)-(\\d{1,9})-([0-9a-f]{16})");

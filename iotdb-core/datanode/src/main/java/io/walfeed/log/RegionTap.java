@@ -13,22 +13,24 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Follows entries through the host's WAL buffer, from the writer's thread to the file, and tells
- * the {@link RegionLog}. Counting them at both ends gives each its arrival time, and a barrier.
+ * Receives the hooks in IoTDB's WAL buffer for one region, and updates its {@link RegionLog}.
+ *
+ * <p>It counts entries twice: as a writer queues them, and as they reach the file. That gives each
+ * entry its arrival time, and lets a thread wait for all earlier writes, which is a <i>barrier</i>.
  */
 public final class RegionTap {
   private static final Logger LOG = LoggerFactory.getLogger(RegionTap.class);
   private static final long BARRIER_TIMEOUT_NANOS = TimeUnit.SECONDS.toNanos(20);
 
   /** From this entry on, entries arrived at this time. */
-  private record Stamp(long entry, long timeMs) {}
+  private record ArrivalStamp(long entry, long timeMs) {}
 
   private final RegionLog log;
   private final InstantSource clock;
   private final InstantSource monotonic;
   private final FlushDeadline deadline;
   private final Runnable wakeSerializer;
-  private final ArrayDeque<Stamp> stamps = new ArrayDeque<>();
+  private final ArrayDeque<ArrivalStamp> stamps = new ArrayDeque<>();
   private long accepted;
   private long written;
   private long lastAcceptedMs;
@@ -39,7 +41,7 @@ public final class RegionTap {
   /**
    * Makes a tap for a WAL that has no entries yet.
    *
-   * @param wakeSerializer makes the host ask again how long it may wait
+   * @param wakeSerializer makes IoTDB's serializing thread call {@link #waitNanos} again
    */
   RegionTap(RegionLog log, LogContext context, Runnable wakeSerializer) {
     this.log = log;
@@ -62,13 +64,13 @@ public final class RegionTap {
       long now = clock.millis();
       if (now > lastAcceptedMs) {
         lastAcceptedMs = now;
-        stamps.add(new Stamp(accepted, now));
+        stamps.add(new ArrivalStamp(accepted, now));
       }
     }
     accepted++;
   }
 
-  /** That entry was not queued after all. */
+  /** Undoes {@link #entryAccepted}: IoTDB did not queue the entry. */
   public synchronized void entryRefused() {
     accepted--;
   }
@@ -81,21 +83,21 @@ public final class RegionTap {
     deadline.batchStarted(nowNanos, entries, log.isFollowed(monotonic.millis()));
   }
 
-  /** How long the host may wait for the batch's next entry, given what it would wait by itself. */
-  public long waitNanos(long hostsNanos) {
+  /** How long IoTDB may wait for the batch's next entry, given what it would wait by itself. */
+  public long waitNanos(long iotdbNanos) {
     if (barriers > 0) {
       return 0;
     }
     return log.isRetained()
-        ? Math.min(hostsNanos, deadline.remainingNanos(System.nanoTime()))
-        : hostsNanos;
+        ? Math.min(iotdbNanos, deadline.remainingNanos(System.nanoTime()))
+        : iotdbNanos;
   }
 
   /**
    * A batch has reached the file.
    *
-   * @param sizes of all its entries
-   * @param lastSegment all of the batch, unless that overflowed the host's buffer
+   * @param sizes the size of each of its entries
+   * @param lastSegment the whole batch, unless that was larger than IoTDB's buffer
    * @param offset the file's uncompressed length now
    */
   public void batchWritten(
@@ -105,7 +107,7 @@ public final class RegionTap {
     List<ArrivalIndex.Mark> marks = new ArrayList<>();
     long entry;
     long timeMs;
-    ArrayDeque<Stamp> due = new ArrayDeque<>();
+    ArrayDeque<ArrivalStamp> due = new ArrayDeque<>();
     synchronized (this) {
       entry = written;
       timeMs = lastWrittenMs;
@@ -126,12 +128,16 @@ public final class RegionTap {
     }
     boolean intact = end == offset;
     if (!intact) {
-      LOG.error("Walfeed: the host left a partial entry in {}, near {}", log.name(), log.tail());
+      LOG.error(
+          "Walfeed: IoTDB wrote only part of an entry to the WAL of {}, near {}; readers may stop there",
+          log.name(),
+          log.tail());
     }
-    boolean whole = intact && lastSegment != null && lastSegment.remaining() == offset - start;
-    log.appended(offset, physicalEnd, marks, whole ? lastSegment : null, monotonic.millis());
+    boolean inOneSegment =
+        intact && lastSegment != null && lastSegment.remaining() == offset - start;
+    log.appended(offset, physicalEnd, marks, inOneSegment ? lastSegment : null, monotonic.millis());
     synchronized (this) {
-      // Entries that the host failed to write are never counted out, and barriers would wait.
+      // After a failed write, count every entry as written, or barriers would wait for them.
       written = intact ? Math.min(accepted, entry) : accepted;
       lastWrittenMs = timeMs;
       buffering = written < accepted;
@@ -149,11 +155,11 @@ public final class RegionTap {
     if (written >= accepted) {
       return clock.millis();
     }
-    Stamp next = stamps.peek();
+    ArrivalStamp next = stamps.peek();
     return next != null && next.entry <= written ? next.timeMs : lastWrittenMs;
   }
 
-  /** When a wait for the host's WAL that starts now is given up, by {@link System#nanoTime}. */
+  /** The deadline for an {@link #awaitWritten} that starts now, by {@link System#nanoTime}. */
   public static long barrierDeadline() {
     return System.nanoTime() + BARRIER_TIMEOUT_NANOS;
   }
@@ -175,7 +181,8 @@ public final class RegionTap {
         while (written < Math.min(target, accepted)) {
           long left = deadlineNanos - System.nanoTime();
           if (left <= 0) {
-            throw new IOException("the host has not written the WAL of " + log.name() + " in time");
+            throw new IOException(
+                "IoTDB has not flushed the WAL of " + log.name() + " in time; check its disk");
           }
           TimeUnit.NANOSECONDS.timedWait(this, left);
         }
@@ -190,14 +197,16 @@ public final class RegionTap {
     }
   }
 
-  /** The host has closed the WAL: what has not been written by now never will be. */
+  /** IoTDB has closed the WAL: what has not been written by now never will be. */
   public synchronized void closed() {
     written = accepted;
     buffering = false;
     notifyAll();
   }
 
-  /** The host is about to delete or load. The notices are given if the DataNode ends meanwhile. */
+  /**
+   * IoTDB is about to delete or load. Consumers get the notices if the DataNode crashes meanwhile.
+   */
   public EventIntent begin(List<Event> notices) {
     return new EventIntent(this, notices);
   }
@@ -214,7 +223,10 @@ public final class RegionTap {
     try {
       awaitWritten(barrierDeadline());
     } catch (IOException e) {
-      LOG.error("Walfeed: an event of {} may overtake earlier writes", log.name(), e);
+      LOG.error(
+          "Walfeed: a delete or a load of {} may be delivered before earlier writes",
+          log.name(),
+          e);
     }
     return log.record(events, clock.millis());
   }

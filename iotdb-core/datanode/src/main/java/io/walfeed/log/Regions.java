@@ -49,23 +49,23 @@ public final class Regions {
     return taps.get(region);
   }
 
-  /** Null once the region has left. */
+  /** The tap that feeds that log; null once the region has left. */
   public @Nullable RegionTap tapOf(RegionLog log) {
     RegionTap tap = taps.get(log.name().region());
     return tap != null && tap.log() == log ? tap : null;
   }
 
-  /** Says what is wrong with each WAL folder whose files cannot be linked. */
+  /** Tries a hard link from each WAL folder, and returns a message for each that fails. */
   public List<String> probeLinks() {
     List<String> problems = new ArrayList<>();
     retentionRootOfWalRoot.forEach(
         (walRoot, root) -> {
-          // The host ignores plain files in its WAL root, and takes every folder for a region.
+          // Probe with a plain file, because IoTDB treats every folder in its WAL root as a region.
           Path probe = walRoot.resolve("walfeed-probe");
           Path link = root.resolve("probe");
           try {
             if (root.startsWith(walRoot)) {
-              throw new IOException("it must lie outside the WAL folder");
+              throw new IOException("the retention folder must lie outside the WAL folder");
             }
             Files.createDirectories(walRoot);
             Files.createDirectories(root);
@@ -81,7 +81,7 @@ public final class Regions {
     return problems;
   }
 
-  /** Reads what earlier runs retained. This must come before the host's own recovery. */
+  /** Reads what earlier runs retained. This must come before IoTDB's own recovery. */
   public void recover() throws IOException {
     for (Path root : roots()) {
       if (!Files.isDirectory(root)) {
@@ -91,30 +91,38 @@ public final class Regions {
         for (Path folder : folders) {
           RegionName name = RegionName.ofFolder(folder.getFileName().toString());
           if (name != null) {
-            RegionLog log = new RegionLog(name, root, context);
-            logs.add(log);
-            try {
-              log.recover();
-            } catch (IOException e) {
-              LOG.error("Walfeed: cannot recover {}; its readers will stop there", folder, e);
-            }
+            recover(new RegionLog(name, root, context), folder);
           } else {
-            try {
-              RetainedFiles.deleteIfDiscarded(folder);
-            } catch (IOException e) {
-              LOG.warn("Walfeed: cannot delete {}, which is no longer needed", folder, e);
-            }
+            deleteIfDiscarded(folder);
           }
         }
       }
     }
   }
 
+  private void recover(RegionLog log, Path folder) {
+    logs.add(log);
+    try {
+      log.recover();
+    } catch (IOException e) {
+      LOG.error("Walfeed: cannot recover {}; its readers will stop at the damage", folder, e);
+    }
+  }
+
+  private static void deleteIfDiscarded(Path folder) {
+    try {
+      RetainedFiles.deleteIfDiscarded(folder);
+    } catch (IOException e) {
+      LOG.warn(
+          "Walfeed: cannot delete {}, which is no longer needed; remove it by hand", folder, e);
+    }
+  }
+
   /**
-   * The host has opened a region's WAL, with that file as its live one.
+   * IoTDB has opened a region's WAL, with that file as its live one.
    *
-   * @param hasGroups if so, a new region is retained from its first byte, until it is known whether
-   *     one of them wants it
+   * @param hasGroups whether any group exists. If so, a new region is retained from its first byte,
+   *     until it is known whether a topic selects it.
    */
   public RegionTap opened(
       String database,
@@ -148,7 +156,7 @@ public final class Regions {
     if (isNew) {
       logs.add(log);
     }
-    // Asked only now: a group that starts any later finds the log, and retains it by itself.
+    // Ask only after listing the log: a group that starts later then finds and retains it itself.
     if (isNew && version == 0 && hasGroups.getAsBoolean()) {
       try {
         log.retainNew(file);
@@ -159,7 +167,7 @@ public final class Regions {
     return tap;
   }
 
-  /** The host has deleted the region's WAL. */
+  /** IoTDB has deleted the region's WAL. */
   public void deleted(int region) {
     RegionTap tap = taps.remove(region);
     if (tap != null) {
@@ -168,7 +176,7 @@ public final class Regions {
     }
   }
 
-  /** Once the host has started, a region that it has not opened is gone. */
+  /** Once IoTDB has started, a region that it has not opened is gone. */
   public void retireUnopened() {
     logs.stream()
         .filter(log -> log.hostDirectory() == null && !log.isRetired())

@@ -2,7 +2,6 @@ package io.walfeed.log;
 
 import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
-import io.walfeed.wal.SideFiles;
 import io.walfeed.wal.WalFile;
 import io.walfeed.wal.WalFileList;
 import java.io.IOException;
@@ -11,8 +10,6 @@ import java.nio.file.FileAlreadyExistsException;
 import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentSkipListMap;
@@ -23,24 +20,24 @@ import java.util.regex.Pattern;
  * One region's folder of retained WAL.
  *
  * <pre>
- * region       what has been retained; see {@link Manifest}
- * N.wal        a hard link to the host's file of version N
+ * region       see {@link Manifest}
+ * N.wal        a hard link to IoTDB's file of version N
  * N.arrivals   see {@link ArrivalIndex}
  * N.events     see {@link EventJournal}
  * N.crc        see {@link SegmentChecksums}
  * ID.intent    see {@link EventIntent}
  * </pre>
  */
-public final class RetainedFiles {
-  static final Pattern OURS = Pattern.compile("(\\d{1,18})\\.wal");
-  static final Pattern HOSTS = Pattern.compile("_(\\d{1,18})--?\\d+-\\d\\.wal");
+final class RetainedFiles {
+  static final Pattern RETAINED_NAME = Pattern.compile("(\\d{1,18})\\.wal");
+  static final Pattern HOST_NAME = Pattern.compile("_(\\d{1,18})--?\\d+-\\d\\.wal");
   private static final String DISCARDED = ".discarded";
-  private static final int ATTEMPTS = 3;
+  private static final int LISTING_ATTEMPTS = 3;
 
   private final Path directory;
   private final ConcurrentSkipListMap<Long, WalFile> files = new ConcurrentSkipListMap<>();
 
-  public RetainedFiles(Path directory) {
+  RetainedFiles(Path directory) {
     this.directory = directory;
   }
 
@@ -52,12 +49,12 @@ public final class RetainedFiles {
     return directory.resolve("region");
   }
 
-  public Path wal(long version) {
+  Path wal(long version) {
     return directory.resolve(version + ".wal");
   }
 
   Path arrivals(long version) {
-    return SideFiles.arrivalsOf(wal(version));
+    return file(version).arrivalsPath();
   }
 
   Path events(long version) {
@@ -65,31 +62,31 @@ public final class RetainedFiles {
   }
 
   Path checksums(long version) {
-    return SideFiles.checksumsOf(wal(version));
+    return file(version).checksumsPath();
   }
 
-  /** The files that we linked or found at start, and have not deleted. */
+  /** The known file of that version, with what its readers have cached, or else a new one. */
+  private WalFile file(long version) {
+    WalFile known = files.get(version);
+    return known != null ? known : new WalFile(version, wal(version));
+  }
+
+  /** The files that were linked or found at start, and have not been evicted. */
   NavigableMap<Long, WalFile> known() {
     return files;
   }
 
   /** Reads the directory. */
-  public WalFileList list() throws IOException {
-    List<WalFile> found = new ArrayList<>();
-    scan(directory, OURS)
-        .forEach(
-            (version, path) -> {
-              WalFile known = files.get(version);
-              found.add(known != null ? known : new WalFile(version, path));
-            });
-    return new WalFileList(found);
+  WalFileList list() throws IOException {
+    return new WalFileList(
+        scan(directory, RETAINED_NAME).keySet().stream().map(this::file).toList());
   }
 
-  public void load() throws IOException {
-    scan(directory, OURS).forEach((v, path) -> files.put(v, new WalFile(v, path)));
+  void load() throws IOException {
+    scan(directory, RETAINED_NAME).forEach((v, path) -> files.put(v, new WalFile(v, path)));
   }
 
-  /** The host's thread and ours may link the same file at once. */
+  /** IoTDB's thread and the agent's may link the same file at once. */
   void link(long version, Path hostFile) throws IOException {
     if (!files.containsKey(version)) {
       try {
@@ -104,19 +101,19 @@ public final class RetainedFiles {
     }
   }
 
-  /** Links the host's files from that version on, as far as it still has them. */
+  /** Links IoTDB's files from that version on, as far as it still has them. */
   void linkFrom(long firstVersion, Path hostDirectory) throws IOException {
-    // The host renames a file when it rolls, so a listing may miss it, or have its old name.
+    // IoTDB renames a file when it rolls, so a listing may miss it, or have its old name.
     for (int attempt = 1; ; attempt++) {
       try {
-        for (var file : scan(hostDirectory, HOSTS).tailMap(firstVersion).entrySet()) {
+        for (var file : scan(hostDirectory, HOST_NAME).tailMap(firstVersion).entrySet()) {
           link(file.getKey(), file.getValue());
         }
-        if (files.containsKey(firstVersion) || attempt == ATTEMPTS) {
+        if (files.containsKey(firstVersion) || attempt == LISTING_ATTEMPTS) {
           return;
         }
       } catch (NoSuchFileException e) {
-        if (attempt == ATTEMPTS) {
+        if (attempt == LISTING_ATTEMPTS) {
           throw e;
         }
       }
@@ -131,7 +128,9 @@ public final class RetainedFiles {
     files.remove(version);
   }
 
-  /** The folder is renamed first: after a crash, half of it would look like lost changes. */
+  /**
+   * Renames the folder first, because after a crash a half-deleted one would look like data loss.
+   */
   void deleteAll() throws IOException {
     files.clear();
     if (Files.exists(directory)) {
@@ -157,7 +156,7 @@ public final class RetainedFiles {
         }
       }
     } catch (NoSuchFileException e) {
-      // No folder, no files.
+      // A missing folder has no files.
     }
     return found;
   }

@@ -12,17 +12,17 @@ import java.time.Instant;
 import java.util.Collection;
 import org.jspecify.annotations.Nullable;
 
-/** Questions about what a region retains at one moment. Most of them read the disk. */
+/** Answers questions about what a region retains at one moment. Most methods read the disk. */
 public final class RetainedRange {
   private final RegionLog log;
   private final RetainedFiles files;
-  private final Manifest manifest;
+  private final RetainedStart start;
   private final WalTail tail;
 
-  RetainedRange(RegionLog log, RetainedFiles files, Manifest manifest) {
+  RetainedRange(RegionLog log, RetainedFiles files, RetainedStart start) {
     this.log = log;
     this.files = files;
-    this.manifest = manifest;
+    this.start = start;
     this.tail = log.tail();
   }
 
@@ -37,12 +37,12 @@ public final class RetainedRange {
 
   /** Whether everything from that position to the tail is retained. */
   public boolean isCompleteFrom(LogPosition position) {
-    return !position.isBefore(manifest.completeFrom());
+    return !position.isBefore(start.completeFrom());
   }
 
   /** Whether everything that arrived from then on is retained. */
   public boolean isCompleteSince(long timeMs) {
-    return timeMs >= manifest.completeSinceMs();
+    return timeMs >= start.completeSinceMs();
   }
 
   public long diskBytes() {
@@ -64,7 +64,9 @@ public final class RetainedRange {
     return bytes;
   }
 
-  /** The uncompressed bytes between that position and the tail. Damaged files count as stored. */
+  /**
+   * The uncompressed bytes between that position and the tail. A damaged file counts by its size.
+   */
   public long bytesAfter(LogPosition position) {
     long bytes = 0;
     for (WalFile file : files.known().subMap(0L, true, tail.file(), true).values()) {
@@ -95,22 +97,22 @@ public final class RetainedRange {
 
   /** The position of the first change that arrived at that time or later, or the tail. */
   public LogPosition firstAtOrAfter(long timeMs) throws IOException {
-    // The search reads the indexes on disk.
+    // The search reads the arrival indexes on disk, so bring them up to date.
     log.flush();
     LogPosition found = tail.position();
     long newestEarlier = newestFileBegunBefore(timeMs);
     for (WalFile file : files.known().values()) {
       LogPosition entry =
           file.version() < newestEarlier
-              ? markedAtOrAfter(file, timeMs)
+              ? firstMarkAtOrAfter(file, timeMs)
               : firstEntryAtOrAfter(file, timeMs);
       if (entry != null) {
         found = LogPosition.min(found, entry);
         break;
       }
     }
-    // Events stand ahead of the entry at their offset, and may be older or newer than the time.
-    for (EventJournal.Record event = eventAtOrAfter(manifest.beginning());
+    // Events precede the entry at their offset. Start at the first new one, or after the old ones.
+    for (EventJournal.Record event = eventAtOrAfter(start.beginning());
         event != null && !found.isBefore(event.position());
         event = eventAtOrAfter(event.next())) {
       if (event.arrivalMs() >= timeMs) {
@@ -119,7 +121,7 @@ public final class RetainedRange {
       }
       found = LogPosition.max(found, event.next());
     }
-    return LogPosition.max(found, manifest.beginning());
+    return LogPosition.max(found, start.beginning());
   }
 
   private EventJournal.@Nullable Record eventAtOrAfter(LogPosition position) throws IOException {
@@ -141,10 +143,10 @@ public final class RetainedRange {
   }
 
   /**
-   * For a file that can matter only if the clock was set back after it. Damage to it must not stop
-   * the seek, which is how a group gets past that damage.
+   * Searches an older file, which can match only if the clock was set back. Its damage is ignored,
+   * because a seek is how a group gets past damage.
    */
-  private @Nullable LogPosition markedAtOrAfter(WalFile file, long timeMs) {
+  private @Nullable LogPosition firstMarkAtOrAfter(WalFile file, long timeMs) {
     try {
       ArrivalIndex.Mark mark = log.arrivals(file.version()).firstAtOrAfter(timeMs);
       return mark == null ? null : LogPosition.at(file.version(), mark.offset());
@@ -159,7 +161,7 @@ public final class RetainedRange {
     if (mark != null) {
       return LogPosition.at(file.version(), mark.offset());
     }
-    // Marks may be missing from a file that was not closed in our sight: then land early.
+    // After a crash, or a run without the agent, marks may be missing. Then err on the early side.
     if (file.version() < tail.file()
         && Files.getLastModifiedTime(file.path()).toMillis() >= timeMs
         && lengthOf(file) > 0) {
@@ -182,11 +184,11 @@ public final class RetainedRange {
     ArrivalIndex.Mark mark = log.arrivals(file.version()).last();
     long entry = mark != null ? mark.timeMs() : 0;
     if (mark == null
-        && LogPosition.max(manifest.beginning(), LogPosition.at(file.version(), 0)).offset()
+        && LogPosition.max(start.beginning(), LogPosition.at(file.version(), 0)).offset()
             < lengthOf(file)) {
       entry = file.path().toFile().lastModified();
     }
-    EventJournal.Stamp event = log.events().lastThrough(file.version());
+    EventJournal.EventTime event = log.events().lastThrough(file.version());
     return Math.max(entry, event == null ? 0 : event.arrivalMs());
   }
 
@@ -209,10 +211,10 @@ public final class RetainedRange {
 
   @Override
   public String toString() {
-    long since = manifest.completeSinceMs();
+    long since = start.completeSinceMs();
     return log.name()
         + " retains "
-        + manifest.beginning()
+        + start.beginning()
         + " to "
         + tail.position()
         + (since > 0 ? ", which arrived since " + Instant.ofEpochMilli(since) : "");

@@ -1,6 +1,7 @@
 package io.walfeed.log;
 
 import io.walfeed.io.CheckedFile;
+import io.walfeed.io.DurableFiles;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.wal.WalFile;
 import java.io.IOException;
@@ -8,6 +9,7 @@ import java.nio.file.Files;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.concurrent.Executor;
@@ -17,10 +19,10 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * The slow side of a {@link RegionLog}: it links, saves and deletes the files of its folder.
+ * The disk work of a {@link RegionLog}: it links, saves and deletes the files of its folder.
  *
- * <p>Its monitor is held across that I/O, and is taken before the log's. The host's threads never
- * take it: they note what is owed, and a background thread does it.
+ * <p>Its monitor is held across that I/O, and is taken before the log's. IoTDB's writers and WAL
+ * threads never take it: they mark what is dirty, and a background thread writes it.
  */
 final class RetainedStorage {
   private static final Logger LOG = LoggerFactory.getLogger(RetainedStorage.class);
@@ -31,10 +33,10 @@ final class RetainedStorage {
   private final SideFileBuffer sideFiles;
   private final Executor background;
   private final AtomicBoolean flushScheduled = new AtomicBoolean();
-  private final AtomicBoolean linksOwed = new AtomicBoolean();
-  private final AtomicBoolean directoryUnsynced = new AtomicBoolean();
-  private final AtomicBoolean manifestUnsaved = new AtomicBoolean();
-  private volatile Manifest manifest = Manifest.of(LogPosition.ZERO, LogPosition.ZERO, 0);
+  private final AtomicBoolean linksMissing = new AtomicBoolean();
+  private final AtomicBoolean directoryDirty = new AtomicBoolean();
+  private final AtomicBoolean manifestDirty = new AtomicBoolean();
+  private volatile RetainedStart start = new RetainedStart(LogPosition.ZERO, LogPosition.ZERO, 0);
   private volatile @Nullable String failure;
   private boolean folderIsDurable;
 
@@ -46,50 +48,54 @@ final class RetainedStorage {
     this.background = background;
   }
 
-  /** Only its range is current: the log and its journal know the rest. */
-  Manifest manifest() {
-    return manifest;
+  RetainedStart start() {
+    return start;
   }
 
   @Nullable String failure() {
     return failure;
   }
 
-  /** Reads the manifest of an earlier run. */
+  /** Reads the manifest of an earlier run, or rebuilds it. */
   Manifest load() throws IOException {
     files.load();
     try {
-      manifest = CheckedFile.read(files.manifest(), Manifest.class);
+      Manifest stored = Manifest.read(files.manifest());
+      start = stored.start();
+      return stored;
     } catch (IOException e) {
       LogPosition first = LogPosition.at(files.known().isEmpty() ? 0 : files.known().firstKey(), 0);
-      // A new region's manifest is saved a moment after its first file is linked.
+      // Missing is normal for a new region: the manifest is saved just after the first link.
       if (first.file() > 0 || !(e instanceof NoSuchFileException)) {
         LOG.error("Walfeed: rebuilding the damaged {} from the WAL files", files.manifest(), e);
       }
       long since = first.file() == 0 ? 0 : files.wal(first.file()).toFile().lastModified();
-      manifest = Manifest.of(first, first, since);
-      manifestUnsaved.set(true);
+      start = new RetainedStart(first, first, since);
+      markManifestDirty();
+      return Manifest.of(start, false, Map.of());
     }
-    return manifest;
   }
 
-  /** On the host's thread, which could otherwise delete the file before we have a link to it. */
+  /** Runs on IoTDB's thread, which could otherwise delete the file before it is linked. */
   void link(long version, Path hostFile) {
     try {
       files.link(version, hostFile);
-      directoryUnsynced.set(true);
+      directoryDirty.set(true);
     } catch (IOException e) {
-      LOG.error("Walfeed: cannot link {}; trying again until the host deletes it", hostFile, e);
-      oweLinks();
+      LOG.error(
+          "Walfeed: cannot link {}; retrying, but its data is lost if IoTDB deletes it first",
+          hostFile,
+          e);
+      markLinksMissing();
     }
   }
 
-  void oweLinks() {
-    linksOwed.set(true);
+  void markLinksMissing() {
+    linksMissing.set(true);
   }
 
-  void oweManifest() {
-    manifestUnsaved.set(true);
+  void markManifestDirty() {
+    manifestDirty.set(true);
   }
 
   void flushSoon() {
@@ -102,7 +108,7 @@ final class RetainedStorage {
     }
   }
 
-  /** Writes all that is owed. What fails stays owed. */
+  /** Writes all that is dirty. What fails stays dirty, for the next flush. */
   synchronized void flush() {
     if (!log.isRetained()) {
       return;
@@ -110,15 +116,15 @@ final class RetainedStorage {
     try {
       Path host = log.hostDirectory();
       if (host != null) {
-        settle(linksOwed, () -> linkFrom(manifest.beginning().file(), host));
+        writeIfDirty(linksMissing, () -> linkFrom(start.beginning().file(), host));
       }
       sideFiles.save();
       if (!log.events().isSaved()) {
         log.events().save();
-        oweManifest();
+        markManifestDirty();
       }
-      settle(manifestUnsaved, this::writeManifest);
-      settle(directoryUnsynced, () -> CheckedFile.syncDirectory(files.directory()));
+      writeIfDirty(manifestDirty, this::writeManifest);
+      writeIfDirty(directoryDirty, () -> DurableFiles.syncDirectory(files.directory()));
       failure = null;
     } catch (IOException e) {
       if (failure == null) {
@@ -128,16 +134,16 @@ final class RetainedStorage {
     }
   }
 
-  private interface Write {
+  private interface DiskWrite {
     void run() throws IOException;
   }
 
-  private static void settle(AtomicBoolean owed, Write write) throws IOException {
-    if (owed.getAndSet(false)) {
+  private static void writeIfDirty(AtomicBoolean dirty, DiskWrite write) throws IOException {
+    if (dirty.getAndSet(false)) {
       try {
         write.run();
       } catch (IOException e) {
-        owed.set(true);
+        dirty.set(true);
         throw e;
       }
     }
@@ -145,28 +151,21 @@ final class RetainedStorage {
 
   private void linkFrom(long version, Path hostDirectory) throws IOException {
     files.linkFrom(version, hostDirectory);
-    directoryUnsynced.set(true);
+    directoryDirty.set(true);
   }
 
   private void writeManifest() throws IOException {
-    Manifest range = manifest;
     CheckedFile.replace(
-        files.manifest(),
-        new Manifest(
-            range.beginning(),
-            range.completeFrom(),
-            range.completeSinceMs(),
-            log.isRetired(),
-            log.events().counts()));
+        files.manifest(), Manifest.of(start, log.isRetired(), log.events().savedCounts()));
     if (!folderIsDurable) {
-      CheckedFile.syncDirectory(files.directory().resolveSibling(""));
+      DurableFiles.syncDirectory(files.directory().resolveSibling(""));
       folderIsDurable = true;
     }
   }
 
   private void saveManifest() throws IOException {
-    oweManifest();
-    settle(manifestUnsaved, this::writeManifest);
+    markManifestDirty();
+    writeIfDirty(manifestDirty, this::writeManifest);
   }
 
   /** Links the live file, and starts to retain at the tail once that lies in a linked file. */
@@ -188,8 +187,7 @@ final class RetainedStorage {
         throw e;
       }
       log.retainFromTail(
-          start ->
-              manifest = Manifest.of(start, start, start.equals(LogPosition.ZERO) ? 0 : nowMs));
+          tail -> start = new RetainedStart(tail, tail, tail.equals(LogPosition.ZERO) ? 0 : nowMs));
       if (log.isRetained()) {
         deleteBeforeBeginning();
         saveManifest();
@@ -198,14 +196,14 @@ final class RetainedStorage {
   }
 
   void deleteBeforeBeginning() throws IOException {
-    for (long version : files.known().headMap(manifest.beginning().file()).keySet()) {
+    for (long version : files.known().headMap(start.beginning().file()).keySet()) {
       files.delete(version);
     }
   }
 
   synchronized void release() throws IOException {
     log.stopRetaining();
-    manifestUnsaved.set(false);
+    manifestDirty.set(false);
     failure = null;
     folderIsDurable = false;
     sideFiles.clear();
@@ -219,68 +217,71 @@ final class RetainedStorage {
       return;
     }
     sideFiles.save();
-    Manifest after = manifest;
+    RetainedStart after = start;
     for (WalFile file : evicted) {
-      after = without(file, after);
+      after = afterEvicting(file, after);
     }
-    manifest = after;
-    // The manifest first: after a crash, files that it still counted on would be missing.
+    start = after;
+    // Save the manifest first, or after a crash the deleted files would count as missing.
     try {
       saveManifest();
     } catch (IOException e) {
-      LOG.debug("Walfeed: deleting files to make room for {}", files.manifest(), e);
+      LOG.debug(
+          "Walfeed: cannot save {}; retrying after the eviction has freed space",
+          files.manifest(),
+          e);
     }
     log.events().forgetBefore(after.beginning().file());
     deleteBeforeBeginning();
-    settle(manifestUnsaved, this::writeManifest);
+    writeIfDirty(manifestDirty, this::writeManifest);
   }
 
-  private Manifest without(WalFile file, Manifest before) {
+  private RetainedStart afterEvicting(WalFile file, RetainedStart before) {
     LogPosition next = LogPosition.max(before.beginning(), LogPosition.at(file.version() + 1, 0));
     RetainedRange range = log.range();
     try {
       LogPosition end = range.endOf(file);
       // Evicting an empty file does not move completeFrom.
       if (!before.beginning().isBefore(end)) {
-        return Manifest.of(next, before.completeFrom(), before.completeSinceMs());
+        return new RetainedStart(next, before.completeFrom(), before.completeSinceMs());
       }
-      return Manifest.of(
+      return new RetainedStart(
           next, end, Math.max(before.completeSinceMs(), range.lastArrivalIn(file) + 1));
     } catch (IOException e) {
       LOG.warn("Walfeed: evicting {}, which is unreadable: {}", file.path(), e.getMessage());
       long since = Math.max(before.completeSinceMs(), file.path().toFile().lastModified() + 1);
-      return Manifest.of(next, next, since);
+      return new RetainedStart(next, next, since);
     }
   }
 
   /**
-   * Makes the folder again if someone has removed or emptied it, from the files that the host still
-   * has. The rest counts as evicted, so the groups that needed it are told.
+   * Recreates the folder if someone has removed or emptied it, from the files that IoTDB still has.
+   * The rest counts as evicted, so the groups that needed it are told.
    *
-   * @return whether events of the files that are left were lost
+   * @return whether events were lost that belong to the restored files
    */
   synchronized boolean restoreIfRemoved(long nowMs) throws IOException {
     WalFile live = files.known().get(log.tail().file());
     boolean emptied =
-        manifestUnsaved.get() ? !Files.exists(files.directory()) : !Files.exists(files.manifest());
+        manifestDirty.get() ? !Files.exists(files.directory()) : !Files.exists(files.manifest());
     if (!log.isRetained() || (!emptied && (live == null || Files.exists(live.path())))) {
       return false;
     }
     Path host = log.hostDirectory();
-    NavigableMap<Long, Path> hosts =
-        host == null ? new TreeMap<>() : RetainedFiles.scan(host, RetainedFiles.HOSTS);
+    NavigableMap<Long, Path> hostFiles =
+        host == null ? new TreeMap<>() : RetainedFiles.scan(host, RetainedFiles.HOST_NAME);
     Files.createDirectories(files.directory());
     WalFile lastLost = null;
     for (WalFile file : files.known().values()) {
-      Path original = hosts.get(file.version());
+      Path original = hostFiles.get(file.version());
       if (Files.exists(file.path())) {
         continue;
       }
       if (original != null) {
         Files.createLink(file.path(), original);
-        directoryUnsynced.set(true);
+        directoryDirty.set(true);
       } else if (host != null && live != null && file.version() >= live.version()) {
-        throw new IOException("the host is renaming or deleting its file " + file.version());
+        throw new IOException("IoTDB is just renaming or deleting its WAL file " + file.version());
       } else {
         lastLost = file;
       }
@@ -292,9 +293,9 @@ final class RetainedStorage {
     folderIsDurable = false;
     if (lastLost != null) {
       evictThrough(lastLost);
-      manifest = Manifest.of(manifest.beginning(), manifest.completeFrom(), nowMs);
+      start = new RetainedStart(start.beginning(), start.completeFrom(), nowMs);
     }
-    oweManifest();
+    markManifestDirty();
     return log.events().rewriteRemovedFiles();
   }
 }

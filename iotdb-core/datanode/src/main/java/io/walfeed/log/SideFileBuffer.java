@@ -13,15 +13,17 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Arrival marks and checksums on their way from the host's WAL thread to the files beside the WAL.
- * Its monitor is never held during I/O. Losing some costs only precision and checking, so they are
- * dropped if the disk fails or falls far behind.
+ * Buffers the arrival marks and checksums from IoTDB's WAL thread until a background thread appends
+ * them to {@code N.arrivals} and {@code N.crc}. Its monitor is never held during I/O. Losing some
+ * costs only precision and checking, so they are dropped if the disk fails or falls far behind.
  */
 final class SideFileBuffer {
   private static final Logger LOG = LoggerFactory.getLogger(SideFileBuffer.class);
   private static final int MOST_UNSAVED = 4096;
 
-  /** These spare a reader at the tail from opening the index. */
+  /**
+   * The latest saved marks stay in memory, so that a reader at the tail need not open the index.
+   */
   private static final int SAVED_MARKS_KEPT = 32;
 
   private record InFile<T>(long version, T value) {}

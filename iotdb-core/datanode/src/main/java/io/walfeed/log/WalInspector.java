@@ -1,17 +1,16 @@
 package io.walfeed.log;
 
 import io.walfeed.io.BufferPool;
-import io.walfeed.io.CheckedFile;
 import io.walfeed.wal.EntryReader;
 import io.walfeed.wal.EntrySummary;
 import io.walfeed.wal.SegmentCache;
 import io.walfeed.wal.SegmentChecksums;
 import io.walfeed.wal.SegmentFile;
-import io.walfeed.wal.SegmentFile.Place;
 import io.walfeed.wal.WalEntry;
 import io.walfeed.wal.WalException;
 import io.walfeed.wal.WalFile;
 import io.walfeed.wal.WalTail;
+import io.walfeed.wal.format.FileLayout;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.DirectoryStream;
@@ -34,14 +33,14 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Reads WAL files, the host's or retained ones, with the agent's own reader and without a DataNode.
- * It changes nothing.
+ * Reads WAL files, IoTDB's or retained ones, with the agent's own reader and without a DataNode. It
+ * changes nothing.
  */
 public final class WalInspector {
-  /** The host's buffer size is not known here. This allows for 24 times its default. */
+  /** IoTDB's buffer size is not known here. This allows for 24 times its default. */
   private static final int MAX_SEGMENT_BYTES = 256 << 20;
 
-  /** What became of a file. */
+  /** A file's condition. */
   public enum State {
     SEALED,
     /** It has no footer yet: it is being written, or its DataNode ended while it was. */
@@ -61,7 +60,7 @@ public final class WalInspector {
   public record Report(
       Path file, State state, long entries, long rows, long bytes, @Nullable String problem) {}
 
-  /** Hears of each file's contents in order, and then of the file. */
+  /** Is given each file's entries and events in order, and then the file's report. */
   public interface Visitor {
     default void entry(Path file, EntrySummary entry) {}
 
@@ -85,12 +84,12 @@ public final class WalInspector {
   public static void inspect(Path fileOrFolder, Visitor visitor) throws IOException {
     WalInspector inspector = new WalInspector(visitor);
     if (!Files.readAttributes(fileOrFolder, BasicFileAttributes.class).isDirectory()) {
-      inspector.file(fileOrFolder, mayBeOpen(fileOrFolder));
+      inspector.inspectFile(fileOrFolder, mayBeOpen(fileOrFolder));
       return;
     }
     try (Stream<Path> all = Files.walk(fileOrFolder, FileVisitOption.FOLLOW_LINKS)) {
       for (Path folder : all.filter(Files::isDirectory).sorted().toList()) {
-        inspector.folder(folder);
+        inspector.inspectFolder(folder);
       }
     } catch (UncheckedIOException e) {
       throw e.getCause();
@@ -99,7 +98,7 @@ public final class WalInspector {
 
   private static boolean mayBeOpen(Path file) throws IOException {
     Path folder = Objects.requireNonNull(file.toAbsolutePath().getParent());
-    for (Pattern names : List.of(RetainedFiles.OURS, RetainedFiles.HOSTS)) {
+    for (Pattern names : List.of(RetainedFiles.RETAINED_NAME, RetainedFiles.HOST_NAME)) {
       Matcher name = names.matcher(file.getFileName().toString());
       if (name.matches()) {
         return RetainedFiles.scan(folder, names).higherKey(Long.parseLong(name.group(1))) == null;
@@ -108,33 +107,33 @@ public final class WalInspector {
     return true;
   }
 
-  private void folder(Path folder) throws IOException {
-    // The host deletes its files in any order, so only a gap among retained ones is a fault.
-    NavigableMap<Long, Path> hosts = RetainedFiles.scan(folder, RetainedFiles.HOSTS);
-    for (Map.Entry<Long, Path> file : hosts.entrySet()) {
-      file(file.getValue(), hosts.higherKey(file.getKey()) == null);
+  private void inspectFolder(Path folder) throws IOException {
+    // IoTDB deletes its files in any order, so a gap is a fault only among retained files.
+    NavigableMap<Long, Path> hostFiles = RetainedFiles.scan(folder, RetainedFiles.HOST_NAME);
+    for (Map.Entry<Long, Path> file : hostFiles.entrySet()) {
+      inspectFile(file.getValue(), hostFiles.higherKey(file.getKey()) == null);
     }
-    NavigableMap<Long, Path> ours = RetainedFiles.scan(folder, RetainedFiles.OURS);
+    NavigableMap<Long, Path> links = RetainedFiles.scan(folder, RetainedFiles.RETAINED_NAME);
     RetainedFiles retained = new RetainedFiles(folder);
-    long expected = firstRetained(retained, ours.isEmpty() ? Long.MAX_VALUE : ours.firstKey());
-    for (Map.Entry<Long, Path> file : ours.tailMap(expected).entrySet()) {
+    long expected = firstRetained(retained, links.isEmpty() ? Long.MAX_VALUE : links.firstKey());
+    for (Map.Entry<Long, Path> file : links.tailMap(expected).entrySet()) {
       if (file.getKey() > expected) {
-        missing(retained.wal(expected), file.getKey() - expected - 1);
+        reportMissing(retained.wal(expected), file.getKey() - expected - 1);
       }
-      file(file.getValue(), ours.higherKey(file.getKey()) == null);
+      inspectFile(file.getValue(), links.higherKey(file.getKey()) == null);
       expected = file.getKey() + 1;
     }
-    if (expected != Long.MAX_VALUE && ours.ceilingKey(expected - 1) == null) {
-      missing(retained.wal(expected), 0);
+    if (expected != Long.MAX_VALUE && links.ceilingKey(expected - 1) == null) {
+      reportMissing(retained.wal(expected), 0);
     }
     try (DirectoryStream<Path> files = Files.newDirectoryStream(folder, "*.wal")) {
       Set<Path> renamed = new TreeSet<>();
       files.forEach(renamed::add);
-      hosts.values().forEach(renamed::remove);
-      ours.values().forEach(renamed::remove);
+      hostFiles.values().forEach(renamed::remove);
+      links.values().forEach(renamed::remove);
       renamed.removeIf(Files::isDirectory);
       for (Path file : renamed) {
-        file(file, true);
+        inspectFile(file, true);
       }
     }
   }
@@ -146,9 +145,9 @@ public final class WalInspector {
       return otherwise;
     }
     try {
-      return CheckedFile.read(manifest, Manifest.class).beginning().file();
+      return Manifest.read(manifest).beginning().file();
     } catch (NoSuchFileException e) {
-      missing(manifest, 0);
+      reportMissing(manifest, 0);
     } catch (IOException e) {
       String problem = manifest + " is damaged: " + e.getMessage();
       visitor.file(new Report(manifest, State.DAMAGED, 0, 0, 0, problem));
@@ -156,12 +155,12 @@ public final class WalInspector {
     return otherwise;
   }
 
-  private void missing(Path file, long following) {
+  private void reportMissing(Path file, long following) {
     String more = following > 0 ? ", and so are the next " + following : "";
     visitor.file(new Report(file, State.MISSING, 0, 0, 0, file + " is missing" + more));
   }
 
-  private void file(Path path, boolean mayBeOpen) throws IOException {
+  private void inspectFile(Path path, boolean mayBeOpen) throws IOException {
     entries = 0;
     rows = 0;
     bytes = 0;
@@ -184,16 +183,16 @@ public final class WalInspector {
   /** Returns what is wrong with the files beside a retained one, if anything. */
   private static @Nullable String readSideFiles(Path path, Collection<EventJournal.Record> events)
       throws IOException {
-    Matcher name = RetainedFiles.OURS.matcher(path.getFileName().toString());
+    Matcher name = RetainedFiles.RETAINED_NAME.matcher(path.getFileName().toString());
     if (!name.matches()) {
       return null;
     }
     long version = Long.parseLong(name.group(1));
     RetainedFiles files = new RetainedFiles(path.resolveSibling(""));
     try {
-      EventJournal.read(
-          files.events(version), eventCount(files, version), (event, end) -> events.add(event));
-      new SegmentChecksums(files.checksums(version)).requireSound();
+      new EventFile(files.events(version))
+          .readAll(eventCount(files, version), (event, end) -> events.add(event));
+      new SegmentChecksums(files.checksums(version)).requireIntact();
       new ArrivalIndex(files.arrivals(version)).last();
       return null;
     } catch (WalException e) {
@@ -203,7 +202,7 @@ public final class WalInspector {
 
   private static long eventCount(RetainedFiles files, long version) {
     try {
-      return CheckedFile.read(files.manifest(), Manifest.class).eventCount(version);
+      return Manifest.read(files.manifest()).eventCount(version);
     } catch (IOException reportedWithItsFolder) {
       return 0;
     }
@@ -216,11 +215,7 @@ public final class WalInspector {
         EntryReader reader = new EntryReader(file, cache)) {
       segments.requireMagic();
       boolean sealed = segments.sealedEnd() >= 0;
-      WalTail tail = WalTail.startOf(1);
-      if (!sealed) {
-        Place end = segments.endOfWholeSegments();
-        tail = new WalTail(0, end.offset(), end.physical(), 0);
-      }
+      WalTail tail = sealed ? WalTail.startOf(1) : segments.endOfWholeSegments();
       for (WalEntry entry = new WalEntry(); reader.read(bytes, tail, entry); ) {
         while (!events.isEmpty() && events.element().position().offset() <= bytes) {
           visitor.event(path, events.remove());
@@ -235,10 +230,10 @@ public final class WalInspector {
         reader.requireEndAt(bytes);
         return segments.isRepaired() ? State.REPAIRED : State.SEALED;
       }
-      // The host never seals a file that was still empty when it ended.
+      // IoTDB never seals a file that was still empty when the DataNode ended.
       boolean leftEmpty =
-          segments.size() <= SegmentFile.FIRST_SEGMENT
-              && RetainedFiles.HOSTS.matcher(path.getFileName().toString()).matches();
+          segments.size() <= FileLayout.FIRST_SEGMENT
+              && RetainedFiles.HOST_NAME.matcher(path.getFileName().toString()).matches();
       if (!mayBeOpen && !leftEmpty) {
         segments.requireSealedEnd();
       }

@@ -8,7 +8,7 @@ import java.util.Set;
  * backlog needs no regrowth and a trickle takes no large array.
  */
 final class BatchBuffer {
-  /** So little waste is not worth a copy. */
+  /** Unused space of this size is not worth copying the batch to a smaller array. */
   private static final int SLACK_BYTES = 512;
 
   private final BufferPool pool;
@@ -16,7 +16,7 @@ final class BatchBuffer {
   private final int headRoom;
   private final int tailRoom;
 
-  private byte[] bytes = EntryInput.NO_BYTES;
+  private byte[] bytes = BufferPool.NO_BYTES;
   private int end;
   private int items;
   private long expectedLength;
@@ -33,12 +33,12 @@ final class BatchBuffer {
   byte[] reserve(long more) {
     if (end + more + tailRoom > bytes.length) {
       long wanted = Math.min(maxBytes, Math.max(expectedLength, 2L * length()));
-      moveTo(Math.max(length() + more, wanted));
+      reallocate(Math.max(length() + more, wanted));
     }
     return bytes;
   }
 
-  private void moveTo(long length) {
+  private void reallocate(long length) {
     byte[] other = pool.take(Math.toIntExact(headRoom + length + tailRoom));
     if (items > 0) {
       System.arraycopy(bytes, headRoom, other, headRoom, length());
@@ -51,7 +51,7 @@ final class BatchBuffer {
     return end;
   }
 
-  /** Takes in the item that was written from {@link #end} up to there. */
+  /** Counts the tablet or change that was written from {@link #end} up to that index. */
   void addItem(int itemEnd) {
     end = itemEnd;
     items++;
@@ -70,18 +70,18 @@ final class BatchBuffer {
       return Payload.EMPTY;
     }
     if (bytes.length > 5L * (end + tailRoom) / 2 + SLACK_BYTES) {
-      moveTo(length());
+      reallocate(length());
     }
     Payload payload = new Payload(bytes, headRoom, end, items, Set.copyOf(tables));
     expectedLength = (long) length() + length() / 8 + SLACK_BYTES / 2;
-    bytes = EntryInput.NO_BYTES;
+    bytes = BufferPool.NO_BYTES;
     discard();
     return payload;
   }
 
   void discard() {
     pool.give(bytes);
-    bytes = EntryInput.NO_BYTES;
+    bytes = BufferPool.NO_BYTES;
     end = headRoom;
     items = 0;
   }

@@ -8,6 +8,8 @@ import io.walfeed.protocol.Event;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.topic.RowFilter;
 import io.walfeed.wal.WalEntry;
+import io.walfeed.wal.format.InsertHeader;
+import io.walfeed.wal.format.RowView;
 import java.nio.ByteBuffer;
 
 /**
@@ -17,25 +19,25 @@ import java.nio.ByteBuffer;
  * takes a change whole or not at all. So reading from any change's position gives the same changes
  * again, whatever the limits.
  */
-public final class ChangeBatchWriter extends InsertWriter {
-  private static final BlockRules RULES = new BlockRules(false, 8, 0, 4);
+public final class ChangeBatchWriter extends BatchWriter {
+  private static final BlockFormat FORMAT = new BlockFormat(false, 8, 0, 4);
 
   private long file;
   private long offset;
-  private long nextEntry;
+  private long nextEntryOffset;
   private long arrivalMs;
 
   public ChangeBatchWriter(RowFilter filter, BatchLimits limits, BufferPool pool) {
-    super(filter, limits, pool, RULES, new BatchBuffer(pool, limits.maxBytes(), 0, 0));
+    super(filter, limits, pool, FORMAT, new BatchBuffer(pool, limits.maxBytes(), 0, 0));
   }
 
   @Override
   public int append(WalEntry entry, int fromRow, int toRow, long arrivalMs) {
     this.file = entry.file();
     this.offset = entry.offset();
-    this.nextEntry = entry.offset() + entry.length();
+    this.nextEntryOffset = entry.offset() + entry.length();
     this.arrivalMs = arrivalMs;
-    return appendInsert(entry, fromRow, toRow);
+    return super.append(entry, fromRow, toRow, arrivalMs);
   }
 
   @Override
@@ -45,7 +47,7 @@ public final class ChangeBatchWriter extends InsertWriter {
     this.arrivalMs = arrivalMs;
     String table = event.table();
     if (table != null) {
-      noteTable(table);
+      tables.add(table);
     }
     ByteBuffer body = Codec.encode(event);
     int length = body.remaining();
@@ -69,23 +71,25 @@ public final class ChangeBatchWriter extends InsertWriter {
   }
 
   @Override
-  int appendRow(Row row, int index) {
-    if (run.isEmpty() || !run.accepts(row) || run.bytesWith(row) > ChangeLayout.PIECE_BYTES) {
-      int refused = endRows();
-      if (refused != DONE) {
-        return refused;
+  int appendRow(RowView row, int index) {
+    if (accumulator.isEmpty()
+        || !accumulator.accepts(row)
+        || accumulator.bytesWith(row) > ChangeLayout.PIECE_BYTES) {
+      int refusedRow = endRows();
+      if (refusedRow != DONE) {
+        return refusedRow;
       }
-      run.begin(row.header, tableModel);
+      accumulator.begin(row.header(), tableModel);
     }
-    run.add(row, index);
+    accumulator.add(row, index);
     return DONE;
   }
 
   @Override
   int endRows() {
-    int refused = run.isEmpty() || write(run) ? DONE : run.firstRow();
-    run.clear();
-    return refused;
+    int refusedRow = accumulator.isEmpty() || write(accumulator) ? DONE : accumulator.firstRow();
+    accumulator.clear();
+    return refusedRow;
   }
 
   /** Returns false if the batch has no room for it. */
@@ -94,36 +98,34 @@ public final class ChangeBatchWriter extends InsertWriter {
     if (!hasRoomFor(bytes)) {
       return false;
     }
-    Header header = block.header();
+    InsertHeader header = block.header;
     byte[] out = batch.reserve(bytes);
     int p = batch.end() + ChangeLayout.HEADER_BYTES;
-    p = BigEndian.putBytes(out, p, header.name, 0, header.nameBytes);
-    p = BigEndian.putInt(out, p, block.rows());
-    p = BigEndian.putInt(out, p, header.selectedCount);
-    for (int i = 0; i < header.selectedCount; i++) {
-      int column = header.selected[i];
-      p =
-          BigEndian.putBytes(
-              out, p, header.schemas, header.schemaAt[column], header.nameBytes(column));
-      out[p++] = header.types[column];
-      out[p++] = header.categories[column];
+    p = header.copyName(out, p);
+    p = BigEndian.putInt(out, p, block.rows);
+    p = BigEndian.putInt(out, p, header.selectedCount());
+    for (int i = 0; i < header.selectedCount(); i++) {
+      int column = header.selected(i);
+      p = header.copyColumnName(column, out, p);
+      out[p++] = header.type(column);
+      out[p++] = header.category(column);
     }
     p = block.copyTimes(out, p);
-    for (int i = 0; i < header.selectedCount; i++) {
+    for (int i = 0; i < header.selectedCount(); i++) {
       boolean hasNulls = block.mayHaveNulls(i);
       out[p++] = (byte) (hasNulls ? 1 : 0);
       p = block.copyValues(i, out, hasNulls ? block.copyNulls(i, out, p) : p, false);
     }
     long item = LogPosition.FIRST_ROW + block.firstRow();
-    if (block.endRow() == entryRows()) {
-      endChange(out, p, ChangeLayout.INSERT, item, nextEntry, 0);
+    if (block.endRow() == entryRows) {
+      endChange(out, p, ChangeLayout.INSERT, item, nextEntryOffset, 0);
     } else {
       endChange(out, p, ChangeLayout.INSERT, item, offset, LogPosition.FIRST_ROW + block.endRow());
     }
     return true;
   }
 
-  /** Puts the header before a body that has been written. */
+  /** Fills in the change's header, for which room was left before its body. */
   private void endChange(
       byte[] out, int end, byte kind, long item, long nextOffset, long nextItem) {
     int start = batch.end();

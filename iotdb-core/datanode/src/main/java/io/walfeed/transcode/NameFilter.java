@@ -1,24 +1,26 @@
 package io.walfeed.transcode;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static io.walfeed.wal.format.FieldGrammar.endOfName;
+import static io.walfeed.wal.format.FieldGrammar.text;
 
 import io.walfeed.common.BigEndian;
 import io.walfeed.topic.RowFilter;
 import io.walfeed.topic.RowFilter.Match;
+import io.walfeed.wal.format.InsertHeader;
 import java.util.Arrays;
 
 /**
- * Remembers what a {@link RowFilter} said about names, and finds it again by their bytes.
+ * Caches a {@link RowFilter}'s answers in a hash table keyed by the names' bytes, so that filtering
+ * a row makes no string. A <i>target</i> is a device or a table.
  *
- * <p>Records lie end to end in one array: {@code int parent, byte answer, int length, name}. A
- * column's parent is its device's record. A full cache takes no more names, because evicting would
- * make writers that cycle through too many devices miss every time; after many misses it starts
- * again.
+ * <p>Records lie end to end in one array: {@code int parent, byte answer, name}. A column's parent
+ * is its target's record. A full cache takes no more names, because with eviction a writer that
+ * cycles through too many devices would always miss. After many misses the cache is cleared.
  */
 final class NameFilter {
   static final int MAX_NAMES = 1 << 15;
   private static final int MAX_RECORD_BYTES = 1 << 20;
-  private static final int MISSES_BEFORE_RESTART = 16 * MAX_NAMES;
+  private static final int MISSES_BEFORE_CLEARING = 16 * MAX_NAMES;
   private static final int ANSWER_AT = 4;
   private static final int NAME_AT = 5;
   private static final int NO_PARENT = -1;
@@ -43,12 +45,12 @@ final class NameFilter {
     this.selectsEverything = filter.selectsEveryTarget();
   }
 
-  /** Whether any column can be selected of the device or table whose checked name is there. */
+  /** Whether the topic may select a column of the target whose name is at that index. */
   boolean selectsTarget(byte[] bytes, int at) {
     if (selectsEverything) {
       return true;
     }
-    if (missesWhileFull > MISSES_BEFORE_RESTART) {
+    if (missesWhileFull > MISSES_BEFORE_CLEARING) {
       Arrays.fill(slots, ABSENT);
       recordsEnd = 1;
       names = 0;
@@ -56,7 +58,7 @@ final class NameFilter {
     }
     target = slots[slot(NO_PARENT, bytes, at)];
     if (target == ABSENT) {
-      match = filter.match(string(bytes, at));
+      match = filter.match(text(bytes, at));
       target = remember(NO_PARENT, bytes, at, match.ordinal());
     } else {
       match = MATCHES[records[target + ANSWER_AT]];
@@ -68,39 +70,38 @@ final class NameFilter {
     return records.length + (long) Integer.BYTES * slots.length;
   }
 
-  /** Marks the selected columns of the target that was last asked about. */
-  void selectColumns(Header header) {
-    int count = 0;
-    for (int column = 0; column < header.columns; column++) {
-      if (match == Match.ALL || selectsColumn(header, header.schemaAt[column])) {
-        header.selected[count++] = column;
+  /** Selects the columns of the target that was last passed to {@link #selectsTarget}. */
+  void selectColumns(InsertHeader header) {
+    for (int column = 0; column < header.columns(); column++) {
+      if (match == Match.ALL || selectsColumn(header, header.columnNameAt(column))) {
+        header.select(column);
       }
     }
-    header.selectedCount = count;
   }
 
-  private boolean selectsColumn(Header header, int at) {
-    int known = target == ABSENT ? ABSENT : slots[slot(target, header.schemas, at)];
+  private boolean selectsColumn(InsertHeader header, int at) {
+    int known = target == ABSENT ? ABSENT : slots[slot(target, header.columnNames(), at)];
     if (known != ABSENT) {
       return records[known + ANSWER_AT] != 0;
     }
-    boolean selected = filter.selectsColumn(string(header.name, 0), string(header.schemas, at));
+    boolean selected =
+        filter.selectsColumn(text(header.name().array(), 0), text(header.columnNames(), at));
     if (target != ABSENT) {
-      remember(target, header.schemas, at, selected ? 1 : 0);
+      remember(target, header.columnNames(), at, selected ? 1 : 0);
     }
     return selected;
   }
 
   /** The slot that holds this name, or the empty one where it belongs. */
   private int slot(int parent, byte[] bytes, int at) {
-    int end = end(bytes, at);
+    int end = endOfName(bytes, at);
     int mask = slots.length - 1;
     for (int slot = hash(parent, bytes, at, end) & mask; ; slot = (slot + 1) & mask) {
       int record = slots[slot];
       int name = record + NAME_AT;
       if (record == ABSENT
           || (BigEndian.getInt(records, record) == parent
-              && Arrays.equals(records, name, end(records, name), bytes, at, end))) {
+              && Arrays.equals(records, name, endOfName(records, name), bytes, at, end))) {
         return slot;
       }
     }
@@ -125,7 +126,7 @@ final class NameFilter {
   }
 
   private int remember(int parent, byte[] bytes, int at, int answer) {
-    int length = end(bytes, at) - at;
+    int length = endOfName(bytes, at) - at;
     if (names == MAX_NAMES || length > MAX_RECORD_BYTES - NAME_AT - recordsEnd) {
       missesWhileFull++;
       return ABSENT;
@@ -140,7 +141,7 @@ final class NameFilter {
     System.arraycopy(bytes, at, records, record + NAME_AT, length);
     if (++names > slots.length / 2) {
       slots = new int[2 * slots.length];
-      for (int old = 1; old < record; old = end(records, old + NAME_AT)) {
+      for (int old = 1; old < record; old = endOfName(records, old + NAME_AT)) {
         index(old);
       }
     }
@@ -150,13 +151,5 @@ final class NameFilter {
 
   private void index(int record) {
     slots[slot(BigEndian.getInt(records, record), records, record + NAME_AT)] = record;
-  }
-
-  private static int end(byte[] bytes, int stringAt) {
-    return stringAt + Integer.BYTES + BigEndian.getInt(bytes, stringAt);
-  }
-
-  private static String string(byte[] bytes, int at) {
-    return new String(bytes, at + Integer.BYTES, BigEndian.getInt(bytes, at), UTF_8);
   }
 }

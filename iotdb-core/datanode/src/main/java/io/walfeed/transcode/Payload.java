@@ -7,7 +7,7 @@ import java.util.Set;
  * given to the buffer pool. The writer leaves room on both sides for its framing.
  *
  * @param items the number of tablets or changes
- * @param tables every table that it may say something of; empty in the tree model
+ * @param tables every table that its rows or events may belong to; empty in the tree model
  */
 public record Payload(byte[] bytes, int start, int end, int items, Set<String> tables) {
   public static final Payload EMPTY = new Payload(new byte[0], 0, 0, 0, Set.of());

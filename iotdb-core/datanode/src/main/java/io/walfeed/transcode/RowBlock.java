@@ -1,41 +1,70 @@
 package io.walfeed.transcode;
 
+import io.walfeed.common.DataType;
+import io.walfeed.wal.format.InsertHeader;
+import io.walfeed.wal.format.NullBitmap;
+
 /**
- * Rows with one header that become one tablet or one change. Columns are numbered among the
- * selected ones. Each {@code copy} writes at an index that has room, and returns where it stopped.
+ * Rows with one header that become one tablet or one change. Here a column is an index in the
+ * header's selection. Each {@code copy} method needs room at {@code at}, and returns the index
+ * after what it wrote.
  */
-sealed interface RowBlock permits TabletSlice, RowRun {
-  Header header();
+abstract sealed class RowBlock permits TabletSlice, RowAccumulator {
+  final InsertHeader header;
+  final BlockFormat format;
+  int rows;
 
-  int rows();
+  /** What each row takes, without bitmaps and the content of values of variable width. */
+  long rowBytes;
 
-  /** The entry's row that is first in this block. */
-  int firstRow();
+  /** The content of all values of variable width. */
+  int binaryBytes;
 
-  /** The entry's row after the last one in this block. */
-  int endRow();
+  private long headerBytes;
 
-  /** No less than what it takes in its writer's format. */
-  long bytes();
-
-  int copyTimes(byte[] out, int at);
-
-  /** If false, there is no null. */
-  boolean mayHaveNulls(int column);
-
-  /** Writes {@link #bitmapBytes} bytes. */
-  int copyNulls(int column, byte[] out, int at);
-
-  /**
-   * @param marked whether each value of variable width is preceded by a byte 1
-   */
-  int copyValues(int column, byte[] out, int at, boolean marked);
-
-  static int bitmapBytes(int rows) {
-    return rows / 8 + 1;
+  RowBlock(InsertHeader header, BlockFormat format) {
+    this.header = header;
+    this.format = format;
   }
 
-  static void setBit(byte[] bytes, int bitmapAt, int row) {
-    bytes[bitmapAt + (row >>> 3)] |= (byte) (1 << (row & 7));
+  /** Call this whenever the header has changed. */
+  final void measureHeader() {
+    headerBytes = (long) format.perBlock() + header.nameBytes();
+    rowBytes = Long.BYTES;
+    for (int i = 0; i < header.selectedCount(); i++) {
+      int column = header.selected(i);
+      headerBytes += format.perColumn() + header.schemaBytes(column);
+      int width = header.width(column);
+      rowBytes += width == DataType.VARIABLE ? format.perBinary() : width;
+    }
   }
+
+  /** An upper bound of the block's size in its format: every column is counted with a bitmap. */
+  final long bytes() {
+    return rows == 0 ? 0 : bytesWith(0, 0);
+  }
+
+  /** What {@link #bytes} would be after adding rows with that much content of variable width. */
+  final long bytesWith(int moreRows, long moreBinaryBytes) {
+    int count = rows + moreRows;
+    long bitmaps = (long) header.selectedCount() * NullBitmap.bytes(count);
+    return headerBytes + count * rowBytes + bitmaps + binaryBytes + moreBinaryBytes;
+  }
+
+  /** The index in its entry of the block's first row. */
+  abstract int firstRow();
+
+  /** The index in its entry after the block's last row. */
+  abstract int endRow();
+
+  abstract int copyTimes(byte[] out, int at);
+
+  /** If false, the column has no null. */
+  abstract boolean mayHaveNulls(int column);
+
+  /** Writes the column's {@link NullBitmap}. */
+  abstract int copyNulls(int column, byte[] out, int at);
+
+  /** If {@code flagged}, a byte 1 precedes each value of variable width. */
+  abstract int copyValues(int column, byte[] out, int at, boolean flagged);
 }

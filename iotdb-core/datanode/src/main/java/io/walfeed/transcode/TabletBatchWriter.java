@@ -1,12 +1,14 @@
 package io.walfeed.transcode;
 
 import io.walfeed.common.BigEndian;
+import io.walfeed.common.DataType;
 import io.walfeed.io.BufferPool;
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.topic.RowFilter;
-import io.walfeed.wal.WalEntry;
-import io.walfeed.wal.format.ValueTypes;
+import io.walfeed.wal.format.InsertHeader;
+import io.walfeed.wal.format.NullBitmap;
+import io.walfeed.wal.format.RowView;
 import java.time.Month;
 import java.time.Year;
 
@@ -20,12 +22,12 @@ import java.time.Year;
  * value  = 1, 4 or 8 bytes by type, or (1, int length, bytes)
  * </pre>
  *
- * Their data set sorts a tablet's rows by time and keeps one row for each time. So that it neither
+ * The consumer sorts a tablet's rows by time and keeps one row for each time. So that it neither
  * reorders nor drops a write, a tablet holds one device, at strictly increasing times. Adjacent
  * single rows that can share a tablet do, even if they come from different entries.
  */
-public final class TabletBatchWriter extends InsertWriter {
-  private static final BlockRules RULES = new BlockRules(true, 12, 12, 5);
+public final class TabletBatchWriter extends BatchWriter {
+  private static final BlockFormat FORMAT = new BlockFormat(true, 12, 12, 5);
 
   /** What IoTDB's sessions put in the slot of a null date. */
   private static final int NULL_DATE = 1000_01_01;
@@ -35,31 +37,23 @@ public final class TabletBatchWriter extends InsertWriter {
   private boolean mergesAcrossDevices;
   private boolean writesCategories = true;
 
-  /**
-   * @param headRoom the bytes to leave free before each payload
-   * @param tailRoom and after it
-   */
+  /** Leaves that many bytes free before and after each batch, for its framing. */
   public TabletBatchWriter(
       RowFilter filter, BatchLimits limits, BufferPool pool, int headRoom, int tailRoom) {
     super(
-        filter, limits, pool, RULES, new BatchBuffer(pool, limits.maxBytes(), headRoom, tailRoom));
+        filter, limits, pool, FORMAT, new BatchBuffer(pool, limits.maxBytes(), headRoom, tailRoom));
   }
 
-  /** The tablets of IoTDB 1.3 have none. */
+  /** Whether each column has a category. The consumers of IoTDB 1.3 expect none. */
   public TabletBatchWriter withCategories(boolean categories) {
     writesCategories = categories;
     return this;
   }
 
-  /** Lets a row join its device's tablet past other devices' rows, within one batch. */
+  /** Lets a row overtake other devices' rows to join its own device's tablet, within one batch. */
   public TabletBatchWriter keepingOrderPerDeviceOnly(boolean perDevice) {
     mergesAcrossDevices = perDevice;
     return this;
-  }
-
-  @Override
-  public int append(WalEntry entry, int fromRow, int toRow, long arrivalMs) {
-    return appendInsert(entry, fromRow, toRow);
   }
 
   @Override
@@ -70,11 +64,11 @@ public final class TabletBatchWriter extends InsertWriter {
   @Override
   int appendTablet(int fromRow, int toRow) {
     for (int from = fromRow; slice.cut(from, toRow, limits.maxBytes()); from = slice.endRow()) {
-      endRuns();
+      writeAllAccumulated();
       if (!hasRoomFor(slice.bytes())) {
-        // What is cut anyway may as well fill the batch. A small tablet waits for the next one.
+        // Split a large tablet to fill the batch. A small one goes whole into the next batch.
         boolean large = slice.bytes() > limits.maxBytes() / 2;
-        if (!large || !slice.cut(from, toRow, room()) || !hasRoomFor(slice.bytes())) {
+        if (!large || !slice.cut(from, toRow, freeBytes()) || !hasRoomFor(slice.bytes())) {
           return slice.firstRow();
         }
         write(slice);
@@ -86,68 +80,61 @@ public final class TabletBatchWriter extends InsertWriter {
   }
 
   @Override
-  int appendRow(Row row, int index) {
+  int appendRow(RowView row, int index) {
     if (mergesAcrossDevices) {
-      if (parked.isFull()) {
-        endRuns();
+      if (otherDevices.isFull()) {
+        writeAllAccumulated();
       }
-      run = parked.swap(run, row.header);
+      accumulator = otherDevices.swap(accumulator, row.header());
     }
-    if (!run.isEmpty() && run.accepts(row)) {
-      if (run.bytesWith(row) > room()) {
+    if (!accumulator.isEmpty() && accumulator.accepts(row)) {
+      if (accumulator.bytesWith(row) > freeBytes()) {
         return index;
       }
     } else {
-      endRun();
-      run.begin(row.header, tableModel);
-      if (!hasRoomFor(run.bytesWith(row))) {
+      writeAccumulated();
+      accumulator.begin(row.header(), tableModel);
+      if (!hasRoomFor(accumulator.bytesWith(row))) {
         return index;
       }
     }
-    run.add(row, index);
-    return DONE;
-  }
-
-  @Override
-  int endRows() {
+    accumulator.add(row, index);
     return DONE;
   }
 
   @Override
   public Payload finish() {
-    endRuns();
+    writeAllAccumulated();
     return super.finish();
   }
 
-  private void endRuns() {
-    parked.drain(this::write);
-    endRun();
+  private void writeAllAccumulated() {
+    otherDevices.drain(this::write);
+    writeAccumulated();
   }
 
-  private void endRun() {
-    if (!run.isEmpty()) {
-      write(run);
-      run.clear();
+  private void writeAccumulated() {
+    if (!accumulator.isEmpty()) {
+      write(accumulator);
+      accumulator.clear();
     }
   }
 
   private void write(RowBlock block) {
-    Header header = block.header();
-    int columns = header.selectedCount;
+    InsertHeader header = block.header;
+    int columns = header.selectedCount();
     byte[] out = batch.reserve(block.bytes());
-    int p = BigEndian.putBytes(out, batch.end(), header.name, 0, header.nameBytes);
-    p = BigEndian.putInt(out, p, block.rows());
+    int p = header.copyName(out, batch.end());
+    p = BigEndian.putInt(out, p, block.rows);
     out[p++] = 1;
     p = BigEndian.putInt(out, p, columns);
     boolean hasBitmaps = false;
     for (int i = 0; i < columns; i++) {
-      int column = header.selected[i];
+      int column = header.selected(i);
       out[p++] = 1;
-      p =
-          BigEndian.putBytes(
-              out, p, header.schemas, header.schemaAt[column], header.schemaBytes(column));
+      p = header.copySchema(column, out, p);
       if (writesCategories) {
-        out[p++] = header.categories[column];
+        out[p++] = header.category(column);
       }
       hasBitmaps = hasBitmaps || needsBitmap(block, i);
     }
@@ -165,9 +152,9 @@ public final class TabletBatchWriter extends InsertWriter {
       p = block.copyValues(i, out, p, true);
       if (hasBitmaps && out[bitmaps++] == 1) {
         if (isDate(header, i)) {
-          nullInvalidDates(out, values, block.rows(), bitmaps + 8);
+          nullInvalidDates(out, values, block.rows, bitmaps + 8);
         }
-        bitmaps += 8 + RowBlock.bitmapBytes(block.rows());
+        bitmaps += 8 + NullBitmap.bytes(block.rows);
       }
     }
     batch.addItem(p);
@@ -175,12 +162,12 @@ public final class TabletBatchWriter extends InsertWriter {
 
   private static int writeBitmaps(RowBlock block, byte[] out, int at) {
     int p = at;
-    for (int i = 0; i < block.header().selectedCount; i++) {
+    for (int i = 0; i < block.header.selectedCount(); i++) {
       boolean has = needsBitmap(block, i);
       out[p++] = (byte) (has ? 1 : 0);
       if (has) {
-        p = BigEndian.putInt(out, p, block.rows());
-        p = BigEndian.putInt(out, p, RowBlock.bitmapBytes(block.rows()));
+        p = BigEndian.putInt(out, p, block.rows);
+        p = BigEndian.putInt(out, p, NullBitmap.bytes(block.rows));
         p = block.copyNulls(i, out, p);
       }
     }
@@ -188,20 +175,20 @@ public final class TabletBatchWriter extends InsertWriter {
   }
 
   private static boolean needsBitmap(RowBlock block, int column) {
-    return isDate(block.header(), column) || block.mayHaveNulls(column);
+    return isDate(block.header, column) || block.mayHaveNulls(column);
   }
 
-  private static boolean isDate(Header header, int column) {
-    return header.types[header.selected[column]] == ValueTypes.DATE;
+  private static boolean isDate(InsertHeader header, int column) {
+    return header.type(header.selected(column)) == DataType.DATE.code();
   }
 
-  /** The consumer converts every cell, null or not, and one bad date would fail it forever. */
+  /** The consumer parses every date, even in a null cell, and an invalid one would block it. */
   private static void nullInvalidDates(byte[] out, int valuesAt, int rows, int bitmapAt) {
     for (int row = 0; row < rows; row++) {
       int at = valuesAt + row * Integer.BYTES;
       if (!isValidDate(BigEndian.getInt(out, at))) {
         BigEndian.putInt(out, at, NULL_DATE);
-        RowBlock.setBit(out, bitmapAt, row);
+        NullBitmap.setNull(out, bitmapAt, row);
       }
     }
   }

@@ -1,17 +1,17 @@
 package io.walfeed.wal;
 
 /**
- * Uncompressed bytes of a WAL file: one large segment, or a run of small ones.
+ * Uncompressed bytes of a WAL file: one large segment, or several adjacent small ones.
  *
  * @param offset of its first byte, in the file's uncompressed bytes
  * @param nextPhysical where the following segment starts in the file
  */
-public record DecodedSegment(byte[] bytes, int length, long offset, long nextPhysical) {
+record DecodedSegment(byte[] bytes, int length, long offset, long nextPhysical) {
   long end() {
     return offset + length;
   }
 
-  boolean covers(long place) {
-    return place >= offset && place < end();
+  boolean covers(long wanted) {
+    return wanted >= offset && wanted < end();
   }
 }

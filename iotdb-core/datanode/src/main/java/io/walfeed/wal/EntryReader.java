@@ -1,6 +1,7 @@
 package io.walfeed.wal;
 
-import io.walfeed.wal.SegmentFile.Place;
+import io.walfeed.io.BufferPool;
+import io.walfeed.wal.SegmentFile.Boundary;
 import io.walfeed.wal.format.EntryGrammar;
 import io.walfeed.wal.format.MalformedEntryException;
 import java.io.IOException;
@@ -8,22 +9,22 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Cuts one WAL file into entries. Their lengths come from parsing, because a live file has no
- * footer and the host's crash repair can write a wrong one.
+ * footer and IoTDB's repair after a crash can write a wrong one.
  */
 public final class EntryReader implements AutoCloseable {
-  private static final byte[] NONE = new byte[0];
-  private static final int LEAST_CARRY = 4096;
+  private static final int SMALLEST_COPY = 4096;
 
   private final SegmentFile segments;
+  private final SegmentDecoder decoder;
   private final SegmentCache cache;
   private SegmentCache.@Nullable Pin pin;
-  private @Nullable DecodedSegment block;
+  private @Nullable DecodedSegment segment;
 
-  /** Where the last block ended, which outlasts the block itself. */
-  private Place afterBlock = new Place(SegmentFile.FIRST_SEGMENT, 0);
+  /** Where the segment that was read last ends. This stays known after it is unpinned. */
+  private Boundary afterSegment = Boundary.FIRST;
 
-  /** Holds an entry that spans blocks. */
-  private byte[] carry = NONE;
+  /** The copy of an entry that spans segments. */
+  private byte[] copy = BufferPool.NO_BYTES;
 
   private boolean sealed;
   private long physicalEnd;
@@ -31,16 +32,17 @@ public final class EntryReader implements AutoCloseable {
   public EntryReader(WalFile file, SegmentCache cache) throws IOException {
     this.cache = cache;
     this.segments = cache.open(file);
+    this.decoder = new SegmentDecoder(segments, cache.counters());
   }
 
-  long version() {
-    return segments.file().version();
+  private long version() {
+    return segments.file.version();
   }
 
   /** Points {@code out} at the entry at that offset. False if no whole one is there. */
   public boolean read(long offset, WalTail tail, WalEntry out) throws IOException {
-    dropCarry();
-    DecodedSegment current = block;
+    dropCopy();
+    DecodedSegment current = segment;
     if (current == null || !current.covers(offset)) {
       current = moveTo(offset, tail);
       if (current == null) {
@@ -63,30 +65,31 @@ public final class EntryReader implements AutoCloseable {
   private boolean readSpanning(
       DecodedSegment first, long offset, int atLeast, WalTail tail, WalEntry out)
       throws IOException {
-    bound(tail);
+    findEnd(tail);
     long available = (sealed ? segments.sealedLength() : tail.offset()) - offset;
     DecodedSegment current = first;
-    int have = 0;
+    int copied = 0;
     int needed = atLeast;
     while (needed <= available) {
-      // Taking more than is known to be needed keeps the number of parses logarithmic.
-      int wanted = (int) Math.min(Math.max(needed, 2L * have + LEAST_CARRY), Integer.MAX_VALUE - 8);
-      growCarry((int) Math.min(wanted, available), have);
-      while (have < needed) {
-        if (!current.covers(offset + have)) {
-          current = moveTo(offset + have, tail);
+      // Each attempt parses the entry from its start, so at least double the bytes each time.
+      int wanted =
+          (int) Math.min(Math.max(needed, 2L * copied + SMALLEST_COPY), Integer.MAX_VALUE - 8);
+      growCopy((int) Math.min(wanted, available), copied);
+      while (copied < needed) {
+        if (!current.covers(offset + copied)) {
+          current = moveTo(offset + copied, tail);
           if (current == null) {
             throw segments.damaged("it ends within the entry at offset " + offset);
           }
         }
-        int start = (int) (offset + have - current.offset());
-        int count = Math.min(current.length() - start, Math.min(wanted, carry.length) - have);
-        System.arraycopy(current.bytes(), start, carry, have, count);
-        have += count;
+        int start = (int) (offset + copied - current.offset());
+        int count = Math.min(current.length() - start, Math.min(wanted, copy.length) - copied);
+        System.arraycopy(current.bytes(), start, copy, copied, count);
+        copied += count;
       }
-      int length = EntryGrammar.length(carry, 0, have);
+      int length = EntryGrammar.length(copy, 0, copied);
       if (length > 0) {
-        out.wrap(carry, 0, length, version(), offset);
+        out.wrap(copy, 0, length, version(), offset);
         return true;
       }
       needed = -length;
@@ -96,35 +99,38 @@ public final class EntryReader implements AutoCloseable {
 
   /** After a {@link #read} that found no entry: throws unless the file may end there. */
   public void requireEndAt(long offset) throws IOException {
-    WalFile file = segments.file();
-    if (sealed && file.sealedLength() == WalFile.UNKNOWN && afterBlock.physical() == physicalEnd) {
-      file.sealedLength(afterBlock.offset());
+    WalFile file = segments.file;
+    if (sealed
+        && file.sealedLength() == WalFile.UNKNOWN
+        && afterSegment.physical() == physicalEnd) {
+      file.sealedLength(afterSegment.offset());
     }
-    if (sealed && (offset == segments.sealedLength() || isTornAt(offset))) {
+    if (sealed && (offset == segments.sealedLength() || isCutByCrashAt(offset))) {
       return;
     }
     throw segments.damaged(
-        offset > afterBlock.offset()
-            ? "it ends at offset " + afterBlock.offset() + ", before " + offset
+        offset > afterSegment.offset()
+            ? "it ends at offset " + afterSegment.offset() + ", before " + offset
             : "the entry at offset " + offset + " runs past its end");
   }
 
   /**
-   * A power cut can take away entries that a reader has passed. And the host's repair can leave the
-   * head of a torn entry, but only in the last segment.
+   * Whether a crash explains that there is no entry at that offset. A power cut can lose entries
+   * that a reader has passed. And IoTDB's repair can leave the first part of an entry, but only in
+   * the last segment.
    */
-  private boolean isTornAt(long offset) throws IOException {
+  private boolean isCutByCrashAt(long offset) throws IOException {
     if (offset > segments.sealedLength()) {
       return segments.isRepaired();
     }
-    Place place = segments.locate(offset, physicalEnd);
-    return place.physical() < physicalEnd
-        && segments.segment(place, physicalEnd).nextPhysical() == physicalEnd
-        && !segments.isSealedByUs()
+    Boundary start = segments.locate(offset, physicalEnd);
+    return start.physical() < physicalEnd
+        && segments.header(start, physicalEnd).nextPhysical() == physicalEnd
+        && !segments.isSealedByAgent()
         && segments.isRepaired();
   }
 
-  private void bound(WalTail tail) throws IOException {
+  private void findEnd(WalTail tail) throws IOException {
     if (sealed) {
       return;
     }
@@ -134,34 +140,35 @@ public final class EntryReader implements AutoCloseable {
   }
 
   private @Nullable DecodedSegment moveTo(long offset, WalTail tail) throws IOException {
-    bound(tail);
+    findEnd(tail);
     unpin();
-    Place place = offset == afterBlock.offset() ? afterBlock : segments.locate(offset, physicalEnd);
-    afterBlock = place;
-    if (place.physical() >= physicalEnd) {
+    Boundary start =
+        offset == afterSegment.offset() ? afterSegment : segments.locate(offset, physicalEnd);
+    afterSegment = start;
+    if (start.physical() >= physicalEnd) {
       return null;
     }
-    SegmentCache.Pin pinned = cache.pin(segments, place, physicalEnd);
-    DecodedSegment loaded = pinned.block();
+    SegmentCache.Pin pinned = cache.pin(decoder, start, physicalEnd);
+    DecodedSegment loaded = pinned.segment();
     pin = pinned;
-    block = loaded;
-    afterBlock = new Place(loaded.nextPhysical(), loaded.end());
+    segment = loaded;
+    afterSegment = new Boundary(loaded.nextPhysical(), loaded.end());
     return loaded;
   }
 
-  private void growCarry(int length, int keep) {
-    if (carry.length < length) {
+  private void growCopy(int length, int keep) {
+    if (copy.length < length) {
       byte[] larger = cache.borrow(length);
-      System.arraycopy(carry, 0, larger, 0, keep);
-      dropCarry();
-      carry = larger;
+      System.arraycopy(copy, 0, larger, 0, keep);
+      dropCopy();
+      copy = larger;
     }
   }
 
-  private void dropCarry() {
-    if (carry.length > 0) {
-      cache.giveBack(carry);
-      carry = NONE;
+  private void dropCopy() {
+    if (copy.length > 0) {
+      cache.giveBack(copy);
+      copy = BufferPool.NO_BYTES;
     }
   }
 
@@ -169,17 +176,17 @@ public final class EntryReader implements AutoCloseable {
     if (pin != null) {
       cache.unpin(pin);
       pin = null;
-      block = null;
+      segment = null;
     }
   }
 
   long heldBytes() {
-    return carry.length + (block == null ? 0L : block.bytes().length);
+    return copy.length + (segment == null ? 0L : segment.bytes().length);
   }
 
   @Override
   public void close() {
-    dropCarry();
+    dropCopy();
     unpin();
     try {
       segments.close();

@@ -5,9 +5,9 @@ import java.util.NoSuchElementException;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Walks a log's entries from a position, through sealed files and on into the live one. It is made
- * to be kept: running out of entries is not the end, and the next {@link #hasNext} goes on from the
- * same block of the same open file.
+ * Walks a log's entries from a position, through sealed files and on into the live one. It is meant
+ * to be reused: after it has run out of entries, the next {@link #hasNext} continues in the same
+ * segment of the same open file.
  *
  * <p>It lists the directory only when it needs a version that its list lacks, and asks for the tail
  * only when it has reached the one that it knows. One thread uses it at a time.
@@ -21,7 +21,7 @@ public final class ProgressWALIterator implements AutoCloseable {
   private @Nullable EntryReader reader;
   private long file;
   private long offset;
-  private boolean lookingAhead;
+  private boolean entryIsRead;
 
   public ProgressWALIterator(WalSource source, SegmentCache cache, long file, long offset) {
     this.source = source;
@@ -32,7 +32,7 @@ public final class ProgressWALIterator implements AutoCloseable {
 
   public boolean hasNext() throws IOException {
     boolean tailIsFresh = false;
-    while (!lookingAhead) {
+    while (!entryIsRead) {
       if (!tail.hasEntriesAfter(file, offset)) {
         if (tailIsFresh) {
           return false;
@@ -40,7 +40,7 @@ public final class ProgressWALIterator implements AutoCloseable {
         tail = source.tail();
         tailIsFresh = true;
       } else if (reader().read(offset, tail, entry)) {
-        lookingAhead = true;
+        entryIsRead = true;
       } else {
         reader().requireEndAt(offset);
         if (file < tail.file()) {
@@ -53,7 +53,7 @@ public final class ProgressWALIterator implements AutoCloseable {
     return true;
   }
 
-  /** The next entry, without passing it. It is valid until the iterator reads another. */
+  /** The next entry, without moving past it. It is valid until the iterator reads another. */
   public WalEntry peek() throws IOException {
     if (!hasNext()) {
       throw new NoSuchElementException();
@@ -64,11 +64,11 @@ public final class ProgressWALIterator implements AutoCloseable {
   public WalEntry next() throws IOException {
     WalEntry next = peek();
     offset += next.length();
-    lookingAhead = false;
+    entryIsRead = false;
     return next;
   }
 
-  /** The version of the file in which the next entry will be sought. */
+  /** The version of the file in which the next entry is looked for. */
   public long file() {
     return file;
   }
@@ -77,17 +77,17 @@ public final class ProgressWALIterator implements AutoCloseable {
     return offset;
   }
 
-  /** Relocates to the start of an entry. No I/O is done until the next read. */
+  /** Moves to the start of an entry. No I/O is done until the next read. */
   public void seek(long newFile, long newOffset) {
     if (newFile != file) {
       release();
     }
-    lookingAhead &= newOffset == offset;
+    entryIsRead &= newOffset == offset;
     file = newFile;
     offset = newOffset;
   }
 
-  public void refreshFiles() throws IOException {
+  void refreshFiles() throws IOException {
     cache.counters().listings().increment();
     files = source.listFiles();
   }
@@ -96,9 +96,9 @@ public final class ProgressWALIterator implements AutoCloseable {
     return reader == null ? 0 : reader.heldBytes();
   }
 
-  /** Lets go of the file and all memory. The position and the file list stay. */
+  /** Closes the file and frees all memory. The position and the file list stay. */
   public void release() {
-    lookingAhead = false;
+    entryIsRead = false;
     if (reader != null) {
       reader.close();
       reader = null;

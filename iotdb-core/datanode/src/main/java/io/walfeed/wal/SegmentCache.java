@@ -1,6 +1,7 @@
 package io.walfeed.wal;
 
 import io.walfeed.io.BufferPool;
+import io.walfeed.wal.SegmentFile.Boundary;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.Iterator;
@@ -12,30 +13,43 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Decompressed segments, shared by all readers of a node, so that groups at about the same position
- * decompress once. A block that somebody has pinned stays; the others go, least recently used
- * first. A pinned block is counted once, however many read it.
+ * decompress once. Segments that no reader has pinned are evicted, least recently used first. A
+ * pinned one is counted once, however many read it.
  */
 public final class SegmentCache {
-  private record Key(WalFile file, long physical) {}
+  private record SegmentKey(WalFile file, long physical) {}
 
-  /** One reader's hold on a block, until {@link #unpin}. */
-  static final class Pin {
-    private final Key key;
-    private int holders;
+  /** A cached segment. It is not evicted while a reader has it pinned. */
+  final class Pin {
+    private final SegmentKey key;
+    private int readers;
     private boolean usedSinceSweep;
-    private volatile @Nullable DecodedSegment block;
+    private volatile @Nullable DecodedSegment segment;
 
-    private Pin(Key key) {
+    private Pin(SegmentKey key) {
       this.key = key;
     }
 
-    DecodedSegment block() {
-      return Objects.requireNonNull(block);
+    DecodedSegment segment() {
+      return Objects.requireNonNull(segment);
     }
 
-    private int bytes() {
-      DecodedSegment loaded = block;
-      return loaded == null ? 0 : loaded.bytes().length;
+    /** A second reader waits here for the first, instead of doing the same work. */
+    private synchronized void load(SegmentDecoder decoder, Boundary start, long physicalEnd)
+        throws IOException {
+      if (segment != null) {
+        counters.cacheHits().increment();
+        return;
+      }
+      counters.cacheMisses().increment();
+      try {
+        segment = decoder.decode(start, physicalEnd, pool);
+        addBytes(segment().bytes().length);
+      } finally {
+        if (segment == null) {
+          unpin(this);
+        }
+      }
     }
   }
 
@@ -43,7 +57,7 @@ public final class SegmentCache {
   private final int maxSegmentBytes;
   private final BufferPool pool;
   private final ReadCounters counters = new ReadCounters();
-  private final Map<Key, Pin> blocks = new HashMap<>();
+  private final Map<SegmentKey, Pin> segments = new HashMap<>();
   private final Set<Pin> unpinned = new LinkedHashSet<>();
   private long bytes;
 
@@ -68,21 +82,23 @@ public final class SegmentCache {
 
   public synchronized void resize(long newLimitBytes) {
     limitBytes = newLimitBytes;
-    charge(0);
+    evictToLimit();
   }
 
-  /** Whether a reader may keep what it holds while it rests. A lone reader always may. */
+  /** Whether a reader may keep its memory between batches. The only reader always may. */
   public synchronized boolean mayKeep(long heldBytes) {
     return bytes <= Math.max(limitBytes, heldBytes);
   }
 
-  /** Drops the blocks that nobody has used since the sweep before, those of deleted files too. */
+  /**
+   * Evicts the segments that were not used since the last sweep, such as those of deleted files.
+   */
   public synchronized void sweep() {
     for (Iterator<Pin> pins = unpinned.iterator(); pins.hasNext(); ) {
       Pin pin = pins.next();
       if (!pin.usedSinceSweep) {
         pins.remove();
-        drop(pin);
+        evict(pin);
       }
       pin.usedSinceSweep = false;
     }
@@ -92,69 +108,61 @@ public final class SegmentCache {
     return new SegmentFile(file, maxSegmentBytes, counters);
   }
 
-  Pin pin(SegmentFile from, SegmentFile.Place place, long physicalEnd) throws IOException {
+  /** Returns the segment that starts there, decoded if need be. The caller must unpin it. */
+  Pin pin(SegmentDecoder decoder, Boundary start, long physicalEnd) throws IOException {
     Pin pin;
     synchronized (this) {
-      pin = blocks.computeIfAbsent(new Key(from.file(), place.physical()), Pin::new);
-      pin.holders++;
+      pin =
+          segments.computeIfAbsent(
+              new SegmentKey(decoder.segments.file, start.physical()), Pin::new);
+      pin.readers++;
       unpinned.remove(pin);
     }
-    // A second reader waits here for the first, instead of doing the same work.
-    synchronized (pin) {
-      if (pin.block != null) {
-        counters.cacheHits().increment();
-        return pin;
-      }
-      counters.cacheMisses().increment();
-      try {
-        pin.block = from.load(place, physicalEnd, pool);
-        charge(pin.bytes());
-      } finally {
-        if (pin.block == null) {
-          unpin(pin);
-        }
-      }
-    }
+    pin.load(decoder, start, physicalEnd);
     return pin;
   }
 
   synchronized void unpin(Pin pin) {
-    if (--pin.holders > 0) {
+    if (--pin.readers > 0) {
       return;
     }
-    if (pin.block == null) {
-      blocks.remove(pin.key);
+    if (pin.segment == null) {
+      segments.remove(pin.key);
       return;
     }
     pin.usedSinceSweep = true;
     unpinned.add(pin);
-    charge(0);
+    evictToLimit();
   }
 
-  /** An array for an entry that spans blocks. It counts as pinned until it is given back. */
+  /** An array for an entry that spans segments. It counts toward the limit until given back. */
   byte[] borrow(int length) {
     byte[] array = pool.take(length);
-    charge(array.length);
+    addBytes(array.length);
     return array;
   }
 
   void giveBack(byte[] array) {
-    charge(-array.length);
+    addBytes(-array.length);
     pool.give(array);
   }
 
-  private synchronized void charge(long change) {
+  private synchronized void addBytes(long change) {
     bytes += change;
+    evictToLimit();
+  }
+
+  private void evictToLimit() {
     for (Iterator<Pin> pins = unpinned.iterator(); bytes > limitBytes && pins.hasNext(); ) {
       Pin oldest = pins.next();
       pins.remove();
-      drop(oldest);
+      evict(oldest);
     }
   }
 
-  private void drop(Pin pin) {
-    blocks.remove(pin.key);
-    bytes -= pin.bytes();
-    pool.give(pin.block().bytes());
+  private void evict(Pin pin) {
+    segments.remove(pin.key);
+    bytes -= pin.segment().bytes().length;
+    pool.give(pin.segment().bytes());
   }
 }

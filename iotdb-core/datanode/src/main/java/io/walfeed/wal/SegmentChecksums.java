@@ -2,7 +2,7 @@ package io.walfeed.wal;
 
 import io.walfeed.common.BigEndian;
 import io.walfeed.io.CheckedFile;
-import io.walfeed.io.RecordFile;
+import io.walfeed.io.FixedRecordFile;
 import java.io.BufferedInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -17,7 +17,7 @@ import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The checksums of one WAL file's segments, taken from the host's buffer as each was written.
+ * The checksums of one WAL file's segments, taken from IoTDB's buffer as each was written.
  *
  * <pre>
  * file   = "WFCK", int version, record*                          ascending by offset
@@ -25,11 +25,11 @@ import org.jspecify.annotations.Nullable;
  *          int crc32c(the 16 bytes before)
  * </pre>
  *
- * A segment without a sound record is read unchecked. It was written by the first release, while
+ * A segment without an intact record is read unchecked. It was written by the first release, while
  * the agent was off, or just before a crash. One thread uses an instance at a time.
  */
 public final class SegmentChecksums {
-  /** One segment, by its place in the file's uncompressed bytes. */
+  /** One segment, by its offset. */
   public record Checksum(long offset, int length, int crc) {
     public static Checksum of(long offset, ByteBuffer segment) {
       return new Checksum(offset, segment.remaining(), CheckedFile.checksum(segment));
@@ -61,10 +61,10 @@ public final class SegmentChecksums {
       bytes.putInt(
           CheckedFile.checksum(bytes.slice(bytes.position() - CHECKED_BYTES, CHECKED_BYTES)));
     }
-    RecordFile.append(path, HEADER, RECORD_BYTES, bytes.flip());
+    FixedRecordFile.append(path, HEADER, RECORD_BYTES, bytes.flip());
   }
 
-  /** The file may have grown, so look again for what it lacked. */
+  /** Forgets which offsets had no record, since the file may have grown. */
   void refresh() {
     missingUntil = missingFrom;
   }
@@ -97,7 +97,7 @@ public final class SegmentChecksums {
     return null;
   }
 
-  /** The first sound record in memory that ends after the offset. */
+  /** The first intact record in memory that ends after the offset. */
   private @Nullable Checksum skipTo(long offset) {
     for (;
         records.remaining() >= RECORD_BYTES;
@@ -130,41 +130,43 @@ public final class SegmentChecksums {
         records = read.flip();
       }
     } catch (NoSuchFileException e) {
-      // A file without checksums still reads.
+      // A WAL file without checksums is read unchecked.
     }
   }
 
   private static long countBefore(FileChannel channel, long offset) throws IOException {
-    return RecordFile.countBelow(channel, RECORD_BYTES, 0, offset);
+    return FixedRecordFile.countBelow(channel, RECORD_BYTES, 0, offset);
   }
 
-  /** Forgets the segments from that offset on, which are about to be cut off or rewritten. */
-  public static void truncate(Path path, long offset) throws IOException {
+  /**
+   * Removes the records from that offset on, whose segments are about to be cut off or rewritten.
+   */
+  static void truncate(Path path, long offset) throws IOException {
     try (FileChannel channel =
         FileChannel.open(path, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
       channel.truncate(Long.BYTES + countBefore(channel, offset) * RECORD_BYTES);
       channel.force(false);
     } catch (NoSuchFileException e) {
-      // Then there is nothing to forget.
+      // There are no records to remove.
     }
   }
 
-  /** Throws if the file itself is damaged. Zeros are what a power cut leaves, and mean nothing. */
-  public void requireSound() throws IOException {
+  /** Throws if the file itself is damaged. Zeros, which a power cut leaves, are not damage. */
+  public void requireIntact() throws IOException {
     try (InputStream in = new BufferedInputStream(Files.newInputStream(path))) {
       byte[] header = in.readNBytes(Long.BYTES);
       long magic = header.length < Long.BYTES ? 0 : BigEndian.getLong(header, 0);
-      boolean sound = magic == HEADER || magic == 0;
+      boolean intact = magic == HEADER || magic == 0;
       ByteBuffer zeros = ByteBuffer.allocate(RECORD_BYTES);
-      for (byte[] next; sound && (next = in.readNBytes(RECORD_BYTES)).length == RECORD_BYTES; ) {
-        sound = decode(ByteBuffer.wrap(next)) != null || zeros.equals(ByteBuffer.wrap(next));
+      for (byte[] next; intact && (next = in.readNBytes(RECORD_BYTES)).length == RECORD_BYTES; ) {
+        intact = decode(ByteBuffer.wrap(next)) != null || zeros.equals(ByteBuffer.wrap(next));
       }
-      if (!sound) {
+      if (!intact) {
         throw new WalException(
             "the checksum file " + path + " is damaged or of a later release; it may be deleted");
       }
     } catch (NoSuchFileException e) {
-      // A file without checksums is not damaged.
+      // Checksums are optional.
     }
   }
 }

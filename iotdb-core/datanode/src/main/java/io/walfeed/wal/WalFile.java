@@ -1,25 +1,26 @@
 package io.walfeed.wal;
 
+import io.walfeed.io.FixedRecordFile;
+import io.walfeed.wal.SegmentFile.Boundary;
 import java.nio.file.Path;
 import java.util.Map;
 import java.util.concurrent.ConcurrentSkipListMap;
 
-/** One WAL file, with what its readers have learned about it. All of that can be rebuilt. */
+/** One WAL file, with a cache of what its readers have found out about it. */
 public final class WalFile {
   public static final long UNKNOWN = -1;
-
   private static final long INDEX_INTERVAL_BYTES = 512 << 10;
 
   private final long version;
   private final Path path;
 
-  /** Sparse: from an uncompressed offset to the place of the segment that starts there. */
-  private final ConcurrentSkipListMap<Long, Long> segments =
-      new ConcurrentSkipListMap<>(Map.of(0L, SegmentFile.FIRST_SEGMENT));
+  /** A sparse index of the segments, by offset. */
+  private final ConcurrentSkipListMap<Long, Boundary> segments =
+      new ConcurrentSkipListMap<>(Map.of(0L, Boundary.FIRST));
 
   private volatile long sealedLength = UNKNOWN;
 
-  /** With its side files, once it is sealed. */
+  /** The size on disk of a sealed file and the files beside it, once it has been measured. */
   public volatile long diskBytes = UNKNOWN;
 
   public WalFile(long version, Path path) {
@@ -35,6 +36,25 @@ public final class WalFile {
     return path;
   }
 
+  public Path checksumsPath() {
+    return withSuffix(".crc");
+  }
+
+  public Path arrivalsPath() {
+    return withSuffix(".arrivals");
+  }
+
+  private Path withSuffix(String suffix) {
+    return path.resolveSibling(
+        String.valueOf(path.getFileName()).replaceFirst("\\.wal$", "") + suffix);
+  }
+
+  /** Whether the agent has stored a checksum or an arrival time for this file. */
+  boolean hasRecordedWrites() {
+    return FixedRecordFile.hasRecords(checksumsPath())
+        || FixedRecordFile.hasRecords(arrivalsPath());
+  }
+
   /** The uncompressed length of a sealed file's entries, or {@link #UNKNOWN}. */
   public long sealedLength() {
     return sealedLength;
@@ -44,13 +64,13 @@ public final class WalFile {
     sealedLength = length;
   }
 
-  Map.Entry<Long, Long> segmentAtOrBefore(long offset) {
-    return segments.floorEntry(offset);
+  Boundary segmentAtOrBefore(long offset) {
+    return segments.floorEntry(offset).getValue();
   }
 
   public void segmentStartsAt(long offset, long physical) {
     if (offset - segments.floorKey(offset) >= INDEX_INTERVAL_BYTES) {
-      segments.put(offset, physical);
+      segments.put(offset, new Boundary(physical, offset));
     }
   }
 }

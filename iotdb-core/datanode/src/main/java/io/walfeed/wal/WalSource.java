@@ -10,6 +10,6 @@ public interface WalSource {
 
   WalTail tail();
 
-  /** Where that version is, or should have been. */
+  /** The path of the file with that version, whether or not it exists. */
   Path pathOf(long version);
 }

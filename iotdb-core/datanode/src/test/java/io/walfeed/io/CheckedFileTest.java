@@ -4,9 +4,8 @@ import static io.walfeed.wal.Entries.assertFails;
 import static org.junit.Assert.assertArrayEquals;
 import static org.junit.Assert.assertEquals;
 
-import io.walfeed.log.EventJournal;
+import io.walfeed.common.StoredAs;
 import io.walfeed.log.LiveRegion;
-import io.walfeed.protocol.LogPosition;
 import io.walfeed.wal.Damage;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -18,10 +17,12 @@ import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 
 public class CheckedFileTest {
-  private static final LogPosition VALUE = new LogPosition(Long.MAX_VALUE, 2, 3);
+  private static final StoredPosition VALUE = new StoredPosition(Long.MAX_VALUE, 2, 3);
 
   @Rule public final TemporaryFolder folder = LiveRegion.quickFolder();
   private Path file;
+
+  private record Negative(@StoredAs("file") long file) {}
 
   @Before
   public void write() throws IOException {
@@ -29,16 +30,16 @@ public class CheckedFileTest {
     CheckedFile.replace(file, VALUE);
   }
 
-  private LogPosition read() throws IOException {
-    return CheckedFile.read(file, LogPosition.class);
+  private StoredPosition read() throws IOException {
+    return CheckedFile.read(file, StoredPosition.class);
   }
 
   @Test
   public void replacesTheFileWhateverACrashLeftBesideIt() throws IOException {
     Files.write(Path.of(file + CheckedFile.TEMPORARY_SUFFIX), new byte[999]);
     assertEquals(VALUE, read());
-    CheckedFile.replace(file, LogPosition.ZERO);
-    assertEquals(LogPosition.ZERO, read());
+    CheckedFile.replace(file, new StoredPosition(0, 0, 0));
+    assertEquals(new StoredPosition(0, 0, 0), read());
     assertArrayEquals(new String[] {"file"}, folder.getRoot().list());
   }
 
@@ -62,7 +63,8 @@ public class CheckedFileTest {
   }
 
   @Test
-  public void refusesAnIntactRecordOfTheWrongShape() {
-    assertFails(() -> CheckedFile.read(file, EventJournal.Record.class), "position is missing");
+  public void refusesAnIntactRecordOfTheWrongShape() throws IOException {
+    CheckedFile.replace(file, new Negative(-1));
+    assertFails(this::read, "not a position");
   }
 }

@@ -118,7 +118,7 @@ public final class LiveRegion implements AutoCloseable {
   }
 
   public PendingWindow.Allowance allowance() {
-    return context.allowance();
+    return context.pendingLimit();
   }
 
   public Path hostFile(long fileVersion) {

@@ -16,7 +16,6 @@ import io.walfeed.io.CheckedFile;
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.wal.Damage;
-import io.walfeed.wal.SegmentFile;
 import io.walfeed.wal.WalFile;
 import io.walfeed.wal.WalFixture;
 import java.io.IOException;
@@ -202,7 +201,7 @@ public class RegionLogTest extends RegionTestBase {
 
   @Test
   public void aKillBetweenTheHostsRollAndOurLinkLeavesNoUnreadableFile() throws IOException {
-    for (int size : new int[] {0, SegmentFile.MAGIC.length}) {
+    for (int size : new int[] {0, "V2-WAL".length()}) {
       region.retain().write(row(size == 0 ? 0 : 1));
       region.stop();
       region.runWithoutAgent();

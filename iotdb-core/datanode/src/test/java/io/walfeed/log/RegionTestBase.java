@@ -42,11 +42,11 @@ public abstract class RegionTestBase {
     return log().range().directory().resolve(name);
   }
 
-  void evictThrough(long version) throws IOException {
+  protected void evictThrough(long version) throws IOException {
     log().evictThrough(log().listFiles().find(version));
   }
 
-  List<EventJournal.Record> events() {
+  protected List<EventJournal.Record> events() {
     EventJournal journal = log().events();
     return Stream.iterate(
             journal.atOrAfter(LogPosition.ZERO), Objects::nonNull, e -> journal.atOrAfter(e.next()))

@@ -6,8 +6,8 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
 import io.walfeed.io.BufferPool;
-import io.walfeed.io.CheckedFile;
 import io.walfeed.protocol.LogPosition;
+import io.walfeed.wal.CrashedFileSealer;
 import io.walfeed.wal.EntrySummary;
 import io.walfeed.wal.FolderSource;
 import io.walfeed.wal.Fuzzer;
@@ -24,6 +24,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
 import java.util.stream.Stream;
 import org.junit.Rule;
@@ -61,7 +62,7 @@ public class StorageFuzzTest extends RegionTestBase {
     FolderSource source = new FolderSource(folder.getRoot().toPath());
     Path file = Files.write(source.pathOf(0), content);
     if (crashed) {
-      CrashSeal.sealIfOpen(new WalFile(0, file), cache);
+      CrashedFileSealer.sealIfOpen(new WalFile(0, file), cache);
     }
     source.sealed(0);
     try (ProgressWALIterator iterator = new ProgressWALIterator(source, cache, 0, 0)) {
@@ -97,8 +98,8 @@ public class StorageFuzzTest extends RegionTestBase {
         MAX_ALLOCATION,
         WalException.class,
         in ->
-            EventJournal.read(
-                Files.write(scratch("x"), in), 0, (e, end) -> assertTrue(written.contains(e))));
+            new EventFile(Files.write(scratch("x"), in))
+                .readAll(0, (e, end) -> assertTrue(written.contains(e))));
   }
 
   @Test
@@ -111,8 +112,9 @@ public class StorageFuzzTest extends RegionTestBase {
         IOException.class,
         in ->
             assertEquals(
-                Manifest.of(LogPosition.ZERO, LogPosition.ZERO, 0),
-                CheckedFile.read(Files.write(scratch("x"), in), Manifest.class)));
+                Manifest.of(
+                    new RetainedStart(LogPosition.ZERO, LogPosition.ZERO, 0), false, Map.of()),
+                Manifest.read(Files.write(scratch("x"), in))));
   }
 
   @Test

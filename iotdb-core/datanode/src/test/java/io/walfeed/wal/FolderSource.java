@@ -1,18 +1,23 @@
 package io.walfeed.wal;
 
-import io.walfeed.log.RetainedFiles;
 import java.io.IOException;
+import java.nio.file.DirectoryStream;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** A folder of files named N.wal, whose tail a test sets. It counts how often that is asked for. */
 public final class FolderSource implements WalSource {
-  private final RetainedFiles files;
+  private final Path folder;
+  private final Map<Long, WalFile> sealedFiles = new ConcurrentHashMap<>();
   private volatile WalTail tail = WalTail.startOf(0);
   int tailRequests;
 
   public FolderSource(Path folder) {
-    files = new RetainedFiles(folder);
+    this.folder = folder;
   }
 
   /** Writes a sealed file, which an empty live one follows. */
@@ -23,7 +28,8 @@ public final class FolderSource implements WalSource {
 
   /** Takes in a file that the test has written. */
   public Path sealed(long version) throws IOException {
-    files.load();
+    sealedFiles.clear();
+    sealedFiles.putAll(scan());
     tail = WalTail.startOf(version + 1);
     return pathOf(version);
   }
@@ -34,7 +40,20 @@ public final class FolderSource implements WalSource {
 
   @Override
   public WalFileList listFiles() throws IOException {
-    return files.list();
+    Map<Long, WalFile> found = scan();
+    found.replaceAll(sealedFiles::getOrDefault);
+    return new WalFileList(found.values());
+  }
+
+  private Map<Long, WalFile> scan() throws IOException {
+    Map<Long, WalFile> found = new HashMap<>();
+    try (DirectoryStream<Path> paths = Files.newDirectoryStream(folder, "[0-9]*.wal")) {
+      for (Path path : paths) {
+        long version = Long.parseLong(path.getFileName().toString().replace(".wal", ""));
+        found.put(version, new WalFile(version, path));
+      }
+    }
+    return found;
   }
 
   @Override
@@ -45,6 +64,6 @@ public final class FolderSource implements WalSource {
 
   @Override
   public Path pathOf(long version) {
-    return files.wal(version);
+    return folder.resolve(version + ".wal");
   }
 }

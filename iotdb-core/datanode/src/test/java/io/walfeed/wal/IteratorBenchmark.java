@@ -6,6 +6,7 @@ import com.google.common.io.MoreFiles;
 import com.google.common.io.RecursiveDeleteOption;
 import io.walfeed.io.BufferPool;
 import io.walfeed.log.LiveRegion;
+import io.walfeed.wal.format.FileLayout;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
@@ -164,7 +165,7 @@ final class IteratorBenchmark implements AutoCloseable {
       long read = 0;
       for (Path file : files) {
         try (FileChannel channel = FileChannel.open(file)) {
-          for (long at = SegmentFile.FIRST_SEGMENT; ; ) {
+          for (long at = FileLayout.FIRST_SEGMENT; ; ) {
             channel.read(header.clear(), at);
             boolean compressed = header.get(0) != 0;
             int length = header.getInt(1);

@@ -2,7 +2,6 @@ package io.walfeed.wal;
 
 import static io.walfeed.wal.WalFixture.PLAN;
 
-import io.walfeed.wal.format.EntryGrammar;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -88,7 +87,7 @@ public final class OtherEntries {
         .putInt(9)
         .put(new byte[] {'r', 'o', 'o', 't', '.', 'd', 'b', '.', 'd'})
         .put(current, deviceEnd, current.length - deviceEnd)
-        .put(0, EntryGrammar.SNAPSHOT_OF_1_3)
+        .put(0, (byte) 3)
         .array();
   }
 

@@ -16,6 +16,7 @@ import static org.junit.Assume.assumeTrue;
 import io.walfeed.io.BufferPool;
 import io.walfeed.log.LiveRegion;
 import io.walfeed.wal.format.EntryGrammar;
+import io.walfeed.wal.format.FileLayout;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
@@ -179,7 +180,7 @@ public class ProgressWALIteratorTest {
         assertArrayEquals(entry, copy(iterator.next()));
         assertFalse(iterator.hasNext());
         assertEquals(2 * attempt, source.tailRequests);
-        assertEquals(live.physicalLength() - SegmentFile.FIRST_SEGMENT, counters.bytesRead().sum());
+        assertEquals(live.physicalLength() - FileLayout.FIRST_SEGMENT, counters.bytesRead().sum());
       }
     }
     assertEquals(1, counters.opens().sum());
@@ -274,7 +275,7 @@ public class ProgressWALIteratorTest {
   public void namesAFileTruncatedAtAnyByte() throws IOException {
     Path file = source.seal(0, rows(0, 3), ROW_BYTES, false);
     SegmentChecksums.append(
-        SideFiles.checksumsOf(file),
+        new WalFile(0, file).checksumsPath(),
         List.of(SegmentChecksums.Checksum.of(0, ByteBuffer.wrap(row(0)))));
     for (long size = Files.size(file) - 1; size >= 0; size--) {
       Damage.truncate(file, size);

@@ -1,6 +1,6 @@
 package io.walfeed.wal.format;
 
-/** Bytes that cannot be a WAL entry. The reader that knows the file adds its name. */
+/** Bytes that cannot be a WAL entry. The caller adds the file's name and the offset. */
 public final class MalformedEntryException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 

@@ -1,4 +1,4 @@
-package io.walfeed.log;
+package io.walfeed.wal;
 
 import static io.walfeed.wal.Entries.assertEntries;
 import static io.walfeed.wal.Entries.assertFails;
@@ -10,14 +10,8 @@ import static org.junit.Assert.assertArrayEquals;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.log.RegionTestBase;
 import io.walfeed.protocol.LogPosition;
-import io.walfeed.wal.Damage;
-import io.walfeed.wal.FolderSource;
-import io.walfeed.wal.OtherEntries;
-import io.walfeed.wal.ProgressWALIterator;
-import io.walfeed.wal.SegmentFile;
-import io.walfeed.wal.WalFile;
-import io.walfeed.wal.WalFixture;
 import io.walfeed.wal.format.EntryGrammar;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -28,7 +22,8 @@ import org.apache.iotdb.db.storageengine.dataregion.modification.IDPredicate;
 import org.junit.Before;
 import org.junit.Test;
 
-public class CrashSealTest extends RegionTestBase {
+public class CrashedFileSealerTest extends RegionTestBase {
+  private static final int END_MARKER_BYTES = 6;
   private static final int SEGMENT_BYTES = 5 + ROW_BYTES;
 
   @Before
@@ -40,7 +35,7 @@ public class CrashSealTest extends RegionTestBase {
   private List<byte[]> sealed(byte[] content) throws IOException {
     FolderSource source = new FolderSource(folder.getRoot().toPath());
     Files.write(source.pathOf(0), content);
-    CrashSeal.sealIfOpen(new WalFile(0, source.pathOf(0)), region.cache());
+    CrashedFileSealer.sealIfOpen(new WalFile(0, source.pathOf(0)), region.cache());
     source.sealed(0);
     try (ProgressWALIterator iterator = new ProgressWALIterator(source, region.cache(), 0, 0)) {
       return drain(iterator);
@@ -55,7 +50,7 @@ public class CrashSealTest extends RegionTestBase {
     region.roll();
     byte[] content = Files.readAllBytes(region.hostFile(0));
     // A search index this large looks like the header of a segment.
-    ByteBuffer.wrap(content).putLong((int) segmentsEnd + SegmentFile.END_MARKER.length, 1 << 24);
+    ByteBuffer.wrap(content).putLong((int) segmentsEnd + END_MARKER_BYTES, 1 << 24);
     for (int size = 0; size < content.length; size++) {
       long whole = size >= segmentsEnd ? 5 : Math.max(0, size - 6) / (5 + body) * body / ROW_BYTES;
       assertEntries(rows(0, whole), sealed(Arrays.copyOf(content, size)));
@@ -65,7 +60,7 @@ public class CrashSealTest extends RegionTestBase {
   @Test
   public void aLastByteThatLooksLikeTheEndMarkerIsData() throws IOException {
     byte[] delete = OtherEntries.treeDelete();
-    delete[delete.length - 1] = SegmentFile.END_MARKER[5];
+    delete[delete.length - 1] = (byte) 0x82;
     region.writeInSegmentsOf(delete.length - 1, delete);
     region.write(row(0));
     assertEntries(List.of(delete, row(0)), sealed(Files.readAllBytes(region.hostFile(0))));

@@ -26,7 +26,7 @@ import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.Timeout;
 
-public class WireFuzzTest {
+public class TranscodeFuzzTest {
   private static final long MAX_ALLOCATION = 2 << 20;
   private static final BatchLimits LIMITS = new BatchLimits(2000, 10);
   private static final BufferPool POOL = new BufferPool(0);

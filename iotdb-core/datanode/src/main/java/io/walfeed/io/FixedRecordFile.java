@@ -6,11 +6,11 @@ import java.nio.ByteBuffer;
 import java.nio.channels.FileChannel;
 import java.nio.file.Path;
 
-/** A file that is a long header and then records of one size, in ascending order. */
-public final class RecordFile {
-  private RecordFile() {}
+/** A binary file with a header of 8 bytes, and then records of one size in ascending order. */
+public final class FixedRecordFile {
+  private FixedRecordFile() {}
 
-  /** Nothing is synced. */
+  /** Writes the header first if the file is new. Nothing is synced. */
   public static void append(Path path, long header, int recordBytes, ByteBuffer records)
       throws IOException {
     try (RandomAccessFile file = new RandomAccessFile(path.toFile(), "rw")) {
@@ -18,7 +18,7 @@ public final class RecordFile {
       if (size < Long.BYTES) {
         file.write(ByteBuffer.allocate(Long.BYTES).putLong(header).array());
       } else {
-        // A full disk may have let part of a record through.
+        // Overwrite a partial record, which a full disk may have left.
         file.seek(size - (size - Long.BYTES) % recordBytes);
       }
       file.write(records.array(), records.position(), records.remaining());
@@ -29,7 +29,9 @@ public final class RecordFile {
     return path.toFile().length() > Long.BYTES;
   }
 
-  /** By binary search, the number of records whose long at that field is below the value. */
+  /**
+   * By binary search, the number of records whose long at index {@code field} is below the value.
+   */
   public static long countBelow(FileChannel channel, int recordBytes, int field, long value)
       throws IOException {
     ByteBuffer number = ByteBuffer.allocate(Long.BYTES);

@@ -1,0 +1,226 @@
+package io.walfeed.wal.format;
+
+import static io.walfeed.io.BufferPool.NO_BYTES;
+
+import io.walfeed.common.BigEndian;
+import io.walfeed.protocol.ChangeLayout;
+import java.nio.ByteBuffer;
+import java.util.Arrays;
+
+/**
+ * The device or table and the columns of one row or tablet, and which columns the caller has
+ * selected. It keeps a copy of their bytes, so the next row with the same columns needs no parsing.
+ *
+ * <pre>
+ * header  = str deviceOrTable, int columns, schema*        before the values
+ * trailer = byte aligned, [table model: byte category*]    after them
+ * </pre>
+ *
+ * Names and schemas are handed out as they are stored, each name with its length. Each {@code copy}
+ * method returns the index after what it wrote.
+ */
+public final class InsertHeader {
+  private byte[] name = new byte[64];
+  private int nameBytes;
+
+  /** The number of columns, then their schemas. */
+  private byte[] schemas = new byte[64];
+
+  private int schemasBytes;
+  private int columns;
+
+  /** Where each column's schema starts, and where the last one ends. */
+  private int[] schemaAt = new int[1];
+
+  private byte[] types = {};
+  private byte[] widths = {};
+  private byte[] categories = {};
+  private int[] selected = {};
+  private int selectedCount;
+
+  /** Reads the columns that follow the name at {@code nameAt}. None is selected afterwards. */
+  void read(EntryInput in, int nameAt) {
+    selectedCount = 0;
+    nameBytes = in.at - nameAt;
+    name = copy(in.bytes, nameAt, nameBytes, name);
+    int start = in.at;
+    if (schemasBytes > 0
+        && schemasBytes <= in.bytes.length - start
+        && Arrays.equals(schemas, 0, schemasBytes, in.bytes, start, start + schemasBytes)) {
+      in.take(schemasBytes);
+      return;
+    }
+    schemasBytes = 0;
+    resize(in.readCount(FieldGrammar.SMALLEST_SCHEMA));
+    for (int column = 0; column < columns; column++) {
+      schemaAt[column] = in.at - start;
+      in.skipBinary();
+      int typeAt = in.at;
+      in.skipTo(FieldGrammar.schemas(in.bytes, start + schemaAt[column], in.end, 1));
+      setType(column, in.bytes[typeAt]);
+      categories[column] = ChangeLayout.FIELD;
+    }
+    schemasBytes = in.at - start;
+    schemaAt[columns] = schemasBytes;
+    schemas = copy(in.bytes, start, schemasBytes, schemas);
+  }
+
+  static void skip(EntryInput in) {
+    in.skipTo(FieldGrammar.string(in.bytes, in.at, in.end));
+    int count = in.readInt();
+    in.skipTo(FieldGrammar.schemas(in.bytes, in.at, in.end, count));
+  }
+
+  /** The grammar rule for the trailer. */
+  static long endOfTrailer(byte[] b, long at, int limit, int columns, boolean tableModel) {
+    FieldGrammar.flag(b, at, limit);
+    return at + 1 + (tableModel ? columns : 0);
+  }
+
+  /** Skips the aligned flag, which no consumer is sent. */
+  void readTrailer(EntryInput in, boolean tableModel) {
+    in.take(1);
+    if (tableModel) {
+      int at = in.take(columns);
+      for (int column = 0; column < columns; column++) {
+        categories[column] = categoryOf(in.bytes[at + column]);
+      }
+    }
+  }
+
+  private static byte categoryOf(byte stored) {
+    return switch (stored) {
+      case 0 -> ChangeLayout.TAG;
+      case 1 -> ChangeLayout.ATTRIBUTE;
+      case 2, 3 -> ChangeLayout.FIELD;
+      default -> throw new MalformedEntryException("unknown column category " + stored);
+    };
+  }
+
+  /** Makes a column's schema agree with a value that IoTDB logged as another type. */
+  void overrideType(int column, byte type) {
+    setType(column, type);
+    schemas[FieldGrammar.endOfName(schemas, schemaAt[column])] = type;
+  }
+
+  private void setType(int column, byte type) {
+    widths[column] = (byte) TypeCodes.typeOf(type).width();
+    types[column] = type;
+  }
+
+  public int columns() {
+    return columns;
+  }
+
+  /** The code of the column's {@link io.walfeed.common.DataType}. */
+  public byte type(int column) {
+    return types[column];
+  }
+
+  public int width(int column) {
+    return widths[column];
+  }
+
+  /** As consumers number it: see {@link ChangeLayout}. */
+  public byte category(int column) {
+    return categories[column];
+  }
+
+  /** Adds a column to the selection. */
+  public void select(int column) {
+    selected[selectedCount++] = column;
+  }
+
+  public int selectedCount() {
+    return selectedCount;
+  }
+
+  /** The column that is at that index of the selection. */
+  public int selected(int index) {
+    return selected[index];
+  }
+
+  /** A view of the device or table's name, until the header changes. */
+  public ByteBuffer name() {
+    return ByteBuffer.wrap(name, 0, nameBytes);
+  }
+
+  public int nameBytes() {
+    return nameBytes;
+  }
+
+  /** The array in which each column's name starts at {@link #columnNameAt}. */
+  public byte[] columnNames() {
+    return schemas;
+  }
+
+  public int columnNameAt(int column) {
+    return schemaAt[column];
+  }
+
+  public int schemaBytes(int column) {
+    return schemaAt[column + 1] - schemaAt[column];
+  }
+
+  public int copyName(byte[] out, int at) {
+    return BigEndian.putBytes(out, at, name, 0, nameBytes);
+  }
+
+  public int copySchema(int column, byte[] out, int at) {
+    return BigEndian.putBytes(out, at, schemas, schemaAt[column], schemaBytes(column));
+  }
+
+  public int copyColumnName(int column, byte[] out, int at) {
+    int from = schemaAt[column];
+    return BigEndian.putBytes(out, at, schemas, from, FieldGrammar.endOfName(schemas, from) - from);
+  }
+
+  public boolean sameAs(InsertHeader other) {
+    return Arrays.equals(name, 0, nameBytes, other.name, 0, other.nameBytes)
+        && Arrays.equals(schemas, 0, schemasBytes, other.schemas, 0, other.schemasBytes)
+        && Arrays.equals(categories, 0, columns, other.categories, 0, columns);
+  }
+
+  public void setTo(InsertHeader other) {
+    nameBytes = other.nameBytes;
+    name = copy(other.name, 0, nameBytes, name);
+    if (!Arrays.equals(schemas, 0, schemasBytes, other.schemas, 0, other.schemasBytes)) {
+      resize(other.columns);
+      schemasBytes = other.schemasBytes;
+      schemas = copy(other.schemas, 0, schemasBytes, schemas);
+      System.arraycopy(other.schemaAt, 0, schemaAt, 0, columns + 1);
+      System.arraycopy(other.types, 0, types, 0, columns);
+      System.arraycopy(other.widths, 0, widths, 0, columns);
+    }
+    selectedCount = other.selectedCount;
+    System.arraycopy(other.categories, 0, categories, 0, columns);
+    System.arraycopy(other.selected, 0, selected, 0, selectedCount);
+  }
+
+  /** Frees the arrays that a very wide row needed. */
+  public void trim() {
+    if (schemas.length + name.length > InsertReader.KEPT_SCRATCH_BYTES) {
+      name = schemas = types = widths = categories = NO_BYTES;
+      schemaAt = new int[1];
+      selected = new int[0];
+      nameBytes = schemasBytes = columns = selectedCount = 0;
+    }
+  }
+
+  private void resize(int count) {
+    columns = count;
+    if (types.length < count) {
+      schemaAt = new int[count + 1];
+      types = new byte[count];
+      widths = new byte[count];
+      categories = new byte[count];
+      selected = new int[count];
+    }
+  }
+
+  private static byte[] copy(byte[] source, int from, int length, byte[] reused) {
+    byte[] target = reused.length < length ? new byte[length] : reused;
+    System.arraycopy(source, from, target, 0, length);
+    return target;
+  }
+}
