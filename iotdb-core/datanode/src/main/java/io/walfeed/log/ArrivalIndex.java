@@ -24,14 +24,14 @@ import org.jspecify.annotations.Nullable;
  */
 public final class ArrivalIndex {
   /** An entry's offset and its time. */
-  record Mark(long offset, long timeMs) {}
+  record ArrivalMark(long offset, long timeMs) {}
 
   /**
    * The file's latest marks, which may not be on disk yet.
    *
    * @param end no more marks will be added before this offset
    */
-  record LatestMarks(List<Mark> marks, long end) {}
+  record LatestMarks(List<ArrivalMark> marks, long end) {}
 
   private static final long HEADER = 0x57464154_00000001L;
   private static final int MARK_BYTES = 16;
@@ -55,11 +55,11 @@ public final class ArrivalIndex {
     this.latest = latest;
   }
 
-  static void append(Path path, List<Mark> marks) throws IOException {
+  static void append(Path path, List<ArrivalMark> marks) throws IOException {
     FixedRecordFile.append(path, HEADER, MARK_BYTES, encode(marks));
   }
 
-  private static ByteBuffer encode(List<Mark> marks) {
+  private static ByteBuffer encode(List<ArrivalMark> marks) {
     ByteBuffer bytes = ByteBuffer.allocate(marks.size() * MARK_BYTES);
     marks.forEach(mark -> bytes.putLong(mark.offset).putLong(mark.timeMs));
     return bytes.flip();
@@ -84,7 +84,7 @@ public final class ArrivalIndex {
   private void moveTo(long offset) throws IOException {
     LatestMarks inMemory = latest.get();
     int countBefore = (int) inMemory.marks.stream().filter(mark -> mark.offset <= offset).count();
-    Mark before;
+    ArrivalMark before;
     long end = inMemory.end;
     if (countBefore > 0) {
       before = inMemory.marks.get(countBefore - 1);
@@ -100,17 +100,18 @@ public final class ArrivalIndex {
     validUntil = marks.hasRemaining() ? marks.getLong(0) : end;
   }
 
-  @Nullable Mark firstAtOrAfter(long time) throws IOException {
+  @Nullable ArrivalMark firstAtOrAfter(long time) throws IOException {
     return mark(firstAtLeast(TIME_FIELD, time));
   }
 
-  @Nullable Mark last() throws IOException {
+  @Nullable ArrivalMark last() throws IOException {
     return mark(firstAtLeast(OFFSET_FIELD, Long.MAX_VALUE) - 1);
   }
 
-  private @Nullable Mark mark(long index) throws IOException {
+  private @Nullable ArrivalMark mark(long index) throws IOException {
     ByteBuffer bytes = read(index, index >= 0 ? 1 : 0);
-    Mark mark = bytes.hasRemaining() ? new Mark(bytes.getLong(), bytes.getLong()) : null;
+    ArrivalMark mark =
+        bytes.hasRemaining() ? new ArrivalMark(bytes.getLong(), bytes.getLong()) : null;
     if (mark != null && (mark.offset < 0 || mark.timeMs < 0)) {
       throw damaged();
     }

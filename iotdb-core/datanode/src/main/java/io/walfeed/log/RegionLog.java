@@ -158,6 +158,7 @@ public final class RegionLog implements WalSource {
     recovery.readFolder();
   }
 
+  /** For {@link LogRecovery}: the folder exists, so the log is retained. */
   void recovered(boolean wasRetired) {
     retired = wasRetired;
     retained = true;
@@ -208,7 +209,7 @@ public final class RegionLog implements WalSource {
   /** IoTDB has written those uncompressed bytes to the live file as one segment. */
   public void segmentWritten(long offset, ByteBuffer segment) {
     if (retained) {
-      sideFiles.add(tail.file(), SegmentChecksums.Checksum.of(offset, segment));
+      sideFiles.add(tail.file(), SegmentChecksums.SegmentCrc.of(offset, segment));
     }
   }
 
@@ -221,7 +222,7 @@ public final class RegionLog implements WalSource {
   void appended(
       long offset,
       long physicalEnd,
-      List<ArrivalIndex.Mark> marks,
+      List<ArrivalIndex.ArrivalMark> marks,
       @Nullable ByteBuffer entries,
       long nowMs) {
     synchronized (this) {

@@ -104,7 +104,7 @@ public final class RegionTap {
       List<Integer> sizes, @Nullable ByteBuffer lastSegment, long offset, long physicalEnd) {
     long start = log.tail().offset();
     long end = start;
-    List<ArrivalIndex.Mark> marks = new ArrayList<>();
+    List<ArrivalIndex.ArrivalMark> marks = new ArrayList<>();
     long entry;
     long timeMs;
     ArrayDeque<ArrivalStamp> due = new ArrayDeque<>();
@@ -121,7 +121,7 @@ public final class RegionTap {
         timeMs = due.remove().timeMs;
       }
       if (timeMs != before || end == 0) {
-        marks.add(new ArrivalIndex.Mark(end, timeMs));
+        marks.add(new ArrivalIndex.ArrivalMark(end, timeMs));
       }
       entry++;
       end += size;
@@ -129,7 +129,7 @@ public final class RegionTap {
     boolean intact = end == offset;
     if (!intact) {
       LOG.error(
-          "Walfeed: IoTDB wrote only part of an entry to the WAL of {}, near {}; readers may stop there",
+          "Walfeed: IoTDB left a partial entry in the WAL of {}, near {}; readers may stop there",
           log.name(),
           log.tail());
     }
@@ -198,7 +198,7 @@ public final class RegionTap {
   }
 
   /** IoTDB has closed the WAL: what has not been written by now never will be. */
-  public synchronized void closed() {
+  synchronized void closed() {
     written = accepted;
     buffering = false;
     notifyAll();

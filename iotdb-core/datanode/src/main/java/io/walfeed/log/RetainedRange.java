@@ -134,7 +134,7 @@ public final class RetainedRange {
 
   private long newestFileBegunBefore(long timeMs) throws IOException {
     for (long version : files.known().descendingKeySet()) {
-      ArrivalIndex.Mark first = log.arrivals(version).firstAtOrAfter(0);
+      ArrivalIndex.ArrivalMark first = log.arrivals(version).firstAtOrAfter(0);
       if (first != null && first.timeMs() < timeMs) {
         return version;
       }
@@ -148,7 +148,7 @@ public final class RetainedRange {
    */
   private @Nullable LogPosition firstMarkAtOrAfter(WalFile file, long timeMs) {
     try {
-      ArrivalIndex.Mark mark = log.arrivals(file.version()).firstAtOrAfter(timeMs);
+      ArrivalIndex.ArrivalMark mark = log.arrivals(file.version()).firstAtOrAfter(timeMs);
       return mark == null ? null : LogPosition.at(file.version(), mark.offset());
     } catch (IOException damaged) {
       return null;
@@ -157,7 +157,7 @@ public final class RetainedRange {
 
   private @Nullable LogPosition firstEntryAtOrAfter(WalFile file, long timeMs) throws IOException {
     ArrivalIndex index = log.arrivals(file.version());
-    ArrivalIndex.Mark mark = index.firstAtOrAfter(timeMs);
+    ArrivalIndex.ArrivalMark mark = index.firstAtOrAfter(timeMs);
     if (mark != null) {
       return LogPosition.at(file.version(), mark.offset());
     }
@@ -165,7 +165,7 @@ public final class RetainedRange {
     if (file.version() < tail.file()
         && Files.getLastModifiedTime(file.path()).toMillis() >= timeMs
         && lengthOf(file) > 0) {
-      ArrivalIndex.Mark last = index.last();
+      ArrivalIndex.ArrivalMark last = index.last();
       if (last == null || wasSealedAfterCrash(file)) {
         return LogPosition.at(file.version(), last == null ? 0 : last.offset());
       }
@@ -181,7 +181,7 @@ public final class RetainedRange {
 
   /** No change in a sealed file arrived later than this. */
   long lastArrivalIn(WalFile file) throws IOException {
-    ArrivalIndex.Mark mark = log.arrivals(file.version()).last();
+    ArrivalIndex.ArrivalMark mark = log.arrivals(file.version()).last();
     long entry = mark != null ? mark.timeMs() : 0;
     if (mark == null
         && LogPosition.max(start.beginning(), LogPosition.at(file.version(), 0)).offset()

@@ -1,8 +1,8 @@
 package io.walfeed.log;
 
-import io.walfeed.log.ArrivalIndex.Mark;
+import io.walfeed.log.ArrivalIndex.ArrivalMark;
 import io.walfeed.wal.SegmentChecksums;
-import io.walfeed.wal.SegmentChecksums.Checksum;
+import io.walfeed.wal.SegmentChecksums.SegmentCrc;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -33,37 +33,37 @@ final class SideFileBuffer {
   }
 
   private final RetainedFiles files;
-  private final List<InFile<Mark>> marks = new ArrayList<>();
-  private final List<InFile<Checksum>> checksums = new ArrayList<>();
+  private final List<InFile<ArrivalMark>> marks = new ArrayList<>();
+  private final List<InFile<SegmentCrc>> checksums = new ArrayList<>();
   private int savedMarks;
 
   SideFileBuffer(RetainedFiles files) {
     this.files = files;
   }
 
-  synchronized void add(long version, List<Mark> added) {
-    for (Mark mark : added) {
+  synchronized void add(long version, List<ArrivalMark> added) {
+    for (ArrivalMark mark : added) {
       if (marks.size() < MOST_UNSAVED) {
         marks.add(new InFile<>(version, mark));
       }
     }
   }
 
-  synchronized void add(long version, Checksum checksum) {
+  synchronized void add(long version, SegmentCrc checksum) {
     if (checksums.size() < MOST_UNSAVED) {
       checksums.add(new InFile<>(version, checksum));
     }
   }
 
   /** The file's latest marks. All earlier ones are on disk. */
-  synchronized List<Mark> latestMarks(long version) {
+  synchronized List<ArrivalMark> latestMarks(long version) {
     return marks.stream().filter(mark -> mark.version == version).map(InFile::value).toList();
   }
 
   /** One thread at a time calls this or {@link #clear}. */
   void save() {
-    List<InFile<Mark>> newMarks;
-    List<InFile<Checksum>> newChecksums;
+    List<InFile<ArrivalMark>> newMarks;
+    List<InFile<SegmentCrc>> newChecksums;
     synchronized (this) {
       newMarks = List.copyOf(marks.subList(savedMarks, marks.size()));
       newChecksums = List.copyOf(checksums);

@@ -30,9 +30,9 @@ import org.jspecify.annotations.Nullable;
  */
 public final class SegmentChecksums {
   /** One segment, by its offset. */
-  public record Checksum(long offset, int length, int crc) {
-    public static Checksum of(long offset, ByteBuffer segment) {
-      return new Checksum(offset, segment.remaining(), CheckedFile.checksum(segment));
+  public record SegmentCrc(long offset, int length, int crc) {
+    public static SegmentCrc of(long offset, ByteBuffer segment) {
+      return new SegmentCrc(offset, segment.remaining(), CheckedFile.checksum(segment));
     }
   }
 
@@ -54,9 +54,9 @@ public final class SegmentChecksums {
     this.path = path;
   }
 
-  public static void append(Path path, List<Checksum> checksums) throws IOException {
+  public static void append(Path path, List<SegmentCrc> checksums) throws IOException {
     ByteBuffer bytes = ByteBuffer.allocate(checksums.size() * RECORD_BYTES);
-    for (Checksum one : checksums) {
+    for (SegmentCrc one : checksums) {
       bytes.putLong(one.offset).putInt(one.length).putInt(one.crc);
       bytes.putInt(
           CheckedFile.checksum(bytes.slice(bytes.position() - CHECKED_BYTES, CHECKED_BYTES)));
@@ -71,20 +71,20 @@ public final class SegmentChecksums {
 
   /** Whether the segment differs from what was written. */
   boolean isAltered(long offset, byte[] bytes, int start, int length) throws IOException {
-    Checksum expected = covering(offset);
+    SegmentCrc expected = covering(offset);
     if (expected == null) {
       return false;
     }
     crc.reset();
     crc.update(bytes, start, length);
-    return !expected.equals(new Checksum(offset, length, (int) crc.getValue()));
+    return !expected.equals(new SegmentCrc(offset, length, (int) crc.getValue()));
   }
 
-  private @Nullable Checksum covering(long offset) throws IOException {
+  private @Nullable SegmentCrc covering(long offset) throws IOException {
     if (offset >= missingFrom && offset < missingUntil) {
       return null;
     }
-    Checksum found = skipTo(offset);
+    SegmentCrc found = skipTo(offset);
     if (found == null || found.offset > offset) {
       readAround(offset);
       found = skipTo(offset);
@@ -98,11 +98,11 @@ public final class SegmentChecksums {
   }
 
   /** The first intact record in memory that ends after the offset. */
-  private @Nullable Checksum skipTo(long offset) {
+  private @Nullable SegmentCrc skipTo(long offset) {
     for (;
         records.remaining() >= RECORD_BYTES;
         records.position(records.position() + RECORD_BYTES)) {
-      Checksum next = decode(records);
+      SegmentCrc next = decode(records);
       if (next != null && offset < next.offset + next.length) {
         return next;
       }
@@ -110,12 +110,12 @@ public final class SegmentChecksums {
     return null;
   }
 
-  private @Nullable Checksum decode(ByteBuffer in) {
+  private @Nullable SegmentCrc decode(ByteBuffer in) {
     int at = in.position();
     crc.reset();
     crc.update(in.array(), at, CHECKED_BYTES);
     return in.getInt(at + CHECKED_BYTES) == (int) crc.getValue()
-        ? new Checksum(in.getLong(at), in.getInt(at + 8), in.getInt(at + 12))
+        ? new SegmentCrc(in.getLong(at), in.getInt(at + 8), in.getInt(at + 12))
         : null;
   }
 
@@ -124,7 +124,8 @@ public final class SegmentChecksums {
     try (FileChannel channel = FileChannel.open(path)) {
       ByteBuffer header = ByteBuffer.allocate(Long.BYTES);
       if (channel.read(header, 0) == Long.BYTES && header.getLong(0) == HEADER) {
-        long first = Math.max(0, countBefore(channel, offset + 1) - 1);
+        long first =
+            Math.max(0, FixedRecordFile.countBelow(channel, RECORD_BYTES, 0, offset + 1) - 1);
         ByteBuffer read = ByteBuffer.allocate(RECORDS_READ_AT_ONCE * RECORD_BYTES);
         channel.read(read, Long.BYTES + first * RECORD_BYTES);
         records = read.flip();
@@ -134,17 +135,14 @@ public final class SegmentChecksums {
     }
   }
 
-  private static long countBefore(FileChannel channel, long offset) throws IOException {
-    return FixedRecordFile.countBelow(channel, RECORD_BYTES, 0, offset);
-  }
-
   /**
    * Removes the records from that offset on, whose segments are about to be cut off or rewritten.
    */
   static void truncate(Path path, long offset) throws IOException {
     try (FileChannel channel =
         FileChannel.open(path, StandardOpenOption.READ, StandardOpenOption.WRITE)) {
-      channel.truncate(Long.BYTES + countBefore(channel, offset) * RECORD_BYTES);
+      long kept = FixedRecordFile.countBelow(channel, RECORD_BYTES, 0, offset);
+      channel.truncate(Long.BYTES + kept * RECORD_BYTES);
       channel.force(false);
     } catch (NoSuchFileException e) {
       // There are no records to remove.

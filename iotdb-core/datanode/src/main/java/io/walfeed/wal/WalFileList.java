@@ -6,7 +6,7 @@ import java.util.Comparator;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** The files of one listing, sorted by version for binary search. */
+/** The files of one listing, with their sorted version ids beside them for binary search. */
 public final class WalFileList {
   static final WalFileList EMPTY = new WalFileList(List.of());
 

@@ -1,5 +1,7 @@
 package io.walfeed.wal;
 
+import static org.junit.Assert.assertFalse;
+
 import java.io.IOException;
 import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
@@ -9,12 +11,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
-/** A folder of files named N.wal, whose tail a test sets. It counts how often that is asked for. */
+/** A folder of files named N.wal, whose tail a test sets. */
 public final class FolderSource implements WalSource {
   private final Path folder;
   private final Map<Long, WalFile> sealedFiles = new ConcurrentHashMap<>();
   private volatile WalTail tail = WalTail.startOf(0);
-  int tailRequests;
+  private volatile boolean tailIsForbidden;
 
   public FolderSource(Path folder) {
     this.folder = folder;
@@ -38,6 +40,11 @@ public final class FolderSource implements WalSource {
     tail = new WalTail(version, writer.logicalLength(), writer.physicalLength(), 0);
   }
 
+  /** Whether asking for the tail fails the test. */
+  void forbidTail(boolean forbidden) {
+    tailIsForbidden = forbidden;
+  }
+
   @Override
   public WalFileList listFiles() throws IOException {
     Map<Long, WalFile> found = scan();
@@ -58,7 +65,7 @@ public final class FolderSource implements WalSource {
 
   @Override
   public WalTail tail() {
-    tailRequests++;
+    assertFalse("the iterator asked for a tail that it should know", tailIsForbidden);
     return tail;
   }
 

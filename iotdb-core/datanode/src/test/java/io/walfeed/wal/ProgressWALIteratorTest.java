@@ -145,11 +145,12 @@ public class ProgressWALIteratorTest {
     source.seal(1, rows(2, 4), 1000, false);
     iterator.next();
     source.seal(2, rows(4, 5), 1000, false);
+    source.forbidTail(true);
     for (int i = 1; i < 4; i++) {
       assertArrayEquals(row(i), copy(iterator.next()));
     }
     assertEquals(1, counters.listings().sum());
-    assertEquals(1, source.tailRequests);
+    source.forbidTail(false);
     assertEntries(rows(4, 5), drain(iterator));
     assertEquals(2, counters.listings().sum());
   }
@@ -177,9 +178,11 @@ public class ProgressWALIteratorTest {
       for (int attempt = 1; attempt <= 20; attempt++) {
         byte[] entry = attempt % 2 == 0 ? row(attempt) : WalFixture.tablet("root.db.d", 0, 5000);
         source.grewTo(0, live.segment(entry));
+        assertTrue(iterator.hasNext());
+        source.forbidTail(true);
         assertArrayEquals(entry, copy(iterator.next()));
+        source.forbidTail(false);
         assertFalse(iterator.hasNext());
-        assertEquals(2 * attempt, source.tailRequests);
         assertEquals(live.physicalLength() - FileLayout.FIRST_SEGMENT, counters.bytesRead().sum());
       }
     }
@@ -193,12 +196,12 @@ public class ProgressWALIteratorTest {
       source.grewTo(0, live.segment(row(0)).segment(row(1)));
       iterator.next();
       iterator.release();
+      source.forbidTail(true);
       assertEquals(0, iterator.heldBytes());
       assertArrayEquals(row(1), copy(iterator.next()));
     }
     assertEquals(2, counters.opens().sum());
     assertEquals(1, counters.listings().sum());
-    assertEquals(1, source.tailRequests);
   }
 
   @Test
@@ -276,7 +279,7 @@ public class ProgressWALIteratorTest {
     Path file = source.seal(0, rows(0, 3), ROW_BYTES, false);
     SegmentChecksums.append(
         new WalFile(0, file).checksumsPath(),
-        List.of(SegmentChecksums.Checksum.of(0, ByteBuffer.wrap(row(0)))));
+        List.of(SegmentChecksums.SegmentCrc.of(0, ByteBuffer.wrap(row(0)))));
     for (long size = Files.size(file) - 1; size >= 0; size--) {
       Damage.truncate(file, size);
       iterator.release();

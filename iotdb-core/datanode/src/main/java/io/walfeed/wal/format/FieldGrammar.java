@@ -40,7 +40,11 @@ public final class FieldGrammar {
     if (at + 4 > limit) {
       return at + 4;
     }
-    return at + 4 + Math.max(requireAtLeast(-1, getInt(b, (int) at)), 0);
+    int length = getInt(b, (int) at);
+    if (length < -1) {
+      throw negative(length);
+    }
+    return at + 4 + Math.max(length, 0);
   }
 
   /** A count, and that many groups of strings. */
@@ -97,7 +101,11 @@ public final class FieldGrammar {
 
   /** The count or length at {@code at}; 0 if it lies beyond the limit. */
   static int count(byte[] b, long at, int limit) {
-    return at + 4 > limit ? 0 : (int) requireAtLeast(0, getInt(b, (int) at));
+    int count = at + 4 > limit ? 0 : getInt(b, (int) at);
+    if (count < 0) {
+      throw negative(count);
+    }
+    return count;
   }
 
   /** The flag at {@code at}; false if it lies beyond the limit. */
@@ -172,7 +180,6 @@ public final class FieldGrammar {
     return length;
   }
 
-  /** Apart from its caller, which must stay small enough to be inlined. */
   private static MalformedEntryException negative(long length) {
     return new MalformedEntryException("a length is negative: " + length);
   }
