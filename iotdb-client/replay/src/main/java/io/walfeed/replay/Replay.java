@@ -2,20 +2,37 @@ package io.walfeed.replay;
 
 import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.client.WalfeedException;
+import io.walfeed.replay.attempt.AttemptStarter;
+import io.walfeed.replay.attempt.Coordinator;
+import io.walfeed.replay.attempt.ReplayAttempt;
+import io.walfeed.replay.postgres.PgConnector;
+import io.walfeed.replay.postgres.PgSession;
+import io.walfeed.replay.postgres.SqlStates;
+import io.walfeed.replay.source.IotdbConnector;
+import io.walfeed.replay.state.ReplayLocks;
+import io.walfeed.replay.support.ClusterHealth;
+import io.walfeed.replay.support.FatalException;
+import io.walfeed.replay.support.ReplayConfig;
+import io.walfeed.replay.support.ReplayContext;
+import io.walfeed.replay.support.ReplayCounters;
+import io.walfeed.replay.support.ReplayThreads;
+import io.walfeed.replay.support.RetryableException;
+import io.walfeed.replay.support.StallTracker;
 import java.sql.SQLException;
 import java.time.Duration;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.TimeUnit;
+import java.util.function.LongSupplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
  * Keeps PostgreSQL tables equal to what an incremental topic selects, applying each write exactly
- * once. It rides out outages of either side, and a later replay of the same name goes on where this
- * one ended, however it ended.
+ * once. It survives outages of either side, and a later replay of the same name resumes where this
+ * one ended, even after a crash.
  */
 public final class Replay {
   /** What a replay is doing. */
@@ -33,8 +50,8 @@ public final class Replay {
    * @param rows applied from the feed, rejected ones included
    * @param commits the workers' transactions
    * @param retries after an outage or a deadlock
-   * @param lag the age of the oldest change that is read and not applied, of a copy that is still
-   *     to do, or of an outage
+   * @param lag the age of the oldest change that is read and not applied, of a backfill that is
+   *     still to do, or of an outage
    * @param missingNodes the DataNodes that are not being read
    */
   public record Progress(
@@ -48,11 +65,11 @@ public final class Replay {
       Set<Integer> missingNodes) {}
 
   /**
-   * The target's rows that were removed or lost a value, and those that were spared.
+   * The target's rows that were removed or lost a value, and those that were left.
    *
    * @param deletedRows by the feed's deletes and drops
-   * @param erasedRows by copies, because IoTDB did not return them
-   * @param leftRows those that IoTDB did not return, and that a copy was not allowed to erase
+   * @param erasedRows by backfills, because IoTDB did not return them
+   * @param leftRows those that IoTDB did not return, and that a backfill was not allowed to erase
    */
   public record Erasures(long deletedRows, long erasedRows, long leftRows) {}
 
@@ -68,27 +85,27 @@ public final class Replay {
   /** With {@code untilCaughtUp}, IoTDB may fail for this long without any progress. */
   private static final long SOURCE_OUTAGE_MS = 300_000;
 
-  private final ReplayOptions options;
-  private final Counters counters;
+  private final ReplayConfig config;
+  private final PgConnector target;
+  private final ReplayCounters counters;
   private final CountDownLatch stopped = new CountDownLatch(1);
-  private final Coordinator.Shared shared;
-  private final Startup startup;
-  private final IotdbSessions sessions;
-  private int abandonedPid;
-  private boolean started;
+  private final ReplayContext context;
+  private final AttemptStarter starter;
+  private final IotdbConnector source;
+  private int ownerPid;
+  private boolean followed;
   private volatile State state = State.STARTING;
-  private volatile @Nullable Run current;
+  private volatile @Nullable ReplayAttempt current;
 
   public Replay(ReplayOptions options) {
-    this.options = options;
-    counters = new Counters(options.log);
-    Goal goal = new Goal();
-    ClusterHealth health = new ClusterHealth(Counters::monotonicMs);
-    shared =
-        new Coordinator.Shared(
-            options, counters, goal, health, this::isStopped, Counters::monotonicMs);
-    startup = new Startup(options, goal);
-    sessions = new IotdbSessions(options.source, counters.waits);
+    config = options.config;
+    target = options.target;
+    counters = new ReplayCounters(config.log);
+    LongSupplier clockMs = ReplayThreads::monotonicMs;
+    ClusterHealth health = new ClusterHealth(clockMs);
+    context = new ReplayContext(config, counters, health, () -> stopped.getCount() == 0, clockMs);
+    starter = new AttemptStarter(config);
+    source = new IotdbConnector(config.source, counters.stalls);
   }
 
   /**
@@ -99,12 +116,12 @@ public final class Replay {
    */
   public boolean run() throws InterruptedException {
     try {
-      return runUntilEnd();
+      return attemptUntilDone();
     } catch (ReplayException e) {
-      // Once a replay follows the feed, its group holds changes that nothing else would bring back.
-      boolean lossless = !started || (options.copyExisting && counters.commits.sum() == 0);
-      if (startup.beganFromNothing() && lossless) {
-        withdraw();
+      // Once a replay follows the feed, its group may hold the only record of some changes.
+      boolean losesNothing = !followed || (config.copyExisting && counters.commits.sum() == 0);
+      if (starter.beganFromNothing() && losesNothing) {
+        undoFailedStart();
       }
       throw e;
     } finally {
@@ -112,124 +129,92 @@ public final class Replay {
     }
   }
 
-  private boolean runUntilEnd() throws InterruptedException {
-    Backoff backoff = new Backoff();
-    long progressedMs = Counters.monotonicMs();
-    while (!isStopped()) {
-      Run run = new Run(shared, sessions);
+  private boolean attemptUntilDone() throws InterruptedException {
+    int failures = 0;
+    long progressedMs = context.nowMs();
+    while (!context.isStopped()) {
+      ReplayAttempt attempt = new ReplayAttempt(context, source, target, ownerPid);
       long commits = counters.commits.sum();
-      try (run) {
-        current = run;
-        Coordinator.Outcome outcome = attempt(run);
+      try (attempt) {
+        current = attempt;
+        try (StallTracker.Call call = counters.stalls.begin("the servers, to start")) {
+          attempt.open(starter, state != State.STARTING);
+        }
+        followed = true;
+        state = State.FOLLOWING;
+        Coordinator.Outcome outcome = attempt.follow();
         if (outcome != Coordinator.Outcome.CLUSTER_CHANGED) {
           return outcome == Coordinator.Outcome.CAUGHT_UP;
         }
-      } catch (SQLException | WalfeedException | StartOver e) {
-        String cause = describe(options, e);
+      } catch (SQLException | WalfeedException | RetryableException | FatalException e) {
         if (e instanceof SQLException || counters.commits.sum() > commits) {
-          progressedMs = Counters.monotonicMs();
+          progressedMs = context.nowMs();
         }
-        boolean hopeless =
-            options.untilCaughtUp && Counters.monotonicMs() - progressedMs > SOURCE_OUTAGE_MS;
-        if (!isPassing(e) || hopeless || (state == State.STARTING && isUnreachable(e))) {
-          throw new ReplayException(cause, causeOf(e));
+        boolean tooLong = config.untilCaughtUp && context.nowMs() - progressedMs > SOURCE_OUTAGE_MS;
+        if (tooLong || !isWorthRetrying(e)) {
+          throw new ReplayException(e, target);
         }
         state = State.RETRYING;
         counters.retries.increment();
-        options.log.accept(cause + "; trying again");
+        context.log(ReplayException.describe(e, target) + "; trying again");
       } finally {
-        abandonedPid = run.ownerPid() != 0 ? run.ownerPid() : abandonedPid;
+        ownerPid = attempt.ownerPid();
         current = null;
       }
-      counters.interrupted(System.currentTimeMillis());
-      if (run.hasAdvanced()) {
-        backoff.reset();
-      }
-      if (stopped.await(backoff.nextMs(), TimeUnit.MILLISECONDS)) {
+      counters.outageBegan(System.currentTimeMillis());
+      failures = attempt.hasAdvanced() ? 1 : failures + 1;
+      if (stopped.await(ReplayThreads.retryPauseMs(failures), TimeUnit.MILLISECONDS)) {
         break;
       }
     }
     return false;
   }
 
-  private Coordinator.Outcome attempt(Run run) throws SQLException, InterruptedException {
-    try (Waits.Wait wait = counters.waits.begin("the servers, to start")) {
-      run.open(startup, abandonedPid, state != State.STARTING);
+  /** At the very start, an unreachable server more likely means a wrong address than an outage. */
+  private boolean isWorthRetrying(Exception e) {
+    boolean starting = state == State.STARTING;
+    if (e instanceof SQLException sql) {
+      return SqlStates.isOutage(sql) && !(starting && SqlStates.is(sql, SqlStates.CANNOT_CONNECT));
     }
-    started = true;
-    state = State.FOLLOWING;
-    return run.follow();
+    if (e instanceof WalfeedException client) {
+      return client.kind() == WalfeedException.Kind.UNAVAILABLE && !starting;
+    }
+    return e instanceof RetryableException;
   }
 
-  /** Deletes the group that a failed start has created, so that it holds no WAL for nobody. */
-  private void withdraw() {
-    try (WalfeedAdmin admin = WalfeedAdmin.connect(options.source)) {
-      admin.deleteGroup(options.topic, options.name);
+  /** Deletes the group that a failed start has created, so that it does not retain WAL for ever. */
+  private void undoFailedStart() {
+    try (WalfeedAdmin admin = WalfeedAdmin.connect(config.source)) {
+      admin.deleteGroup(config.topic, config.name);
     } catch (WalfeedException e) {
       if (e.kind() != WalfeedException.Kind.UNKNOWN_GROUP) {
-        options.log.accept(
-            String.format(
-                "Group %1$s may be left, holding WAL (%2$s). To free that: walfeed group delete"
-                    + " --topic %3$s --group %1$s",
-                options.name, e.getMessage(), options.topic));
+        String message =
+            "Group %1$s may be left, holding WAL (%2$s). To free that: walfeed group delete"
+                + " --topic %3$s --group %1$s";
+        context.log(message.formatted(config.name, e.getMessage(), config.topic));
         return;
       }
     }
-    try (Link link = options.target.connect()) {
-      new StoredState(link, Store.claim(link, options.name, abandonedPid)).unbegin();
-      link.commit();
-      link.closeIdle();
-    } catch (SQLException | ReplayException e) {
-      // The next run then finds its group gone, and says so.
+    try (PgSession session = target.connect()) {
+      ReplayLocks.takeOwnership(session, config.name, ownerPid).forgetAttempts();
+      session.commit();
+      session.closeGracefully();
+    } catch (SQLException | FatalException e) {
+      // The next run then finds its group gone, and reports a gap.
       LOG.debug("Cannot make the target forget the failed start", e);
     }
   }
 
-  /** The server's own exception, by which callers tell the kinds of failure apart. */
-  static Throwable causeOf(Exception e) {
-    return e instanceof StartOver && e.getCause() != null ? e.getCause() : e;
-  }
-
-  private static boolean isPassing(Exception e) {
-    if (e instanceof SQLException sql) {
-      return Faults.isOutage(sql);
-    }
-    return !(e instanceof WalfeedException source)
-        || source.kind() == WalfeedException.Kind.UNAVAILABLE;
-  }
-
-  /** At the very start this is more likely a wrong address than an outage. */
-  private static boolean isUnreachable(Exception e) {
-    return e instanceof WalfeedException
-        || (e instanceof SQLException sql && Faults.is(sql, "08001"));
-  }
-
-  static String describe(ReplayOptions options, Exception e) {
-    if (e instanceof SQLException sql) {
-      return "PostgreSQL at " + options.target + ": " + Faults.describe(sql);
-    }
-    if (e instanceof WalfeedException source
-        && source.kind() == WalfeedException.Kind.STREAM_FAILED) {
-      return e.getMessage()
-          + ". After resetting the group, replay with --copy-existing; that erases nothing";
-    }
-    return String.valueOf(e.getMessage());
-  }
-
-  /** Makes {@link #run} finish the transactions under way, store its progress and return. */
+  /** Makes {@link #run} finish the running transactions, store its checkpoints and return. */
   public void stop() {
     stopped.countDown();
   }
 
-  private boolean isStopped() {
-    return stopped.getCount() == 0;
-  }
-
   /** Any thread may ask. */
   public Progress progress() {
-    Run run = current;
-    State now = run != null && run.isCopying() ? State.COPYING : state;
-    boolean retrying = counters.waits.isRetrying() || options.target.isStalled();
+    ReplayAttempt attempt = current;
+    State now = attempt != null && attempt.isBackfilling() ? State.COPYING : state;
+    boolean retrying = counters.stalls.isRetrying() || target.isStalled();
     return new Progress(
         retrying && now != State.ENDED ? State.RETRYING : now,
         counters.rows.sum(),
@@ -238,7 +223,7 @@ public final class Replay {
         counters.commits.sum(),
         counters.retries.sum(),
         counters.lag(System.currentTimeMillis()),
-        run == null ? Set.of() : run.missingNodes());
+        attempt == null ? Set.of() : attempt.missingNodes());
   }
 
   /** Any thread may ask. */
@@ -247,8 +232,8 @@ public final class Replay {
         counters.deletedRows.sum(), counters.erasedRows.sum(), counters.leftRows.sum());
   }
 
-  /** The longest one, if work is stuck at the moment. Any thread may ask. */
+  /** The longest stall, if work is stuck at the moment. Any thread may ask. */
   public Optional<Stall> stall() {
-    return counters.waits.stall();
+    return counters.stalls.stall(Stall::new);
   }
 }

@@ -1,15 +1,38 @@
 package io.walfeed.replay;
 
+import io.walfeed.client.WalfeedException;
+import io.walfeed.replay.postgres.PgConnector;
+import io.walfeed.replay.postgres.SqlStates;
+import io.walfeed.replay.support.FatalException;
+import io.walfeed.replay.support.RetryableException;
+import java.sql.SQLException;
+import org.jspecify.annotations.Nullable;
+
 /** Why a replay or a verification cannot go on. The message names the cause and the remedy. */
 public final class ReplayException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
-  ReplayException(String message) {
-    super(message);
+  /**
+   * The cause is the server's own exception, if there is one: callers tell failures apart by it.
+   */
+  ReplayException(Exception failure, PgConnector target) {
+    super(describe(failure, target), causeOf(failure));
+    setStackTrace(failure.getStackTrace());
   }
 
-  /** The cause is a {@code WalfeedException} or an {@code SQLException} if a server gave one. */
-  ReplayException(String message, Throwable cause) {
-    super(message, cause);
+  private static @Nullable Throwable causeOf(Exception e) {
+    boolean wraps =
+        e instanceof FatalException || (e instanceof RetryableException && e.getCause() != null);
+    return wraps ? e.getCause() : e;
+  }
+
+  static String describe(Exception e, PgConnector target) {
+    if (e instanceof SQLException sql) {
+      return "PostgreSQL at " + target + ": " + SqlStates.describe(sql);
+    }
+    String remedy = ". After resetting the group, replay with --copy-existing; that erases nothing";
+    boolean lostWal =
+        e instanceof WalfeedException w && w.kind() == WalfeedException.Kind.STREAM_FAILED;
+    return e.getMessage() + (lostWal ? remedy : "");
   }
 }

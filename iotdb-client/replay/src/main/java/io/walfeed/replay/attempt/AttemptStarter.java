@@ -1,0 +1,224 @@
+package io.walfeed.replay.attempt;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import io.walfeed.client.Position;
+import io.walfeed.client.RegionStream;
+import io.walfeed.client.TopicInfo;
+import io.walfeed.replay.model.Backfill;
+import io.walfeed.replay.model.Checkpoint;
+import io.walfeed.replay.model.FeedGap;
+import io.walfeed.replay.model.FixedSettings;
+import io.walfeed.replay.source.GroupSnapshot;
+import io.walfeed.replay.source.SourceGroup;
+import io.walfeed.replay.state.TargetState;
+import io.walfeed.replay.state.TargetState.NodeState;
+import io.walfeed.replay.support.FatalException;
+import io.walfeed.replay.support.ReplayConfig;
+import io.walfeed.replay.support.RetryableException;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+
+/**
+ * Starts each attempt of a replay: joins the group, carries out a {@link ResumePlan}, and stops at
+ * a gap unless a backfill may fill it.
+ */
+public final class AttemptStarter {
+  private static final int GAPS_SHOWN = 10;
+
+  /**
+   * What an attempt begins with.
+   *
+   * @param group its missing DataNodes were not checked for gaps, so this attempt cannot read them
+   * @param redeliveries see {@link ResumePlan#redeliveries}
+   * @param isRetry an earlier attempt of this process has only just ended
+   */
+  record Start(
+      SourceGroup source,
+      TargetState target,
+      TargetState.ReplayRow row,
+      GroupSnapshot group,
+      Map<RegionStream, Checkpoint> checkpoints,
+      Map<RegionStream, Position> redeliveries,
+      CatchUpTarget catchUp,
+      boolean isRetry) {}
+
+  private final ReplayConfig config;
+  private final CatchUpTarget catchUp = new CatchUpTarget();
+  private final Set<String> logged = new HashSet<>();
+  private boolean createdGroup;
+  private boolean newTarget;
+  private boolean begunBefore;
+
+  public AttemptStarter(ReplayConfig config) {
+    this.config = config;
+  }
+
+  /** Whether this process has created the group, for a target that had no checkpoints. */
+  public boolean beganFromNothing() {
+    return createdGroup && newTarget;
+  }
+
+  /** Logs a line that would otherwise be repeated after each outage. */
+  void logOnce(String line) {
+    if (logged.add(line)) {
+      config.log.accept(line);
+    }
+  }
+
+  /** Stores the checkpoints to resume from, and moves the group there. */
+  Start start(SourceGroup source, TargetState target, boolean isRetry)
+      throws SQLException, InterruptedException {
+    TopicInfo topic = source.describe();
+    catchUp.update(topic);
+    FixedSettings settings = FixedSettings.of(topic, config.schema, config.narrow);
+    TargetState.ReplayRow before = target.replayRow();
+    TargetState.Applied applied = target.applied();
+    target.commit();
+    String conflict = before == null ? null : before.settings().conflictWith(settings);
+    if (conflict != null) {
+      String message = "replay %s in this target %s. To start it afresh: %s";
+      throw new FatalException(message.formatted(config.name, conflict, target.resetSql()));
+    }
+    requireNoMembers(source, isRetry);
+    if (config.copyExisting) {
+      source.requireReadAccess(topic);
+    }
+    boolean groupExists = source.exists();
+    if (before == null) {
+      announceNewTarget(groupExists);
+    } else if (!groupExists) {
+      recordLostGroup(target, applied);
+    }
+    createdGroup |= !groupExists;
+    Set<Integer> expectedNodes = new HashSet<>(applied.nodes().keySet());
+    expectedNodes.removeIf(node -> applied.nodes().get(node) == NodeState.LEFT);
+    GroupSnapshot group = source.join(expectedNodes);
+    ResumePlan plan =
+        before == null || !groupExists
+            ? ResumePlan.fromGroup(applied, group)
+            : ResumePlan.fromTarget(applied, group, config.copyExisting, source::acceptsSeek);
+
+    save(plan, target, applied);
+    List<FeedGap> gaps = target.gaps();
+    if (config.copyExisting) {
+      requestBackfills(target, gaps, before != null && before.copiedExisting());
+    }
+    TargetState.ReplayRow row = target.beginAttempt(settings);
+    begunBefore = true;
+    for (RegionStream stream : plan.seeks) {
+      Checkpoint old = requireNonNull(plan.checkpoints.get(stream));
+      Checkpoint moved =
+          new Checkpoint(old.position(), source.seek(old.position()), old.arrivalMs());
+      plan.checkpoints.put(stream, moved);
+      target.saveCheckpoint(moved);
+      target.commit();
+    }
+    requireNoGapOrBackfill(gaps);
+    // An acknowledgement would skip the redelivery, or reach a DataNode that was not checked.
+    Map<RegionStream, Checkpoint> safe = new HashMap<>(plan.checkpoints);
+    safe.keySet().removeAll(plan.redeliveries.keySet());
+    safe.keySet().removeIf(stream -> group.missingNodes().contains(stream.node()));
+    source.acknowledge(safe.values());
+    return new Start(
+        source, target, row, group, plan.checkpoints, plan.redeliveries, catchUp, isRetry);
+  }
+
+  /** On a retry, the member may be the previous attempt, which the source has not yet dropped. */
+  private void requireNoMembers(SourceGroup source, boolean isRetry) throws InterruptedException {
+    List<String> members = source.members();
+    if (!members.isEmpty()) {
+      String message =
+          "group %s is in use by %s: stop that, or choose another --name"
+              .formatted(config.name, String.join(", ", members));
+      throw isRetry ? new RetryableException(message, null) : new FatalException(message);
+    }
+  }
+
+  private void announceNewTarget(boolean groupExists) {
+    if (!newTarget && !config.copyExisting) {
+      String start =
+          groupExists
+              ? " exists, and this new target starts where it is"
+              : " is new and starts now";
+      config.log.accept("Group " + config.name + start + ". For older data, add --copy-existing");
+    }
+    newTarget = true;
+  }
+
+  /** This comes before the group is created again, which would hide that it was lost. */
+  private void recordLostGroup(TargetState target, TargetState.Applied applied)
+      throws SQLException {
+    String cause = "the source no longer has group " + config.name;
+    FeedGap gap = FeedGap.ofTopic(cause, applied.lastArrivalMs(stream -> true));
+    if (!target.gaps().contains(gap)) {
+      target.addGap(gap);
+    }
+    List<FeedGap> gaps = target.gaps();
+    target.commit();
+    requireNoGapOrBackfill(gaps);
+  }
+
+  private static void save(ResumePlan plan, TargetState target, TargetState.Applied applied)
+      throws SQLException {
+    for (FeedGap gap : plan.gaps) {
+      target.addGap(gap);
+    }
+    for (RegionStream stream : plan.invalidReceipts) {
+      target.deleteReceipts(stream);
+    }
+    for (Checkpoint checkpoint : plan.checkpoints.values()) {
+      if (!checkpoint.equals(applied.checkpoints().get(checkpoint.position().stream()))) {
+        target.saveCheckpoint(checkpoint);
+      }
+    }
+    for (Map.Entry<Integer, NodeState> node : plan.nodes.entrySet()) {
+      target.saveNode(node.getKey(), node.getValue());
+    }
+  }
+
+  private void requireNoGapOrBackfill(List<FeedGap> gaps) {
+    if (!gaps.isEmpty() && !config.copyExisting) {
+      String message =
+          "replay %s has a gap, so changes may be missing: %s. Replay with --copy-existing to read"
+              + " them from IoTDB; that erases nothing";
+      throw new FatalException(message.formatted(config.name, describe(gaps)));
+    }
+  }
+
+  private static String describe(List<FeedGap> gaps) {
+    return gaps.stream().limit(GAPS_SHOWN).map(FeedGap::description).collect(joining("; "))
+        + (gaps.size() > GAPS_SHOWN ? "; and " + (gaps.size() - GAPS_SHOWN) + " more" : "");
+  }
+
+  /** Replaces the gaps by backfills in one transaction, so that a crash cannot lose both. */
+  private void requestBackfills(TargetState target, List<FeedGap> gaps, boolean copiedBefore)
+      throws SQLException {
+    boolean wholeTopic = !copiedBefore || (config.allowErase && !begunBefore);
+    if (!gaps.isEmpty()) {
+      config.log.accept("Filling a gap: " + describe(gaps));
+      wholeTopic |= gaps.stream().anyMatch(gap -> gap.database().isEmpty());
+      for (FeedGap gap : gaps) {
+        target.saveBackfill(
+            Backfill.ofDatabase(Backfill.Kind.GAP, wholeTopic ? "" : gap.database()));
+      }
+      target.deleteGaps();
+      target.deleteBackfillProgress();
+    } else if (wholeTopic) {
+      target.saveBackfill(Backfill.ofDatabase(Backfill.Kind.EXISTING, ""));
+      target.deleteBackfillProgress();
+    } else if (!begunBefore
+        && target.backfills().stream().noneMatch(left -> left.id().database().isEmpty())) {
+      String message =
+          "--copy-existing copies nothing: an earlier run has copied the topic, and there is no"
+              + " gap. To copy it again: UPDATE _walfeed.replays SET copied_existing = false WHERE"
+              + " name = '%s'";
+      config.log.accept(message.formatted(config.name.replace("'", "''")));
+    }
+  }
+}

@@ -1,0 +1,152 @@
+package io.walfeed.replay.attempt;
+
+import io.walfeed.client.WalfeedException;
+import io.walfeed.replay.backfill.BackfillRunner;
+import io.walfeed.replay.model.Backfill;
+import io.walfeed.replay.model.TtlHistory;
+import io.walfeed.replay.schedule.Scheduler;
+import io.walfeed.replay.schedule.WorkerPool;
+import io.walfeed.replay.source.NodeReturnedException;
+import io.walfeed.replay.support.FatalException;
+import io.walfeed.replay.support.ReplayContext;
+import io.walfeed.replay.support.ReplayThreads;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Decides an attempt's next step: to checkpoint, to pause the feed for a backfill, or to end. It
+ * has no thread of its own, so tests can step it.
+ */
+public final class Coordinator {
+  private static final long STOP_WAIT_MS = 10_000;
+  private static final long TARGET_REFRESH_MS = 2_000;
+  private static final long MISSING_NODE_WAIT_MS = 30_000;
+
+  /** How an attempt ends, if not by a failure. */
+  public enum Outcome {
+    CAUGHT_UP,
+    STOPPED,
+    /** A DataNode has returned, left or been restored, and the next attempt must look for a gap. */
+    CLUSTER_CHANGED
+  }
+
+  final BackfillRunner backfills;
+  private final ReplayContext context;
+  private final AttemptStarter.Start start;
+  private final WorkerPool pool;
+  private final Checkpointer checkpointer;
+  private long targetRefreshedMs;
+  private long progressedMs;
+  private boolean workersIdle;
+
+  Coordinator(
+      ReplayContext context,
+      AttemptStarter.Start start,
+      WorkerPool pool,
+      BackfillRunner.PassExecutor backfiller,
+      TtlHistory ttls)
+      throws SQLException {
+    this.context = context;
+    this.start = start;
+    this.pool = pool;
+    backfills = new BackfillRunner(context, start.target(), pool, backfiller);
+    if (start.isRetry()) {
+      backfills.queue.restartDelays(context.nowMs());
+    }
+    checkpointer = new Checkpointer(context, start, backfills, ttls);
+    targetRefreshedMs = context.nowMs();
+    progressedMs = context.nowMs();
+    context.counters().oldestArrivalMs = pool::oldestArrivalMs;
+  }
+
+  /** Waits about that long for the workers, and then checkpoints. Null means to go on. */
+  @Nullable Outcome step(long waitMs) throws SQLException, InterruptedException {
+    if (context.isStopped() || pool.failure() != null) {
+      return finish(Outcome.STOPPED);
+    }
+    context.health().setUnreadNodes(start.source().missingNodes());
+    boolean untilCaughtUp = context.config().untilCaughtUp;
+    List<Backfill> due = backfills.due();
+    pool.setPaused(!due.isEmpty());
+    if (due.isEmpty()) {
+      boolean mayEnd =
+          untilCaughtUp
+              && backfills.queue.isComplete()
+              && start.group().missingNodes().isEmpty()
+              && checkpointer.areAllConfirmed();
+      pool.await(s -> mayEnd && start.catchUp().awaitedNodes(s.checkpoints()).isEmpty(), waitMs);
+    } else if (pool.await(Scheduler::isIdle, waitMs)) {
+      backfills.run(due.get(0));
+    }
+    checkpoint();
+    context.counters().outageEnded();
+    if (!untilCaughtUp || !hasCaughtUp()) {
+      return null;
+    }
+    // The catch-up target ignores a DataNode that has left, which may mean a gap.
+    return finish(checkpointer.hasLostNode() ? Outcome.CLUSTER_CHANGED : Outcome.CAUGHT_UP);
+  }
+
+  void checkpoint() throws SQLException {
+    checkpointer.save(pool.withScheduler(Scheduler::snapshot));
+  }
+
+  private Outcome finish(Outcome outcome) throws SQLException, InterruptedException {
+    workersIdle = pool.shutDown(STOP_WAIT_MS);
+    Throwable failure = pool.failure();
+    if (failure instanceof SQLException e) {
+      throw e;
+    }
+    checkpoint();
+    if (failure instanceof Scheduler.StreamRewrittenException rewritten) {
+      checkpointer.rewind(rewritten);
+      return Outcome.CLUSTER_CHANGED;
+    }
+    if (failure instanceof NodeReturnedException) {
+      context.log(String.valueOf(failure.getMessage()));
+      return Outcome.CLUSTER_CHANGED;
+    }
+    if (failure != null && outcome == Outcome.STOPPED) {
+      if (failure instanceof WalfeedException e
+          && e.kind() == WalfeedException.Kind.STREAM_FAILED
+          && checkpointer.hasLostNode()) {
+        return Outcome.CLUSTER_CHANGED;
+      }
+      ReplayThreads.rethrow(failure, SQLException.class);
+    }
+    return outcome;
+  }
+
+  /** Throws if nothing but DataNodes that are down has been awaited for too long. */
+  private boolean hasCaughtUp() {
+    Set<Integer> awaited = start.catchUp().awaitedNodes(checkpointer.confirmedCheckpoints());
+    awaited.addAll(start.group().missingNodes());
+    if (awaited.isEmpty() && backfills.queue.isComplete()) {
+      return true;
+    }
+    boolean onlyDownNodes = start.source().missingNodes().containsAll(awaited);
+    if (!onlyDownNodes || !backfills.queue.isCompleteOrPostponed()) {
+      progressedMs = context.nowMs();
+    } else if (context.nowMs() - progressedMs > MISSING_NODE_WAIT_MS) {
+      awaited.addAll(context.health().unavailable());
+      throw new FatalException(
+          "not caught up: DataNodes " + awaited + " are down. The others' writes are applied");
+    }
+    if (context.nowMs() - targetRefreshedMs > TARGET_REFRESH_MS && !onlyDownNodes) {
+      start.catchUp().update(start.source().describe());
+      targetRefreshedMs = context.nowMs();
+    }
+    return false;
+  }
+
+  boolean hasAdvanced() {
+    return checkpointer.hasAdvanced() || backfills.hasAdvanced();
+  }
+
+  /** Whether the attempt has ended with no transaction running. */
+  boolean areWorkersIdle() {
+    return workersIdle;
+  }
+}

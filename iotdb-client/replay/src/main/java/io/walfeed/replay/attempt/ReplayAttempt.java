@@ -1,0 +1,174 @@
+package io.walfeed.replay.attempt;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walfeed.replay.backfill.Backfiller;
+import io.walfeed.replay.model.Receipt;
+import io.walfeed.replay.model.TableId;
+import io.walfeed.replay.model.TtlHistory;
+import io.walfeed.replay.postgres.ConnectionLimits;
+import io.walfeed.replay.postgres.PgConnector;
+import io.walfeed.replay.postgres.PgSession;
+import io.walfeed.replay.schedule.Scheduler;
+import io.walfeed.replay.schedule.WorkerPool;
+import io.walfeed.replay.schema.TargetCatalog;
+import io.walfeed.replay.source.IotdbConnector;
+import io.walfeed.replay.source.IotdbGroup;
+import io.walfeed.replay.source.MetadataPoller;
+import io.walfeed.replay.source.SourceReader;
+import io.walfeed.replay.source.TopicSelection;
+import io.walfeed.replay.state.ReplayLocks;
+import io.walfeed.replay.state.StateStore;
+import io.walfeed.replay.state.TargetState;
+import io.walfeed.replay.support.ReplayConfig;
+import io.walfeed.replay.support.ReplayContext;
+import io.walfeed.replay.support.StallTracker;
+import io.walfeed.replay.write.LatestValues;
+import io.walfeed.replay.write.TransactionWriter;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Owns the connections and threads of one attempt, which runs from the stored state until the first
+ * failure. The next attempt recovers as it would from a crash, so there is only one recovery path.
+ */
+public final class ReplayAttempt implements AutoCloseable {
+  private static final long CHECKPOINT_MS = 100;
+
+  private final ReplayContext context;
+  private final IotdbConnector iotdb;
+  private final PgConnector postgres;
+  private final MetadataPoller metadata = new MetadataPoller();
+
+  /** The owner's session, and then the workers'. */
+  private final List<PgSession> sessions = new ArrayList<>();
+
+  private @Nullable WorkerPool pool;
+  private volatile @Nullable IotdbGroup group;
+  private volatile @Nullable Coordinator coordinator;
+  private int ownerPid;
+
+  /** {@code previousOwnerPid} is the previous attempt's {@link #ownerPid}, or 0. */
+  public ReplayAttempt(
+      ReplayContext context, IotdbConnector iotdb, PgConnector postgres, int previousOwnerPid) {
+    this.context = context;
+    this.iotdb = iotdb;
+    this.postgres = postgres;
+    ownerPid = previousOwnerPid;
+  }
+
+  /** Takes over the target's state and the source's group, and starts the threads. */
+  public void open(AttemptStarter starter, boolean isRetry)
+      throws SQLException, InterruptedException {
+    ReplayConfig config = context.config();
+    PgSession owner = postgres.connect();
+    sessions.add(owner);
+    IotdbGroup source = new IotdbGroup(config, iotdb, context.health());
+    group = source;
+    // This comes first, so that a wrong topic leaves no row in the target.
+    TopicSelection selection = source.selection();
+    StateStore store = ReplayLocks.takeOwnership(owner, config.name, ownerPid);
+    ownerPid = owner.backendPid;
+    AttemptStarter.Start start = starter.start(source, store, isRetry);
+    TargetCatalog catalog = loadCatalog(store, start.row());
+    if (selection.tableModel && !selection.hasAttributes) {
+      starter.logOnce(attributeWarning(catalog));
+    }
+    List<Receipt> receipts = store.receipts();
+    TtlHistory ttls = new TtlHistory(store.ttls());
+
+    sessions.addAll(ConnectionLimits.connectWorkers(postgres, owner, config.workers, config.log));
+    List<TransactionWriter> writers = new ArrayList<>();
+    for (PgSession worker : sessions.subList(1, sessions.size())) {
+      StateStore workerStore = ReplayLocks.registerWorker(worker, store, start.row().attempt());
+      writers.add(new TransactionWriter(workerStore, catalog, config.rejects, context.counters()));
+    }
+    Scheduler.Limits limits = Scheduler.Limits.of(config, writers.size());
+    Scheduler scheduler = new Scheduler(limits, start.checkpoints(), receipts, catalog::ids);
+    scheduler.setLastBackfillMs(start.row().lastBackfillMs());
+    start.redeliveries().values().forEach(scheduler::expectRedeliveryFrom);
+    Backfiller backfiller =
+        new Backfiller(context, source, iotdb, selection, ttls, catalog, owner, writers);
+    pool = new WorkerPool(scheduler, writers);
+    coordinator = new Coordinator(context, start, pool, backfiller, ttls);
+    new SourceReader(source, start.checkpoints(), start.group().missingNodes()).start(pool);
+    metadata.start(source, selection, ttls);
+  }
+
+  /** The first time that latest values are asked for, it fills their tables. */
+  private TargetCatalog loadCatalog(StateStore store, TargetState.ReplayRow row)
+      throws SQLException {
+    boolean latest = context.config().latest || row.latest();
+    TargetCatalog catalog = new TargetCatalog(store, row.settings(), latest);
+    if (latest && !row.latest()) {
+      for (TableId id : catalog.ids()) {
+        requireNonNull(LatestValues.of(store.session(), requireNonNull(catalog.find(id))))
+            .rebuild();
+      }
+      store.enableLatest();
+    }
+    return catalog;
+  }
+
+  private static String attributeWarning(TargetCatalog catalog) {
+    String stale = String.join(", ", catalog.attributeColumns());
+    return "ATTRIBUTE columns are not replayed, because this IoTDB does not write them to its WAL"
+        + (stale.isEmpty()
+            ? ""
+            : ". These keep their old values, and are null in new rows: " + stale);
+  }
+
+  /** Steps the coordinator on the calling thread, until the attempt ends. */
+  public Coordinator.Outcome follow() throws SQLException, InterruptedException {
+    Coordinator running = requireNonNull(coordinator);
+    Coordinator.Outcome outcome;
+    do {
+      try (StallTracker.Call call = context.counters().stalls.begin("PostgreSQL")) {
+        sessions.get(0).heartbeat();
+      }
+      outcome = running.step(CHECKPOINT_MS);
+    } while (outcome == null);
+    if (outcome == Coordinator.Outcome.CAUGHT_UP) {
+      metadata.awaitFirstPoll();
+      running.checkpoint();
+    }
+    return outcome;
+  }
+
+  /** The last backend that took the owner lock for this process, or 0. */
+  public int ownerPid() {
+    return ownerPid;
+  }
+
+  public boolean hasAdvanced() {
+    Coordinator running = coordinator;
+    return running != null && running.hasAdvanced();
+  }
+
+  public boolean isBackfilling() {
+    Coordinator running = coordinator;
+    return running != null && running.backfills.isRunning();
+  }
+
+  public Set<Integer> missingNodes() {
+    IotdbGroup source = group;
+    return source == null ? Set.of() : source.missingNodes();
+  }
+
+  @Override
+  public void close() {
+    metadata.close();
+    Optional.ofNullable(pool).ifPresent(WorkerPool::close);
+    Optional.ofNullable(group).ifPresent(IotdbGroup::close);
+    // The owner's session closes last, so that whoever gets its lock finds the group free.
+    Collections.reverse(sessions);
+    Coordinator ended = coordinator;
+    boolean idle = ended == null || ended.areWorkersIdle();
+    sessions.forEach(idle ? PgSession::closeGracefully : PgSession::close);
+  }
+}

@@ -1,0 +1,147 @@
+package io.walfeed.replay.backfill;
+
+import io.walfeed.replay.model.Backfill;
+import io.walfeed.replay.schedule.WorkerPool;
+import io.walfeed.replay.source.SourcePrivileges;
+import io.walfeed.replay.state.TargetState;
+import io.walfeed.replay.support.FatalException;
+import io.walfeed.replay.support.ReplayContext;
+import io.walfeed.replay.support.ReplayCounters;
+import io.walfeed.replay.write.EraseCounts;
+import java.sql.SQLException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.UUID;
+
+/** Keeps the queue of backfills in step with the target, runs the due ones, and reports on them. */
+public final class BackfillRunner {
+  /** Carries out one pass: {@link Backfiller}, or a simulation of it in tests. */
+  public interface PassExecutor {
+    /** Resumes each device after the time in its progress. It returns early if the replay stops. */
+    EraseCounts run(Backfill backfill, Map<UUID, Long> progress)
+        throws SQLException, InterruptedException;
+  }
+
+  public final BackfillQueue queue;
+  private final ReplayContext context;
+  private final ReplayCounters counters;
+  private final TargetState target;
+  private final WorkerPool pool;
+  private final PassExecutor executor;
+  private boolean advanced;
+  private volatile boolean running;
+
+  /** Loads the backfills that earlier attempts left, and commits. */
+  public BackfillRunner(
+      ReplayContext context, TargetState target, WorkerPool pool, PassExecutor executor)
+      throws SQLException {
+    this.context = context;
+    this.counters = context.counters();
+    this.target = target;
+    this.pool = pool;
+    this.executor = executor;
+    queue = new BackfillQueue(target.backfills());
+    target.commit();
+    updateLag();
+  }
+
+  /** Queues and stores the backfills, in the caller's transaction. */
+  public void add(List<Backfill> requested) throws SQLException {
+    for (Backfill backfill : requested) {
+      target.saveBackfill(queue.add(backfill, context.nowMs()));
+      target.deleteBackfillProgress();
+    }
+    updateLag();
+  }
+
+  private void updateLag() {
+    long sinceMs = Math.min(counters.backfillWaitingSinceMs, System.currentTimeMillis());
+    counters.backfillWaitingSinceMs = queue.hasUnread() ? sinceMs : ReplayCounters.NEVER;
+  }
+
+  /** None is due while a replica that has just returned could answer with old values. */
+  public List<Backfill> due() {
+    if (context.health().hasEveryReplica()) {
+      queue.resumePostponed(context.nowMs());
+    }
+    return context.health().isReplicaCatchingUp() ? List.of() : queue.due(context.nowMs());
+  }
+
+  /** Runs one pass. The worker pool must be paused and idle. */
+  public void run(Backfill backfill) throws SQLException, InterruptedException {
+    if (backfill.pass() == 0) {
+      context.log("Copying " + backfill);
+    }
+    running = true;
+    try {
+      long copiedBefore = counters.copiedRows.sum();
+      Map<UUID, Long> progress = target.backfillProgress();
+      target.commit();
+      EraseCounts counts = execute(backfill, progress);
+      if (backfill.pass() == 0 || counts.awaitingReplica() > 0) {
+        counters.leftRows.add(counts.left());
+        report("Left", counts.left(), backfill, ": " + counts.describeLeft());
+      }
+      if (!context.isStopped()) {
+        savePass(backfill, counts, counters.copiedRows.sum() > copiedBefore || !progress.isEmpty());
+      }
+    } finally {
+      running = false;
+    }
+  }
+
+  private EraseCounts execute(Backfill backfill, Map<UUID, Long> progress)
+      throws SQLException, InterruptedException {
+    long erasedBefore = counters.erasedRows.sum();
+    try {
+      return executor.run(backfill, progress);
+    } catch (FatalException e) {
+      if (SourcePrivileges.isDenial(e)) {
+        // Devices that IoTDB has hidden meanwhile would otherwise count as done.
+        target.deleteBackfillProgress();
+        target.commit();
+      }
+      throw e;
+    } finally {
+      // Also after a failure, since the chunks before it are committed.
+      report("Erased", counters.erasedRows.sum() - erasedBefore, backfill, "");
+    }
+  }
+
+  private void report(String verb, long rows, Backfill backfill, String reasons) {
+    if (rows > 0) {
+      String count =
+          String.format(Locale.ROOT, "%s %,d %s", verb, rows, rows == 1 ? "row" : "rows");
+      String scope = backfill.describeScope();
+      context.log(count + " of " + scope + " that IoTDB does not return" + reasons);
+    }
+  }
+
+  private void savePass(Backfill backfill, EraseCounts counts, boolean wroteRows)
+      throws SQLException {
+    if (wroteRows) {
+      long nowMs = System.currentTimeMillis();
+      target.saveLastBackfillMs(nowMs);
+      pool.setLastBackfillMs(nowMs);
+    }
+    target.deleteBackfillProgress();
+    if (counts.awaitingReplica() > 0) {
+      queue.postpone(backfill, context.nowMs());
+    } else {
+      target.saveBackfill(queue.completePass(backfill, context.nowMs()));
+    }
+    target.commit();
+    advanced = true;
+  }
+
+  /** Whether a pass has ended in this attempt. */
+  public boolean hasAdvanced() {
+    return advanced;
+  }
+
+  /** Any thread may ask. */
+  public boolean isRunning() {
+    return running;
+  }
+}

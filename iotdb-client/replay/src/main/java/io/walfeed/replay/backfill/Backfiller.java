@@ -1,0 +1,197 @@
+package io.walfeed.replay.backfill;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walfeed.replay.model.Backfill;
+import io.walfeed.replay.model.ChangeOrigin;
+import io.walfeed.replay.model.DeviceKey;
+import io.walfeed.replay.model.PathPattern;
+import io.walfeed.replay.model.TableId;
+import io.walfeed.replay.model.TtlHistory;
+import io.walfeed.replay.postgres.PgSession;
+import io.walfeed.replay.schema.TargetCatalog;
+import io.walfeed.replay.source.DeviceReader;
+import io.walfeed.replay.source.IotdbConnector;
+import io.walfeed.replay.source.IotdbReader;
+import io.walfeed.replay.source.SourceDevice;
+import io.walfeed.replay.source.SourceGroup;
+import io.walfeed.replay.source.SourcePrivileges;
+import io.walfeed.replay.source.TopicSelection;
+import io.walfeed.replay.state.StoredFormat;
+import io.walfeed.replay.support.DataNodes;
+import io.walfeed.replay.support.ReplayContext;
+import io.walfeed.replay.support.ReplayThreads;
+import io.walfeed.replay.support.RetryableException;
+import io.walfeed.replay.support.StallTracker;
+import io.walfeed.replay.write.EraseCounts;
+import io.walfeed.replay.write.ErasePolicy;
+import io.walfeed.replay.write.TransactionWriter;
+import io.walfeed.replay.write.TransactionWriter.Chunk;
+import java.sql.SQLException;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Queue;
+import java.util.Set;
+import java.util.UUID;
+import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Carries out one pass of a {@link Backfill}, device by device, while no change is being applied.
+ * What it reads is then at least as new as all that was applied. The changes still to come
+ * overwrite whatever they find, so the target ends up the same.
+ */
+public record Backfiller(
+    ReplayContext context,
+    SourceGroup source,
+    IotdbConnector connector,
+    TopicSelection selection,
+    TtlHistory ttls,
+    TargetCatalog catalog,
+    PgSession owner,
+    List<TransactionWriter> writers)
+    implements BackfillRunner.PassExecutor {
+  /** Each reader takes a query's memory in the DataNode, and a chunk's memory here. */
+  private static final int MAX_READERS = 4;
+
+  private static final long STOP_CHECK_MS = 100;
+
+  @Override
+  public EraseCounts run(Backfill backfill, Map<UUID, Long> progress)
+      throws SQLException, InterruptedException {
+    DataNodes nodes = source.nodes();
+    Queue<SourceDevice> devices = new ConcurrentLinkedQueue<>(listDevices(backfill, nodes));
+    RunningPass pass = new RunningPass(backfill, progress);
+    List<Thread> threads = new ArrayList<>();
+    int readers = Math.min(devices.size(), Math.min(MAX_READERS, writers.size()));
+    for (TransactionWriter writer : writers.subList(0, readers)) {
+      String name = "backfill-" + threads.size();
+      threads.add(ReplayThreads.startDaemon(name, () -> pass.work(devices, nodes, writer)));
+    }
+    for (Thread thread : threads) {
+      while (thread.isAlive()) {
+        thread.join(STOP_CHECK_MS);
+        if (!pass.goesOn()) {
+          pass.readers.forEach(IotdbReader::close);
+        }
+      }
+    }
+    Throwable failure = pass.failure.get();
+    // A stop closes the readers' connections, which makes their queries fail.
+    if (failure != null && !(failure instanceof RetryableException && context.isStopped())) {
+      ReplayThreads.rethrow(failure, SQLException.class);
+    }
+    connector.forgetFailures();
+    return requireNonNull(pass.extraRows.get());
+  }
+
+  private List<SourceDevice> listDevices(Backfill backfill, DataNodes nodes) throws SQLException {
+    List<PathPattern> paths = backfill.paths().stream().map(PathPattern::new).toList();
+    Set<String> exact = new HashSet<>();
+    paths.forEach(path -> Optional.ofNullable(path.exactDevice()).ifPresent(exact::add));
+    List<PathPattern> wild = paths.stream().filter(path -> path.exactDevice() == null).toList();
+    Predicate<String> inPaths =
+        device -> exact.contains(device) || wild.stream().anyMatch(p -> p.matchesDevice(device));
+    TableId scope = new TableId(backfill.id().database(), backfill.id().table());
+    Set<TableId> targetTables = findsExtraRows(backfill) ? catalog.ids() : Set.of();
+    try (IotdbReader reader = connector.openReader(nodes, selection)) {
+      SourcePrivileges.requireReadAccess(reader);
+      return reader.devices(scope, targetTables, this::targetDevices).stream()
+          .filter(d -> paths.isEmpty() || !d.table().isTree() || inPaths.test(d.key().path()))
+          .toList();
+    }
+  }
+
+  private List<DeviceKey> targetDevices(TableId table) throws SQLException {
+    try (StallTracker.Call call = context.counters().stalls.begin("PostgreSQL")) {
+      List<DeviceKey> keys = catalog.devices(owner, table);
+      owner.commit();
+      return keys;
+    }
+  }
+
+  private boolean findsExtraRows(Backfill backfill) {
+    Backfill.Kind kind = backfill.id().kind();
+    return kind.findsExtraRows || (kind == Backfill.Kind.EXISTING && context.config().allowErase);
+  }
+
+  private BackfillErasePolicy.Doubts readDoubts(IotdbReader reader, SourceDevice device) {
+    SourcePrivileges.requireReadAccess(reader);
+    long nowMs = System.currentTimeMillis() + ChangeOrigin.CLOCK_MARGIN_MS;
+    ttls.add(reader.ttls(device.table().database()::equals), nowMs);
+    long expiredThroughMs = ttls.expiredThroughMs(device.table(), device.key(), nowMs);
+    context.health().setUnreadNodes(source.missingNodes());
+    return new BackfillErasePolicy.Doubts(
+        selection.timeUnit.convert(expiredThroughMs, TimeUnit.MILLISECONDS),
+        !context.health().hasEveryReplica(),
+        SourcePrivileges.checkTtlsVisible(reader));
+  }
+
+  /** What the threads of one pass share. */
+  private final class RunningPass {
+    final Queue<IotdbReader> readers = new ConcurrentLinkedQueue<>();
+    final AtomicReference<@Nullable Throwable> failure = new AtomicReference<>();
+    final AtomicReference<EraseCounts> extraRows = new AtomicReference<>(EraseCounts.NONE);
+    private final Backfill backfill;
+    private final Map<UUID, Long> progress;
+
+    RunningPass(Backfill backfill, Map<UUID, Long> progress) {
+      this.backfill = backfill;
+      this.progress = progress;
+    }
+
+    boolean goesOn() {
+      return failure.get() == null && !context.isStopped();
+    }
+
+    void work(Queue<SourceDevice> devices, DataNodes nodes, TransactionWriter writer) {
+      try (IotdbReader reader = connector.openReader(nodes, selection)) {
+        readers.add(reader);
+        SourceDevice device;
+        while (goesOn() && (device = devices.poll()) != null) {
+          copyDevice(device, reader, writer);
+        }
+        // If a grant was revoked meanwhile, the remaining devices have only looked empty.
+        SourcePrivileges.requireReadAccess(reader);
+      } catch (SQLException | InterruptedException | RuntimeException | Error e) {
+        failure.compareAndSet(null, e);
+      }
+    }
+
+    private void copyDevice(SourceDevice device, IotdbReader reader, TransactionWriter writer)
+        throws SQLException, InterruptedException {
+      UUID hash = StoredFormat.deviceHash(backfill, device.table(), device.key());
+      long startTime = Math.max(backfill.startTime(), selection.startTime);
+      long endTime = Math.min(backfill.endTime(), selection.endTime);
+      Long reached = progress.get(hash);
+      if (startTime > endTime || (reached != null && reached >= endTime)) {
+        return;
+      }
+      AtomicLong next = new AtomicLong(reached == null ? startTime : reached + 1);
+      DeviceReader.Sink<SQLException> sink =
+          (rows, last) -> {
+            long through = last ? endTime : rows.times()[rows.size() - 1];
+            ErasePolicy policy = findsExtraRows(backfill) ? erasePolicy(device, reader) : null;
+            long from = next.getAndSet(through + 1);
+            Chunk chunk =
+                new Chunk(device.table(), device.key(), from, through, rows, policy, hash);
+            extraRows.accumulateAndGet(writer.apply(chunk), EraseCounts::plus);
+            return goesOn();
+          };
+      new DeviceReader(reader, device).read(next.get(), endTime, sink);
+    }
+
+    private ErasePolicy erasePolicy(SourceDevice device, IotdbReader reader) {
+      boolean allowErase = context.config().allowErase;
+      return new BackfillErasePolicy(
+          backfill, device, selection, allowErase, () -> readDoubts(reader, device));
+    }
+  }
+}

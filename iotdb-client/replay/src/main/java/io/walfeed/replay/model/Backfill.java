@@ -1,0 +1,147 @@
+package io.walfeed.replay.model;
+
+import java.util.Arrays;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Objects;
+import java.util.Set;
+
+/**
+ * A range to read from IoTDB by query, because the feed does not fully describe it.
+ *
+ * @param paths tree model: patterns for the devices to read; empty for all
+ * @param erasable the points that it may erase if IoTDB does not return them
+ * @param pass how often the range has been read
+ */
+public record Backfill(
+    Id id, Set<String> paths, long startTime, long endTime, List<PointSet> erasable, int pass) {
+  /** Bounds the stored size. A write's points that do not fit are left out, so less is erased. */
+  public static final int MAX_ERASABLE_SIZE = 20_000;
+
+  /** Deletes and notices are few, and have a higher limit so that writes cannot crowd them out. */
+  private static final int MAX_ERASABLE_SIZE_WITH_EVENTS = 10 * MAX_ERASABLE_SIZE;
+
+  private static final int MAX_PATHS = 1000;
+
+  /** The cause of a backfill, with the delay before each of its passes. The names are stored. */
+  public enum Kind {
+    /** The data that IoTDB held before the replay began. */
+    EXISTING(false, 0),
+    /** A TsFile was loaded. */
+    LOADED(false, 1_000),
+    /** Changes are missing from the feed, so it is unknown what was deleted. */
+    GAP(true, 0),
+    /** A delete or a notice has left it uncertain which points remain. */
+    SUSPECT(true, 1_000),
+    /**
+     * Changes to one region came through two DataNodes, in an unknown order. IoTDB's replicas may
+     * still be catching up with each other, so the range is read more than once.
+     */
+    CROSSED(true, 1_000, 5_000, 60_000);
+
+    /** Whether it looks for rows that the target has and IoTDB does not return. */
+    public final boolean findsExtraRows;
+
+    private final int[] delaysMs;
+
+    Kind(boolean findsExtraRows, int... delaysMs) {
+      this.findsExtraRows = findsExtraRows;
+      this.delaysMs = delaysMs;
+    }
+  }
+
+  /** Backfills with the same id are merged. An empty database or table stands for all. */
+  public record Id(Kind kind, String database, String table) {}
+
+  /** An empty database stands for the whole topic. */
+  public static Backfill ofDatabase(Kind kind, String database) {
+    Id id = new Id(kind, database, "");
+    return new Backfill(id, Set.of(), Long.MIN_VALUE, Long.MAX_VALUE, List.of(), 0);
+  }
+
+  public static Backfill of(Kind kind, FeedItem.RangeEvent event) {
+    Id id = new Id(kind, event.database(), Objects.requireNonNullElse(event.table(), ""));
+    PointSet set = event.points().withoutUnnamedTags();
+    List<PointSet> erasable = kind.findsExtraRows ? List.of(set) : List.of();
+    return new Backfill(id, Set.copyOf(set.paths()), set.startTime(), set.endTime(), erasable, 0);
+  }
+
+  /** Reads the write's range again, and may erase nothing. */
+  public static Backfill of(Kind kind, TableId table, SourceRows rows) {
+    return new Backfill(
+        new Id(kind, table.database(), table.table()),
+        table.isTree() ? Set.of(rows.devices()[0].path() + ".*") : Set.of(),
+        Arrays.stream(rows.times()).min().orElseThrow(),
+        Arrays.stream(rows.times()).max().orElseThrow(),
+        List.of(),
+        0);
+  }
+
+  /**
+   * The result reads both ranges and what lies between them, erases only what either may erase, and
+   * starts again from the first pass.
+   */
+  public Backfill merge(Backfill other) {
+    Set<String> both = paths;
+    if (other.paths.isEmpty() || paths.size() > MAX_PATHS) {
+      both = Set.of();
+    } else if (!paths.isEmpty() && !paths.containsAll(other.paths)) {
+      both = new HashSet<>(paths);
+      both.addAll(other.paths);
+    }
+    long start = Math.min(startTime, other.startTime);
+    long end = Math.max(endTime, other.endTime);
+    return new Backfill(id, both, start, end, erasable, 0).withErasable(other.erasable);
+  }
+
+  public Backfill withErasable(List<PointSet> more) {
+    if (more.isEmpty()) {
+      return this;
+    }
+    Set<PointSet> all = new LinkedHashSet<>(erasable);
+    int size = erasable.stream().mapToInt(PointSet::storedSize).sum();
+    for (PointSet set : more) {
+      int limit = set.times().isEmpty() ? MAX_ERASABLE_SIZE_WITH_EVENTS : MAX_ERASABLE_SIZE;
+      if (size < limit && all.add(set)) {
+        size += set.storedSize();
+      }
+    }
+    return new Backfill(id, paths, startTime, endTime, List.copyOf(all), pass);
+  }
+
+  public Backfill withoutErasable() {
+    return new Backfill(id, paths, startTime, endTime, List.of(), pass);
+  }
+
+  public Backfill nextPass() {
+    return new Backfill(id, paths, startTime, endTime, erasable, pass + 1);
+  }
+
+  public boolean isFinished() {
+    return pass >= id.kind.delaysMs.length;
+  }
+
+  /** How long the coming pass waits. */
+  public long delayMs() {
+    return id.kind.delaysMs[pass];
+  }
+
+  public String describeScope() {
+    return id.database.isEmpty() ? "the topic" : new TableId(id.database, id.table).toString();
+  }
+
+  @Override
+  public String toString() {
+    boolean allTimes = startTime == Long.MIN_VALUE && endTime == Long.MAX_VALUE;
+    return describeScope()
+        + (allTimes ? "" : " from time " + startTime + " to " + endTime)
+        + switch (id.kind) {
+          case EXISTING -> " as IoTDB holds it";
+          case LOADED -> ", because a TsFile was loaded";
+          case GAP -> ", to fill a gap in the feed";
+          case SUSPECT -> ", because the feed does not show which of its rows remain";
+          case CROSSED -> ", because two DataNodes wrote to one region at about the same time";
+        };
+  }
+}

@@ -1,0 +1,20 @@
+package io.walfeed.replay.model;
+
+/** Quotes names for SQL. PostgreSQL and IoTDB's table dialect have the same rule. */
+public final class Identifiers {
+  private Identifiers() {}
+
+  public static String quote(String name) {
+    return '"' + name.replace("\"", "\"\"") + '"';
+  }
+
+  /** For a statement that is shown to an operator. */
+  public static String quoteIfNeeded(String name) {
+    return name.matches("[a-z_][a-z0-9_]*") ? name : quote(name);
+  }
+
+  /** For IoTDB's tree dialect. */
+  public static String backquote(String name) {
+    return "`" + name.replace("`", "``") + "`";
+  }
+}

@@ -1,0 +1,67 @@
+package io.walfeed.replay.model;
+
+import java.util.Arrays;
+import java.util.List;
+
+/**
+ * Rows of one table, from a write or from a query.
+ *
+ * @param tags the table's tags in their order, as far as they are known
+ * @param devices the device of each row. Adjacent rows of one device share the object.
+ * @param columns fields and attributes
+ */
+public record SourceRows(
+    List<ColumnId> tags, DeviceKey[] devices, long[] times, List<ColumnValues> columns) {
+  private static final int KEY_BYTES = 256;
+
+  public static SourceRows ofDevice(
+      List<ColumnId> tags, DeviceKey device, long[] times, List<ColumnValues> columns) {
+    DeviceKey[] devices = new DeviceKey[times.length];
+    Arrays.fill(devices, device);
+    return new SourceRows(tags, devices, times, columns);
+  }
+
+  public int size() {
+    return times.length;
+  }
+
+  public long buckets() {
+    long buckets = 0;
+    for (DeviceKey device : devices) {
+      buckets |= device.bucket();
+    }
+    return buckets;
+  }
+
+  /** The indexes of the rows that fall into these buckets. */
+  public int[] select(long buckets) {
+    int[] selected = new int[size()];
+    int count = 0;
+    for (int row = 0; row < selected.length; row++) {
+      if ((devices[row].bucket() & buckets) != 0) {
+        selected[count++] = row;
+      }
+    }
+    return count == selected.length ? selected : Arrays.copyOf(selected, count);
+  }
+
+  public boolean hasField(int row) {
+    for (ColumnValues column : columns) {
+      if (column.id.isField() && column.has(row)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  public long heapBytes() {
+    long bytes = KEY_BYTES + 2L * Long.BYTES * size();
+    for (int row = 1; row < size(); row++) {
+      bytes += devices[row] == devices[row - 1] ? 0 : KEY_BYTES;
+    }
+    for (ColumnValues column : columns) {
+      bytes += column.heapBytes();
+    }
+    return bytes;
+  }
+}

@@ -1,0 +1,115 @@
+package io.walfeed.replay.schedule;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walfeed.client.RegionStream;
+import io.walfeed.replay.model.Backfill;
+import io.walfeed.replay.model.ChangeOrigin;
+import io.walfeed.replay.model.FeedItem;
+import io.walfeed.replay.model.FeedItem.RangeEvent;
+import io.walfeed.replay.model.PointSet;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.ToLongFunction;
+
+/** Decides which changes call for a backfill, and collects those until the next checkpoint. */
+final class BackfillPlanner {
+  private final Map<Integer, List<StreamProgress>> streamsOfRegion = new HashMap<>();
+  private final Map<Backfill.Id, Backfill> requested = new HashMap<>();
+
+  /** Kept apart from the backfills, since adding to one takes time in proportion to its size. */
+  private final Map<Backfill.Id, List<PointSet>> erasable = new HashMap<>();
+
+  private int erasableSize;
+
+  /** When a backfill last read rows from IoTDB; 0 if none has. */
+  long lastBackfillMs;
+
+  void addStream(RegionStream stream, StreamProgress progress) {
+    streamsOfRegion.computeIfAbsent(stream.region(), region -> new ArrayList<>()).add(progress);
+  }
+
+  void plan(FeedItem.Write write, StreamProgress own) {
+    if (mayBeOlderThan(StreamProgress::latestArrivalMs, write.origin(), own)) {
+      // Only a newer delete can have removed the points that this write brings back.
+      boolean mayErase =
+          erasableSize < Backfill.MAX_ERASABLE_SIZE
+              && mayBeOlderThan(StreamProgress::latestDeleteMs, write.origin(), own);
+      request(
+          Backfill.of(Backfill.Kind.CROSSED, write.table(), write.rows()),
+          mayErase ? PointSet.of(write.table(), write.rows()) : List.of());
+    }
+  }
+
+  /** Returns whether the event is a delete that the workers can repeat on the target. */
+  boolean plan(RangeEvent event, StreamProgress own) {
+    if (event.kind() == RangeEvent.Kind.LOAD) {
+      request(Backfill.Kind.LOADED, event);
+      return false;
+    }
+    own.noteDelete(event.origin().arrivalMs());
+    if (event.kind() == RangeEvent.Kind.UNOBSERVED) {
+      request(Backfill.Kind.SUSPECT, event);
+      return false;
+    }
+    boolean repeatable = event.points().tags().stream().allMatch(tag -> tag.name() != null);
+    if (mayBeOlderThan(StreamProgress::latestArrivalMs, event.origin(), own)) {
+      request(Backfill.Kind.CROSSED, event);
+    } else if (!repeatable || mayBeRecreated(event)) {
+      request(Backfill.Kind.SUSPECT, event);
+    } else if (mayPrecedeBackfill(event.origin())) {
+      // The delete can only have removed too much, so nothing needs erasing. Erasing could do harm:
+      // IoTDB's crash recovery may lose a later write to the range.
+      request(Backfill.of(Backfill.Kind.SUSPECT, event), List.of());
+    }
+    return repeatable;
+  }
+
+  /** Whether another stream of the same region has delivered a change that may be newer. */
+  private boolean mayBeOlderThan(
+      ToLongFunction<StreamProgress> latestMs, ChangeOrigin origin, StreamProgress own) {
+    for (StreamProgress other : requireNonNull(streamsOfRegion.get(origin.stream().region()))) {
+      long otherMs = other == own ? 0 : latestMs.applyAsLong(other);
+      if (otherMs != 0 && origin.arrivalMs() <= otherMs + ChangeOrigin.CLOCK_MARGIN_MS) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** A dropped database or table can be created again, with the same keys in another region. */
+  private static boolean mayBeRecreated(RangeEvent event) {
+    PointSet set = event.points();
+    boolean wholeTable = set.tags().isEmpty() && set.columns().isEmpty() && set.coversAllTimes();
+    return event.kind() == RangeEvent.Kind.DROP_DATABASE || (event.tableModel() && wholeTable);
+  }
+
+  /** Backfilled rows have no known region, so a delete removes them even if they are newer. */
+  private boolean mayPrecedeBackfill(ChangeOrigin origin) {
+    return lastBackfillMs != 0
+        && origin.arrivalMs() <= lastBackfillMs + ChangeOrigin.CLOCK_MARGIN_MS;
+  }
+
+  void request(Backfill.Kind kind, RangeEvent event) {
+    Backfill backfill = Backfill.of(kind, event);
+    request(backfill, backfill.erasable());
+  }
+
+  private void request(Backfill backfill, List<PointSet> mayErase) {
+    requested.merge(backfill.id(), backfill.withoutErasable(), Backfill::merge);
+    erasable.computeIfAbsent(backfill.id(), any -> new ArrayList<>()).addAll(mayErase);
+    erasableSize += mayErase.stream().mapToInt(PointSet::storedSize).sum();
+  }
+
+  /** The backfills that were requested since the last call. */
+  List<Backfill> takeRequested() {
+    List<Backfill> taken = new ArrayList<>();
+    erasable.forEach(
+        (id, sets) -> taken.add(requireNonNull(requested.remove(id)).withErasable(sets)));
+    erasable.clear();
+    erasableSize = 0;
+    return taken;
+  }
+}

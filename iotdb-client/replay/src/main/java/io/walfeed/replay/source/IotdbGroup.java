@@ -1,0 +1,181 @@
+package io.walfeed.replay.source;
+
+import io.walfeed.client.GroupHistory;
+import io.walfeed.client.IotdbRelease;
+import io.walfeed.client.NodeInfo;
+import io.walfeed.client.Position;
+import io.walfeed.client.SeekTarget;
+import io.walfeed.client.TopicInfo;
+import io.walfeed.client.WalfeedAdmin;
+import io.walfeed.client.WalfeedConsumer;
+import io.walfeed.client.WalfeedException;
+import io.walfeed.replay.model.Checkpoint;
+import io.walfeed.replay.model.Positions;
+import io.walfeed.replay.support.ClusterHealth;
+import io.walfeed.replay.support.DataNodes;
+import io.walfeed.replay.support.ReplayConfig;
+import io.walfeed.replay.support.RetryableException;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/** The replay's consumer group in IoTDB, through the client's consumer and admin. */
+public final class IotdbGroup implements SourceGroup, AutoCloseable {
+  private static final long FETCH_AHEAD_BYTES = 16 << 20;
+  private static final int MEMBER_CHECKS = 12;
+  private static final long MEMBER_CHECK_MS = 250;
+  private static final int REMOVAL_CHECKS = 10;
+  private static final long REMOVAL_CHECK_MS = 500;
+
+  final WalfeedConsumer consumer;
+  final ReplayConfig config;
+  private final WalfeedAdmin admin;
+  private final IotdbConnector connector;
+  private final ClusterHealth health;
+  private volatile boolean joined;
+
+  public IotdbGroup(ReplayConfig config, IotdbConnector connector, ClusterHealth health) {
+    this.config = config;
+    this.connector = connector;
+    this.health = health;
+    admin = WalfeedAdmin.connect(config.source);
+    WalfeedConsumer.Builder builder = WalfeedConsumer.builder(config.source).group(config.name);
+    consumer = builder.name("replay").fetchAheadBytes(FETCH_AHEAD_BYTES).build();
+  }
+
+  @Override
+  public TopicInfo describe() {
+    return admin.describe(config.topic);
+  }
+
+  /** During an upgrade of IoTDB, attributes count only if every DataNode still logs them. */
+  public TopicSelection selection() {
+    TopicInfo topic = describe();
+    return new TopicSelection(
+        topic,
+        topic.tableModel()
+            && admin.releases().values().stream().allMatch(IotdbRelease::logsAttributes));
+  }
+
+  @Override
+  public DataNodes nodes() {
+    return health.update(DataNodes.of(admin.nodes()));
+  }
+
+  @Override
+  public void requireReadAccess(TopicInfo topic) {
+    try (IotdbReader reader = connector.openReader(nodes(), new TopicSelection(topic, false))) {
+      SourcePrivileges.requireReadAccess(reader);
+    }
+  }
+
+  @Override
+  public boolean exists() {
+    return succeeds(
+        () -> admin.describe(config.topic, config.name), WalfeedException.Kind.UNKNOWN_GROUP);
+  }
+
+  @Override
+  public boolean acceptsSeek(Position position) {
+    SeekTarget target = SeekTarget.positions(List.of(position));
+    return succeeds(
+        () -> admin.previewReset(config.topic, config.name, target),
+        WalfeedException.Kind.OUT_OF_RANGE);
+  }
+
+  /** False if the request fails in the expected way. Any other failure is thrown. */
+  private static boolean succeeds(Runnable request, WalfeedException.Kind expectedFailure) {
+    try {
+      request.run();
+      return true;
+    } catch (WalfeedException e) {
+      if (e.kind() != expectedFailure) {
+        throw e;
+      }
+      return false;
+    }
+  }
+
+  @Override
+  public List<String> members() throws InterruptedException {
+    for (int check = 1; ; check++) {
+      List<String> members =
+          admin.status().groups().stream()
+              .filter(g -> g.topic().equals(config.topic) && g.group().equals(config.name))
+              .flatMap(group -> group.members().stream())
+              .toList();
+      if (members.isEmpty() || check == MEMBER_CHECKS) {
+        return members;
+      }
+      Thread.sleep(MEMBER_CHECK_MS);
+    }
+  }
+
+  @Override
+  public GroupSnapshot join(Set<Integer> expectedNodes) throws InterruptedException {
+    consumer.subscribe(config.topic);
+    joined = true;
+    for (int check = 1; ; check++) {
+      List<NodeInfo> nodes = admin.nodes();
+      health.update(DataNodes.of(nodes));
+      TopicInfo topic = consumer.describe();
+      GroupHistory history = admin.history(config.topic, config.name);
+      if (!topic.missingNodes().containsAll(history.missingNodes())) {
+        // The agent is too old to keep a history, or has just gone down. Asking again tells which.
+        history = admin.history(config.topic, config.name);
+        topic = consumer.describe();
+      }
+      GroupSnapshot snapshot = GroupSnapshot.of(nodes, topic, history);
+      Set<Integer> vanished = new HashSet<>(expectedNodes);
+      vanished.removeAll(snapshot.nodes());
+      // A DataNode that has not heard from the ConfigNode lists only itself.
+      if (!vanished.isEmpty() && nodes.stream().allMatch(n -> n.status().equals("Unknown"))) {
+        throw new RetryableException(
+            "cannot tell whether DataNodes " + vanished + " still exist", null);
+      }
+      if (snapshot.removedNodes().keySet().containsAll(vanished) || check == REMOVAL_CHECKS) {
+        return snapshot;
+      }
+      Thread.sleep(REMOVAL_CHECK_MS);
+    }
+  }
+
+  @Override
+  public long seek(Position position) {
+    try {
+      consumer.seek(Positions.withoutEpoch(position));
+    } catch (WalfeedException e) {
+      boolean walJustDeleted = e.kind() == WalfeedException.Kind.OUT_OF_RANGE;
+      throw walJustDeleted ? new RetryableException(e.getMessage(), e) : e;
+    }
+    Position now = consumer.positions().get(position.stream());
+    if (now == null || now.epoch() < 0) {
+      String stream = Positions.describe(position.stream());
+      throw new RetryableException(stream + " went away while the replay started", null);
+    }
+    return now.epoch();
+  }
+
+  @Override
+  public void acknowledge(Collection<Checkpoint> checkpoints) {
+    // A position from a poll carries its epoch, which would make the commit depend on that.
+    consumer.commit(
+        checkpoints.stream().map(Checkpoint::position).map(Positions::withoutEpoch).toList());
+  }
+
+  @Override
+  public Set<Integer> missingNodes() {
+    try {
+      return joined ? consumer.missingNodes() : Set.of();
+    } catch (IllegalStateException closed) {
+      return Set.of();
+    }
+  }
+
+  @Override
+  public void close() {
+    consumer.close();
+    admin.close();
+  }
+}

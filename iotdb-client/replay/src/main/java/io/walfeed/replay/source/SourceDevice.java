@@ -1,0 +1,33 @@
+package io.walfeed.replay.source;
+
+import io.walfeed.replay.model.ColumnId;
+import io.walfeed.replay.model.DeviceKey;
+import io.walfeed.replay.model.TableId;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A device that IoTDB or the target has, or both.
+ *
+ * @param tableColumns null in the tree model, and if IoTDB lacks the device
+ */
+public record SourceDevice(
+    TableId table, DeviceKey key, boolean inIotdb, @Nullable Columns tableColumns) {
+  /**
+   * The columns of a table, or of a tree model device.
+   *
+   * @param time the name of the time column, which a table can choose from 2.0.8
+   * @param values the fields, and the attributes if the feed has them too
+   * @param binary those among them whose values can have any length
+   */
+  record Columns(String time, List<ColumnId> tags, List<ColumnId> values, List<ColumnId> binary) {
+    /** One group for the fixed-width columns, and one for each binary column. */
+    List<List<ColumnId>> splitByBinary() {
+      List<ColumnId> fixed = values.stream().filter(column -> !binary.contains(column)).toList();
+      return Stream.concat(Stream.of(fixed), binary.stream().map(List::of))
+          .filter(group -> !group.isEmpty())
+          .toList();
+    }
+  }
+}

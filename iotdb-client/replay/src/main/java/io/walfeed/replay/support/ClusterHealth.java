@@ -1,0 +1,63 @@
+package io.walfeed.replay.support;
+
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.LongSupplier;
+
+/** Which DataNodes are up, as last heard. It outlives an attempt, and any thread may use it. */
+public final class ClusterHealth {
+  /** How long a replica that returns is given to receive the writes that it has missed. */
+  public static final long REPLICA_CATCH_UP_MS = 10_000;
+
+  private final LongSupplier clockMs;
+  private Set<Integer> registered = Set.of();
+  private Set<Integer> unavailable = Set.of();
+  private Set<Integer> setUnreadNodes = Set.of();
+  private long caughtUpAtMs = Long.MIN_VALUE;
+
+  public ClusterHealth(LongSupplier clockMs) {
+    this.clockMs = clockMs;
+  }
+
+  public synchronized DataNodes update(DataNodes nodes) {
+    noteOutage();
+    registered = nodes.registered();
+    unavailable = nodes.unavailable();
+    return nodes;
+  }
+
+  /**
+   * Sets the DataNodes that the consumer cannot read. It notices an outage before the ConfigNode.
+   */
+  public synchronized void setUnreadNodes(Set<Integer> nodes) {
+    noteOutage();
+    setUnreadNodes = nodes;
+  }
+
+  private void noteOutage() {
+    if (registered.size() > 1 && !(unavailable.isEmpty() && setUnreadNodes.isEmpty())) {
+      caughtUpAtMs = clockMs.getAsLong() + REPLICA_CATCH_UP_MS;
+    }
+  }
+
+  public synchronized Set<Integer> registered() {
+    return registered;
+  }
+
+  public synchronized Set<Integer> unavailable() {
+    Set<Integer> all = new TreeSet<>(unavailable);
+    all.addAll(setUnreadNodes);
+    return all;
+  }
+
+  /** Whether a replica has just returned, so that a query may be answered with old values. */
+  public synchronized boolean isReplicaCatchingUp() {
+    return !hasEveryReplica() && unavailable.isEmpty() && setUnreadNodes.isEmpty();
+  }
+
+  /** Whether a query can be trusted to see every acknowledged write. */
+  public synchronized boolean hasEveryReplica() {
+    noteOutage();
+    return clockMs.getAsLong() >= caughtUpAtMs;
+  }
+}

@@ -1,0 +1,30 @@
+package io.walfeed.replay.support;
+
+import io.walfeed.client.Source;
+import java.util.function.Consumer;
+
+/** The values of {@code ReplayOptions}, which checks and documents them, and alone changes them. */
+public final class ReplayConfig {
+  public final Source source;
+  public final String topic;
+  public String name;
+  public String schema = "public";
+  public boolean narrow;
+  public boolean rejects;
+  public boolean latest;
+  public boolean copyExisting;
+  public boolean allowErase;
+  public boolean untilCaughtUp;
+  public int workers = Math.max(8, Math.min(32, Runtime.getRuntime().availableProcessors()));
+  public int windowBatches; // 0 until it is set
+  public int batchWrites = 1024;
+  public long batchBytes = 16 << 20;
+  public Consumer<String> log;
+
+  public ReplayConfig(Source source, String topic, Consumer<String> log) {
+    this.source = source;
+    this.topic = topic;
+    this.log = log;
+    name = topic;
+  }
+}

@@ -1,0 +1,90 @@
+package io.walfeed.replay.verify;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.walfeed.common.DataType;
+import io.walfeed.replay.model.ColumnValues;
+import io.walfeed.replay.model.SourceRows;
+import java.util.NavigableMap;
+import java.util.Set;
+import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
+
+/** The count and an order-independent hash of one device's points, for each time range. */
+final class RangeChecksums {
+  /** The points of one range. */
+  record Sum(long count, long hash) {
+    static final Sum NONE = new Sum(0, 0);
+  }
+
+  private final long rangeLength;
+  private final NavigableMap<Long, long[]> ranges = new TreeMap<>();
+  private long currentRange;
+  private long @Nullable [] current;
+
+  RangeChecksums(long rangeLength) {
+    this.rangeLength = rangeLength;
+  }
+
+  /** Stands for a series' name and type in {@link #add}. */
+  static long seed(String measurement, DataType type) {
+    return mix(hash(measurement.getBytes(UTF_8)) + type.ordinal());
+  }
+
+  static long hash(byte[] bytes) {
+    long hash = bytes.length;
+    for (byte next : bytes) {
+      hash = mix(hash + (next & 0xFF) + 1);
+    }
+    return hash;
+  }
+
+  /** The bits of a number, with all NaNs made equal: PostgreSQL's text form has only one. */
+  private static long canonical(DataType type, long bits) {
+    return switch (type) {
+      case FLOAT -> Float.floatToIntBits(Float.intBitsToFloat((int) bits));
+      case DOUBLE -> Double.doubleToLongBits(Double.longBitsToDouble(bits));
+      default -> bits;
+    };
+  }
+
+  void add(long seed, long time, long value) {
+    long range = Math.floorDiv(time, rangeLength);
+    if (current == null || range != currentRange) {
+      currentRange = range;
+      current = ranges.computeIfAbsent(range, any -> new long[2]);
+    }
+    current[0]++;
+    current[1] += mix(mix(seed + time) + value);
+  }
+
+  void add(SourceRows rows) {
+    for (ColumnValues field : rows.columns()) {
+      long seed = seed(field.id.name(), field.type);
+      for (int row = 0; row < rows.size() && field.id.isField(); row++) {
+        if (field.has(row)) {
+          long value =
+              field.isBinary() ? hash(field.bytes(row)) : canonical(field.type, field.number(row));
+          add(seed, rows.times()[row], value);
+        }
+      }
+    }
+  }
+
+  /** Range n starts at time n times the length. */
+  Set<Long> ranges() {
+    return ranges.keySet();
+  }
+
+  Sum sum(long range) {
+    long[] sum = ranges.get(range);
+    return sum == null ? Sum.NONE : new Sum(sum[0], sum[1]);
+  }
+
+  /** SplitMix64's finalizer, under which every input bit reaches every output bit. */
+  private static long mix(long value) {
+    long mixed = (value ^ (value >>> 30)) * 0xBF58476D1CE4E5B9L;
+    mixed = (mixed ^ (mixed >>> 27)) * 0x94D049BB133111EBL;
+    return mixed ^ (mixed >>> 31);
+  }
+}

@@ -1,0 +1,8 @@
+/**
+ * Compares every point in IoTDB with the target, by count and hash, and changes neither. Not an
+ * API.
+ */
+@NullMarked
+package io.walfeed.replay.verify;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,278 @@
+package io.walfeed.replay.write;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import io.walfeed.common.DataType;
+import io.walfeed.replay.model.ColumnId;
+import io.walfeed.replay.model.ColumnValues;
+import io.walfeed.replay.model.DeviceKey;
+import io.walfeed.replay.model.Identifiers;
+import io.walfeed.replay.postgres.PgColumn;
+import io.walfeed.replay.postgres.PgSession;
+import io.walfeed.replay.postgres.PgTime;
+import io.walfeed.replay.postgres.PgType;
+import io.walfeed.replay.postgres.UnstorableValueException;
+import io.walfeed.replay.schema.PgNames;
+import io.walfeed.replay.schema.TableDefinition;
+import io.walfeed.replay.schema.TargetTable;
+import java.nio.ByteBuffer;
+import java.sql.SQLException;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.StringJoiner;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rows of one statement, in PostgreSQL's binary form. A statement cannot upsert a row twice, so
+ * writes to the same key and time are merged here, column by column.
+ */
+final class RowBuffer {
+  private static final byte[] COPY_SIGNATURE = {
+    'P', 'G', 'C', 'O', 'P', 'Y', '\n', (byte) 0xFF, '\r', '\n', 0
+  };
+
+  /** One key's rows by time. While the times rise, as they mostly do, it needs no hash map. */
+  private static final class KeyRows {
+    private final PgColumn[] keyColumns;
+    private final byte[][] keyBytes;
+    private long[] times = new long[4];
+    private int[] rows = new int[4];
+    private int count;
+    private @Nullable Map<Long, Integer> rowOfTime;
+
+    KeyRows(int keyCount) {
+      keyColumns = new PgColumn[keyCount];
+      keyBytes = new byte[keyCount][];
+    }
+
+    /** The row that has this time. If there is none, {@code newRow} becomes that row. */
+    int rowOf(long time, int newRow) {
+      if (rowOfTime == null && (count == 0 || time > times[count - 1])) {
+        if (count == times.length) {
+          times = Arrays.copyOf(times, 2 * count);
+          rows = Arrays.copyOf(rows, 2 * count);
+        }
+        times[count] = time;
+        rows[count++] = newRow;
+        return newRow;
+      }
+      if (rowOfTime == null) {
+        rowOfTime = new HashMap<>();
+        for (int i = 0; i < count; i++) {
+          rowOfTime.put(times[i], rows[i]);
+        }
+      }
+      return Objects.requireNonNullElse(rowOfTime.putIfAbsent(time, newRow), newRow);
+    }
+  }
+
+  private final TargetTable table;
+  private final Map<ColumnId, PgColumn> valuesOf = new HashMap<>();
+  private final Map<DeviceKey, KeyRows> rowsByKey = new HashMap<>();
+  private final PgColumn times;
+  private int rows;
+  private long payloadBytes;
+
+  /** See {@link TargetTable#columnsOfOtherTypes}. Null until a key is written a second time. */
+  private @Nullable Map<ColumnId, List<TargetTable.Column>> otherTypes;
+
+  RowBuffer(TargetTable table) {
+    this.table = table;
+    times = valuesOf(table.time());
+  }
+
+  PgColumn valuesOf(TargetTable.Column column) {
+    return valuesOf.computeIfAbsent(column.id(), id -> new PgColumn(column.knownType()));
+  }
+
+  int rows() {
+    return rows;
+  }
+
+  /** An upper bound on the statement's size, if it had so many more columns. */
+  long bytes(int moreColumns) {
+    return payloadBytes
+        + rows * (Short.BYTES + (long) Integer.BYTES * (valuesOf.size() + moreColumns));
+  }
+
+  /** Finds or adds the row. */
+  int row(DeviceKey key, long time) throws UnstorableValueException {
+    long encodedTime = PgTime.encode(time, times.type, table.precision());
+    KeyRows ofKey = rowsByKey.get(key);
+    if (ofKey == null) {
+      ofKey = addKey(key);
+    }
+    int row = ofKey.rowOf(time, rows);
+    if (row == rows) {
+      rows++;
+      payloadBytes += times.set(row, encodedTime);
+      for (int i = 0; i < ofKey.keyColumns.length; i++) {
+        payloadBytes += ofKey.keyColumns[i].set(row, ofKey.keyBytes[i]);
+      }
+    } else if (otherTypes == null) {
+      otherTypes = table.columnsOfOtherTypes();
+    }
+    return row;
+  }
+
+  private KeyRows addKey(DeviceKey key) throws UnstorableValueException {
+    KeyRows added = new KeyRows(key.values().size());
+    int i = 0;
+    for (Map.Entry<ColumnId, String> value : key.values().entrySet()) {
+      if (!table.encoding().canStore(value.getValue())) {
+        throw unencodable(table, value.getValue());
+      }
+      added.keyColumns[i] = valuesOf(columnFor(table, value.getKey(), DataType.TEXT));
+      added.keyBytes[i++] = value.getValue().getBytes(UTF_8);
+    }
+    rowsByKey.put(key, added);
+    return added;
+  }
+
+  /** The column for values of this name and type. If there is none, the error names the remedy. */
+  static TargetTable.Column columnFor(TargetTable table, ColumnId id, DataType type)
+      throws UnstorableValueException {
+    TargetTable.Column column = table.columns().get(id);
+    if (column != null && column.canHold(type)) {
+      return column;
+    }
+    TargetTable.Column other = table.columns().get(id.forType(type));
+    if (other != null && other.canHold(type)) {
+      return other;
+    }
+    if (!table.encoding().canStore(id.name())) {
+      throw unencodable(table, id.name());
+    }
+    String narrow =
+        table.narrow() || !id.isField() ? "" : "; " + UnstorableValueException.USE_NARROW;
+    if (column == null) {
+      throw new UnstorableValueException(
+          table.sql() + " has no room for a column " + id.name() + narrow);
+    }
+    String needed = PgType.forNewColumn(type, table.precision()).sql;
+    String extra = Identifiers.quote(PgNames.ofOtherType(column.name(), type));
+    String alter = "ALTER TABLE " + table.sql() + " ADD COLUMN " + extra + " " + needed;
+    String remedy =
+        column.type() == null || narrow.isEmpty()
+            ? ", and must be " + needed
+            : narrow + ". Or give such values a column of their own: " + alter;
+    String actual = "column " + column.sql() + " of " + table.sql() + " is " + column.typeName();
+    throw new UnstorableValueException(id.name() + " is " + type + " here, but " + actual + remedy);
+  }
+
+  private static UnstorableValueException unencodable(TargetTable table, String name) {
+    String database = "a " + table.encoding().name() + " database";
+    return new UnstorableValueException(
+        database + " cannot hold the name " + name.replace("\0", "\\0"));
+  }
+
+  void set(PgColumn column, int row, ColumnValues from, int fromRow)
+      throws UnstorableValueException {
+    if (from.isBinary()) {
+      set(column, row, from.bytes(fromRow));
+    } else {
+      set(column, row, PgTime.encode(from.number(fromRow), column.type, table.precision()));
+    }
+  }
+
+  /** Nulls the same point's values of other types. Call it for each value set in a field. */
+  void clearOtherTypes(TargetTable.Column field, int row) {
+    if (otherTypes != null) {
+      for (TargetTable.Column other : otherTypes.getOrDefault(field.id(), List.of())) {
+        PgColumn values = valuesOf.get(other.id());
+        payloadBytes += values == null ? 0 : values.clear(row);
+      }
+    }
+  }
+
+  void set(PgColumn column, int row, long number) {
+    payloadBytes += column.set(row, number);
+  }
+
+  void set(PgColumn column, int row, byte[] bytes) {
+    payloadBytes += column.set(row, bytes);
+  }
+
+  /** The columns to send, in the table's order so that prepared statements can be reused. */
+  List<TargetTable.Column> columns() {
+    return table.columns().values().stream().filter(this::isSent).toList();
+  }
+
+  /**
+   * An omitted column would get its default, a value that the source never had, so it gets nulls.
+   */
+  private boolean isSent(TargetTable.Column column) {
+    PgColumn values = valuesOf.get(column.id());
+    TableDefinition.Attribute attribute = column.attribute();
+    return (values != null && !values.isEmpty())
+        || (attribute.defaultSql() != null
+            && column.type() != null
+            && (!attribute.notNull() || column.id().isKey()));
+  }
+
+  /**
+   * Whether a constraint could refuse a row for lacking a value that the stored row already has.
+   */
+  boolean mayNeedStoredValues() {
+    for (TargetTable.Column column : table.columns().values()) {
+      boolean constrained = column.attribute().notNull() || table.definition().constrained();
+      if (column.id().isValue() && constrained) {
+        PgColumn values = valuesOf.get(column.id());
+        if (values == null || !values.isFull(rows)) {
+          return true;
+        }
+      }
+    }
+    return false;
+  }
+
+  /** The distinct sets of key columns that are not null in some row. */
+  Set<Set<ColumnId>> keyColumnSets() {
+    return rowsByKey.keySet().stream()
+        .map(key -> key.values().keySet())
+        .collect(Collectors.toSet());
+  }
+
+  /** SQL that yields the rows, given {@link #arrays} as its parameters. */
+  String unnest(List<TargetTable.Column> columns) {
+    StringJoiner arrays = new StringJoiner(", ", "unnest(", ")");
+    columns.forEach(column -> arrays.add(valuesOf(column).placeholder()));
+    return arrays.toString();
+  }
+
+  List<Object> arrays(List<TargetTable.Column> columns) {
+    return columns.stream().map(column -> valuesOf(column).toArray(rows)).toList();
+  }
+
+  /** Inserts the rows from arrays. The ON CONFLICT action knows the table as {@code t}. */
+  void upsert(PgSession session, String onConflict) throws SQLException {
+    List<TargetTable.Column> columns = columns();
+    String insert = "INSERT INTO " + table.sql() + " AS t (" + TargetTable.list(columns, "") + ")";
+    String conflict = " ON CONFLICT ON CONSTRAINT " + table.constraint() + " " + onConflict;
+    session.upsert(
+        table.sql(), insert + " SELECT * FROM " + unnest(columns) + conflict, arrays(columns));
+  }
+
+  /** Inserts the rows by binary COPY, which fails if any of their keys exists. */
+  void copy(PgSession session) throws SQLException {
+    List<TargetTable.Column> columns = columns();
+    PgColumn[] sent = columns.stream().map(this::valuesOf).toArray(PgColumn[]::new);
+    int framing = COPY_SIGNATURE.length + Long.BYTES + Short.BYTES;
+    ByteBuffer out = ByteBuffer.allocate(Math.toIntExact(framing + bytes(0)));
+    out.put(COPY_SIGNATURE).putLong(0);
+    for (int row = 0; row < rows; row++) {
+      out.putShort((short) sent.length);
+      for (PgColumn column : sent) {
+        column.write(row, out);
+      }
+    }
+    out.putShort((short) -1);
+    String names = TargetTable.list(columns, "");
+    session.copyIn("COPY " + table.sql() + " (" + names + ") FROM STDIN BINARY", out);
+  }
+}

@@ -1,0 +1,211 @@
+package io.walfeed.replay.write;
+
+import io.walfeed.replay.model.ChangeOrigin;
+import io.walfeed.replay.model.ColumnId;
+import io.walfeed.replay.model.ColumnValues;
+import io.walfeed.replay.model.DeviceKey;
+import io.walfeed.replay.model.SourceRows;
+import io.walfeed.replay.postgres.PgColumn;
+import io.walfeed.replay.postgres.PgSession;
+import io.walfeed.replay.postgres.UnstorableValueException;
+import io.walfeed.replay.schema.TargetTable;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.StringJoiner;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Writes rows into one table within one transaction, in statements of about a megabyte. */
+final class RowWriter {
+  /** How much is sent before waiting for the server's answer. */
+  static final int STATEMENT_BYTES = 1_000_000;
+
+  /** Below this, COPY's extra round trip costs more than it saves. */
+  private static final int COPY_ROWS = 128;
+
+  /** How rows are written. */
+  enum Mode {
+    /** Large statements go by COPY, which fails if one of the rows exists. Small ones upsert. */
+    TRY_COPY,
+    /** A null keeps the stored value, unless the point is written with another type. */
+    UPSERT,
+    /** As {@link #UPSERT}, and {@link RowInserter} sets aside the rows that are refused. */
+    UPSERT_OR_REJECT
+  }
+
+  private record Update(String action, String condition) {}
+
+  private final PgSession session;
+  private final TargetTable table;
+  private final Mode mode;
+  private RowBuffer buffer;
+
+  RowWriter(PgSession session, TargetTable table, Mode mode) {
+    this.session = session;
+    this.table = table;
+    this.mode = mode;
+    buffer = new RowBuffer(table);
+  }
+
+  /** Adds the selected rows. Their origin is null in a backfill. */
+  void add(SourceRows rows, int[] selected, @Nullable ChangeOrigin origin) throws SQLException {
+    if (buffer.bytes(table.narrow() ? 0 : rows.columns().size()) >= STATEMENT_BYTES) {
+      flush();
+    }
+    if (table.narrow()) {
+      addPoints(rows, selected, origin);
+    } else {
+      addRows(rows, selected, origin);
+    }
+  }
+
+  private void addRows(SourceRows rows, int[] selected, @Nullable ChangeOrigin origin)
+      throws SQLException {
+    List<ColumnValues> columns = rows.columns();
+    boolean tree = table.isTree();
+    PgColumn[] targets = new PgColumn[columns.size()];
+    TargetTable.Column[] targetColumns = new TargetTable.Column[columns.size()];
+    PgColumn regions = regions();
+    for (int from : selected) {
+      if (tree && !rows.hasField(from)) {
+        continue;
+      }
+      int row = buffer.row(rows.devices()[from], rows.times()[from]);
+      if (origin != null) {
+        buffer.set(regions, row, origin.stream().region());
+      }
+      for (int i = 0; i < targets.length; i++) {
+        ColumnValues values = columns.get(i);
+        if (values.has(from)) {
+          if (targets[i] == null) {
+            targetColumns[i] = RowBuffer.columnFor(table, values.id, values.type);
+            targets[i] = buffer.valuesOf(targetColumns[i]);
+          }
+          buffer.set(targets[i], row, values, from);
+          buffer.clearOtherTypes(targetColumns[i], row);
+        }
+      }
+      if (buffer.bytes(0) >= STATEMENT_BYTES) {
+        flush();
+        targets = new PgColumn[columns.size()];
+        regions = regions();
+      }
+    }
+  }
+
+  private void addPoints(SourceRows rows, int[] selected, @Nullable ChangeOrigin origin)
+      throws SQLException {
+    List<ColumnValues> attributes = rows.columns().stream().filter(c -> !c.id.isField()).toList();
+    for (ColumnValues field : rows.columns()) {
+      if (!field.id.isField()) {
+        continue;
+      }
+      Map<DeviceKey, DeviceKey> seriesOfDevice = new HashMap<>();
+      for (int from : selected) {
+        if (!field.has(from)) {
+          continue;
+        }
+        DeviceKey series =
+            seriesOfDevice.computeIfAbsent(rows.devices()[from], d -> d.series(field.id.name()));
+        int row = buffer.row(series, rows.times()[from]);
+        if (origin != null) {
+          buffer.set(regions(), row, origin.stream().region());
+        }
+        TargetTable.Column column =
+            RowBuffer.columnFor(table, ColumnId.valueColumn(field.type), field.type);
+        buffer.set(buffer.valuesOf(column), row, field, from);
+        buffer.clearOtherTypes(column, row);
+        for (ColumnValues attribute : attributes) {
+          if (attribute.has(from)) {
+            buffer.set(valuesOf(attribute.id, attribute), row, attribute, from);
+          }
+        }
+        if (buffer.bytes(0) >= STATEMENT_BYTES) {
+          flush();
+        }
+      }
+    }
+  }
+
+  private PgColumn regions() {
+    return buffer.valuesOf(table.column(ColumnId.REGION));
+  }
+
+  private PgColumn valuesOf(ColumnId id, ColumnValues values) throws UnstorableValueException {
+    return buffer.valuesOf(RowBuffer.columnFor(table, id, values.type));
+  }
+
+  void flush() throws SQLException {
+    if (buffer.rows() > 0) {
+      write();
+      if (table.definition().triggered()) {
+        new RowJoin(session, table, buffer).requireStored();
+      }
+    }
+    buffer = new RowBuffer(table);
+  }
+
+  private void write() throws SQLException {
+    if (buffer.mayNeedStoredValues()) {
+      RowJoin join = new RowJoin(session, table, buffer);
+      Update update = update(join::proposed);
+      join.merge(
+          update == null
+              ? "THEN DO NOTHING"
+              : "AND " + update.condition + " THEN " + update.action);
+    } else if (mode == Mode.TRY_COPY && buffer.rows() >= COPY_ROWS) {
+      buffer.copy(session);
+    } else {
+      Update update = update(column -> "excluded." + column.sql());
+      buffer.upsert(
+          session,
+          update == null ? "DO NOTHING" : "DO " + update.action + " WHERE " + update.condition);
+    }
+  }
+
+  /** The update for a row that exists already; null if there is nothing to update. */
+  private @Nullable Update update(Function<TargetTable.Column, String> proposed) {
+    Map<TargetTable.Column, String> updates = new LinkedHashMap<>();
+    for (TargetTable.Column column : buffer.columns()) {
+      if (!column.id().isKey() && !column.id().equals(ColumnId.TIME)) {
+        updates.put(column, "coalesce(excluded." + column.sql() + ", t." + column.sql() + ")");
+      }
+    }
+    if (table.narrow()) {
+      // The row is one point, so its value columns for the other types become null.
+      table.fields().forEach(field -> updates.put(field, proposed.apply(field)));
+    } else {
+      nullOtherTypes(updates);
+    }
+    if (updates.isEmpty()) {
+      return null;
+    }
+    // A row that would stay the same bit for bit is left alone; "=" would take -0 for 0. So is a
+    // backfilled row when the feed brings the same values, although its region is then known.
+    StringJoiner before = new StringJoiner(", ");
+    for (TargetTable.Column column : updates.keySet()) {
+      String template =
+          column.id().equals(ColumnId.REGION) ? "coalesce(t.%1$s, excluded.%1$s)" : "t.%s";
+      before.add(String.format(template, column.sql()));
+    }
+    String after = String.join(", ", updates.values());
+    return new Update(
+        String.format("UPDATE SET (%s) = ROW(%s)", TargetTable.list(updates.keySet(), ""), after),
+        String.format("ROW(%s)::record *<> ROW(%s)::record", before, after));
+  }
+
+  /** Makes each written value null the same point's value of another type. */
+  private void nullOtherTypes(Map<TargetTable.Column, String> updates) {
+    Map<ColumnId, List<TargetTable.Column>> otherTypes = table.columnsOfOtherTypes();
+    for (TargetTable.Column sent : List.copyOf(updates.keySet())) {
+      for (TargetTable.Column other : otherTypes.getOrDefault(sent.id(), List.of())) {
+        String otherwise = updates.getOrDefault(other, "t." + other.sql());
+        updates.put(
+            other, "CASE WHEN excluded." + sent.sql() + " IS NULL THEN " + otherwise + " END");
+      }
+    }
+  }
+}

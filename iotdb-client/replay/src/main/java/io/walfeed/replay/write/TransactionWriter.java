@@ -1,0 +1,211 @@
+package io.walfeed.replay.write;
+
+import static java.util.Objects.requireNonNull;
+
+import io.walfeed.replay.model.DeviceKey;
+import io.walfeed.replay.model.PointSet;
+import io.walfeed.replay.model.Receipt;
+import io.walfeed.replay.model.SourceRows;
+import io.walfeed.replay.model.TableId;
+import io.walfeed.replay.postgres.PgSession;
+import io.walfeed.replay.postgres.SqlStates;
+import io.walfeed.replay.schedule.ChangeSlice;
+import io.walfeed.replay.schedule.TargetTransaction;
+import io.walfeed.replay.schedule.WorkerPool;
+import io.walfeed.replay.schema.TargetCatalog;
+import io.walfeed.replay.schema.WhereClause;
+import io.walfeed.replay.state.StateStore;
+import io.walfeed.replay.support.FatalException;
+import io.walfeed.replay.support.ReplayCounters;
+import io.walfeed.replay.support.ReplayThreads;
+import io.walfeed.replay.support.StallTracker;
+import java.sql.SQLException;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.UUID;
+import org.jspecify.annotations.Nullable;
+
+/** Commits a worker's transactions on one session, and repeats those that can still succeed. */
+public final class TransactionWriter implements WorkerPool.Worker {
+  private static final int MAX_COPY_PAUSE = 256;
+
+  /** The statements of a transaction. They may run more than once. */
+  private interface Body {
+    void run(RowWriter.Mode mode) throws SQLException;
+  }
+
+  /** After COPY has hit an existing row, a table's next transactions upsert: more each time. */
+  private static final class CopyPause {
+    int length = 1;
+    int remaining;
+  }
+
+  /**
+   * Part of a backfill: all that IoTDB returns for a device between two times.
+   *
+   * @param erasePolicy for the target's other points in that range; null not to look for any
+   * @param deviceHash under which to record that the device has reached the end time
+   */
+  public record Chunk(
+      TableId table,
+      DeviceKey device,
+      long startTime,
+      long endTime,
+      SourceRows rows,
+      @Nullable ErasePolicy erasePolicy,
+      UUID deviceHash) {}
+
+  private final StateStore store;
+  private final PgSession session;
+  private final TargetCatalog catalog;
+  private final boolean rejects;
+  private final ReplayCounters counters;
+  private final Map<TableId, CopyPause> copyPauses = new HashMap<>();
+
+  // What the current transaction has done. It counts only once that has committed.
+  private int rejected;
+  private long deleted;
+  private EraseCounts extraRows = EraseCounts.NONE;
+
+  public TransactionWriter(
+      StateStore store, TargetCatalog catalog, boolean rejects, ReplayCounters counters) {
+    this.store = store;
+    this.session = store.session();
+    this.catalog = catalog;
+    this.rejects = rejects;
+    this.counters = counters;
+  }
+
+  /**
+   * Commits the changes with their receipts. To find a refused change, it commits them in halves.
+   */
+  @Override
+  public void apply(TargetTransaction transaction) throws SQLException, InterruptedException {
+    List<ChangeSlice> slices = transaction.slices();
+    Body body = mode -> write(transaction, mode);
+    SQLException refusal = commit(transaction.table(), body);
+    if (refusal != null && slices.size() > 1) {
+      apply(transaction.subRange(0, slices.size() / 2));
+      apply(transaction.subRange(slices.size() / 2, slices.size()));
+      return;
+    }
+    if (refusal != null) {
+      rejectOrStop(transaction.table(), " at " + slices.get(0).origin(), body, refusal);
+    }
+    for (ChangeSlice slice : slices) {
+      counters.rows.add(slice.rows() == null ? 0 : slice.rows().select(slice.buckets()).length);
+    }
+  }
+
+  /** Commits the chunk with the backfill's progress. */
+  public EraseCounts apply(Chunk chunk) throws SQLException, InterruptedException {
+    Body body = mode -> write(chunk, mode);
+    SQLException refusal = commit(chunk.table, body);
+    if (refusal != null) {
+      String from = chunk.rows.size() == 0 ? "" : " from time " + chunk.rows.times()[0];
+      rejectOrStop(chunk.table, ", device " + chunk.device + from, body, refusal);
+    }
+    counters.copiedRows.add(chunk.rows.size());
+    counters.erasedRows.add(extraRows.erased());
+    return extraRows;
+  }
+
+  private void rejectOrStop(TableId table, String place, Body body, SQLException first)
+      throws SQLException, InterruptedException {
+    SQLException refusal =
+        rejects ? commit(table, mode -> body.run(RowWriter.Mode.UPSERT_OR_REJECT)) : first;
+    if (refusal != null) {
+      String remedy = rejects ? "" : ". With --rejects, such rows go to _walfeed.rejects";
+      String cause = table + place + ": " + SqlStates.describe(refusal);
+      throw new FatalException("PostgreSQL cannot hold a change to " + cause + remedy, refusal);
+    }
+  }
+
+  /** Commits and returns null, or rolls back and returns why the rows were refused. */
+  private @Nullable SQLException commit(TableId table, Body body)
+      throws SQLException, InterruptedException {
+    CopyPause pause = copyPauses.computeIfAbsent(table, any -> new CopyPause());
+    int conflicts = 0;
+    try (StallTracker.Call call = counters.stalls.begin("PostgreSQL")) {
+      while (true) {
+        boolean triesCopy = pause.remaining == 0;
+        try {
+          rejected = 0;
+          deleted = 0;
+          extraRows = EraseCounts.NONE;
+          body.run(triesCopy ? RowWriter.Mode.TRY_COPY : RowWriter.Mode.UPSERT);
+          session.commit();
+          counters.commits.increment();
+          counters.rejectedRows.add(rejected);
+          counters.deletedRows.add(deleted);
+          pause.remaining = Math.max(0, pause.remaining - 1);
+          return null;
+        } catch (SQLException e) {
+          session.rollBackAfter(e);
+          if (catalog.reloadAfter(session, table, e)) {
+            // The table was altered. The next try uses its new definition.
+            continue;
+          }
+          if (triesCopy && SqlStates.is(e, SqlStates.UNIQUE_VIOLATION, SqlStates.NOT_SUPPORTED)) {
+            pause.length = Math.min(MAX_COPY_PAUSE, 4 * pause.length);
+            pause.remaining = pause.length;
+          } else if (SqlStates.isContention(e)) {
+            counters.retries.increment();
+            call.retrying("writing " + table + ": " + SqlStates.describe(e));
+            Thread.sleep(ReplayThreads.retryPauseMs(++conflicts));
+          } else if (SqlStates.isBadData(e)) {
+            return e;
+          } else {
+            throw e;
+          }
+        }
+      }
+    }
+  }
+
+  private void write(TargetTransaction transaction, RowWriter.Mode mode) throws SQLException {
+    TableId id = transaction.table();
+    List<ChangeSlice> slices = transaction.slices();
+    PointSet toDelete = slices.get(0).deleted();
+    if (toDelete != null) {
+      TargetCatalog.Tables tables = catalog.findForWriting(session, id);
+      int region = slices.get(0).origin().stream().region();
+      deleted = tables == null ? 0 : new DeleteWriter(session, tables, toDelete, region).apply();
+    } else {
+      List<SourceRows> writes = slices.stream().map(s -> requireNonNull(s.rows())).toList();
+      TargetCatalog.Tables tables = catalog.ensureColumns(session, id, writes);
+      RowInserter inserter = new RowInserter(store, id, tables, mode);
+      for (ChangeSlice slice : slices) {
+        SourceRows rows = requireNonNull(slice.rows());
+        inserter.add(rows, rows.select(slice.buckets()), slice.origin());
+      }
+      rejected = inserter.finish();
+    }
+    for (Receipt receipt : transaction.receipts()) {
+      store.addReceipt(receipt);
+    }
+  }
+
+  private void write(Chunk chunk, RowWriter.Mode mode) throws SQLException {
+    if (chunk.rows.size() > 0 || catalog.find(chunk.table) != null) {
+      TargetCatalog.Tables tables =
+          catalog.ensureColumns(session, chunk.table, List.of(chunk.rows));
+      if (chunk.erasePolicy != null) {
+        extraRows = new ExtraRowEraser(session, tables.main(), chunk, chunk.erasePolicy).run();
+      }
+      // A range that is compared is expected to have rows already, on which COPY would fail.
+      boolean skipsCopy = chunk.erasePolicy != null && mode == RowWriter.Mode.TRY_COPY;
+      RowInserter inserter =
+          new RowInserter(store, chunk.table, tables, skipsCopy ? RowWriter.Mode.UPSERT : mode);
+      inserter.add(chunk.rows, chunk.rows.select(DeviceKey.ALL_BUCKETS), null);
+      rejected = inserter.finish();
+      LatestValues latest = LatestValues.of(session, tables);
+      if (latest != null && extraRows.erased() > 0) {
+        latest.refresh(
+            on -> new WhereClause(on).device(chunk.device).between(chunk.startTime, chunk.endTime));
+      }
+    }
+    store.saveBackfillProgress(chunk.deviceHash, chunk.endTime);
+  }
+}
