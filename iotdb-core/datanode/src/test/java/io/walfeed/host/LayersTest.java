@@ -125,11 +125,8 @@ public class LayersTest {
   public void noClassLocksAnothersMonitor() throws IOException {
     List<String> found = new ArrayList<>();
     try (Stream<Path> files = Files.walk(SOURCES)) {
-      for (Path file :
-          files
-              .filter(Files::isRegularFile)
-              .filter(file -> !file.toString().matches(".*/walfeed/(log|wal)/.*"))
-              .toList()) {
+      for (Path file : files.filter(Files::isRegularFile).toList()) {
+
         String source = Files.readString(file);
         Matcher block = Pattern.compile("synchronized \\((.*)\\) \\{").matcher(source);
         while (block.find()) {
