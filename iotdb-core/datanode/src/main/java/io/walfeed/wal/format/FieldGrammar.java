@@ -59,7 +59,7 @@ public final class FieldGrammar {
 
   /** Cells of one type, each with that many other bytes before and after it. */
   static long cells(byte[] b, long at, int limit, int count, byte type, int before, int after) {
-    int width = TypeCodes.typeOf(type).width();
+    int width = TypeCodes.width(type);
     if (width != DataType.VARIABLE) {
       return at + (long) count * (before + width + after);
     }

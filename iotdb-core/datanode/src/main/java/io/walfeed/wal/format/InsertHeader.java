@@ -104,7 +104,7 @@ public final class InsertHeader {
   }
 
   private void setType(int column, byte type) {
-    widths[column] = (byte) TypeCodes.typeOf(type).width();
+    widths[column] = (byte) TypeCodes.width(type);
     types[column] = type;
   }
 

@@ -56,7 +56,7 @@ public final class RowView {
       } else if (type == TypeCodes.TYPED_NULL) {
         p++;
       } else if (type != TypeCodes.UNTYPED_NULL) {
-        int width = TypeCodes.typeOf(type).width();
+        int width = TypeCodes.width(type);
         p += width == DataType.VARIABLE ? 4L + count(b, p, limit) : width;
       }
     }

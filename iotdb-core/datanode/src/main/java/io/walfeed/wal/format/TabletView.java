@@ -49,7 +49,7 @@ public final class TabletView {
     for (; measured < columns; measured++) {
       long end = FieldGrammar.plainSchema(b, schema, limit);
       int typeAt = (int) end - FieldGrammar.SCHEMA_AFTER_NAME;
-      int width = end < 0 ? VARIABLE : TypeCodes.typeOf(b[typeAt]).width();
+      int width = end < 0 ? VARIABLE : TypeCodes.width(b[typeAt]);
       if (width == VARIABLE) {
         break;
       }
