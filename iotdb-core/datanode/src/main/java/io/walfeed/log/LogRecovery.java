@@ -71,7 +71,10 @@ final class LogRecovery {
     try {
       log.events().load(version, count);
     } catch (IOException e) {
-      LOG.error("Walfeed: deletes and loads of {} may be lost: {}", log.name(), e.getMessage());
+      LOG.error(
+          "Walfeed: deletes and loads of {} may be lost, and its groups are told so: {}",
+          log.name(),
+          e.getMessage());
       Path wal = files.wal(version);
       LogPosition end = log.events().endOf(LogPosition.at(version, 0));
       try {

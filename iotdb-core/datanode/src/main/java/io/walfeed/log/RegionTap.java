@@ -1,5 +1,6 @@
 package io.walfeed.log;
 
+import io.walfeed.log.ArrivalIndex.ArrivalMark;
 import io.walfeed.protocol.Event;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -57,6 +58,7 @@ public final class RegionTap {
 
   /** A writer is about to queue an entry that will reach the file. */
   public synchronized void entryAccepted() {
+    // Every writer comes here, and a volatile read is cheaper than a volatile write.
     if (!buffering) {
       buffering = true;
     }
@@ -75,6 +77,7 @@ public final class RegionTap {
     accepted--;
   }
 
+  /** IoTDB's serializing thread has begun to gather a batch. */
   public void batchStarted(long nowNanos) {
     long entries;
     synchronized (this) {
@@ -104,7 +107,7 @@ public final class RegionTap {
       List<Integer> sizes, @Nullable ByteBuffer lastSegment, long offset, long physicalEnd) {
     long start = log.tail().offset();
     long end = start;
-    List<ArrivalIndex.ArrivalMark> marks = new ArrayList<>();
+    List<ArrivalMark> marks = new ArrayList<>();
     long entry;
     long timeMs;
     ArrayDeque<ArrivalStamp> due = new ArrayDeque<>();
@@ -121,7 +124,7 @@ public final class RegionTap {
         timeMs = due.remove().timeMs;
       }
       if (timeMs != before || end == 0) {
-        marks.add(new ArrivalIndex.ArrivalMark(end, timeMs));
+        marks.add(new ArrivalMark(end, timeMs));
       }
       entry++;
       end += size;

@@ -132,6 +132,7 @@ public final class Regions {
       BooleanSupplier hasGroups,
       Runnable wakeSerializer) {
     Path directory = Objects.requireNonNull(file.toAbsolutePath().normalize().getParent());
+    // Continue an earlier log only if IoTDB's file versions continue; otherwise retire it.
     RegionLog log = null;
     for (RegionLog earlier : logs) {
       if (earlier.name().region() == region && !earlier.isRetired()) {
@@ -156,7 +157,7 @@ public final class Regions {
     if (isNew) {
       logs.add(log);
     }
-    // Ask only after listing the log: a group that starts later then finds and retains it itself.
+    // Ask only once the log is in the list, so that a group that starts later finds it there.
     if (isNew && version == 0 && hasGroups.getAsBoolean()) {
       try {
         log.retainNew(file);

@@ -1,5 +1,6 @@
 package io.walfeed.log;
 
+import io.walfeed.log.ArrivalIndex.ArrivalMark;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.wal.SegmentFile;
 import io.walfeed.wal.WalFile;
@@ -134,7 +135,7 @@ public final class RetainedRange {
 
   private long newestFileBegunBefore(long timeMs) throws IOException {
     for (long version : files.known().descendingKeySet()) {
-      ArrivalIndex.ArrivalMark first = log.arrivals(version).firstAtOrAfter(0);
+      ArrivalMark first = log.arrivals(version).firstAtOrAfter(0);
       if (first != null && first.timeMs() < timeMs) {
         return version;
       }
@@ -148,7 +149,7 @@ public final class RetainedRange {
    */
   private @Nullable LogPosition firstMarkAtOrAfter(WalFile file, long timeMs) {
     try {
-      ArrivalIndex.ArrivalMark mark = log.arrivals(file.version()).firstAtOrAfter(timeMs);
+      ArrivalMark mark = log.arrivals(file.version()).firstAtOrAfter(timeMs);
       return mark == null ? null : LogPosition.at(file.version(), mark.offset());
     } catch (IOException damaged) {
       return null;
@@ -157,7 +158,7 @@ public final class RetainedRange {
 
   private @Nullable LogPosition firstEntryAtOrAfter(WalFile file, long timeMs) throws IOException {
     ArrivalIndex index = log.arrivals(file.version());
-    ArrivalIndex.ArrivalMark mark = index.firstAtOrAfter(timeMs);
+    ArrivalMark mark = index.firstAtOrAfter(timeMs);
     if (mark != null) {
       return LogPosition.at(file.version(), mark.offset());
     }
@@ -165,7 +166,7 @@ public final class RetainedRange {
     if (file.version() < tail.file()
         && Files.getLastModifiedTime(file.path()).toMillis() >= timeMs
         && lengthOf(file) > 0) {
-      ArrivalIndex.ArrivalMark last = index.last();
+      ArrivalMark last = index.last();
       if (last == null || wasSealedAfterCrash(file)) {
         return LogPosition.at(file.version(), last == null ? 0 : last.offset());
       }
@@ -181,7 +182,7 @@ public final class RetainedRange {
 
   /** No change in a sealed file arrived later than this. */
   long lastArrivalIn(WalFile file) throws IOException {
-    ArrivalIndex.ArrivalMark mark = log.arrivals(file.version()).last();
+    ArrivalMark mark = log.arrivals(file.version()).last();
     long entry = mark != null ? mark.timeMs() : 0;
     if (mark == null
         && LogPosition.max(start.beginning(), LogPosition.at(file.version(), 0)).offset()

@@ -215,6 +215,7 @@ public final class WalInspector {
         EntryReader reader = new EntryReader(file, cache)) {
       segments.requireMagic();
       boolean sealed = segments.sealedEnd() >= 0;
+      // A tail in a later file makes the reader take the end from the footer.
       WalTail tail = sealed ? WalTail.startOf(1) : segments.endOfWholeSegments();
       for (WalEntry entry = new WalEntry(); reader.read(bytes, tail, entry); ) {
         while (!events.isEmpty() && events.element().position().offset() <= bytes) {
