@@ -124,7 +124,7 @@ public class WalSamplesIT {
 
   /** The host takes one when a memtable's first WAL file is no longer the live one. */
   private void awaitSnapshot(String database) throws Exception {
-    List<EntrySummary.Kind> kinds = new ArrayList<>();
+    List<EntrySummary.EntryKind> kinds = new ArrayList<>();
     WalInspector.Visitor visitor =
         new WalInspector.Visitor() {
           @Override
@@ -133,7 +133,7 @@ public class WalSamplesIT {
           }
 
           @Override
-          public void file(WalInspector.Report report) {}
+          public void file(WalInspector.FileReport report) {}
         };
     Await.until(
         "the host has logged a snapshot",
@@ -141,7 +141,7 @@ public class WalSamplesIT {
           for (Path file : retained(database)) {
             WalInspector.inspect(file, visitor);
           }
-          return kinds.contains(EntrySummary.Kind.SNAPSHOT);
+          return kinds.contains(EntrySummary.EntryKind.SNAPSHOT);
         });
   }
 

@@ -5,10 +5,9 @@ import com.google.gson.JsonNull;
 import com.google.gson.JsonObject;
 import io.walfeed.cli.output.Json;
 import io.walfeed.cli.output.Text;
-import io.walfeed.log.EventJournal;
+import io.walfeed.log.StoredEvent;
 import io.walfeed.log.WalInspector;
-import io.walfeed.log.WalInspector.Report;
-import io.walfeed.protocol.Event;
+import io.walfeed.log.WalInspector.FileReport;
 import io.walfeed.wal.EntrySummary;
 import java.io.IOException;
 import java.nio.file.AccessDeniedException;
@@ -33,8 +32,8 @@ import picocli.CommandLine.Spec;
 final class WalCommand {
   private WalCommand() {}
 
-  private static String name(Enum<?> constant) {
-    return constant.name().toLowerCase(Locale.ROOT);
+  private static String name(Object constant) {
+    return constant.toString().toLowerCase(Locale.ROOT);
   }
 
   private static JsonObject object(String type, Path file) {
@@ -91,7 +90,7 @@ final class WalCommand {
     }
 
     @Override
-    public void file(Report report) {
+    public void file(FileReport report) {
       files++;
       faults += report.problem() == null ? 0 : 1;
       if (json) {
@@ -166,12 +165,11 @@ final class WalCommand {
     }
 
     @Override
-    public void event(Path file, EventJournal.Record record) {
-      Event event = record.event();
-      Instant arrived = Instant.ofEpochMilli(record.arrivalMs());
+    public void event(Path file, long offset, long arrivalMs, StoredEvent event) {
+      Instant arrived = Instant.ofEpochMilli(arrivalMs);
       if (json) {
         JsonObject line = object("event", file);
-        line.addProperty("offset", record.position().offset());
+        line.addProperty("offset", offset);
         line.addProperty("kind", name(event.kind()));
         line.addProperty("arrived", arrived.toString());
         line.add("paths", Json.strings(event.paths()));
@@ -192,10 +190,10 @@ final class WalCommand {
               + times(event.startTime(), event.endTime())
               + "  arrived "
               + arrived;
-      row(file, record.position().offset(), "event", "", detail);
+      row(file, offset, "event", "", detail);
     }
 
-    private static JsonElement tag(Event.TagMatch match) {
+    private static JsonElement tag(StoredEvent.StoredTag match) {
       JsonObject tag = new JsonObject();
       tag.addProperty("index", match.index());
       tag.addProperty("name", match.name());

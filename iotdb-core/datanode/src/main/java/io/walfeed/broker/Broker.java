@@ -30,10 +30,10 @@ import io.walfeed.group.SubscriptionRegistry;
 import io.walfeed.group.TopicRegistry;
 import io.walfeed.group.WalRetention;
 import io.walfeed.io.Clocks;
-import io.walfeed.log.LogContext;
 import io.walfeed.log.RegionLog;
+import io.walfeed.log.RegionLogs;
 import io.walfeed.log.RegionTap;
-import io.walfeed.log.Regions;
+import io.walfeed.log.SharedLogResources;
 import io.walfeed.metrics.AgentHealth;
 import io.walfeed.metrics.AgentHealth.ResourceUsage;
 import io.walfeed.metrics.MetricsSnapshot;
@@ -87,7 +87,7 @@ public final class Broker {
   private final WatchedScheduler threads;
   private final Executor control;
   private final NodeMemory memory;
-  private final Regions regions;
+  private final RegionLogs regions;
   private final TopicRegistry topics;
   private final SubscriptionRegistry subscriptions;
   private final ClusterView cluster;
@@ -120,9 +120,9 @@ public final class Broker {
     memory = new NodeMemory(settings, node.walBufferBytes(), monotonic);
 
     regions =
-        new Regions(
+        new RegionLogs(
             retentionRoots(node.walRoots(), settings),
-            new LogContext(
+            new SharedLogResources(
                 memory.segments,
                 memory.pending,
                 clocks,
@@ -187,7 +187,7 @@ public final class Broker {
     return roots;
   }
 
-  private void recover(Regions regions) {
+  private void recover(RegionLogs regions) {
     for (String problem : regions.probeLinks()) {
       problems.add(problem + "; set " + Setting.RETENTION_DIRS.key());
     }

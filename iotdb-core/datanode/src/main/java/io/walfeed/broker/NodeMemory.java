@@ -23,7 +23,7 @@ final class NodeMemory {
 
   final long limitBytes;
   final MemoryBudget batches;
-  final PendingWindow.Allowance pending;
+  final PendingWindow.NodeLimit pending;
   final BufferPool pool;
   final SegmentCache segments;
 
@@ -41,7 +41,7 @@ final class NodeMemory {
     long eighth = limitBytes / 8;
     batches = new MemoryBudget(3 * eighth);
     plainReplies = batches.newAccount();
-    pending = new PendingWindow.Allowance(eighth);
+    pending = new PendingWindow.NodeLimit(eighth);
     pool = new BufferPool(2 * eighth);
     // Retained files may be from a run with a larger WAL buffer, and so have larger segments.
     segments = new SegmentCache(2 * eighth, Math.max(walBufferBytes, 64 << 20), pool);

@@ -1,7 +1,7 @@
 package io.walfeed.broker;
 
 import io.walfeed.group.SubscriptionRegistry;
-import io.walfeed.log.Regions;
+import io.walfeed.log.RegionLogs;
 import java.time.InstantSource;
 import java.util.concurrent.Executor;
 
@@ -18,7 +18,7 @@ final class PeriodicTasks {
   /** The file system commits concurrent syncs together, so several threads save faster. */
   private static final int SAVING_THREADS = 8;
 
-  private final Regions regions;
+  private final RegionLogs regions;
   private final SubscriptionRegistry subscriptions;
   private final NodeMemory memory;
   private final InstantSource monotonic;
@@ -26,7 +26,7 @@ final class PeriodicTasks {
   private long bytesReadBefore;
 
   PeriodicTasks(
-      Regions regions,
+      RegionLogs regions,
       SubscriptionRegistry subscriptions,
       NodeMemory memory,
       InstantSource monotonic) {

@@ -1,8 +1,8 @@
 package io.walfeed.group;
 
 import io.walfeed.log.RegionLog;
+import io.walfeed.log.RegionLogs;
 import io.walfeed.log.RegionTap;
-import io.walfeed.log.Regions;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.MemoryBudget;
@@ -42,7 +42,7 @@ public final class SubscriptionRegistry {
   /** What a seek did to one queue, or would do, with the queue's epoch afterwards. */
   public record QueueMove(RegionLog log, LogPosition from, LogPosition to, long epoch) {}
 
-  private final Regions regions;
+  private final RegionLogs regions;
   private final TopicRegistry topics;
   private final ProgressStore store;
   private final QueueContext context;
@@ -56,7 +56,7 @@ public final class SubscriptionRegistry {
   private volatile boolean attachmentFailed;
 
   public SubscriptionRegistry(
-      Regions regions,
+      RegionLogs regions,
       TopicRegistry topics,
       ProgressStore store,
       QueueContext context,

@@ -4,7 +4,7 @@ import com.google.common.collect.Iterables;
 import io.walfeed.config.Setting;
 import io.walfeed.config.Settings;
 import io.walfeed.log.RegionLog;
-import io.walfeed.log.Regions;
+import io.walfeed.log.RegionLogs;
 import io.walfeed.log.RetainedRange;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.wal.WalFile;
@@ -40,13 +40,16 @@ public final class WalRetention {
   /** The free space of a file system, and the least that it should have. */
   public record DiskSpace(long freeBytes, long floorBytes) {}
 
-  private final Regions regions;
+  private final RegionLogs regions;
   private final SubscriptionRegistry subscriptions;
   private final Settings settings;
   private final InstantSource clock;
 
   public WalRetention(
-      Regions regions, SubscriptionRegistry subscriptions, Settings settings, InstantSource clock) {
+      RegionLogs regions,
+      SubscriptionRegistry subscriptions,
+      Settings settings,
+      InstantSource clock) {
     this.regions = regions;
     this.subscriptions = subscriptions;
     this.settings = settings;

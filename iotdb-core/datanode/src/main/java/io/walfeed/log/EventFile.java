@@ -31,18 +31,18 @@ record EventFile(Path path) {
       Objects.requireNonNull(event, "event is missing");
     }
 
-    static StoredRecord of(EventJournal.Record record) {
+    static StoredRecord of(EventJournal.JournaledEvent record) {
       return new StoredRecord(
           StoredPosition.of(record.position()), record.arrivalMs(), StoredEvent.of(record.event()));
     }
 
-    EventJournal.Record toRecord() {
-      return new EventJournal.Record(position.toPosition(), arrivalMs, event.toEvent());
+    EventJournal.JournaledEvent toRecord() {
+      return new EventJournal.JournaledEvent(position.toPosition(), arrivalMs, event.toEvent());
     }
   }
 
   /** Appends and syncs all of the records or none, and returns where each ends in the file. */
-  long[] append(List<EventJournal.Record> records) throws IOException {
+  long[] append(List<EventJournal.JournaledEvent> records) throws IOException {
     long[] ends = new long[records.size()];
     try (RandomAccessFile file = new RandomAccessFile(path.toFile(), "rw")) {
       long size = file.length();
@@ -65,7 +65,8 @@ record EventFile(Path path) {
   }
 
   /** Gives each record and where it ends. If none is expected, the file need not exist. */
-  void readAll(long atLeast, ObjLongConsumer<EventJournal.Record> into) throws WalException {
+  void readAll(long atLeast, ObjLongConsumer<EventJournal.JournaledEvent> into)
+      throws WalException {
     long found = atLeast > 0 || Files.exists(path) ? read(0, path.toFile().length(), into) : 0;
     if (found < atLeast) {
       throw failure("is damaged: it has " + found + " of its " + atLeast + " records");
@@ -73,7 +74,8 @@ record EventFile(Path path) {
   }
 
   /** Gives the records between two indexes of the file, and returns their number. */
-  long read(long start, long end, ObjLongConsumer<EventJournal.Record> into) throws WalException {
+  long read(long start, long end, ObjLongConsumer<EventJournal.JournaledEvent> into)
+      throws WalException {
     try (InputStream in = new BufferedInputStream(new FileInputStream(path.toFile()))) {
       in.skipNBytes(start);
       long count = 0;

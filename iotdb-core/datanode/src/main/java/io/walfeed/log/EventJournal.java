@@ -28,7 +28,7 @@ public final class EventJournal {
   private static final int PAGE_BYTES = 64 << 10;
 
   /** An event, and where and when it happened. */
-  public record Record(LogPosition position, long arrivalMs, Event event) {
+  public record JournaledEvent(LogPosition position, long arrivalMs, Event event) {
 
     public LogPosition next() {
       return after(position);
@@ -44,7 +44,7 @@ public final class EventJournal {
     final long start;
     final long end;
     final EventTime last;
-    volatile WeakReference<List<Record>> loaded = new WeakReference<>(null);
+    volatile WeakReference<List<JournaledEvent>> loaded = new WeakReference<>(null);
 
     EventPage(EventFile file, long start, long end, EventTime last) {
       this.file = file;
@@ -53,15 +53,15 @@ public final class EventJournal {
       this.last = last;
     }
 
-    Record atOrAfter(LogPosition position) throws IOException {
-      List<Record> records = loaded.get();
+    JournaledEvent atOrAfter(LogPosition position) throws IOException {
+      List<JournaledEvent> records = loaded.get();
       if (records == null) {
-        List<Record> read = new ArrayList<>();
+        List<JournaledEvent> read = new ArrayList<>();
         file.read(start, end, (record, recordEnd) -> read.add(record));
         records = read;
         loaded = new WeakReference<>(read);
       }
-      for (Record record : records) {
+      for (JournaledEvent record : records) {
         if (!record.position.isBefore(position)) {
           return record;
         }
@@ -73,9 +73,10 @@ public final class EventJournal {
   private final LongFunction<Path> pathOfVersion;
 
   /** The records that are in no page, saved or not. */
-  private final ConcurrentSkipListMap<LogPosition, Record> recent = new ConcurrentSkipListMap<>();
+  private final ConcurrentSkipListMap<LogPosition, JournaledEvent> recent =
+      new ConcurrentSkipListMap<>();
 
-  private final Queue<Record> unsaved = new ConcurrentLinkedQueue<>();
+  private final Queue<JournaledEvent> unsaved = new ConcurrentLinkedQueue<>();
 
   /** Guards adding to {@link #unsaved}. Unlike this object's monitor, it is not held across I/O. */
   private final Object unsavedLock = new Object();
@@ -87,7 +88,7 @@ public final class EventJournal {
   private final ConcurrentSkipListMap<Long, Long> counts = new ConcurrentSkipListMap<>();
 
   /** The saved records that are in no page yet, and their bytes in the file. */
-  private final ArrayDeque<Record> unpaged = new ArrayDeque<>();
+  private final ArrayDeque<JournaledEvent> unpaged = new ArrayDeque<>();
 
   private long unpagedFile = -1;
   private long unpagedStart;
@@ -102,9 +103,9 @@ public final class EventJournal {
    *
    * @throws UncheckedIOException if its file has been damaged since the start
    */
-  public @Nullable Record atOrAfter(LogPosition position) {
+  public @Nullable JournaledEvent atOrAfter(LogPosition position) {
     // Look in this order: a record is put in its page before it is removed from the recent ones.
-    Map.Entry<LogPosition, Record> inMemory = recent.ceilingEntry(position);
+    Map.Entry<LogPosition, JournaledEvent> inMemory = recent.ceilingEntry(position);
     Map.Entry<LogPosition, EventPage> page = pages.ceilingEntry(position);
     // Within one WAL file, the records that are in no page come after all pages.
     if (page == null || (inMemory != null && inMemory.getKey().file() < page.getKey().file())) {
@@ -134,7 +135,8 @@ public final class EventJournal {
 
   /** The last event in that file or an earlier one. */
   @Nullable EventTime lastThrough(long version) {
-    Map.Entry<LogPosition, Record> inMemory = recent.lowerEntry(LogPosition.at(version + 1, 0));
+    Map.Entry<LogPosition, JournaledEvent> inMemory =
+        recent.lowerEntry(LogPosition.at(version + 1, 0));
     Map.Entry<LogPosition, EventPage> page = pages.lowerEntry(LogPosition.at(version + 1, 0));
     if (inMemory != null && (page == null || page.getKey().isBefore(inMemory.getKey()))) {
       return new EventTime(inMemory.getKey(), inMemory.getValue().arrivalMs);
@@ -150,7 +152,7 @@ public final class EventJournal {
     return recent.size();
   }
 
-  void add(Record record) {
+  void add(JournaledEvent record) {
     synchronized (unsavedLock) {
       recent.put(record.position, record);
       unsaved.add(record);
@@ -167,16 +169,16 @@ public final class EventJournal {
 
   /** Makes the added records durable. Those that fail are tried again by the next call. */
   synchronized void save() throws IOException {
-    for (Record first = unsaved.peek(); first != null; first = unsaved.peek()) {
+    for (JournaledEvent first = unsaved.peek(); first != null; first = unsaved.peek()) {
       long version = first.position.file();
-      List<Record> ofFile =
+      List<JournaledEvent> ofFile =
           unsaved.stream().takeWhile(next -> next.position.file() == version).toList();
       append(version, ofFile.stream().filter(next -> recent.containsKey(next.position)).toList());
       ofFile.forEach(done -> unsaved.remove());
     }
   }
 
-  private void append(long version, List<Record> records) throws IOException {
+  private void append(long version, List<JournaledEvent> records) throws IOException {
     if (!records.isEmpty()) {
       long[] ends = fileOf(version).append(records);
       for (int i = 0; i < ends.length; i++) {
@@ -189,7 +191,7 @@ public final class EventJournal {
     return new EventFile(pathOfVersion.apply(version));
   }
 
-  private void addToPage(Record record, long end) {
+  private void addToPage(JournaledEvent record, long end) {
     if (record.position.file() != unpagedFile) {
       closePage();
       unpagedFile = record.position.file();
@@ -204,7 +206,7 @@ public final class EventJournal {
   }
 
   private void closePage() {
-    Record last = unpaged.peekLast();
+    JournaledEvent last = unpaged.peekLast();
     if (last != null) {
       EventTime time = new EventTime(last.position, last.arrivalMs);
       pages.put(last.position, new EventPage(fileOf(unpagedFile), unpagedStart, unpagedEnd, time));
@@ -237,7 +239,7 @@ public final class EventJournal {
   /**
    * For the notice of a damaged journal, which cannot be appended to it. Each start adds it anew.
    */
-  void addInMemoryOnly(Record record) {
+  void addInMemoryOnly(JournaledEvent record) {
     recent.put(record.position, record);
   }
 

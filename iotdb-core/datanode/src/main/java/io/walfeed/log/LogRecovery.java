@@ -85,7 +85,8 @@ final class LogRecovery {
       LogPosition position = new LogPosition(version, end.offset(), ITEM_AFTER_LOST_EVENTS);
       long lastWriteMs = wal.toFile().lastModified();
       log.events()
-          .addInMemoryOnly(new EventJournal.Record(position, lastWriteMs, log.unobserved()));
+          .addInMemoryOnly(
+              new EventJournal.JournaledEvent(position, lastWriteMs, log.unobserved()));
     }
   }
 

@@ -18,19 +18,19 @@ public final class PendingWindow {
   private static final long MAX_AGE_MS = 1000;
 
   /** Whole entries from that offset on. The array is never modified. */
-  public record Chunk(long file, long offset, byte[] bytes, long writtenMs) {
+  public record PendingBytes(long file, long offset, byte[] bytes, long writtenMs) {
     public boolean covers(long inFile, long wanted) {
       return inFile == file && wanted >= offset && wanted < offset + bytes.length;
     }
   }
 
   /** The node's memory for all windows, divided evenly among the regions that wrote lately. */
-  public static final class Allowance {
+  public static final class NodeLimit {
     private final long limitBytes;
     private final AtomicLong used = new AtomicLong();
     private final AtomicInteger regions = new AtomicInteger();
 
-    public Allowance(long limitBytes) {
+    public NodeLimit(long limitBytes) {
       this.limitBytes = limitBytes;
     }
 
@@ -44,23 +44,24 @@ public final class PendingWindow {
     }
   }
 
-  private final Allowance allowance;
-  private final ConcurrentSkipListMap<LogPosition, Chunk> chunks = new ConcurrentSkipListMap<>();
-  private volatile @Nullable Chunk oldest;
+  private final NodeLimit limit;
+  private final ConcurrentSkipListMap<LogPosition, PendingBytes> chunks =
+      new ConcurrentSkipListMap<>();
+  private volatile @Nullable PendingBytes oldest;
   private long bytes;
   private boolean claimsShare;
   private long lastOfferMs;
 
-  PendingWindow(Allowance allowance) {
-    this.allowance = allowance;
+  PendingWindow(NodeLimit limit) {
+    this.limit = limit;
   }
 
-  public @Nullable Chunk find(long file, long offset) {
-    Chunk first = oldest;
+  public @Nullable PendingBytes find(long file, long offset) {
+    PendingBytes first = oldest;
     if (first == null || file < first.file || (file == first.file && offset < first.offset)) {
       return null;
     }
-    Map.Entry<LogPosition, Chunk> found = chunks.floorEntry(LogPosition.at(file, offset));
+    Map.Entry<LogPosition, PendingBytes> found = chunks.floorEntry(LogPosition.at(file, offset));
     return found != null && found.getValue().covers(file, offset) ? found.getValue() : null;
   }
 
@@ -70,20 +71,20 @@ public final class PendingWindow {
     claimShare(true);
     lastOfferMs = nowMs;
     long cost = entries.remaining() + (long) CHUNK_OVERHEAD_BYTES;
-    long share = allowance.limitBytes / allowance.regions.get();
+    long share = limit.limitBytes / limit.regions.get();
     while (bytes > (cost > share ? share : share - cost)) {
       dropOldest();
     }
-    if (cost <= share && allowance.take(cost)) {
+    if (cost <= share && limit.take(cost)) {
       byte[] copy = new byte[entries.remaining()];
       entries.duplicate().get(copy);
-      chunks.put(LogPosition.at(file, offset), new Chunk(file, offset, copy, nowMs));
+      chunks.put(LogPosition.at(file, offset), new PendingBytes(file, offset, copy, nowMs));
       sizeChanged(cost);
     }
   }
 
   public synchronized void expire(long nowMs) {
-    for (Chunk first = oldest; first != null; first = oldest) {
+    for (PendingBytes first = oldest; first != null; first = oldest) {
       if (nowMs - first.writtenMs < MAX_AGE_MS) {
         return;
       }
@@ -95,13 +96,13 @@ public final class PendingWindow {
   private void claimShare(boolean claims) {
     if (claims != claimsShare) {
       claimsShare = claims;
-      allowance.regions.addAndGet(claims ? 1 : -1);
+      limit.regions.addAndGet(claims ? 1 : -1);
     }
   }
 
   private void dropOldest() {
     long cost = chunks.pollFirstEntry().getValue().bytes.length + (long) CHUNK_OVERHEAD_BYTES;
-    allowance.used.addAndGet(-cost);
+    limit.used.addAndGet(-cost);
     sizeChanged(-cost);
   }
 

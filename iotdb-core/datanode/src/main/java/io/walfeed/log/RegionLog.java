@@ -45,7 +45,7 @@ public final class RegionLog implements WalSource {
   private volatile long followedUntilMs;
   private volatile @Nullable Path hostDirectory;
 
-  RegionLog(RegionName name, Path root, LogContext context) {
+  RegionLog(RegionName name, Path root, SharedLogResources context) {
     this.name = name;
     cache = context.cache();
     files = new RetainedFiles(root.resolve(name.folder()));
@@ -250,7 +250,7 @@ public final class RegionLog implements WalSource {
       }
       for (Event event : added) {
         WalTail at = tail;
-        events.add(new EventJournal.Record(at.position(), arrivalMs, event));
+        events.add(new EventJournal.JournaledEvent(at.position(), arrivalMs, event));
         tail = new WalTail(at.file(), at.offset(), at.physicalEnd(), at.events() + 1);
       }
     }

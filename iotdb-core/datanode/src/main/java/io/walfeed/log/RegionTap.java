@@ -44,7 +44,7 @@ public final class RegionTap {
    *
    * @param wakeSerializer makes IoTDB's serializing thread call {@link #waitNanos} again
    */
-  RegionTap(RegionLog log, LogContext context, Runnable wakeSerializer) {
+  RegionTap(RegionLog log, SharedLogResources context, Runnable wakeSerializer) {
     this.log = log;
     this.clock = context.clocks().wall();
     this.monotonic = context.clocks().monotonic();
@@ -210,7 +210,7 @@ public final class RegionTap {
   /**
    * IoTDB is about to delete or load. Consumers get the notices if the DataNode crashes meanwhile.
    */
-  public EventIntent begin(List<Event> notices) {
+  public EventIntent beginDeleteOrLoad(List<Event> notices) {
     return new EventIntent(this, notices);
   }
 

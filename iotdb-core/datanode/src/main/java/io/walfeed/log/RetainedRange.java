@@ -85,7 +85,7 @@ public final class RetainedRange {
 
   /** When the first change at or after that position arrived; 0 if there is none, or no record. */
   public long arrivalAt(LogPosition position) throws IOException {
-    EventJournal.Record event = eventAtOrAfter(position);
+    EventJournal.JournaledEvent event = eventAtOrAfter(position);
     for (WalFile file : files.known().tailMap(position.file(), true).values()) {
       long offset = file.version() == position.file() ? position.offset() : 0;
       if (file.version() <= tail.file() && offset < lengthOf(file)) {
@@ -113,7 +113,7 @@ public final class RetainedRange {
       }
     }
     // Events precede the entry at their offset. Start at the first new one, or after the old ones.
-    for (EventJournal.Record event = eventAtOrAfter(start.beginning());
+    for (EventJournal.JournaledEvent event = eventAtOrAfter(start.beginning());
         event != null && !found.isBefore(event.position());
         event = eventAtOrAfter(event.next())) {
       if (event.arrivalMs() >= timeMs) {
@@ -125,7 +125,8 @@ public final class RetainedRange {
     return LogPosition.max(found, start.beginning());
   }
 
-  private EventJournal.@Nullable Record eventAtOrAfter(LogPosition position) throws IOException {
+  private EventJournal.@Nullable JournaledEvent eventAtOrAfter(LogPosition position)
+      throws IOException {
     try {
       return log.events().atOrAfter(position);
     } catch (UncheckedIOException e) {

@@ -5,8 +5,8 @@ import io.walfeed.protocol.Event;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
-/** An {@link Event} as journals and intent files store it. One that is no event is refused. */
-record StoredEvent(
+/** An {@link Event} as journals and intent files store it. An unknown kind is refused. */
+public record StoredEvent(
     @StoredAs("kind") String kind,
     @StoredAs("paths") List<String> paths,
     @StoredAs("table") @Nullable String table,
@@ -15,12 +15,13 @@ record StoredEvent(
     @StoredAs("startTime") long startTime,
     @StoredAs("endTime") long endTime) {
 
-  record StoredTag(
+  /** A condition on a tag. */
+  public record StoredTag(
       @StoredAs("index") int index,
       @StoredAs("name") @Nullable String name,
       @StoredAs("value") @Nullable String value) {}
 
-  StoredEvent {
+  public StoredEvent {
     kindNamed(kind);
     paths = List.copyOf(paths);
     tags = List.copyOf(tags);

@@ -41,7 +41,7 @@ public final class WalInspector {
   private static final int MAX_SEGMENT_BYTES = 256 << 20;
 
   /** A file's condition. */
-  public enum State {
+  public enum FileState {
     SEALED,
     /** It has no footer yet: it is being written, or its DataNode ended while it was. */
     OPEN,
@@ -57,16 +57,16 @@ public final class WalInspector {
    * @param bytes the uncompressed length of its readable entries
    * @param problem null unless it is damaged or missing
    */
-  public record Report(
-      Path file, State state, long entries, long rows, long bytes, @Nullable String problem) {}
+  public record FileReport(
+      Path file, FileState state, long entries, long rows, long bytes, @Nullable String problem) {}
 
   /** Is given each file's entries and events in order, and then the file's report. */
   public interface Visitor {
     default void entry(Path file, EntrySummary entry) {}
 
-    default void event(Path file, EventJournal.Record event) {}
+    default void event(Path file, long offset, long arrivalMs, StoredEvent event) {}
 
-    void file(Report report);
+    void file(FileReport report);
   }
 
   private final SegmentCache cache =
@@ -150,39 +150,43 @@ public final class WalInspector {
       reportMissing(manifest, 0);
     } catch (IOException e) {
       String problem = manifest + " is damaged: " + e.getMessage();
-      visitor.file(new Report(manifest, State.DAMAGED, 0, 0, 0, problem));
+      visitor.file(new FileReport(manifest, FileState.DAMAGED, 0, 0, 0, problem));
     }
     return otherwise;
   }
 
   private void reportMissing(Path file, long following) {
     String more = following > 0 ? ", and so are the next " + following : "";
-    visitor.file(new Report(file, State.MISSING, 0, 0, 0, file + " is missing" + more));
+    visitor.file(new FileReport(file, FileState.MISSING, 0, 0, 0, file + " is missing" + more));
   }
 
   private void inspectFile(Path path, boolean mayBeOpen) throws IOException {
     entries = 0;
     rows = 0;
     bytes = 0;
-    ArrayDeque<EventJournal.Record> events = new ArrayDeque<>();
+    ArrayDeque<EventJournal.JournaledEvent> events = new ArrayDeque<>();
     String problem = readSideFiles(path, events);
-    State state;
+    FileState state;
     try {
       state = readEntries(path, mayBeOpen, events);
     } catch (WalException e) {
-      state = Files.exists(path) ? State.DAMAGED : State.MISSING;
+      state = Files.exists(path) ? FileState.DAMAGED : FileState.MISSING;
       problem = e.getMessage();
     }
-    events.forEach(event -> visitor.event(path, event));
-    if (problem != null && state != State.MISSING) {
-      state = State.DAMAGED;
+    events.forEach(event -> visit(path, event));
+    if (problem != null && state != FileState.MISSING) {
+      state = FileState.DAMAGED;
     }
-    visitor.file(new Report(path, state, entries, rows, bytes, problem));
+    visitor.file(new FileReport(path, state, entries, rows, bytes, problem));
+  }
+
+  private void visit(Path path, EventJournal.JournaledEvent one) {
+    visitor.event(path, one.position().offset(), one.arrivalMs(), StoredEvent.of(one.event()));
   }
 
   /** Returns what is wrong with the files beside a retained one, if anything. */
-  private static @Nullable String readSideFiles(Path path, Collection<EventJournal.Record> events)
-      throws IOException {
+  private static @Nullable String readSideFiles(
+      Path path, Collection<EventJournal.JournaledEvent> events) throws IOException {
     Matcher name = RetainedFiles.RETAINED_NAME.matcher(path.getFileName().toString());
     if (!name.matches()) {
       return null;
@@ -208,7 +212,8 @@ public final class WalInspector {
     }
   }
 
-  private State readEntries(Path path, boolean mayBeOpen, ArrayDeque<EventJournal.Record> events)
+  private FileState readEntries(
+      Path path, boolean mayBeOpen, ArrayDeque<EventJournal.JournaledEvent> events)
       throws IOException {
     WalFile file = new WalFile(0, path);
     try (SegmentFile segments = cache.open(file);
@@ -219,7 +224,7 @@ public final class WalInspector {
       WalTail tail = sealed ? WalTail.startOf(1) : segments.endOfWholeSegments();
       for (WalEntry entry = new WalEntry(); reader.read(bytes, tail, entry); ) {
         while (!events.isEmpty() && events.element().position().offset() <= bytes) {
-          visitor.event(path, events.remove());
+          visit(path, events.remove());
         }
         EntrySummary summary = EntrySummary.of(entry);
         visitor.entry(path, summary);
@@ -229,7 +234,7 @@ public final class WalInspector {
       }
       if (sealed) {
         reader.requireEndAt(bytes);
-        return segments.isRepaired() ? State.REPAIRED : State.SEALED;
+        return segments.isRepaired() ? FileState.REPAIRED : FileState.SEALED;
       }
       // IoTDB never seals a file that was still empty when the DataNode ended.
       boolean leftEmpty =
@@ -238,7 +243,7 @@ public final class WalInspector {
       if (!mayBeOpen && !leftEmpty) {
         segments.requireSealedEnd();
       }
-      return State.OPEN;
+      return FileState.OPEN;
     }
   }
 }

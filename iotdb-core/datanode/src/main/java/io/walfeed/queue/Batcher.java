@@ -10,7 +10,7 @@ import io.walfeed.topic.Topic;
 import io.walfeed.transcode.BatchLimits;
 import io.walfeed.transcode.BatchWriter;
 import io.walfeed.transcode.ChangeBatchWriter;
-import io.walfeed.transcode.Payload;
+import io.walfeed.transcode.EncodedBatch;
 import io.walfeed.transcode.TabletBatchWriter;
 import io.walfeed.wal.WalEntry;
 import io.walfeed.wal.WalException;
@@ -62,7 +62,7 @@ final class Batcher {
       if (!log.range().isCompleteFrom(from)) {
         throw new WalException(describeLoss(log, from));
       }
-      return new EncodedRange(from, LogPosition.min(log.beginning(), end), Payload.EMPTY);
+      return new EncodedRange(from, LogPosition.min(log.beginning(), end), EncodedBatch.EMPTY);
     }
     BatchWriter out = writerFor(wanted);
     if (!from.equals(resumesAt)) {
@@ -109,7 +109,7 @@ final class Batcher {
   private void fill(BatchWriter out, LogPosition end, WalTail tail) throws IOException {
     long deadlineMs = context.clock().millis() + context.limits().batchDelayMs();
     long untimedBytes = 0;
-    EventJournal.Record event = eventBefore(end);
+    EventJournal.JournaledEvent event = eventBefore(end);
     for (int entries = 0; entries < context.limits().batchEntries() && !out.isFull(); entries++) {
       WalEntry entry = null;
       if (cursor.isBefore(end) && !isDue(event)) {
@@ -136,16 +136,16 @@ final class Batcher {
     }
   }
 
-  private EventJournal.@Nullable Record eventBefore(LogPosition end) {
-    EventJournal.Record event = log.events().atOrAfter(position);
+  private EventJournal.@Nullable JournaledEvent eventBefore(LogPosition end) {
+    EventJournal.JournaledEvent event = log.events().atOrAfter(position);
     return event != null && event.position().isBefore(end) ? event : null;
   }
 
-  private boolean isDue(EventJournal.@Nullable Record event) {
+  private boolean isDue(EventJournal.@Nullable JournaledEvent event) {
     return event != null && !cursor.isBefore(event.position());
   }
 
-  private void append(BatchWriter out, EventJournal.Record event) {
+  private void append(BatchWriter out, EventJournal.JournaledEvent event) {
     Event selected = topic.select(event.event());
     if (selected != null) {
       out.append(

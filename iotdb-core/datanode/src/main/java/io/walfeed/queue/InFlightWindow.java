@@ -2,7 +2,7 @@ package io.walfeed.queue;
 
 import io.walfeed.common.Backoff;
 import io.walfeed.protocol.LogPosition;
-import io.walfeed.transcode.Payload;
+import io.walfeed.transcode.EncodedBatch;
 import io.walfeed.wal.WalTail;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -50,7 +50,7 @@ final class InFlightWindow {
   }
 
   /** A ready range, or a hole if it has no payload. */
-  private record UnsentRange(LogPosition to, @Nullable Payload payload, RetryState retry) {}
+  private record UnsentRange(LogPosition to, @Nullable EncodedBatch payload, RetryState retry) {}
 
   private record SentRange(
       long id, LogPosition from, LogPosition to, Object member, int bytes, long ms, int failures) {}
@@ -129,7 +129,7 @@ final class InFlightWindow {
   synchronized @Nullable DeliveredBatch take(Object member, BatchSpec wanted, long epoch) {
     prepareFor(member, wanted);
     Map.Entry<LogPosition, UnsentRange> first = unsent.firstEntry();
-    Payload payload = first == null ? null : first.getValue().payload;
+    EncodedBatch payload = first == null ? null : first.getValue().payload;
     if (first == null || payload == null || isFull()) {
       return null;
     }

@@ -24,7 +24,7 @@ final class LogCursor {
   private final RegionLog log;
   private final WalEntry pendingEntry = new WalEntry();
   private @Nullable ProgressWALIterator iterator;
-  private PendingWindow.@Nullable Chunk chunk;
+  private PendingWindow.@Nullable PendingBytes chunk;
   private boolean iteratorIsStale = true;
 
   /** Within a batch the iterator changes files itself, which saves a look-up for each entry. */
@@ -80,7 +80,7 @@ final class LogCursor {
     }
   }
 
-  private WalEntry readPending(PendingWindow.Chunk pending) throws WalException {
+  private WalEntry readPending(PendingWindow.PendingBytes pending) throws WalException {
     byte[] bytes = pending.bytes();
     int start = (int) (offset - pending.offset());
     try {

@@ -65,14 +65,14 @@ final class BatchBuffer {
     return items;
   }
 
-  Payload finish(Set<String> tables) {
+  EncodedBatch finish(Set<String> tables) {
     if (items == 0) {
-      return Payload.EMPTY;
+      return EncodedBatch.EMPTY;
     }
     if (bytes.length > 5L * (end + tailRoom) / 2 + SLACK_BYTES) {
       reallocate(length());
     }
-    Payload payload = new Payload(bytes, headRoom, end, items, Set.copyOf(tables));
+    EncodedBatch payload = new EncodedBatch(bytes, headRoom, end, items, Set.copyOf(tables));
     expectedLength = (long) length() + length() / 8 + SLACK_BYTES / 2;
     bytes = BufferPool.NO_BYTES;
     discard();

@@ -34,7 +34,7 @@ public abstract sealed class BatchWriter permits TabletBatchWriter, ChangeBatchW
 
   final DeviceAccumulators otherDevices;
 
-  /** See {@link Payload#tables}. */
+  /** See {@link EncodedBatch#tables}. */
   final Set<String> tables = new HashSet<>();
 
   /** The number of rows in the entry being appended. */
@@ -199,8 +199,8 @@ public abstract sealed class BatchWriter permits TabletBatchWriter, ChangeBatchW
   }
 
   /** Hands over what was appended, which may be nothing, and starts the next batch. */
-  public Payload finish() {
-    Payload payload = batch.finish(tables);
+  public EncodedBatch finish() {
+    EncodedBatch payload = batch.finish(tables);
     discard();
     return payload;
   }

@@ -103,7 +103,7 @@ public final class TabletBatchWriter extends BatchWriter {
   }
 
   @Override
-  public Payload finish() {
+  public EncodedBatch finish() {
     writeAllAccumulated();
     return super.finish();
   }

@@ -17,7 +17,7 @@ import java.util.Set;
 public record EntrySummary(
     long offset,
     int length,
-    Kind kind,
+    EntryKind kind,
     boolean replicated,
     List<String> targets,
     int rows,
@@ -25,7 +25,7 @@ public record EntrySummary(
     long maxTime) {
 
   /** IoTDB's types of entry. */
-  public enum Kind {
+  public enum EntryKind {
     ROW,
     ROWS,
     TABLET,
@@ -42,17 +42,17 @@ public record EntrySummary(
   /** The entry must have come from a reader, which has checked its lengths. */
   public static EntrySummary of(WalEntry entry) {
     byte type = EntryGrammar.type(entry.bytes(), entry.start());
-    Kind kind = kindOf(type);
+    EntryKind kind = kindOf(type);
     Set<String> targets = new LinkedHashSet<>();
     LongSummaryStatistics times = new LongSummaryStatistics();
     if (EntryGrammar.isInsert(type)) {
       InsertReader insert = new InsertReader();
       insert.open(entry.bytes(), entry.start(), entry.length());
       insert.readNamesAndTimes(targets::add, times);
-    } else if (kind == Kind.TREE_DELETE) {
+    } else if (kind == EntryKind.TREE_DELETE) {
       EntryGrammar.readTreeDelete(entry.bytes(), entry.start(), targets::add, times);
     }
-    boolean hasOrigin = kind != Kind.SEPARATOR && kind != Kind.SNAPSHOT;
+    boolean hasOrigin = kind != EntryKind.SEPARATOR && kind != EntryKind.SNAPSHOT;
     return new EntrySummary(
         entry.offset(),
         entry.length(),
@@ -64,15 +64,15 @@ public record EntrySummary(
         times.getMax());
   }
 
-  private static Kind kindOf(byte type) {
+  private static EntryKind kindOf(byte type) {
     return switch (type) {
-      case EntryGrammar.ROW -> Kind.ROW;
-      case EntryGrammar.ROWS -> Kind.ROWS;
-      case EntryGrammar.TABLET -> Kind.TABLET;
-      case EntryGrammar.TREE_DELETE -> Kind.TREE_DELETE;
-      case EntryGrammar.TABLE_DELETE -> Kind.TABLE_DELETE;
-      case EntryGrammar.SEPARATOR -> Kind.SEPARATOR;
-      default -> Kind.SNAPSHOT;
+      case EntryGrammar.ROW -> EntryKind.ROW;
+      case EntryGrammar.ROWS -> EntryKind.ROWS;
+      case EntryGrammar.TABLET -> EntryKind.TABLET;
+      case EntryGrammar.TREE_DELETE -> EntryKind.TREE_DELETE;
+      case EntryGrammar.TABLE_DELETE -> EntryKind.TABLE_DELETE;
+      case EntryGrammar.SEPARATOR -> EntryKind.SEPARATOR;
+      default -> EntryKind.SNAPSHOT;
     };
   }
 }

@@ -66,8 +66,8 @@ public class EventDeliveryTest extends BrokerTestBase {
   @Test
   public void aCrashInTheMiddleOfADeleteGivesANoticeOnce() throws IOException {
     join("g");
-    region.tap().begin(List.of(UNCERTAIN)).resolve(List.of(DELETE));
-    region.tap().begin(List.of(UNCERTAIN));
+    region.tap().beginDeleteOrLoad(List.of(UNCERTAIN)).resolve(List.of(DELETE));
+    region.tap().beginDeleteOrLoad(List.of(UNCERTAIN));
     for (int run = 0; run < 2; run++) {
       rig.crash();
       rig.restart();
@@ -87,7 +87,7 @@ public class EventDeliveryTest extends BrokerTestBase {
   }
 
   private void hold(String load) {
-    EventIntent intent = region.tap().begin(LOAD);
+    EventIntent intent = region.tap().beginDeleteOrLoad(LOAD);
     rig.broker().loadNotices().hold(load, 1, intent, LOAD);
   }
 

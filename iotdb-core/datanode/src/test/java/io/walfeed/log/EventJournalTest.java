@@ -41,14 +41,14 @@ public class EventJournalTest extends RegionTestBase {
     long now = clock.millis();
     assertEquals(
         List.of(
-            new EventJournal.Record(LogPosition.ZERO, now, LOAD),
-            new EventJournal.Record(new LogPosition(0, 0, 1), now, delete),
-            new EventJournal.Record(LogPosition.at(0, ROW_BYTES), now, LOAD)),
+            new EventJournal.JournaledEvent(LogPosition.ZERO, now, LOAD),
+            new EventJournal.JournaledEvent(new LogPosition(0, 0, 1), now, delete),
+            new EventJournal.JournaledEvent(LogPosition.at(0, ROW_BYTES), now, LOAD)),
         events());
   }
 
-  private List<EventJournal.Record> recordMany(int count) throws IOException {
-    List<EventJournal.Record> recorded = new ArrayList<>();
+  private List<EventJournal.JournaledEvent> recordMany(int count) throws IOException {
+    List<EventJournal.JournaledEvent> recorded = new ArrayList<>();
     for (int i = 0; i < count; i++) {
       if (i % 7 == 0) {
         region.retain().write(row(i));
@@ -56,7 +56,8 @@ public class EventJournalTest extends RegionTestBase {
       if (i % 900 == 899) {
         region.roll();
       }
-      recorded.add(new EventJournal.Record(log().tail().position(), clock.advance(1), LOAD));
+      recorded.add(
+          new EventJournal.JournaledEvent(log().tail().position(), clock.advance(1), LOAD));
       region.record(LOAD);
     }
     return recorded;
@@ -64,7 +65,7 @@ public class EventJournalTest extends RegionTestBase {
 
   @Test
   public void oldEventsLeaveTheHeapAndAreReadBack() throws IOException {
-    List<EventJournal.Record> recorded = recordMany(2000);
+    List<EventJournal.JournaledEvent> recorded = recordMany(2000);
     for (int run = 0; run < 2; run++) {
       assertTrue(
           "on the heap: " + log().events().recordsOnHeap(), log().events().recordsOnHeap() < 400);
@@ -88,7 +89,7 @@ public class EventJournalTest extends RegionTestBase {
 
   @Test
   public void anInterruptIsNotTakenForDamage() throws IOException {
-    List<EventJournal.Record> recorded = recordMany(500);
+    List<EventJournal.JournaledEvent> recorded = recordMany(500);
     Thread.currentThread().interrupt();
     try {
       assertEquals(recorded.get(0), log().events().atOrAfter(LogPosition.ZERO));
@@ -132,7 +133,7 @@ public class EventJournalTest extends RegionTestBase {
           LogPosition next = LogPosition.ZERO;
           for (int seen = 0; seen < 2000 && !Thread.currentThread().isInterrupted(); ) {
             LogPosition tail = log().tail().position();
-            EventJournal.Record event = journal.atOrAfter(next);
+            EventJournal.JournaledEvent event = journal.atOrAfter(next);
             if (event != null && event.position().isBefore(tail)) {
               assertEquals(start + ++seen, event.arrivalMs());
               next = event.next();

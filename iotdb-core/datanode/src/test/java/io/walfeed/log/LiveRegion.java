@@ -20,8 +20,9 @@ import org.jspecify.annotations.Nullable;
 import org.junit.rules.TemporaryFolder;
 
 /**
- * Plays the host for one region: the host's own writer makes the files, and a real {@link Regions},
- * {@link RegionTap} and {@link RegionLog} are told what the agent's hooks would tell them.
+ * Plays the host for one region: the host's own writer makes the files, and a real {@link
+ * RegionLogs}, {@link RegionTap} and {@link RegionLog} are told what the agent's hooks would tell
+ * them.
  *
  * <p>As on a DataNode, nothing is kept until {@link RegionLog#retain}, and nothing is pending
  * unless the log is {@linkplain RegionLog#followUntil followed}. A restart replaces every object
@@ -48,8 +49,8 @@ public final class LiveRegion implements AutoCloseable {
   private final long cacheBytes;
   private final long pendingBytes;
   private final List<byte[]> buffered = new ArrayList<>();
-  private LogContext context;
-  private Regions regions;
+  private SharedLogResources context;
+  private RegionLogs regions;
   private RegionTap tap;
   private WalFixture.Writer writer;
   private long version;
@@ -64,7 +65,7 @@ public final class LiveRegion implements AutoCloseable {
     this(folder, clock, database, cacheBytes, pendingBytes, REGION, null);
   }
 
-  /** A region of a broker, which has the {@link Regions} and the caches. */
+  /** A region of a broker, which has the {@link RegionLogs} and the caches. */
   public LiveRegion(Path folder, String database, int id, Agent agent) throws IOException {
     this(folder, InstantSource.system(), database, 0, 0, id, agent);
   }
@@ -97,7 +98,7 @@ public final class LiveRegion implements AutoCloseable {
         memory.canWrite() && memory.getUsableSpace() > 48 << 20 ? memory : null);
   }
 
-  public Regions regions() {
+  public RegionLogs regions() {
     return regions;
   }
 
@@ -113,11 +114,11 @@ public final class LiveRegion implements AutoCloseable {
     return context.cache();
   }
 
-  public LogContext context() {
+  public SharedLogResources context() {
     return context;
   }
 
-  public PendingWindow.Allowance allowance() {
+  public PendingWindow.NodeLimit allowance() {
     return context.pendingLimit();
   }
 
@@ -233,13 +234,13 @@ public final class LiveRegion implements AutoCloseable {
       return;
     }
     context =
-        new LogContext(
+        new SharedLogResources(
             new SegmentCache(cacheBytes, MAX_SEGMENT_BYTES, new BufferPool(cacheBytes / 2)),
-            new PendingWindow.Allowance(pendingBytes),
+            new PendingWindow.NodeLimit(pendingBytes),
             new Clocks(clock, clock),
             20,
             Runnable::run);
-    regions = new Regions(Map.of(walRoot, retentionRoot), context);
+    regions = new RegionLogs(Map.of(walRoot, retentionRoot), context);
     regions.recover();
     openWriter();
     tap =

@@ -15,7 +15,7 @@ public class PendingWindowTest {
   private static final int LIMIT = 100_000;
   private static final int CHUNK = 872;
 
-  private final PendingWindow.Allowance allowance = new PendingWindow.Allowance(LIMIT);
+  private final PendingWindow.NodeLimit allowance = new PendingWindow.NodeLimit(LIMIT);
   private final PendingWindow window = new PendingWindow(allowance);
 
   private static void offer(PendingWindow to, long number, long nowMs) {

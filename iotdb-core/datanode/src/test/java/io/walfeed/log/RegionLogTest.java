@@ -76,7 +76,7 @@ public class RegionLogTest extends RegionTestBase {
     region.writeInSegmentsOf(10, row(3));
     clock.advance(10);
     region.write(row(4));
-    PendingWindow.Chunk chunk = log().pending().find(0, 2L * ROW_BYTES);
+    PendingWindow.PendingBytes chunk = log().pending().find(0, 2L * ROW_BYTES);
     assertEquals(ROW_BYTES, chunk.offset());
     assertArrayEquals(WalFixture.concat(rows(1, 3)), chunk.bytes());
     for (long absent : new long[] {0, 3, 4}) {

@@ -46,7 +46,7 @@ public abstract class RegionTestBase {
     log().evictThrough(log().listFiles().find(version));
   }
 
-  protected List<EventJournal.Record> events() {
+  protected List<EventJournal.JournaledEvent> events() {
     EventJournal journal = log().events();
     return Stream.iterate(
             journal.atOrAfter(LogPosition.ZERO), Objects::nonNull, e -> journal.atOrAfter(e.next()))

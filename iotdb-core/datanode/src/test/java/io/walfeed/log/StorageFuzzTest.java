@@ -91,7 +91,7 @@ public class StorageFuzzTest extends RegionTestBase {
   public void eventJournals() throws Exception {
     region.retain().record(LOAD);
     region.record(LOAD);
-    List<EventJournal.Record> written = events();
+    List<EventJournal.JournaledEvent> written = events();
     Fuzzer.run(
         List.of(Files.readAllBytes(retained("0.events"))),
         2000,

@@ -210,7 +210,7 @@ public class StoredBytesTest extends RegionTestBase {
 
   @Test
   public void writesAnIntent() throws IOException {
-    region.retain().tap().begin(List.of(TABLE_DELETE, LOAD));
+    region.retain().tap().beginDeleteOrLoad(List.of(TABLE_DELETE, LOAD));
     try (Stream<Path> files = Files.list(retained(""))) {
       assertHolds(
           record(INTENT_JSON),

@@ -4,10 +4,10 @@ import static io.walfeed.wal.Entries.row;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
-import io.walfeed.log.WalInspector.Report;
+import io.walfeed.log.WalInspector.FileReport;
 import io.walfeed.wal.Damage;
 import io.walfeed.wal.EntrySummary;
-import io.walfeed.wal.EntrySummary.Kind;
+import io.walfeed.wal.EntrySummary.EntryKind;
 import io.walfeed.wal.Inserts;
 import io.walfeed.wal.OtherEntries;
 import io.walfeed.wal.WalFixture;
@@ -23,7 +23,7 @@ import org.junit.Test;
 
 public class WalInspectorTest extends RegionTestBase {
   private final List<Object> contents = new ArrayList<>();
-  private final List<Report> reports = new ArrayList<>();
+  private final List<FileReport> reports = new ArrayList<>();
 
   /** Each file's name, state and number of entries. */
   private String inspect(Path path) throws IOException {
@@ -38,12 +38,12 @@ public class WalInspectorTest extends RegionTestBase {
           }
 
           @Override
-          public void event(Path file, EventJournal.Record event) {
-            contents.add(event.event());
+          public void event(Path file, long offset, long arrivalMs, StoredEvent event) {
+            contents.add(event.toEvent());
           }
 
           @Override
-          public void file(Report report) {
+          public void file(FileReport report) {
             reports.add(report);
           }
         });
@@ -71,7 +71,7 @@ public class WalInspectorTest extends RegionTestBase {
           new EntrySummary(
               region.write(entry).offset(),
               entry.length,
-              Map.of(4, Kind.ROW, 5, Kind.TABLET, 8, Kind.ROWS).get((int) entry[0]),
+              Map.of(4, EntryKind.ROW, 5, EntryKind.TABLET, 8, EntryKind.ROWS).get((int) entry[0]),
               i % 3 == 0,
               insert.rows().stream().map(Inserts.Row::target).distinct().toList(),
               insert.rows().size(),
@@ -94,7 +94,7 @@ public class WalInspectorTest extends RegionTestBase {
     inspect(retained("0.wal"));
     List<String> paths = List.of("root.db.d.s", "root.db.**");
     assertEquals(
-        new EntrySummary(0, delete.length, Kind.TREE_DELETE, false, paths, 0, 3, 9),
+        new EntrySummary(0, delete.length, EntryKind.TREE_DELETE, false, paths, 0, 3, 9),
         contents.get(0));
     assertEquals(1, contents.indexOf(LOAD));
     assertEquals(2 + OtherEntries.all().size(), contents.lastIndexOf(LOAD));

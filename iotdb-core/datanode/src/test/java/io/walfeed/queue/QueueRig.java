@@ -8,7 +8,7 @@ import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.topic.PrefixSyntax;
-import io.walfeed.transcode.Payload;
+import io.walfeed.transcode.EncodedBatch;
 import io.walfeed.wal.FakeClock;
 import io.walfeed.wal.WalFixture;
 import java.io.IOException;
@@ -95,7 +95,7 @@ final class QueueRig implements AutoCloseable {
   }
 
   static List<Long> times(DeliveredBatch delivery, BatchSpec spec) {
-    Payload payload = delivery.payload();
+    EncodedBatch payload = delivery.payload();
     ByteBuffer in = ByteBuffer.wrap(payload.bytes(), payload.start(), payload.length());
     List<Long> times = new ArrayList<>();
     for (int item = 0; item < payload.items(); item++) {

@@ -41,8 +41,8 @@ public final class Batches {
   }
 
   /** The entries lie end to end in one file. */
-  public static List<Payload> write(BatchWriter writer, List<byte[]> entries) {
-    List<Payload> batches = new ArrayList<>();
+  public static List<EncodedBatch> write(BatchWriter writer, List<byte[]> entries) {
+    List<EncodedBatch> batches = new ArrayList<>();
     long offset = 0;
     for (byte[] entry : entries) {
       int row = append(writer, entry, offset, 0, Integer.MAX_VALUE);
@@ -58,7 +58,7 @@ public final class Batches {
       offset += entry.length;
     }
     batches.add(writer.finish());
-    batches.removeIf(Payload::isEmpty);
+    batches.removeIf(EncodedBatch::isEmpty);
     return batches;
   }
 
@@ -72,7 +72,7 @@ public final class Batches {
     return next;
   }
 
-  static ByteBuffer buffer(Payload payload) {
+  static ByteBuffer buffer(EncodedBatch payload) {
     return ByteBuffer.wrap(payload.bytes(), payload.start(), payload.length());
   }
 
@@ -81,7 +81,7 @@ public final class Batches {
    */
   public static List<String> rowsOf(List<byte[]> entries, boolean table) {
     List<String> rows = new ArrayList<>();
-    for (Payload batch :
+    for (EncodedBatch batch :
         write(
             new TabletBatchWriter(TestFilter.all(table), ROOMY, new BufferPool(0), 0, 0),
             entries)) {

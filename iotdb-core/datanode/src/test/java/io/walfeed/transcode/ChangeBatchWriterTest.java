@@ -92,8 +92,8 @@ public class ChangeBatchWriterTest {
   }
 
   private static List<Change> check(TestFilter filter, List<Insert> inserts, BatchLimits limits) {
-    List<Payload> batches = Batches.write(writer(filter, limits), Batches.entries(inserts));
-    for (Payload batch : batches) {
+    List<EncodedBatch> batches = Batches.write(writer(filter, limits), Batches.entries(inserts));
+    for (EncodedBatch batch : batches) {
       assertTrue(batch.length() <= limits.maxBytes() || batch.items() == 1);
       assertTrue(batch.items() <= limits.maxTablets());
     }
@@ -133,9 +133,9 @@ public class ChangeBatchWriterTest {
     return insert.rows().subList(from, to).stream().flatMap(r -> filter.apply(r).stream()).toList();
   }
 
-  private static List<Change> changes(List<Payload> batches) {
+  private static List<Change> changes(List<EncodedBatch> batches) {
     List<Change> changes = new ArrayList<>();
-    for (Payload batch : batches) {
+    for (EncodedBatch batch : batches) {
       ByteBuffer in = Batches.buffer(batch);
       for (int i = 0; i < batch.items(); i++) {
         byte kind = in.get();

@@ -23,7 +23,7 @@ public class NameFilterTest {
       entries.add(WalFixture.row("root.db.d" + i, i, i));
     }
     BatchWriter writer = new ChangeBatchWriter(filter, Batches.ROOMY, new BufferPool(0));
-    Payload first = Batches.write(writer, entries).get(0);
+    EncodedBatch first = Batches.write(writer, entries).get(0);
     // Of d1, d11 ... d191, the column is selected where the name's length is odd.
     assertEquals(160 + 9, first.items());
 

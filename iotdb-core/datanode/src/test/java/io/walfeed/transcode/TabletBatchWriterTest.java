@@ -55,7 +55,7 @@ public class TabletBatchWriterTest {
       BatchLimits limits = Batches.limits(random);
       List<Insert> inserts = Batches.inserts(random, filter.tableModel());
       List<Row> received = new ArrayList<>();
-      for (Payload batch : Batches.write(writer(filter, limits), Batches.entries(inserts))) {
+      for (EncodedBatch batch : Batches.write(writer(filter, limits), Batches.entries(inserts))) {
         List<Row> rows = rows(batch);
         assertTrue("seed " + seed, batch.length() <= limits.maxBytes() || rows.size() == 1);
         assertTrue("seed " + seed, batch.items() <= limits.maxTablets());
@@ -96,7 +96,7 @@ public class TabletBatchWriterTest {
             WalFixture.row(A, 5, 0),
             WalFixture.row(A, 4, 0),
             WalFixture.tablet(A, 5, 2));
-    Payload batch = Batches.write(writer(TestFilter.all(false), ROOMY), entries).get(0);
+    EncodedBatch batch = Batches.write(writer(TestFilter.all(false), ROOMY), entries).get(0);
     assertEquals(
         List.of("a[1, 2, 3]", "a[3]", "b[4]", "a[5]", "a[4]", "a[5, 6]"),
         tablets(batch).stream()
@@ -131,7 +131,7 @@ public class TabletBatchWriterTest {
       List<Insert> inserts = Batches.inserts(random, filter.tableModel());
       TabletBatchWriter writer = writer(filter, limits).keepingOrderPerDeviceOnly(true);
       List<Row> received = new ArrayList<>();
-      for (Payload batch : Batches.write(writer, Batches.entries(inserts))) {
+      for (EncodedBatch batch : Batches.write(writer, Batches.entries(inserts))) {
         assertTrue("seed " + seed, batch.length() <= limits.maxBytes() || rows(batch).size() == 1);
         assertTrue("seed " + seed, batch.items() <= limits.maxTablets());
         received.addAll(rows(batch));
@@ -153,7 +153,7 @@ public class TabletBatchWriterTest {
       rows.add(new Row("t", columns, rows.size(), Arrays.asList(tag, 1)));
     }
     for (Insert insert : List.of(Inserts.tablet(rows, true), Inserts.rows(rows, true))) {
-      Payload batch =
+      EncodedBatch batch =
           Batches.write(writer(TestFilter.all(true), ROOMY), List.of(insert.entry())).get(0);
       assertEquals(List.of(3, 2, 1, 1), tablets(batch).stream().map(Tablet::getRowSize).toList());
     }
@@ -175,7 +175,7 @@ public class TabletBatchWriterTest {
     byte[] odd = WalFixture.row(A, 2, Double.doubleToLongBits(1.5));
     odd[odd.length - 10] = TSDataType.DOUBLE.serialize();
     List<byte[]> entries = List.of(WalFixture.row(A, 1, 7), odd, WalFixture.row(A, 3, 8));
-    Payload batch = Batches.write(writer(TestFilter.all(false), ROOMY), entries).get(0);
+    EncodedBatch batch = Batches.write(writer(TestFilter.all(false), ROOMY), entries).get(0);
     assertEquals(
         List.of(7L, 1.5, 8L), rows(batch).stream().map(row -> row.values().get(0)).toList());
   }
@@ -184,11 +184,11 @@ public class TabletBatchWriterTest {
   public void aLargeTabletFillsEachBatchThatItIsCutInto() {
     int maxBytes = 100_000;
     List<byte[]> entries = List.of(WalFixture.row(A, -1, -1), WalFixture.tablet(A, 0, 50_000));
-    List<Payload> batches =
+    List<EncodedBatch> batches =
         Batches.write(writer(TestFilter.all(false), new BatchLimits(maxBytes, 10)), entries);
     assertEquals(9, batches.size());
     long next = -1;
-    for (Payload batch : batches) {
+    for (EncodedBatch batch : batches) {
       assertTrue(batch.length() <= maxBytes);
       for (Row row : rows(batch)) {
         assertEquals(List.of(next), row.values());
@@ -201,9 +201,9 @@ public class TabletBatchWriterTest {
   @Test
   public void aBatchHoldsNoMoreMemoryThanItsContentCallsFor() {
     TabletBatchWriter writer = writer(TestFilter.all(false), ROOMY);
-    Payload large = Batches.write(writer, List.of(WalFixture.tablet(A, 0, 100_000))).get(0);
+    EncodedBatch large = Batches.write(writer, List.of(WalFixture.tablet(A, 0, 100_000))).get(0);
     assertTrue(large.bytes().length < 1.3 * large.length());
-    Payload small = Batches.write(writer, List.of(WalFixture.row(A, 1, 1))).get(0);
+    EncodedBatch small = Batches.write(writer, List.of(WalFixture.row(A, 1, 1))).get(0);
     assertTrue(small.bytes().length < 1024);
     assertEquals(1, rows(small).size());
   }
@@ -234,7 +234,7 @@ public class TabletBatchWriterTest {
     return rows;
   }
 
-  private static List<Tablet> tablets(Payload batch) {
+  private static List<Tablet> tablets(EncodedBatch batch) {
     ByteBuffer in = Batches.buffer(batch);
     List<Tablet> tablets = new ArrayList<>();
     while (in.hasRemaining()) {
@@ -244,7 +244,7 @@ public class TabletBatchWriterTest {
     return tablets;
   }
 
-  private static List<Row> rows(Payload batch) {
+  private static List<Row> rows(EncodedBatch batch) {
     List<Row> rows = new ArrayList<>();
     for (Tablet tablet : tablets(batch)) {
       List<Column> columns = new ArrayList<>();
@@ -295,7 +295,7 @@ public class TabletBatchWriterTest {
     out.write(new byte[] {0, 1, 1});
     out.writeLong(7);
 
-    Payload payload = Batches.write(writer, List.of(WalFixture.row("root.db.d", 5, 7))).get(0);
+    EncodedBatch payload = Batches.write(writer, List.of(WalFixture.row("root.db.d", 5, 7))).get(0);
 
     assertEquals(ByteBuffer.wrap(expected.toByteArray()), Batches.buffer(payload));
   }

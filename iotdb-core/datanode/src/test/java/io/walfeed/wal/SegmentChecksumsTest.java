@@ -26,8 +26,8 @@ public class SegmentChecksumsTest extends RegionTestBase {
     Damage.overwrite(file, at, Files.readAllBytes(file)[at] ^ (1 << bit));
   }
 
-  private List<WalInspector.Report> verify() throws IOException {
-    List<WalInspector.Report> reports = new ArrayList<>();
+  private List<WalInspector.FileReport> verify() throws IOException {
+    List<WalInspector.FileReport> reports = new ArrayList<>();
     WalInspector.inspect(retained("0.wal"), reports::add);
     return reports;
   }
@@ -70,7 +70,7 @@ public class SegmentChecksumsTest extends RegionTestBase {
       flip(retained("0.wal"), at, bit);
       // A compressed segment can have two spellings.
       boolean whole = readsWhole(written);
-      assertEquals("byte " + at, whole, verify().get(0).state() == WalInspector.State.SEALED);
+      assertEquals("byte " + at, whole, verify().get(0).state() == WalInspector.FileState.SEALED);
       stopped += whole ? 0 : 1;
       flip(retained("0.wal"), at, bit);
     }
@@ -102,6 +102,6 @@ public class SegmentChecksumsTest extends RegionTestBase {
     }
     Files.delete(retained("0.crc"));
     assertEntries(rows(1, 3), retainedBy(log()));
-    assertEquals(WalInspector.State.SEALED, verify().get(0).state());
+    assertEquals(WalInspector.FileState.SEALED, verify().get(0).state());
   }
 }

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.walfeed.cluster.DataNodeInfo;
 import io.walfeed.queue.QueueContext;
-import io.walfeed.transcode.Payload;
+import io.walfeed.transcode.EncodedBatch;
 import java.nio.ByteBuffer;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -47,7 +47,7 @@ public final class OfficialFraming {
    * earlier result, so that must not be on its way to a consumer any more.
    */
   public static ByteBuffer tablets(
-      Payload payload,
+      EncodedBatch payload,
       ConsumerDialect dialect,
       @Nullable String tableDatabase,
       CommitContext context) {

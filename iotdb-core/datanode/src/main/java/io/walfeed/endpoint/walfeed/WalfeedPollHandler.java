@@ -15,8 +15,8 @@ import io.walfeed.group.RequestRefusedException;
 import io.walfeed.group.Subscription;
 import io.walfeed.io.Clocks;
 import io.walfeed.log.RegionLog;
+import io.walfeed.log.RegionLogs;
 import io.walfeed.log.RegionTap;
-import io.walfeed.log.Regions;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.Replies;
@@ -25,7 +25,7 @@ import io.walfeed.queue.BatchSpec;
 import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.DeliveredBatch;
-import io.walfeed.transcode.Payload;
+import io.walfeed.transcode.EncodedBatch;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
@@ -39,7 +39,7 @@ public final class WalfeedPollHandler {
 
   private final NodeFacts node;
   private final ClusterView cluster;
-  private final Regions regions;
+  private final RegionLogs regions;
   private final AccessControl access;
   private final BatchPoller poller;
   private final Clocks clocks;
@@ -48,7 +48,7 @@ public final class WalfeedPollHandler {
   public WalfeedPollHandler(
       NodeFacts node,
       ClusterView cluster,
-      Regions regions,
+      RegionLogs regions,
       AccessControl access,
       BatchPoller poller,
       Clocks clocks,
@@ -75,7 +75,7 @@ public final class WalfeedPollHandler {
     List<Replies.Batch> batches = new ArrayList<>();
     for (PolledBatch polled : gather(session.client, joined, request)) {
       DeliveredBatch delivery = polled.delivery();
-      Payload payload = delivery.payload();
+      EncodedBatch payload = delivery.payload();
       RegionLog log = polled.source().queue().log();
       batches.add(
           new Replies.Batch(

@@ -32,7 +32,7 @@ public final class DeleteCapture {
   private DeleteCapture(RegionTap tap, List<Event> ifApplied) {
     this.ifApplied = ifApplied;
     this.ifFailed = ifApplied.stream().map(DeleteCapture::uncertain).toList();
-    this.intent = tap.begin(ifFailed);
+    this.intent = tap.beginDeleteOrLoad(ifFailed);
   }
 
   private static Event uncertain(Event event) {

@@ -57,7 +57,7 @@ public final class LoadCapture {
   private LoadCapture(RegionTap tap, TsFileResource file) {
     region = tap.log().name().region();
     notices = EventCapture.describe(tap, name -> describe(file, name));
-    intent = tap.begin(notices);
+    intent = tap.beginDeleteOrLoad(notices);
   }
 
   /** Null if no group reads the region. */

@@ -12,7 +12,7 @@ import io.walfeed.endpoint.official.OfficialRequests.Poll;
 import io.walfeed.io.BufferPool;
 import io.walfeed.transcode.BatchWriter;
 import io.walfeed.transcode.Batches;
-import io.walfeed.transcode.Payload;
+import io.walfeed.transcode.EncodedBatch;
 import io.walfeed.transcode.TabletBatchWriter;
 import io.walfeed.transcode.TestFilter;
 import io.walfeed.wal.WalFixture;
@@ -53,17 +53,17 @@ public class OfficialMessagesTest {
   private static final SubscriptionCommitContext HOST_CONTEXT =
       new SubscriptionCommitContext(3, 2, "tópico", "grüppe", 99);
 
-  private static Payload payload(int headRoom, int tailRoom) {
+  private static EncodedBatch payload(int headRoom, int tailRoom) {
     BatchWriter writer =
         new TabletBatchWriter(
             TestFilter.all(false), Batches.ROOMY, new BufferPool(0), headRoom, tailRoom);
     List<byte[]> entries = List.of(WalFixture.row("root.a", 1, 1), WalFixture.row("root.b", 1, 1));
-    Payload roomy = Batches.write(writer, entries).get(0);
+    EncodedBatch roomy = Batches.write(writer, entries).get(0);
     byte[] exact = Arrays.copyOf(roomy.bytes(), roomy.end() + tailRoom);
-    return new Payload(exact, roomy.start(), roomy.end(), roomy.items(), roomy.tables());
+    return new EncodedBatch(exact, roomy.start(), roomy.end(), roomy.items(), roomy.tables());
   }
 
-  private static Payload payload() {
+  private static EncodedBatch payload() {
     return payload(
         OfficialFraming.headRoom(DATABASE),
         OfficialFraming.tailRoom(CONTEXT.topic(), CONTEXT.group()));
@@ -76,7 +76,7 @@ public class OfficialMessagesTest {
 
   @Test
   public void aLegacyConsumerReadsAMessageFramedInPlace() {
-    Payload payload = payload();
+    EncodedBatch payload = payload();
     ByteBuffer message =
         OfficialFraming.tablets(payload, ConsumerDialect.LEGACY, DATABASE, CONTEXT);
     assertSame(payload.bytes(), message.array());
@@ -107,7 +107,7 @@ public class OfficialMessagesTest {
 
   @Test
   public void framingRefusesAPayloadWithoutRoom() {
-    for (Payload payload : List.of(payload(5, 100), payload(100, 5), Payload.EMPTY)) {
+    for (EncodedBatch payload : List.of(payload(5, 100), payload(100, 5), EncodedBatch.EMPTY)) {
       assertThrows(
           IllegalArgumentException.class,
           () -> OfficialFraming.tablets(payload, ConsumerDialect.LEGACY, null, CONTEXT));

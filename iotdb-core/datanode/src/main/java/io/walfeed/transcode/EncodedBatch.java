@@ -9,8 +9,8 @@ import java.util.Set;
  * @param items the number of tablets or changes
  * @param tables every table that its rows or events may belong to; empty in the tree model
  */
-public record Payload(byte[] bytes, int start, int end, int items, Set<String> tables) {
-  public static final Payload EMPTY = new Payload(new byte[0], 0, 0, 0, Set.of());
+public record EncodedBatch(byte[] bytes, int start, int end, int items, Set<String> tables) {
+  public static final EncodedBatch EMPTY = new EncodedBatch(new byte[0], 0, 0, 0, Set.of());
 
   public boolean isEmpty() {
     return items == 0;

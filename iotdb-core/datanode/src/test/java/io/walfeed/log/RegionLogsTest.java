@@ -19,16 +19,17 @@ import java.util.List;
 import java.util.Map;
 import org.junit.Test;
 
-public class RegionsTest extends RegionTestBase {
-  private Regions regions(Map<Path, Path> roots) {
-    return new Regions(roots, region.context());
+public class RegionLogsTest extends RegionTestBase {
+  private RegionLogs regions(Map<Path, Path> roots) {
+    return new RegionLogs(roots, region.context());
   }
 
   private Path path(String name) {
     return folder.getRoot().toPath().resolve(name);
   }
 
-  private RegionLog open(Regions regions, String walRoot, int id, long version) throws IOException {
+  private RegionLog open(RegionLogs regions, String walRoot, int id, long version)
+      throws IOException {
     Path file =
         Files.createDirectories(path(walRoot + "/root.db-" + id))
             .resolve("_" + version + "-0-1.wal");
@@ -36,8 +37,8 @@ public class RegionsTest extends RegionTestBase {
     return regions.opened("root.db", id, version, file, () -> false, () -> {}).log();
   }
 
-  private Regions recovered() throws IOException {
-    Regions regions = regions(Map.of(path("wal"), path("walfeed")));
+  private RegionLogs recovered() throws IOException {
+    RegionLogs regions = regions(Map.of(path("wal"), path("walfeed")));
     regions.recover();
     return regions;
   }
@@ -50,7 +51,7 @@ public class RegionsTest extends RegionTestBase {
     assertNull(region.regions().tapOf(log()));
     assertEntries(rows(0, 1), retainedBy(log()));
 
-    Regions regions = recovered();
+    RegionLogs regions = recovered();
     RegionLog kept = regions.logs().get(0);
     assertTrue(kept.isRetired());
     assertEquals(log().tail().position(), kept.tail().position());
@@ -82,7 +83,7 @@ public class RegionsTest extends RegionTestBase {
     region.retain().write(row(0));
     region.crash();
     Files.delete(region.hostFile(0));
-    Regions regions = recovered();
+    RegionLogs regions = recovered();
     RegionLog fresh = open(regions, "wal", LiveRegion.REGION, 0);
     assertNotEquals(log().name(), fresh.name());
     assertTrue(regions.logs().get(0).isRetired());
@@ -92,7 +93,7 @@ public class RegionsTest extends RegionTestBase {
   @Test
   public void aRegionThatTheHostDoesNotOpenIsRetired() throws IOException {
     region.retain().stop();
-    Regions regions = recovered();
+    RegionLogs regions = recovered();
     RegionLog other = open(regions, "wal", 2, 0);
     regions.retireUnopened();
     assertTrue(regions.logs().get(0).isRetired());
@@ -103,7 +104,7 @@ public class RegionsTest extends RegionTestBase {
   public void eachWalFolderLinksIntoItsOwnRoot() throws IOException {
     Map<Path, Path> roots =
         Map.of(path("a/./wal"), path("a/kept"), path("b/../b/wal"), path("b/kept"));
-    Regions regions = regions(roots);
+    RegionLogs regions = regions(roots);
     assertEquals(List.of(), regions.probeLinks());
     for (String disk : List.of("a", "b")) {
       RegionLog log = open(regions, disk + "/wal", disk.charAt(0), 0);
@@ -113,7 +114,7 @@ public class RegionsTest extends RegionTestBase {
           new String[] {"root.db-" + (int) disk.charAt(0)}, path(disk + "/wal").toFile().list());
     }
     Files.createDirectory(path("a/kept/lost+found"));
-    Regions restarted = regions(roots);
+    RegionLogs restarted = regions(roots);
     restarted.recover();
     assertEquals(2, restarted.logs().size());
   }

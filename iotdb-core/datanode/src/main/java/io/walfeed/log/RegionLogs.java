@@ -20,16 +20,16 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /** The logs of this node: one for each open region, and those kept from regions that have left. */
-public final class Regions {
-  private static final Logger LOG = LoggerFactory.getLogger(Regions.class);
+public final class RegionLogs {
+  private static final Logger LOG = LoggerFactory.getLogger(RegionLogs.class);
   private static final SecureRandom RANDOM = new SecureRandom();
 
   private final Map<Path, Path> retentionRootOfWalRoot = new LinkedHashMap<>();
-  private final LogContext context;
+  private final SharedLogResources context;
   private final List<RegionLog> logs = new CopyOnWriteArrayList<>();
   private final Map<Integer, RegionTap> taps = new ConcurrentHashMap<>();
 
-  public Regions(Map<Path, Path> retentionRootOfWalRoot, LogContext context) {
+  public RegionLogs(Map<Path, Path> retentionRootOfWalRoot, SharedLogResources context) {
     retentionRootOfWalRoot.forEach(
         (walRoot, root) ->
             this.retentionRootOfWalRoot.put(

@@ -9,9 +9,9 @@ import java.util.concurrent.Executor;
  *
  * @param background does the writing that IoTDB's threads must not wait for
  */
-public record LogContext(
+public record SharedLogResources(
     SegmentCache cache,
-    PendingWindow.Allowance pendingLimit,
+    PendingWindow.NodeLimit pendingLimit,
     Clocks clocks,
     long flushDeadlineMs,
     Executor background) {}
