@@ -12,12 +12,14 @@ import japicmp.model.JApiChangeStatus;
 import japicmp.model.JApiClass;
 import japicmp.model.JApiCompatibility;
 import japicmp.model.JApiField;
+import japicmp.model.JApiHasAccessModifier;
 import japicmp.model.JApiHasChangeStatus;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import javassist.Modifier;
 import org.junit.AssumptionViolatedException;
@@ -74,10 +76,17 @@ public class PublicApiIT {
     options.setOldClassPath(before.stream().map(Path::toString).toList());
     options.setNewClassPath(after.stream().map(Path::toString).toList());
     List<String> breaks = new ArrayList<>();
-    for (JApiClass type :
-        new JarArchiveComparator(options).compare(publicJars(before), publicJars(after))) {
+    List<JApiClass> types =
+        new JarArchiveComparator(options).compare(publicJars(before), publicJars(after));
+    List<String> wereVisible =
+        types.stream()
+            .filter(PublicApiIT::wasVisible)
+            .map(JApiClass::getFullyQualifiedName)
+            .toList();
+    for (JApiClass type : types) {
       String name = type.getFullyQualifiedName();
-      if (!name.matches(PUBLIC_TYPES)) {
+      // A type nested in a package-private one is out of reach, even if it is public itself.
+      if (!name.matches(PUBLIC_TYPES) || !wereVisible.contains(name.split("\\$")[0])) {
         continue;
       }
       addIfBroken(breaks, name, type);
@@ -94,9 +103,17 @@ public class PublicApiIT {
     return breaks;
   }
 
-  private static <T extends JApiCompatibility & JApiHasChangeStatus> void addIfBroken(
-      List<String> breaks, String name, T part) {
-    if (!part.isBinaryCompatible() || !part.isSourceCompatible()) {
+  private static boolean wasVisible(JApiHasAccessModifier part) {
+    return part.getAccessModifier()
+        .getOldModifier()
+        .filter(Set.of(AccessModifier.PUBLIC, AccessModifier.PROTECTED)::contains)
+        .isPresent();
+  }
+
+  private static <T extends JApiCompatibility & JApiHasChangeStatus & JApiHasAccessModifier>
+      void addIfBroken(List<String> breaks, String name, T part) {
+    boolean matters = part.getChangeStatus() == JApiChangeStatus.NEW || wasVisible(part);
+    if (matters && (!part.isBinaryCompatible() || !part.isSourceCompatible())) {
       breaks.add(name + ": " + part.getChangeStatus());
     }
   }

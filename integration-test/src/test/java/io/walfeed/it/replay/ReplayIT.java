@@ -289,7 +289,8 @@ public class ReplayIT {
     assertMentions(new Replays(iotdb, topic, "host/db").run(2, "replay"), "postgresql://USER");
     assertMentions(new Replays(iotdb, "absent", db.url()).run(5, "replay"), "absent");
     assertMentions(replays.run(2, "replay", "--workers", "0"), "workers must be");
-    assertMentions(replays.run(2, "replay", "--batch-bytes", "lots"), "not a size");
+    assertMentions(
+        replays.run(2, "replay", "--batch-bytes", "lots"), "--batch-bytes must be a size");
     assertMentions(replays.run(2, "verify", "--range", "0s"), "from 1 s");
   }
 }
