@@ -6,6 +6,8 @@ import io.walfeed.it.support.Errors;
 import io.walfeed.replay.model.Checkpoint;
 import io.walfeed.replay.model.FeedItem;
 import io.walfeed.replay.model.FixedSettings;
+import io.walfeed.replay.model.SourceRows;
+import io.walfeed.replay.model.TableId;
 import io.walfeed.replay.postgres.ConnectionSettings;
 import io.walfeed.replay.postgres.PgConnector;
 import io.walfeed.replay.postgres.PgSession;
@@ -17,11 +19,14 @@ import io.walfeed.replay.state.ReplayLocks;
 import io.walfeed.replay.state.StateStore;
 import io.walfeed.replay.support.FatalException;
 import io.walfeed.replay.support.ReplayCounters;
+import io.walfeed.replay.write.EraseCounts;
+import io.walfeed.replay.write.ErasePolicy;
 import io.walfeed.replay.write.TransactionWriter;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.Future;
 import java.util.concurrent.FutureTask;
@@ -113,8 +118,20 @@ public final class TargetFixture implements AutoCloseable {
     return session;
   }
 
-  public TransactionWriter newWriter() throws SQLException {
-    return newWriter(connect());
+  public List<TransactionWriter> newWriters(int count) throws SQLException {
+    List<TransactionWriter> writers = new ArrayList<>();
+    while (writers.size() < count) {
+      writers.add(newWriter(connect()));
+    }
+    return writers;
+  }
+
+  /** Applies the rows as all that a backfill has read of their device between the two times. */
+  public EraseCounts backfill(
+      TableId table, SourceRows rows, long start, long end, ErasePolicy policy) throws Exception {
+    UUID hash = new UUID(0, 0);
+    return writer.apply(
+        new TransactionWriter.Chunk(table, rows.devices()[0], start, end, rows, policy, hash));
   }
 
   public TransactionWriter newWriter(PgSession session) throws SQLException {
@@ -125,9 +142,11 @@ public final class TargetFixture implements AutoCloseable {
   /** Admits the work, and applies all that is waiting. */
   public void apply(FeedItem... work) throws Exception {
     Stream.of(work).forEach(scheduler::admit);
-    for (TargetTransaction batch = scheduler.take(); batch != null; batch = scheduler.take()) {
-      writer.apply(batch);
-      scheduler.finish(batch);
+    for (TargetTransaction transaction = scheduler.take();
+        transaction != null;
+        transaction = scheduler.take()) {
+      writer.apply(transaction);
+      scheduler.finish(transaction);
     }
   }
 

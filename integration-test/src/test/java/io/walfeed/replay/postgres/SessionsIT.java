@@ -290,9 +290,9 @@ public class SessionsIT {
       assertEquals(List.of("PostgreSQL has room for 2 of 8 workers"), fixture.log);
       for (PgSession worker : workers) {
         fixture.scheduler.admit(script.tree("root.p.d" + worker.backendPid, 1, "v", 1));
-        TargetTransaction batch = fixture.scheduler.take();
-        fixture.newWriter(worker).apply(batch);
-        fixture.scheduler.finish(batch);
+        TargetTransaction transaction = fixture.scheduler.take();
+        fixture.newWriter(worker).apply(transaction);
+        fixture.scheduler.finish(transaction);
         worker.closeGracefully();
       }
     }

@@ -126,7 +126,7 @@ public class AlteredTablesIT {
   }
 
   @Test
-  public void aDeleteAndTheLatestValuesAreGuardedToo() throws Exception {
+  public void aDeleteAndTheLatestValuesAreCheckedToo() throws Exception {
     ScriptedStream script = new ScriptedStream(1);
     try (TargetFixture fixture = new TargetFixture(db.url(), s -> s.latest = true)) {
       fixture.apply(
@@ -143,7 +143,7 @@ public class AlteredTablesIT {
   }
 
   @Test
-  public void harmlessChangesAreRiddenOutAndADefaultInventsNoValue() throws Exception {
+  public void harmlessChangesAreToleratedAndADefaultInventsNoValue() throws Exception {
     ScriptedStream script = new ScriptedStream(1);
     List<String> changes =
         List.of(

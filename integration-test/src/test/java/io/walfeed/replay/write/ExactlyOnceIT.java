@@ -17,7 +17,6 @@ import io.walfeed.replay.postgres.SqlStates;
 import io.walfeed.replay.schedule.Scheduler;
 import io.walfeed.replay.schedule.TargetTransaction;
 import io.walfeed.replay.schedule.WorkerPool;
-import io.walfeed.replay.state.StateSchema;
 import io.walfeed.replay.support.FatalException;
 import java.sql.SQLException;
 import java.util.ArrayList;
@@ -76,11 +75,7 @@ public class ExactlyOnceIT {
             .<FeedItem>mapToObj(i -> script.tree("root.t" + i % 16 + ".d", i, "v", i))
             .toList();
     try (TargetFixture fixture = new TargetFixture(db.url(), batchesOf(1))) {
-      List<TransactionWriter> writers = new ArrayList<>();
-      for (int i = 0; i < 8; i++) {
-        writers.add(fixture.newWriter());
-      }
-      try (WorkerPool pool = new WorkerPool(fixture.scheduler, writers)) {
+      try (WorkerPool pool = new WorkerPool(fixture.scheduler, fixture.newWriters(8))) {
         pool.setPaused(false);
         assertEquals(work.size(), pool.admit(work, 0, Long.MAX_VALUE));
         assertTrue(pool.await(Scheduler::isIdle, Await.TIMEOUT.toMillis()));
@@ -101,11 +96,7 @@ public class ExactlyOnceIT {
             .toList();
     try (TargetFixture fixture = new TargetFixture(db.url(), batchesOf(1));
         Database.Gate gate = db.gateAt(1)) {
-      List<TransactionWriter> writers = new ArrayList<>();
-      for (int i = 0; i < work.size(); i++) {
-        writers.add(fixture.newWriter());
-      }
-      try (WorkerPool pool = new WorkerPool(fixture.scheduler, writers)) {
+      try (WorkerPool pool = new WorkerPool(fixture.scheduler, fixture.newWriters(work.size()))) {
         pool.setPaused(false);
         pool.admit(work, 0, Long.MAX_VALUE);
         gate.awaitTransactions(work.size());
@@ -125,16 +116,16 @@ public class ExactlyOnceIT {
       (i <= 1000 ? first : second).add(script.tree("root.plant.d", i, "rising", i));
       (i <= 1000 ? first : second).add(sameTime.tree("root.plant.d", 0, "overwritten", i));
     }
-    // The scheduler would never let the second overtake, so each batch comes from one of its own.
-    for (List<FeedItem> transaction : List.of(second, first)) {
+    // The scheduler would never let the second overtake, so each has a scheduler of its own.
+    for (List<FeedItem> writes : List.of(second, first)) {
       try (TargetFixture fixture = new TargetFixture(db.url(), s -> s.latest = true)) {
         Scheduler alone =
             new Scheduler(
                 new Scheduler.Limits(2000, 1 << 30, 2000, 1 << 30), Map.of(), List.of(), List::of);
-        transaction.forEach(alone::admit);
-        TargetTransaction batch = alone.take();
-        assertEquals(2000, batch.slices().size());
-        fixture.writer.apply(batch);
+        writes.forEach(alone::admit);
+        TargetTransaction transaction = alone.take();
+        assertEquals(2000, transaction.slices().size());
+        fixture.writer.apply(transaction);
       }
       db.assertRows(
           "SELECT measurement, value_int32 FROM plant_latest ORDER BY 1",
@@ -213,7 +204,7 @@ public class ExactlyOnceIT {
       old.owner.close();
       try (TargetFixture successor = new TargetFixture(db.url())) {
         assertThrows(SQLException.class, () -> old.apply(script.tree("root.plant.d", 1, "v", 1)));
-        assertThrows(FatalException.class, old::newWriter);
+        assertThrows(FatalException.class, () -> old.newWriters(1));
         successor.apply(script.tree("root.plant.d", 2, "v", 2));
       }
     }
@@ -247,9 +238,9 @@ public class ExactlyOnceIT {
   @Test
   public void aLaterLayoutIsRefused() throws Exception {
     new TargetFixture(db.url()).close();
-    db.execute("UPDATE _walfeed.layout SET version = " + (StateSchema.VERSION + 1));
+    db.execute("UPDATE _walfeed.layout SET version = 3");
     String refusal =
         assertThrows(FatalException.class, () -> new TargetFixture(db.url())).getMessage();
-    assertTrue(refusal, refusal.contains("layout version " + (StateSchema.VERSION + 1)));
+    assertTrue(refusal, refusal.contains("layout version 3"));
   }
 }

@@ -5,11 +5,9 @@ import static org.junit.Assert.assertEquals;
 import io.walfeed.it.replay.Database;
 import io.walfeed.replay.ScriptedStream;
 import io.walfeed.replay.TargetFixture;
-import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.SourceRows;
 import io.walfeed.replay.model.TableId;
 import io.walfeed.replay.write.ErasePolicy.Decision;
-import java.util.UUID;
 import org.junit.Rule;
 import org.junit.Test;
 
@@ -24,15 +22,7 @@ public class ExtraRowsIT {
 
   private static EraseCounts backfill(
       TargetFixture fixture, SourceRows returned, ErasePolicy policy) throws Exception {
-    return fixture.writer.apply(
-        new TransactionWriter.Chunk(
-            PLANT,
-            DeviceKey.device(DEVICE),
-            Long.MIN_VALUE,
-            Long.MAX_VALUE,
-            returned,
-            policy,
-            new UUID(0, 0)));
+    return fixture.backfill(PLANT, returned, Long.MIN_VALUE, Long.MAX_VALUE, policy);
   }
 
   @Test
@@ -55,6 +45,19 @@ public class ExtraRowsIT {
       fixture.apply(script.delete("root.p.*.v", 0, 9));
       assertEquals(2, fixture.counters.deletedRows.sum());
     }
+  }
+
+  @Test
+  public void aRowWithoutAnyValueIsErasedOnlyIfIotdbLacksIt() throws Exception {
+    try (TargetFixture fixture = new TargetFixture(db.url())) {
+      fixture.apply(script.insert(PLANT, ScriptedStream.timeSeries(DEVICE, 1, 3, 1)));
+      db.execute("UPDATE p SET v = NULL");
+      ErasePolicy sparesTimeThree = (name, time) -> time == 3 ? Decision.PAST_TTL : Decision.ERASE;
+      assertEquals(
+          new EraseCounts(1, 1, 0, 0),
+          backfill(fixture, ScriptedStream.timeSeries(DEVICE, 2, 1, 20), sparesTimeThree));
+    }
+    db.assertRows("SELECT v FROM p ORDER BY time", "20", "null");
   }
 
   @Test

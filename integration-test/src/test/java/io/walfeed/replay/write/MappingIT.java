@@ -10,7 +10,6 @@ import io.walfeed.it.replay.Database;
 import io.walfeed.replay.ScriptedStream;
 import io.walfeed.replay.ScriptedStream.Typed;
 import io.walfeed.replay.TargetFixture;
-import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.FeedItem;
 import io.walfeed.replay.model.SourceRows;
 import io.walfeed.replay.model.TableId;
@@ -19,7 +18,6 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -105,19 +103,17 @@ public class MappingIT {
   }
 
   @Test
-  public void aWriteThatWasAlreadyCopiedLeavesItsRowAlone() throws Exception {
+  public void aWriteThatWasAlreadyBackfilledLeavesItsRowAlone() throws Exception {
     SourceRows copied = ScriptedStream.timeSeries("root.p.d", 1, 2, 7);
     try (TargetFixture fixture = new TargetFixture(db.url())) {
-      fixture.writer.apply(
-          new TransactionWriter.Chunk(
-              TableId.tree("root.p"), copied.devices()[0], 1, 2, copied, null, new UUID(0, 0)));
+      fixture.backfill(TableId.tree("root.p"), copied, 1, 2, null);
       fixture.apply(one.tree("root.p.d", 1, "v", 7), one.tree("root.p.d", 2, "v", 8));
     }
     db.assertRows("SELECT v, _region FROM p ORDER BY time", "7|null", "8|1");
   }
 
   @Test
-  public void aCopyThatErasesLeavesExactlyWhatItRead() throws Exception {
+  public void aBackfillThatErasesLeavesExactlyWhatItRead() throws Exception {
     for (boolean narrow : new boolean[] {false, true}) {
       String table = narrow ? "n" : "w";
       String device = "root." + table + ".d";
@@ -128,15 +124,8 @@ public class MappingIT {
             one.tree(device, 1, "v", 1),
             one.tree(device, 2, "v", 2, "gone", 2),
             one.tree(device, 3, "v", 3));
-        fixture.writer.apply(
-            new TransactionWriter.Chunk(
-                TableId.tree("root." + table),
-                DeviceKey.device(device),
-                2,
-                9,
-                read,
-                (name, time) -> ErasePolicy.Decision.ERASE,
-                new UUID(0, 0)));
+        ErasePolicy all = (name, time) -> ErasePolicy.Decision.ERASE;
+        fixture.backfill(TableId.tree("root." + table), read, 2, 9, all);
       }
       db.assertRows("SELECT measurement, value_int32 FROM " + table + "_latest", "v|20");
     }

@@ -92,7 +92,7 @@ public final class Replay {
   private final ReplayContext context;
   private final AttemptStarter starter;
   private final IotdbConnector source;
-  private int ownerPid;
+
   private boolean followed;
   private volatile State state = State.STARTING;
   private volatile @Nullable ReplayAttempt current;
@@ -133,8 +133,9 @@ public final class Replay {
     int failures = 0;
     long progressedMs = context.nowMs();
     while (!context.isStopped()) {
-      ReplayAttempt attempt = new ReplayAttempt(context, source, target, ownerPid);
+      ReplayAttempt attempt = new ReplayAttempt(context, source, target);
       long commits = counters.commits.sum();
+      long advances = counters.advances.sum();
       try (attempt) {
         current = attempt;
         try (StallTracker.Call call = counters.stalls.begin("the servers, to start")) {
@@ -158,11 +159,11 @@ public final class Replay {
         counters.retries.increment();
         context.log(ReplayException.describe(e, target) + "; trying again");
       } finally {
-        ownerPid = attempt.ownerPid();
+
         current = null;
       }
       counters.outageBegan(System.currentTimeMillis());
-      failures = attempt.hasAdvanced() ? 1 : failures + 1;
+      failures = counters.advances.sum() > advances ? 1 : failures + 1;
       if (stopped.await(ReplayThreads.retryPauseMs(failures), TimeUnit.MILLISECONDS)) {
         break;
       }
@@ -196,7 +197,7 @@ public final class Replay {
       }
     }
     try (PgSession session = target.connect()) {
-      ReplayLocks.takeOwnership(session, config.name, ownerPid).forgetAttempts();
+      ReplayLocks.takeOwnership(session, config.name, starter.ownerPid).forgetAttempts();
       session.commit();
       session.closeGracefully();
     } catch (SQLException | FatalException e) {
@@ -213,7 +214,7 @@ public final class Replay {
   /** Any thread may ask. */
   public Progress progress() {
     ReplayAttempt attempt = current;
-    State now = attempt != null && attempt.isBackfilling() ? State.COPYING : state;
+    State now = counters.backfilling ? State.COPYING : state;
     boolean retrying = counters.stalls.isRetrying() || target.isStalled();
     return new Progress(
         retrying && now != State.ENDED ? State.RETRYING : now,

@@ -12,9 +12,7 @@ import org.jspecify.annotations.Nullable;
 public final class ReplayException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
-  /**
-   * The cause is the server's own exception, if there is one: callers tell failures apart by it.
-   */
+  /** The cause is the server's own exception, if any: callers tell failures apart by it. */
   ReplayException(Exception failure, PgConnector target) {
     super(describe(failure, target), causeOf(failure));
     setStackTrace(failure.getStackTrace());

@@ -64,9 +64,7 @@ public final class ReplayOptions {
     return this;
   }
 
-  /**
-   * Backfills what IoTDB holds, unless an earlier run has done so, and fills any gap in the feed.
-   */
+  /** Backfills what IoTDB holds, unless an earlier run has, and fills any gap in the feed. */
   public ReplayOptions copyExisting(boolean copyExisting) {
     config.copyExisting = copyExisting;
     return this;

@@ -41,8 +41,7 @@ public final class Verifier {
 
   /**
    * Compares by count and hash, for each device and time range. Of the options, only the source,
-   * topic, target and name are used. Writes that only a DataNode that is down holds are not
-   * compared.
+   * topic, target and name are used. Writes that only a stopped DataNode holds are not compared.
    *
    * @param range whole seconds, up to 100 years
    * @throws ReplayException if either side cannot be read, or IoTDB hides series from the user

@@ -10,9 +10,11 @@ import io.walfeed.replay.model.Backfill;
 import io.walfeed.replay.model.Checkpoint;
 import io.walfeed.replay.model.FeedGap;
 import io.walfeed.replay.model.FixedSettings;
+import io.walfeed.replay.model.TtlHistory;
 import io.walfeed.replay.source.GroupSnapshot;
 import io.walfeed.replay.source.SourceGroup;
 import io.walfeed.replay.state.TargetState;
+import io.walfeed.replay.state.TargetState.Applied;
 import io.walfeed.replay.state.TargetState.NodeState;
 import io.walfeed.replay.support.FatalException;
 import io.walfeed.replay.support.ReplayConfig;
@@ -45,8 +47,12 @@ public final class AttemptStarter {
       GroupSnapshot group,
       Map<RegionStream, Checkpoint> checkpoints,
       Map<RegionStream, Position> redeliveries,
+      TtlHistory ttls,
       CatchUpTarget catchUp,
       boolean isRetry) {}
+
+  /** The backend that last took the owner lock for this process, or 0. */
+  public int ownerPid;
 
   private final ReplayConfig config;
   private final CatchUpTarget catchUp = new CatchUpTarget();
@@ -78,12 +84,12 @@ public final class AttemptStarter {
     catchUp.update(topic);
     FixedSettings settings = FixedSettings.of(topic, config.schema, config.narrow);
     TargetState.ReplayRow before = target.replayRow();
-    TargetState.Applied applied = target.applied();
+    Applied applied = target.applied();
     target.commit();
     String conflict = before == null ? null : before.settings().conflictWith(settings);
-    if (conflict != null) {
-      String message = "replay %s in this target %s. To start it afresh: %s";
-      throw new FatalException(message.formatted(config.name, conflict, target.resetSql()));
+    if (before != null && conflict != null) {
+      String reset = ". To start it afresh: DELETE FROM _walfeed.replays WHERE id = " + before.id();
+      throw new FatalException("replay " + config.name + " in this target " + conflict + reset);
     }
     requireNoMembers(source, isRetry);
     if (config.copyExisting) {
@@ -104,7 +110,7 @@ public final class AttemptStarter {
             ? ResumePlan.fromGroup(applied, group)
             : ResumePlan.fromTarget(applied, group, config.copyExisting, source::acceptsSeek);
 
-    save(plan, target, applied);
+    plan.saveTo(target);
     List<FeedGap> gaps = target.gaps();
     if (config.copyExisting) {
       requestBackfills(target, gaps, before != null && before.copiedExisting());
@@ -113,8 +119,8 @@ public final class AttemptStarter {
     begunBefore = true;
     for (RegionStream stream : plan.seeks) {
       Checkpoint old = requireNonNull(plan.checkpoints.get(stream));
-      Checkpoint moved =
-          new Checkpoint(old.position(), source.seek(old.position()), old.arrivalMs());
+      long epoch = source.seek(old.position());
+      Checkpoint moved = new Checkpoint(old.position(), epoch, old.arrivalMs());
       plan.checkpoints.put(stream, moved);
       target.saveCheckpoint(moved);
       target.commit();
@@ -125,35 +131,32 @@ public final class AttemptStarter {
     safe.keySet().removeAll(plan.redeliveries.keySet());
     safe.keySet().removeIf(stream -> group.missingNodes().contains(stream.node()));
     source.acknowledge(safe.values());
+    TtlHistory ttls = new TtlHistory(target.ttls());
     return new Start(
-        source, target, row, group, plan.checkpoints, plan.redeliveries, catchUp, isRetry);
+        source, target, row, group, plan.checkpoints, plan.redeliveries, ttls, catchUp, isRetry);
   }
 
   /** On a retry, the member may be the previous attempt, which the source has not yet dropped. */
   private void requireNoMembers(SourceGroup source, boolean isRetry) throws InterruptedException {
     List<String> members = source.members();
     if (!members.isEmpty()) {
-      String message =
-          "group %s is in use by %s: stop that, or choose another --name"
-              .formatted(config.name, String.join(", ", members));
+      String users = "group " + config.name + " is in use by " + String.join(", ", members);
+      String message = users + ": stop that, or choose another --name";
       throw isRetry ? new RetryableException(message, null) : new FatalException(message);
     }
   }
 
-  private void announceNewTarget(boolean groupExists) {
+  private void announceNewTarget(boolean exists) {
     if (!newTarget && !config.copyExisting) {
       String start =
-          groupExists
-              ? " exists, and this new target starts where it is"
-              : " is new and starts now";
+          exists ? " exists, and this new target starts where it is" : " is new and starts now";
       config.log.accept("Group " + config.name + start + ". For older data, add --copy-existing");
     }
     newTarget = true;
   }
 
   /** This comes before the group is created again, which would hide that it was lost. */
-  private void recordLostGroup(TargetState target, TargetState.Applied applied)
-      throws SQLException {
+  private void recordLostGroup(TargetState target, Applied applied) throws SQLException {
     String cause = "the source no longer has group " + config.name;
     FeedGap gap = FeedGap.ofTopic(cause, applied.lastArrivalMs(stream -> true));
     if (!target.gaps().contains(gap)) {
@@ -162,24 +165,6 @@ public final class AttemptStarter {
     List<FeedGap> gaps = target.gaps();
     target.commit();
     requireNoGapOrBackfill(gaps);
-  }
-
-  private static void save(ResumePlan plan, TargetState target, TargetState.Applied applied)
-      throws SQLException {
-    for (FeedGap gap : plan.gaps) {
-      target.addGap(gap);
-    }
-    for (RegionStream stream : plan.invalidReceipts) {
-      target.deleteReceipts(stream);
-    }
-    for (Checkpoint checkpoint : plan.checkpoints.values()) {
-      if (!checkpoint.equals(applied.checkpoints().get(checkpoint.position().stream()))) {
-        target.saveCheckpoint(checkpoint);
-      }
-    }
-    for (Map.Entry<Integer, NodeState> node : plan.nodes.entrySet()) {
-      target.saveNode(node.getKey(), node.getValue());
-    }
   }
 
   private void requireNoGapOrBackfill(List<FeedGap> gaps) {
@@ -204,14 +189,14 @@ public final class AttemptStarter {
       config.log.accept("Filling a gap: " + describe(gaps));
       wholeTopic |= gaps.stream().anyMatch(gap -> gap.database().isEmpty());
       for (FeedGap gap : gaps) {
-        target.saveBackfill(
-            Backfill.ofDatabase(Backfill.Kind.GAP, wholeTopic ? "" : gap.database()));
+        String database = wholeTopic ? "" : gap.database();
+        target.saveBackfill(Backfill.ofDatabase(Backfill.Kind.GAP, database));
       }
       target.deleteGaps();
-      target.deleteBackfillProgress();
+
     } else if (wholeTopic) {
       target.saveBackfill(Backfill.ofDatabase(Backfill.Kind.EXISTING, ""));
-      target.deleteBackfillProgress();
+
     } else if (!begunBefore
         && target.backfills().stream().noneMatch(left -> left.id().database().isEmpty())) {
       String message =

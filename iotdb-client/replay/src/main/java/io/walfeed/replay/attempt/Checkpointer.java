@@ -7,7 +7,6 @@ import io.walfeed.replay.model.Checkpoint;
 import io.walfeed.replay.model.FeedGap;
 import io.walfeed.replay.model.TtlHistory;
 import io.walfeed.replay.schedule.Scheduler;
-import io.walfeed.replay.source.SourceGroup;
 import io.walfeed.replay.state.TargetState;
 import io.walfeed.replay.support.ReplayContext;
 import io.walfeed.replay.support.StallTracker;
@@ -20,27 +19,20 @@ import java.util.Set;
 /** Stores the scheduler's checkpoints in the target, and only then acknowledges them to IoTDB. */
 final class Checkpointer {
   private final ReplayContext context;
-  private final SourceGroup source;
+  private final AttemptStarter.Start start;
   private final TargetState target;
   private final BackfillRunner backfills;
-  private final TtlHistory ttls;
+
   private final Map<RegionStream, Checkpoint> stored;
   private final Set<Integer> knownNodes;
 
   /** The streams whose stored checkpoint the source's redelivery has not reached yet. */
   private final Set<RegionStream> unconfirmed;
 
-  private boolean advanced;
-
-  Checkpointer(
-      ReplayContext context,
-      AttemptStarter.Start start,
-      BackfillRunner backfills,
-      TtlHistory ttls) {
+  Checkpointer(ReplayContext context, AttemptStarter.Start start, BackfillRunner backfills) {
     this.context = context;
     this.backfills = backfills;
-    this.ttls = ttls;
-    source = start.source();
+    this.start = start;
     target = start.target();
     stored = new HashMap<>(start.checkpoints());
     knownNodes = new HashSet<>(start.group().nodes());
@@ -60,7 +52,7 @@ final class Checkpointer {
       target.commit();
     }
     stored.putAll(moved);
-    advanced |= !moved.isEmpty();
+    context.counters().advances.add(moved.size());
     for (RegionStream stream : Set.copyOf(unconfirmed)) {
       if (!snapshot.unconfirmed().contains(stream)) {
         unconfirmed.remove(stream);
@@ -69,7 +61,7 @@ final class Checkpointer {
     }
     if (!moved.isEmpty()) {
       try (StallTracker.Call call = context.counters().stalls.begin("IoTDB")) {
-        source.acknowledge(moved.values());
+        start.source().acknowledge(moved.values());
       }
     }
   }
@@ -82,7 +74,7 @@ final class Checkpointer {
         target.saveNode(node, TargetState.NodeState.FOLLOWED);
       }
     }
-    Map<String, TtlHistory.Ttl> changed = ttls.takeChanges();
+    Map<String, TtlHistory.Ttl> changed = start.ttls().takeChanges();
     if (changed != null) {
       target.saveTtls(changed);
     }
@@ -93,8 +85,8 @@ final class Checkpointer {
     Position from = rewritten.position;
     target.addGap(FeedGap.ofRestoredNode(rewritten.database, from));
     target.deleteReceipts(from.stream());
-    target.saveCheckpoint(
-        stored.getOrDefault(from.stream(), Checkpoint.initial(from)).movedTo(from));
+    Checkpoint before = stored.getOrDefault(from.stream(), Checkpoint.initial(from));
+    target.saveCheckpoint(before.movedTo(from));
     target.commit();
   }
 
@@ -110,11 +102,6 @@ final class Checkpointer {
 
   /** Whether a DataNode that the target has recorded has left the cluster. Asks the cluster. */
   boolean hasLostNode() {
-    return !source.nodes().registered().containsAll(knownNodes);
-  }
-
-  /** Whether a checkpoint has moved in this attempt. */
-  boolean hasAdvanced() {
-    return advanced;
+    return !start.source().nodes().registered().containsAll(knownNodes);
   }
 }

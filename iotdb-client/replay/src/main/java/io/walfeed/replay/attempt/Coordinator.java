@@ -1,9 +1,10 @@
 package io.walfeed.replay.attempt;
 
 import io.walfeed.client.WalfeedException;
+import io.walfeed.replay.attempt.AttemptStarter.Start;
 import io.walfeed.replay.backfill.BackfillRunner;
+import io.walfeed.replay.backfill.BackfillRunner.PassExecutor;
 import io.walfeed.replay.model.Backfill;
-import io.walfeed.replay.model.TtlHistory;
 import io.walfeed.replay.schedule.Scheduler;
 import io.walfeed.replay.schedule.WorkerPool;
 import io.walfeed.replay.source.NodeReturnedException;
@@ -32,21 +33,18 @@ public final class Coordinator {
     CLUSTER_CHANGED
   }
 
-  final BackfillRunner backfills;
+  private final BackfillRunner backfills;
   private final ReplayContext context;
-  private final AttemptStarter.Start start;
+  private final Start start;
   private final WorkerPool pool;
   private final Checkpointer checkpointer;
   private long targetRefreshedMs;
   private long progressedMs;
-  private boolean workersIdle;
 
-  Coordinator(
-      ReplayContext context,
-      AttemptStarter.Start start,
-      WorkerPool pool,
-      BackfillRunner.PassExecutor backfiller,
-      TtlHistory ttls)
+  /** Whether the attempt has ended with no transaction running. */
+  boolean workersIdle;
+
+  Coordinator(ReplayContext context, Start start, WorkerPool pool, PassExecutor backfiller)
       throws SQLException {
     this.context = context;
     this.start = start;
@@ -55,7 +53,7 @@ public final class Coordinator {
     if (start.isRetry()) {
       backfills.queue.restartDelays(context.nowMs());
     }
-    checkpointer = new Checkpointer(context, start, backfills, ttls);
+    checkpointer = new Checkpointer(context, start, backfills);
     targetRefreshedMs = context.nowMs();
     progressedMs = context.nowMs();
     context.counters().oldestArrivalMs = pool::oldestArrivalMs;
@@ -119,7 +117,7 @@ public final class Coordinator {
     return outcome;
   }
 
-  /** Throws if nothing but DataNodes that are down has been awaited for too long. */
+  /** Throws if all that is left to wait for is on DataNodes that stay down. */
   private boolean hasCaughtUp() {
     Set<Integer> awaited = start.catchUp().awaitedNodes(checkpointer.confirmedCheckpoints());
     awaited.addAll(start.group().missingNodes());
@@ -139,14 +137,5 @@ public final class Coordinator {
       targetRefreshedMs = context.nowMs();
     }
     return false;
-  }
-
-  boolean hasAdvanced() {
-    return checkpointer.hasAdvanced() || backfills.hasAdvanced();
-  }
-
-  /** Whether the attempt has ended with no transaction running. */
-  boolean areWorkersIdle() {
-    return workersIdle;
   }
 }

@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import io.walfeed.replay.backfill.Backfiller;
 import io.walfeed.replay.model.Receipt;
 import io.walfeed.replay.model.TableId;
-import io.walfeed.replay.model.TtlHistory;
 import io.walfeed.replay.postgres.ConnectionLimits;
 import io.walfeed.replay.postgres.PgConnector;
 import io.walfeed.replay.postgres.PgSession;
@@ -50,16 +49,12 @@ public final class ReplayAttempt implements AutoCloseable {
 
   private @Nullable WorkerPool pool;
   private volatile @Nullable IotdbGroup group;
-  private volatile @Nullable Coordinator coordinator;
-  private int ownerPid;
+  private @Nullable Coordinator coordinator;
 
-  /** {@code previousOwnerPid} is the previous attempt's {@link #ownerPid}, or 0. */
-  public ReplayAttempt(
-      ReplayContext context, IotdbConnector iotdb, PgConnector postgres, int previousOwnerPid) {
+  public ReplayAttempt(ReplayContext context, IotdbConnector iotdb, PgConnector postgres) {
     this.context = context;
     this.iotdb = iotdb;
     this.postgres = postgres;
-    ownerPid = previousOwnerPid;
   }
 
   /** Takes over the target's state and the source's group, and starts the threads. */
@@ -72,15 +67,14 @@ public final class ReplayAttempt implements AutoCloseable {
     group = source;
     // This comes first, so that a wrong topic leaves no row in the target.
     TopicSelection selection = source.selection();
-    StateStore store = ReplayLocks.takeOwnership(owner, config.name, ownerPid);
-    ownerPid = owner.backendPid;
+    StateStore store = ReplayLocks.takeOwnership(owner, config.name, starter.ownerPid);
+    starter.ownerPid = owner.backendPid;
     AttemptStarter.Start start = starter.start(source, store, isRetry);
     TargetCatalog catalog = loadCatalog(store, start.row());
     if (selection.tableModel && !selection.hasAttributes) {
       starter.logOnce(attributeWarning(catalog));
     }
     List<Receipt> receipts = store.receipts();
-    TtlHistory ttls = new TtlHistory(store.ttls());
 
     sessions.addAll(ConnectionLimits.connectWorkers(postgres, owner, config.workers, config.log));
     List<TransactionWriter> writers = new ArrayList<>();
@@ -93,11 +87,11 @@ public final class ReplayAttempt implements AutoCloseable {
     scheduler.setLastBackfillMs(start.row().lastBackfillMs());
     start.redeliveries().values().forEach(scheduler::expectRedeliveryFrom);
     Backfiller backfiller =
-        new Backfiller(context, source, iotdb, selection, ttls, catalog, owner, writers);
+        new Backfiller(context, source, iotdb, selection, start.ttls(), catalog, owner, writers);
     pool = new WorkerPool(scheduler, writers);
-    coordinator = new Coordinator(context, start, pool, backfiller, ttls);
+    coordinator = new Coordinator(context, start, pool, backfiller);
     new SourceReader(source, start.checkpoints(), start.group().missingNodes()).start(pool);
-    metadata.start(source, selection, ttls);
+    metadata.start(source, selection, start.ttls());
   }
 
   /** The first time that latest values are asked for, it fills their tables. */
@@ -107,8 +101,8 @@ public final class ReplayAttempt implements AutoCloseable {
     TargetCatalog catalog = new TargetCatalog(store, row.settings(), latest);
     if (latest && !row.latest()) {
       for (TableId id : catalog.ids()) {
-        requireNonNull(LatestValues.of(store.session(), requireNonNull(catalog.find(id))))
-            .rebuild();
+        TargetCatalog.Tables tables = requireNonNull(catalog.find(id));
+        requireNonNull(LatestValues.of(store.session(), tables)).rebuild();
       }
       store.enableLatest();
     }
@@ -117,10 +111,9 @@ public final class ReplayAttempt implements AutoCloseable {
 
   private static String attributeWarning(TargetCatalog catalog) {
     String stale = String.join(", ", catalog.attributeColumns());
+    String kept = ". These keep their old values, and are null in new rows: " + stale;
     return "ATTRIBUTE columns are not replayed, because this IoTDB does not write them to its WAL"
-        + (stale.isEmpty()
-            ? ""
-            : ". These keep their old values, and are null in new rows: " + stale);
+        + (stale.isEmpty() ? "" : kept);
   }
 
   /** Steps the coordinator on the calling thread, until the attempt ends. */
@@ -140,21 +133,6 @@ public final class ReplayAttempt implements AutoCloseable {
     return outcome;
   }
 
-  /** The last backend that took the owner lock for this process, or 0. */
-  public int ownerPid() {
-    return ownerPid;
-  }
-
-  public boolean hasAdvanced() {
-    Coordinator running = coordinator;
-    return running != null && running.hasAdvanced();
-  }
-
-  public boolean isBackfilling() {
-    Coordinator running = coordinator;
-    return running != null && running.backfills.isRunning();
-  }
-
   public Set<Integer> missingNodes() {
     IotdbGroup source = group;
     return source == null ? Set.of() : source.missingNodes();
@@ -167,8 +145,7 @@ public final class ReplayAttempt implements AutoCloseable {
     Optional.ofNullable(group).ifPresent(IotdbGroup::close);
     // The owner's session closes last, so that whoever gets its lock finds the group free.
     Collections.reverse(sessions);
-    Coordinator ended = coordinator;
-    boolean idle = ended == null || ended.areWorkersIdle();
+    boolean idle = coordinator == null || coordinator.workersIdle;
     sessions.forEach(idle ? PgSession::closeGracefully : PgSession::close);
   }
 }

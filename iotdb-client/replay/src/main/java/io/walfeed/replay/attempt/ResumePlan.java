@@ -11,7 +11,9 @@ import io.walfeed.replay.model.Receipt;
 import io.walfeed.replay.source.GroupSnapshot;
 import io.walfeed.replay.source.GroupSnapshot.StreamState;
 import io.walfeed.replay.state.TargetState;
+import io.walfeed.replay.state.TargetState.Applied;
 import io.walfeed.replay.state.TargetState.NodeState;
+import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -41,13 +43,13 @@ final class ResumePlan {
   final Map<Integer, NodeState> nodes;
   final List<FeedGap> gaps = new ArrayList<>();
 
-  private final TargetState.Applied applied;
+  private final Applied applied;
   private final GroupSnapshot group;
 
   /** The group has committed changes that the target lacks, as after restoring the target. */
   private boolean targetIsBehind;
 
-  private ResumePlan(TargetState.Applied applied, GroupSnapshot group) {
+  private ResumePlan(Applied applied, GroupSnapshot group) {
     this.applied = applied;
     this.group = group;
     checkpoints = new HashMap<>(applied.checkpoints());
@@ -55,7 +57,7 @@ final class ResumePlan {
   }
 
   /** For a new target or a new group: the replay starts at the group's positions. */
-  static ResumePlan fromGroup(TargetState.Applied applied, GroupSnapshot group) {
+  static ResumePlan fromGroup(Applied applied, GroupSnapshot group) {
     ResumePlan plan = new ResumePlan(applied, group);
     // Each seek raises the epoch, so any other target of this group notices that it was moved.
     group.streams().forEach(state -> plan.restartAt(state, state.committed()));
@@ -73,10 +75,7 @@ final class ResumePlan {
    * @param acceptsSeek whether the source accepts a seek to a position before its retained WAL
    */
   static ResumePlan fromTarget(
-      TargetState.Applied applied,
-      GroupSnapshot group,
-      boolean mayBackfill,
-      Predicate<Position> acceptsSeek) {
+      Applied applied, GroupSnapshot group, boolean mayBackfill, Predicate<Position> acceptsSeek) {
     ResumePlan plan = new ResumePlan(applied, group);
     if (plan.groupIsNewerThanCheckpoints()) {
       // The earlier group's history is lost, and with it any trace of streams that are gone.
@@ -90,6 +89,24 @@ final class ResumePlan {
     plan.removedNodes().forEach(plan::checkRemovedNode);
     plan.markFollowedNodes();
     return plan;
+  }
+
+  /** Stores all but the seeks, in the caller's transaction. */
+  void saveTo(TargetState target) throws SQLException {
+    for (FeedGap gap : gaps) {
+      target.addGap(gap);
+    }
+    for (RegionStream stream : invalidReceipts) {
+      target.deleteReceipts(stream);
+    }
+    for (Checkpoint checkpoint : checkpoints.values()) {
+      if (!checkpoint.equals(applied.checkpoints().get(checkpoint.position().stream()))) {
+        target.saveCheckpoint(checkpoint);
+      }
+    }
+    for (Map.Entry<Integer, NodeState> node : nodes.entrySet()) {
+      target.saveNode(node.getKey(), node.getValue());
+    }
   }
 
   private boolean groupIsNewerThanCheckpoints() {

@@ -31,9 +31,7 @@ final class BackfillErasePolicy implements ErasePolicy {
   private @Nullable Doubts doubts;
   private List<PointSet.OfDevice> erasable = List.of();
 
-  /**
-   * The doubts are read at the first point to decide about, and so after the query that lacked it.
-   */
+  /** The doubts are read at the first point to decide on, so after the query that lacked it. */
   BackfillErasePolicy(
       Backfill backfill,
       SourceDevice device,

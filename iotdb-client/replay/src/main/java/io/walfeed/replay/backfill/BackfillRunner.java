@@ -29,8 +29,6 @@ public final class BackfillRunner {
   private final TargetState target;
   private final WorkerPool pool;
   private final PassExecutor executor;
-  private boolean advanced;
-  private volatile boolean running;
 
   /** Loads the backfills that earlier attempts left, and commits. */
   public BackfillRunner(
@@ -50,7 +48,6 @@ public final class BackfillRunner {
   public void add(List<Backfill> requested) throws SQLException {
     for (Backfill backfill : requested) {
       target.saveBackfill(queue.add(backfill, context.nowMs()));
-      target.deleteBackfillProgress();
     }
     updateLag();
   }
@@ -73,7 +70,7 @@ public final class BackfillRunner {
     if (backfill.pass() == 0) {
       context.log("Copying " + backfill);
     }
-    running = true;
+    counters.backfilling = true;
     try {
       long copiedBefore = counters.copiedRows.sum();
       Map<UUID, Long> progress = target.backfillProgress();
@@ -87,7 +84,7 @@ public final class BackfillRunner {
         savePass(backfill, counts, counters.copiedRows.sum() > copiedBefore || !progress.isEmpty());
       }
     } finally {
-      running = false;
+      counters.backfilling = false;
     }
   }
 
@@ -109,12 +106,10 @@ public final class BackfillRunner {
     }
   }
 
-  private void report(String verb, long rows, Backfill backfill, String reasons) {
+  private void report(String verb, long rows, Backfill backfill, String why) {
     if (rows > 0) {
-      String count =
-          String.format(Locale.ROOT, "%s %,d %s", verb, rows, rows == 1 ? "row" : "rows");
-      String scope = backfill.describeScope();
-      context.log(count + " of " + scope + " that IoTDB does not return" + reasons);
+      String count = String.format(Locale.ROOT, " %,d %s of ", rows, rows == 1 ? "row" : "rows");
+      context.log(verb + count + backfill.describeScope() + " that IoTDB does not return" + why);
     }
   }
 
@@ -125,23 +120,13 @@ public final class BackfillRunner {
       target.saveLastBackfillMs(nowMs);
       pool.setLastBackfillMs(nowMs);
     }
-    target.deleteBackfillProgress();
     if (counts.awaitingReplica() > 0) {
+      target.deleteBackfillProgress();
       queue.postpone(backfill, context.nowMs());
     } else {
       target.saveBackfill(queue.completePass(backfill, context.nowMs()));
     }
     target.commit();
-    advanced = true;
-  }
-
-  /** Whether a pass has ended in this attempt. */
-  public boolean hasAdvanced() {
-    return advanced;
-  }
-
-  /** Any thread may ask. */
-  public boolean isRunning() {
-    return running;
+    counters.advances.increment();
   }
 }

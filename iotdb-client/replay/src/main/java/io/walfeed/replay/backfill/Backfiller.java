@@ -167,7 +167,8 @@ public record Backfiller(
 
     private void copyDevice(SourceDevice device, IotdbReader reader, TransactionWriter writer)
         throws SQLException, InterruptedException {
-      UUID hash = StoredFormat.deviceHash(backfill, device.table(), device.key());
+      TableId table = device.table();
+      UUID hash = StoredFormat.deviceHash(backfill, table, device.key());
       long startTime = Math.max(backfill.startTime(), selection.startTime);
       long endTime = Math.min(backfill.endTime(), selection.endTime);
       Long reached = progress.get(hash);
@@ -178,10 +179,9 @@ public record Backfiller(
       DeviceReader.Sink<SQLException> sink =
           (rows, last) -> {
             long through = last ? endTime : rows.times()[rows.size() - 1];
-            ErasePolicy policy = findsExtraRows(backfill) ? erasePolicy(device, reader) : null;
             long from = next.getAndSet(through + 1);
-            Chunk chunk =
-                new Chunk(device.table(), device.key(), from, through, rows, policy, hash);
+            ErasePolicy policy = findsExtraRows(backfill) ? erasePolicy(device, reader) : null;
+            Chunk chunk = new Chunk(table, device.key(), from, through, rows, policy, hash);
             extraRows.accumulateAndGet(writer.apply(chunk), EraseCounts::plus);
             return goesOn();
           };

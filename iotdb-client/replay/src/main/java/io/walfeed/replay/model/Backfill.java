@@ -4,6 +4,7 @@ import java.util.Arrays;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.LongSummaryStatistics;
 import java.util.Objects;
 import java.util.Set;
 
@@ -69,13 +70,10 @@ public record Backfill(
 
   /** Reads the write's range again, and may erase nothing. */
   public static Backfill of(Kind kind, TableId table, SourceRows rows) {
-    return new Backfill(
-        new Id(kind, table.database(), table.table()),
-        table.isTree() ? Set.of(rows.devices()[0].path() + ".*") : Set.of(),
-        Arrays.stream(rows.times()).min().orElseThrow(),
-        Arrays.stream(rows.times()).max().orElseThrow(),
-        List.of(),
-        0);
+    Id id = new Id(kind, table.database(), table.table());
+    Set<String> paths = table.isTree() ? Set.of(rows.devices()[0].path() + ".*") : Set.of();
+    LongSummaryStatistics times = Arrays.stream(rows.times()).summaryStatistics();
+    return new Backfill(id, paths, times.getMin(), times.getMax(), List.of(), 0);
   }
 
   /**

@@ -111,9 +111,7 @@ public final class PathPattern {
     return endsWithLevels() || nodes.get(nodes.size() - 1).equals("*");
   }
 
-  /**
-   * The indexes of the nodes that may match the level after the path, found without backtracking.
-   */
+  /** The indexes of the nodes that may match the level after the path. It never backtracks. */
   private BitSet nextNodes(String path) {
     BitSet states = new BitSet();
     states.set(0);

@@ -52,10 +52,6 @@ public record PointSet(
     return new PointSet(paths, named, columns, startTime, endTime, times);
   }
 
-  public boolean coversAllTimes() {
-    return startTime == Long.MIN_VALUE && endTime == Long.MAX_VALUE;
-  }
-
   /** About how many values it takes to store the set. */
   public int storedSize() {
     return 1 + paths.size() + tags.size() + columns.size() + times.size();

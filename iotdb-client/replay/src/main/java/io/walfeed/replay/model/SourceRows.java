@@ -45,6 +45,10 @@ public record SourceRows(
     return count == selected.length ? selected : Arrays.copyOf(selected, count);
   }
 
+  public List<ColumnValues> fields() {
+    return columns.stream().filter(column -> column.id.isField()).toList();
+  }
+
   public boolean hasField(int row) {
     for (ColumnValues column : columns) {
       if (column.id.isField() && column.has(row)) {

@@ -67,10 +67,9 @@ public final class TtlHistory {
   }
 
   private static boolean covers(String scope, TableId table, DeviceKey device) {
-    if (!table.isTree()) {
-      return scope.equals(table.quoted());
-    }
-    return new PathPattern(scope + ".*").matchesDevice(device.path());
+    return table.isTree()
+        ? new PathPattern(scope + ".*").matchesDevice(device.path())
+        : scope.equals(table.quoted());
   }
 
   /** All the TTLs, to be stored; null if none has changed since the last call. */

@@ -30,7 +30,7 @@ public final class AlterTable {
   private AlterTable() {}
 
   public static void alter(PgSession session, String table, String clauses) throws SQLException {
-    boolean waitsLong = (session.lockTimeouts() + 1) % ATTEMPTS_PER_LONG_WAIT == 0;
+    boolean waitsLong = (session.lockTimeouts + 1) % ATTEMPTS_PER_LONG_WAIT == 0;
     long waitMs =
         waitsLong || holders(session, table).isEmpty()
             ? session.queryLong(LONG_WAIT_MS)
@@ -51,6 +51,6 @@ public final class AlterTable {
   }
 
   private static List<String> holders(PgSession session, String table) throws SQLException {
-    return session.queryStrings(HOLDERS, table, session.ownBackends());
+    return session.queryStrings(HOLDERS, table, session.monitor.backends());
   }
 }

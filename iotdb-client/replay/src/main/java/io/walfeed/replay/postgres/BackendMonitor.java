@@ -80,6 +80,7 @@ final class BackendMonitor {
     sessions.remove(session);
   }
 
+  /** The backends of all this replay's open sessions. */
   int[] backends() {
     return sessions.stream().mapToInt(session -> session.backendPid).toArray();
   }
@@ -119,7 +120,7 @@ final class BackendMonitor {
       long now = monotonicMs();
       deadlines.entrySet().removeIf(deadline -> !isCurrent(deadline.getKey(), deadline.getValue()));
       for (PgSession session : sessions) {
-        long call = session.pendingCall();
+        long call = session.pendingCall;
         if (call != 0) {
           deadlines.computeIfAbsent(session, any -> new CallDeadline(call, now, silent, busy));
         }
@@ -138,7 +139,7 @@ final class BackendMonitor {
   }
 
   private boolean isCurrent(PgSession session, CallDeadline deadline) {
-    return sessions.contains(session) && session.pendingCall() == deadline.call;
+    return sessions.contains(session) && session.pendingCall == deadline.call;
   }
 
   private void examine(Map<PgSession, CallDeadline> overdue) {

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import io.walfeed.common.HostPort;
+import java.net.InetSocketAddress;
 import java.net.URLEncoder;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -22,16 +23,9 @@ public final class ConnectionSettings {
   private static final List<String> ADDRESS = List.of("host", "port", "dbname");
   private static final String JDBC = "jdbc:postgresql:";
 
-  record Server(String host, String port) {
-    @Override
-    public String toString() {
-      return HostPort.format(host, Integer.parseInt(port));
-    }
-  }
-
   final String database;
   private final Properties properties = new Properties();
-  private final List<Server> servers;
+  private final List<InetSocketAddress> servers;
 
   /** Takes {@code postgresql://USER@HOST:PORT/DB} or a JDBC URL. */
   public ConnectionSettings(String url, Map<String, String> environment) {
@@ -50,7 +44,7 @@ public final class ConnectionSettings {
     DriverProperties.add(properties, defaults, false);
     DriverProperties.add(properties, given, jdbc);
     DriverProperties.applyTlsRules(properties, LibpqParameters.home(environment));
-    DriverProperties.applyOwn(properties);
+    DriverProperties.applyRequired(properties);
     properties.putIfAbsent("user", System.getProperty("user.name"));
     servers = servers(address.getOrDefault("host", ""), address.getOrDefault("port", ""));
     database = address.getOrDefault("dbname", user());
@@ -79,27 +73,28 @@ public final class ConnectionSettings {
     return parameters;
   }
 
-  private static List<Server> servers(String hostList, String portList) {
+  private static List<InetSocketAddress> servers(String hostList, String portList) {
     String[] hosts = hostList.split(",", -1);
     String[] ports = portList.split(",", -1);
     if (ports.length != 1 && ports.length != hosts.length) {
       throw new IllegalArgumentException(
           "the target has " + hosts.length + " hosts and " + ports.length + " ports");
     }
-    List<Server> servers = new ArrayList<>();
+    List<InetSocketAddress> servers = new ArrayList<>();
     for (int i = 0; i < hosts.length; i++) {
       String port = requireNonNull(or(ports[ports.length == 1 ? 0 : i].strip(), "5432"));
-      if (hosts[i].startsWith("/") || hosts[i].startsWith("@")) {
+      String host = requireNonNull(or(hosts[i], "localhost"));
+      if (host.startsWith("/") || host.startsWith("@")) {
         throw new IllegalArgumentException(
             "the target's host (PGHOST) is a Unix socket, and the replay needs TCP: name a host");
       }
       if (!port.matches("[1-9]\\d{0,4}") || Integer.parseInt(port) > 65_535) {
         throw new IllegalArgumentException("the target's port (PGPORT) must be from 1 to 65535");
       }
-      if (!hosts[i].matches("[^/?&\\s]*")) {
+      if (!host.matches("[^/?&\\s]*")) {
         throw LibpqParameters.malformed();
       }
-      servers.add(new Server(requireNonNull(or(hosts[i], "localhost")), port));
+      servers.add(InetSocketAddress.createUnresolved(host, Integer.parseInt(port)));
     }
     return servers;
   }
@@ -112,26 +107,26 @@ public final class ConnectionSettings {
     return Duration.ofSeconds(Long.parseLong(properties.getProperty("socketTimeout")));
   }
 
-  List<Server> serversInTurn() {
-    List<Server> inTurn = new ArrayList<>(servers);
+  List<InetSocketAddress> serversInTurn() {
+    List<InetSocketAddress> inTurn = new ArrayList<>(servers);
     if (Boolean.parseBoolean(properties.getProperty("loadBalanceHosts"))) {
       Collections.shuffle(inTurn);
     }
     return inTurn;
   }
 
-  String jdbcUrl(Server server) {
-    return JDBC + "//" + server + "/" + URLEncoder.encode(database, UTF_8);
+  String jdbcUrl(InetSocketAddress server) {
+    return JDBC + "//" + HostPort.format(server) + "/" + URLEncoder.encode(database, UTF_8);
   }
 
   /** The driver itself reads PGPASSFILE or .pgpass when no password is given. */
-  Properties login(Server server) {
+  Properties login(InetSocketAddress server) {
     Properties login = (Properties) properties.clone();
     String file = login.getProperty("passfile");
     if (file != null && !login.containsKey("password")) {
 
-      String word =
-          LibpqParameters.password(Path.of(file), server.host, server.port, database, user());
+      String[] key = {server.getHostString(), "" + server.getPort(), database, user()};
+      String word = LibpqParameters.password(Path.of(file), key);
       login.setProperty("password", word == null ? "" : word);
     }
     return login;
@@ -152,6 +147,6 @@ public final class ConnectionSettings {
 
   @Override
   public String toString() {
-    return servers.stream().map(Server::toString).collect(joining(",")) + "/" + database;
+    return servers.stream().map(HostPort::format).collect(joining(",")) + "/" + database;
   }
 }

@@ -82,10 +82,10 @@ final class DriverProperties {
 
   private static void add(Properties into, String name, String value, boolean allowsUnknown) {
     List<String> values = VALUES.get(name);
-    boolean driverReadsIt = allowsUnknown && "sslmode".equals(name);
+    // The driver itself reads a JDBC URL's sslmode, in any letter case.
+    boolean anyCase = allowsUnknown && "sslmode".equals(name);
     if (values != null
-        && values.stream()
-            .noneMatch(v -> driverReadsIt ? v.equalsIgnoreCase(value) : v.equals(value))) {
+        && values.stream().noneMatch(anyCase ? value::equalsIgnoreCase : value::equals)) {
       throw invalid(name, "cannot be \"" + value + "\": use " + String.join(", ", values));
     }
     if (WITHOUT_EQUIVALENT.contains(name)) {
@@ -176,7 +176,7 @@ final class DriverProperties {
   }
 
   /** Sets what the replay relies on. */
-  static void applyOwn(Properties properties) {
+  static void applyRequired(Properties properties) {
     OVERRIDDEN.forEach(properties::remove);
     if (properties.getProperty("connectTimeout", "0").matches("0*")) {
       properties.setProperty("connectTimeout", DEFAULT_CONNECT_SECONDS);
@@ -187,7 +187,7 @@ final class DriverProperties {
     properties.putIfAbsent("ApplicationName", "walfeed");
     properties.putIfAbsent("tcpKeepAlive", "true");
     properties.putIfAbsent("prepareThreshold", "1");
-    // So the login sends no SET, which a short statement_timeout could cancel.
+    // With this, the driver sends no SET at login, which a short statement_timeout could cancel.
     properties.setProperty("assumeMinServerVersion", "" + SessionSettings.OLDEST_SERVER);
     properties.setProperty(
         "binaryTransferEnable",

@@ -26,12 +26,9 @@ final class LibpqParameters {
   /** Most variables are PG and the parameter's name in capitals, without underscores. */
   private static final Map<String, String> IRREGULAR_VARIABLES =
       Map.of(
-          "dbname",
-          "PGDATABASE",
-          "application_name",
-          "PGAPPNAME",
-          "connect_timeout",
-          "PGCONNECT_TIMEOUT");
+          "dbname", "PGDATABASE",
+          "application_name", "PGAPPNAME",
+          "connect_timeout", "PGCONNECT_TIMEOUT");
 
   private static final List<String> WITH_VARIABLE =
       List.of(
@@ -146,7 +143,7 @@ final class LibpqParameters {
             Path.of(environment.getOrDefault("PGSERVICEFILE", own.toString())),
             Path.of(system, "pg_service.conf"));
     for (Path file : files) {
-      List<String> lines = rawLines(file).stream().map(String::strip).toList();
+      List<String> lines = readLines(file).stream().map(String::strip).toList();
       int heading = lines.indexOf("[" + service + "]");
       if (heading < 0) {
         continue;
@@ -167,7 +164,7 @@ final class LibpqParameters {
 
   /** The password of the first matching line in a file like .pgpass. */
   static @Nullable String password(Path file, String... hostPortDatabaseUser) {
-    for (String line : rawLines(file)) {
+    for (String line : readLines(file)) {
       List<String> fields = new ArrayList<>();
       Matcher field = Pattern.compile("\\G((?:\\\\.|[^:\\\\])*+)(?::|$)").matcher(line);
       while (fields.size() <= hostPortDatabaseUser.length && field.find()) {
@@ -189,7 +186,7 @@ final class LibpqParameters {
     return field.replaceAll("\\\\(.)", "$1");
   }
 
-  private static List<String> rawLines(Path file) {
+  private static List<String> readLines(Path file) {
     try {
       return Files.exists(file)
           ? new String(Files.readAllBytes(file), UTF_8).lines().toList()

@@ -62,16 +62,12 @@ final class MissingGrants {
 
   /** Rolls back, so that it can query the catalog. The statement's text includes its parameters. */
   static SQLException explain(SQLException failure, Connection connection, String statement) {
-    try {
+    try (PreparedStatement query = connection.prepareStatement(MISSING)) {
       connection.rollback();
+      query.setString(1, statement);
       StringJoiner grants = new StringJoiner("; ");
-      try (PreparedStatement query = connection.prepareStatement(MISSING)) {
-        query.setString(1, statement);
-        try (ResultSet row = query.executeQuery()) {
-          while (row.next()) {
-            grants.add(row.getString(1));
-          }
-        }
+      for (ResultSet row = query.executeQuery(); row.next(); ) {
+        grants.add(row.getString(1));
       }
       return grants.length() == 0 ? failure : with(failure, grants.toString());
     } catch (SQLException e) {

@@ -46,10 +46,10 @@ public final class PgColumn {
     if (!present.get(row)) {
       return 0;
     }
-    int growth = -(type.iotdbType.width() == 0 ? bytes[row].length : type.iotdbType.width());
+    int size = type.iotdbType.width() == 0 ? bytes[row].length : type.iotdbType.width();
     present.clear(row);
-    payloadBytes += growth;
-    return growth;
+    payloadBytes -= size;
+    return -size;
   }
 
   private int grow(int row, int growth) {
@@ -116,7 +116,7 @@ public final class PgColumn {
 
     @Override
     public void setByteValue(byte[] value, int offset) {
-      throw new UnsupportedOperationException("only sent");
+      throw new UnsupportedOperationException("this parameter is only ever sent");
     }
 
     @Override

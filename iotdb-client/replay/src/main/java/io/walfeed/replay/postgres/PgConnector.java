@@ -2,6 +2,7 @@ package io.walfeed.replay.postgres;
 
 import static java.util.Objects.requireNonNull;
 
+import java.net.InetSocketAddress;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.time.Duration;
@@ -43,10 +44,10 @@ public final class PgConnector {
 
   /** Tries the servers in turn, until one is of the kind that target_session_attrs asks for. */
   private Connection connectToAny(Duration timeout) throws SQLException {
-    List<ConnectionSettings.Server> servers = settings.serversInTurn();
+    List<InetSocketAddress> servers = settings.serversInTurn();
     SQLException failure = null;
     for (String kind : settings.wantedKinds()) {
-      for (ConnectionSettings.Server server : servers) {
+      for (InetSocketAddress server : servers) {
         try {
           return connectTo(server, kind, timeout);
         } catch (SQLException e) {
@@ -60,23 +61,23 @@ public final class PgConnector {
     throw requireNonNull(failure);
   }
 
-  private Connection connectTo(ConnectionSettings.Server server, String kind, Duration timeout)
+  private Connection connectTo(InetSocketAddress server, String kind, Duration timeout)
       throws SQLException {
     Properties login = settings.login(server);
     login.remove("targetServerType");
     login.setProperty("socketTimeout", "" + Math.max(1, timeout.toSeconds()));
-    Connection connection = requireNonNull(new Driver().connect(settings.jdbcUrl(server), login));
-    try {
-      SessionSettings.requireKind(connection, kind);
-    } catch (SQLException e) {
-      if (!SqlStates.mayBeServerTimeout(e)) {
-        throw e;
+    for (boolean first = true; ; first = false) {
+      Connection connection = requireNonNull(new Driver().connect(settings.jdbcUrl(server), login));
+      try {
+        SessionSettings.requireKind(connection, kind);
+        return connection;
+      } catch (SQLException e) {
+        if (!first || !SqlStates.mayBeServerTimeout(e)) {
+          throw e;
+        }
+        login.merge("options", SessionSettings.NO_TIMEOUTS, (given, ours) -> given + " " + ours);
       }
-      login.merge("options", SessionSettings.NO_TIMEOUTS, (given, ours) -> given + " " + ours);
-      connection = requireNonNull(new Driver().connect(settings.jdbcUrl(server), login));
-      SessionSettings.requireKind(connection, kind);
     }
-    return connection;
   }
 
   /** Whether a session has lately been waiting for a lock, or for a server that does not answer. */

@@ -76,10 +76,8 @@ public record PgEncoding(String name, Charset charset) {
     if (!stored.startsWith(PREFIX) || !stored.substring(PREFIX.length()).endsWith("'")) {
       return stored;
     }
-    return ESCAPE
-        .matcher(stored.substring(PREFIX.length(), stored.length() - 1))
-        .replaceAll(
-            code ->
-                Matcher.quoteReplacement(Character.toString(Integer.parseInt(code.group(1), 16))));
+    Matcher codes = ESCAPE.matcher(stored.substring(PREFIX.length(), stored.length() - 1));
+    return codes.replaceAll(
+        code -> Matcher.quoteReplacement(Character.toString(Integer.parseInt(code.group(1), 16))));
   }
 }

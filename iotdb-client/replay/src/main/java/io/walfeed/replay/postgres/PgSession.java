@@ -42,25 +42,30 @@ public final class PgSession implements AutoCloseable {
     void accept(ResultSet row) throws SQLException;
   }
 
-  private interface JdbcCall<T> {
-    T run() throws SQLException;
+  private interface JdbcCall {
+    void run() throws SQLException;
   }
 
   public final int backendPid;
   final boolean pooled;
+  final BackendMonitor monitor;
   public final PgEncoding encoding;
   private final Connection connection;
-  private final BackendMonitor monitor;
+
   private final Map<String, PreparedStatement> statements = new LinkedHashMap<>(16, 0.75f, true);
   private final ConditionCache conditions = new ConditionCache();
   private @Nullable String deferredSql;
   private List<Object> deferredParameters = List.of();
-  private int lockTimeouts;
+
   private long calls;
   private long heartbeatMs = ReplayThreads.monotonicMs();
 
-  // Shared with the monitor's thread.
-  private volatile long pendingCall;
+  /** How many transactions have timed out on a lock since the last commit. */
+  int lockTimeouts;
+
+  /** The number of the call that awaits an answer, or 0. The monitor's thread reads it. */
+  volatile long pendingCall;
+
   private volatile @Nullable String abortCause;
 
   private PgSession(Connection connection, BackendMonitor monitor) throws SQLException {
@@ -70,11 +75,9 @@ public final class PgSession implements AutoCloseable {
     PGConnection driver = connection.unwrap(PGConnection.class);
     pooled = backendPid != driver.getBackendPID();
     String name = driver.getParameterStatus("server_encoding");
+    String show = "SHOW server_encoding";
     encoding =
-        PgEncoding.of(
-            name != null
-                ? name
-                : SessionSettings.queryUnprepared(connection, "SHOW server_encoding"));
+        PgEncoding.of(name != null ? name : SessionSettings.queryUnprepared(connection, show));
     connection.setAutoCommit(false);
     connection.setNetworkTimeout(Runnable::run, 0);
   }
@@ -90,18 +93,14 @@ public final class PgSession implements AutoCloseable {
     }
   }
 
-  /** The backends of all this replay's open sessions. */
-  int[] ownBackends() {
-    return monitor.backends();
-  }
-
   /** Whether a new transaction gets the backend that the first one had. */
   boolean keepsItsBackend() throws SQLException {
     // Without auto-commit, the driver would prepare BEGIN and COMMIT on a shared backend.
     connection.setAutoCommit(true);
-    int pid = call("", () -> SessionSettings.backendPid(connection));
+    int[] pid = {0};
+    call("", () -> pid[0] = SessionSettings.backendPid(connection));
     connection.setAutoCommit(false);
-    return pid == backendPid;
+    return pid[0] == backendPid;
   }
 
   /**
@@ -116,16 +115,10 @@ public final class PgSession implements AutoCloseable {
     }
   }
 
-  /** The number of the call that is waiting for an answer; 0 if none is. Any thread may ask. */
-  long pendingCall() {
-    return pendingCall;
-  }
-
-  private <T> T call(String sql, JdbcCall<T> call, @Nullable Object... parameters)
-      throws SQLException {
+  private void call(String sql, JdbcCall call, @Nullable Object... parameters) throws SQLException {
     pendingCall = ++calls;
     try {
-      return call.run();
+      call.run();
     } catch (SQLException e) {
       if (abortCause != null) {
         throw new SQLException(abortCause, SqlStates.CONNECTION_LOST, e);
@@ -156,7 +149,9 @@ public final class PgSession implements AutoCloseable {
   }
 
   public int update(String sql, @Nullable Object... parameters) throws SQLException {
-    return call(sql, () -> prepare(sql, parameters).executeUpdate(), parameters);
+    int[] rows = {0};
+    call(sql, () -> rows[0] = prepare(sql, parameters).executeUpdate(), parameters);
+    return rows[0];
   }
 
   public <T> List<T> query(String sql, RowReader<T> reader, @Nullable Object... parameters)
@@ -186,7 +181,7 @@ public final class PgSession implements AutoCloseable {
     call(sql, () -> readRows(prepare(sql, parameters), sink), parameters);
   }
 
-  private boolean readRows(PreparedStatement statement, RowSink sink) throws SQLException {
+  private void readRows(PreparedStatement statement, RowSink sink) throws SQLException {
     try (ResultSet rows = statement.executeQuery()) {
       while (rows.next()) {
         // The time that the sink takes is not spent waiting for the server.
@@ -194,7 +189,6 @@ public final class PgSession implements AutoCloseable {
         sink.accept(rows);
         pendingCall = ++calls;
       }
-      return true;
     }
   }
 
@@ -204,7 +198,7 @@ public final class PgSession implements AutoCloseable {
         () -> {
           CopyIn copy = connection.unwrap(PGConnection.class).getCopyAPI().copyIn(sql);
           copy.writeToCopy(data.array(), 0, data.position());
-          return copy.endCopy();
+          copy.endCopy();
         });
   }
 
@@ -252,9 +246,7 @@ public final class PgSession implements AutoCloseable {
     return conditions.rolledBack;
   }
 
-  /**
-   * Sends a statement in the same round trip as the COMMIT. No other statement may depend on it.
-   */
+  /** Sends a statement in the COMMIT's round trip. No other statement may depend on it. */
   public void updateAtCommit(String sql, Object... parameters) throws SQLException {
     if (deferredSql != null) {
       update(deferredSql, deferredParameters.toArray());
@@ -281,7 +273,6 @@ public final class PgSession implements AutoCloseable {
           }
           // This sends nothing if the transaction has ended.
           connection.commit();
-          return true;
         });
     conditions.onCommit();
     lockTimeouts = 0;
@@ -290,12 +281,7 @@ public final class PgSession implements AutoCloseable {
   void rollBack() throws SQLException {
     conditions.onRollback();
     deferredSql = null;
-    call(
-        "",
-        () -> {
-          connection.rollback();
-          return true;
-        });
+    call("", connection::rollback);
   }
 
   /** Rolls back after the failure, or throws the failure if it has closed the connection. */
@@ -307,11 +293,6 @@ public final class PgSession implements AutoCloseable {
     lockTimeouts += SqlStates.is(failure, SqlStates.LOCK_TIMEOUT) ? 1 : 0;
   }
 
-  /** How many transactions have timed out on a lock since the last commit. */
-  int lockTimeouts() {
-    return lockTimeouts;
-  }
-
   /** Closes the session, so that its pending call fails as in an outage, with this cause. */
   void abort(String cause) {
     abortCause = cause;
@@ -321,19 +302,18 @@ public final class PgSession implements AutoCloseable {
   /** Drops the connection, and fails a running statement. Any thread may call this. */
   @Override
   public void close() {
-    monitor.forget(this);
-    try {
-      connection.abort(Runnable::run);
-    } catch (SQLException e) {
-      LOG.debug("Closing a connection failed", e);
-    }
+    disconnect(() -> connection.abort(Runnable::run));
   }
 
   /** Logs out of an idle session, so that the server logs no lost connection. */
   public void closeGracefully() {
+    disconnect(connection::close);
+  }
+
+  private void disconnect(JdbcCall close) {
     monitor.forget(this);
     try {
-      connection.close();
+      close.run();
     } catch (SQLException e) {
       LOG.debug("Closing a connection failed", e);
     }

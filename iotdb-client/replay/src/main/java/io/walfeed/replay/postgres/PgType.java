@@ -5,9 +5,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The PostgreSQL type for each of IoTDB's. The narrow layout has its value columns in this order.
- */
+/** The PostgreSQL type for each of IoTDB's, in the order of a narrow table's value columns. */
 public enum PgType {
   BOOLEAN(DataType.BOOLEAN, "boolean", "_bool", 16, 1000),
   INTEGER(DataType.INT32, "integer", "_int4", 23, 1007),
@@ -43,9 +41,8 @@ public enum PgType {
   /** The type of a new column. Nanoseconds go into a bigint, since timestamptz cannot hold them. */
   public static PgType forNewColumn(DataType type, TimeUnit precision) {
     boolean nanoseconds = type == DataType.TIMESTAMP && precision == TimeUnit.NANOSECONDS;
-    return nanoseconds
-        ? BIGINT
-        : Stream.of(values()).filter(pg -> pg.iotdbType == type).findFirst().orElseThrow();
+    DataType stored = nanoseconds ? DataType.INT64 : type;
+    return Stream.of(values()).filter(pg -> pg.iotdbType == stored).findFirst().orElseThrow();
   }
 
   public boolean canHold(DataType type) {

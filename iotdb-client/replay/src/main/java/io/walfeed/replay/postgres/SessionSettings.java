@@ -82,7 +82,11 @@ final class SessionSettings {
             "it is version " + version + ", and the replay needs " + OLDEST_SERVER + " or later",
             SqlStates.NOT_SUPPORTED);
       }
-      endTimeouts(connection, version);
+      try (Statement statement = unprepared(connection)) {
+        statement.execute(
+            (version < FIRST_WITH_TRANSACTION_TIMEOUT ? "" : "SET transaction_timeout = 0; ")
+                + "SET statement_timeout = 0; SET idle_session_timeout = 0");
+      }
       boolean standby = "on".equals(session.getParameterStatus("in_hot_standby"));
       boolean readOnly =
           standby || "on".equals(session.getParameterStatus("default_transaction_read_only"));
@@ -103,14 +107,6 @@ final class SessionSettings {
     } catch (SQLException e) {
       connection.abort(Runnable::run);
       throw e;
-    }
-  }
-
-  private static void endTimeouts(Connection connection, int version) throws SQLException {
-    String sql = "SET statement_timeout = 0; SET idle_session_timeout = 0";
-    try (Statement statement = unprepared(connection)) {
-      statement.execute(
-          version < FIRST_WITH_TRANSACTION_TIMEOUT ? sql : "SET transaction_timeout = 0; " + sql);
     }
   }
 

@@ -38,9 +38,7 @@ public final class SqlStates {
         && (is(e, "08", "53", "57P", "58", "25P03", "25006") || isContention(e));
   }
 
-  /**
-   * A login failed in a way that makes the next server worth a try. 57P03 is a server's start-up.
-   */
+  /** A login failed, and the next server is worth a try. 57P03 means it is starting up. */
   static boolean isUnreachable(SQLException e) {
     return is(e, CANNOT_CONNECT, CONNECTION_LOST, "57P03");
   }

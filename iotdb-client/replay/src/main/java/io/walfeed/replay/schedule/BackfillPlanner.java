@@ -16,7 +16,7 @@ import java.util.function.ToLongFunction;
 
 /** Decides which changes call for a backfill, and collects those until the next checkpoint. */
 final class BackfillPlanner {
-  private final Map<Integer, List<StreamProgress>> streamsOfRegion = new HashMap<>();
+  private final Map<Integer, List<StreamTracker>> streamsOfRegion = new HashMap<>();
   private final Map<Backfill.Id, Backfill> requested = new HashMap<>();
 
   /** Kept apart from the backfills, since adding to one takes time in proportion to its size. */
@@ -27,16 +27,16 @@ final class BackfillPlanner {
   /** When a backfill last read rows from IoTDB; 0 if none has. */
   long lastBackfillMs;
 
-  void addStream(RegionStream stream, StreamProgress progress) {
-    streamsOfRegion.computeIfAbsent(stream.region(), region -> new ArrayList<>()).add(progress);
+  void addStream(RegionStream stream, StreamTracker tracker) {
+    streamsOfRegion.computeIfAbsent(stream.region(), region -> new ArrayList<>()).add(tracker);
   }
 
-  void plan(FeedItem.Write write, StreamProgress own) {
-    if (mayBeOlderThan(StreamProgress::latestArrivalMs, write.origin(), own)) {
+  void plan(FeedItem.Write write, StreamTracker own) {
+    if (mayBeOlderThan(other -> other.latestArrivalMs, write.origin(), own)) {
       // Only a newer delete can have removed the points that this write brings back.
       boolean mayErase =
           erasableSize < Backfill.MAX_ERASABLE_SIZE
-              && mayBeOlderThan(StreamProgress::latestDeleteMs, write.origin(), own);
+              && mayBeOlderThan(other -> other.latestDeleteMs, write.origin(), own);
       request(
           Backfill.of(Backfill.Kind.CROSSED, write.table(), write.rows()),
           mayErase ? PointSet.of(write.table(), write.rows()) : List.of());
@@ -44,18 +44,18 @@ final class BackfillPlanner {
   }
 
   /** Returns whether the event is a delete that the workers can repeat on the target. */
-  boolean plan(RangeEvent event, StreamProgress own) {
+  boolean plan(RangeEvent event, StreamTracker own) {
     if (event.kind() == RangeEvent.Kind.LOAD) {
       request(Backfill.Kind.LOADED, event);
       return false;
     }
-    own.noteDelete(event.origin().arrivalMs());
+    own.latestDeleteMs = Math.max(own.latestDeleteMs, event.origin().arrivalMs());
     if (event.kind() == RangeEvent.Kind.UNOBSERVED) {
       request(Backfill.Kind.SUSPECT, event);
       return false;
     }
     boolean repeatable = event.points().tags().stream().allMatch(tag -> tag.name() != null);
-    if (mayBeOlderThan(StreamProgress::latestArrivalMs, event.origin(), own)) {
+    if (mayBeOlderThan(other -> other.latestArrivalMs, event.origin(), own)) {
       request(Backfill.Kind.CROSSED, event);
     } else if (!repeatable || mayBeRecreated(event)) {
       request(Backfill.Kind.SUSPECT, event);
@@ -69,8 +69,8 @@ final class BackfillPlanner {
 
   /** Whether another stream of the same region has delivered a change that may be newer. */
   private boolean mayBeOlderThan(
-      ToLongFunction<StreamProgress> latestMs, ChangeOrigin origin, StreamProgress own) {
-    for (StreamProgress other : requireNonNull(streamsOfRegion.get(origin.stream().region()))) {
+      ToLongFunction<StreamTracker> latestMs, ChangeOrigin origin, StreamTracker own) {
+    for (StreamTracker other : requireNonNull(streamsOfRegion.get(origin.stream().region()))) {
       long otherMs = other == own ? 0 : latestMs.applyAsLong(other);
       if (otherMs != 0 && origin.arrivalMs() <= otherMs + ChangeOrigin.CLOCK_MARGIN_MS) {
         return true;
@@ -82,7 +82,8 @@ final class BackfillPlanner {
   /** A dropped database or table can be created again, with the same keys in another region. */
   private static boolean mayBeRecreated(RangeEvent event) {
     PointSet set = event.points();
-    boolean wholeTable = set.tags().isEmpty() && set.columns().isEmpty() && set.coversAllTimes();
+    boolean allTimes = set.startTime() == Long.MIN_VALUE && set.endTime() == Long.MAX_VALUE;
+    boolean wholeTable = allTimes && set.tags().isEmpty() && set.columns().isEmpty();
     return event.kind() == RangeEvent.Kind.DROP_DATABASE || (event.tableModel() && wholeTable);
   }
 

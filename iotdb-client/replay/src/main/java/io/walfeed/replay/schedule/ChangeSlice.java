@@ -21,7 +21,7 @@ public record ChangeSlice(
     @Nullable SourceRows rows,
     @Nullable PointSet deleted,
     long bytes,
-    StreamProgress.PendingChange change) {
+    StreamTracker.PendingChange change) {
   /** Whether the slice has some of that write's rows, but not all. */
   boolean isPartOf(ChangeOrigin write) {
     return origin.equals(write) && rows != null && rows.buckets() != buckets;

@@ -83,7 +83,7 @@ public final class Scheduler {
   private final Limits limits;
   private final Supplier<Collection<TableId>> targetTables;
   private final BackfillPlanner planner = new BackfillPlanner();
-  private final Map<RegionStream, StreamProgress> streams = new HashMap<>();
+  private final Map<RegionStream, StreamTracker> streams = new HashMap<>();
   private final Map<TableId, TableQueue> queues = new HashMap<>();
   private final Set<TableQueue> nonEmptyQueues = new LinkedHashSet<>();
   private long windowWrites;
@@ -97,18 +97,18 @@ public final class Scheduler {
     this.limits = limits;
     this.targetTables = targetTables;
     checkpoints.forEach(this::addStream);
-    receipts.forEach(receipt -> progress(receipt.stream()).recover(receipt));
+    receipts.forEach(receipt -> tracker(receipt.stream()).recover(receipt));
   }
 
-  private StreamProgress addStream(RegionStream stream, Checkpoint checkpoint) {
-    StreamProgress progress = new StreamProgress(checkpoint);
-    streams.put(stream, progress);
-    planner.addStream(stream, progress);
-    return progress;
+  private StreamTracker addStream(RegionStream stream, Checkpoint checkpoint) {
+    StreamTracker tracker = new StreamTracker(checkpoint);
+    streams.put(stream, tracker);
+    planner.addStream(stream, tracker);
+    return tracker;
   }
 
-  private StreamProgress progress(RegionStream stream) {
-    StreamProgress known = streams.get(stream);
+  private StreamTracker tracker(RegionStream stream) {
+    StreamTracker known = streams.get(stream);
     return known != null ? known : addStream(stream, Checkpoint.initial(Positions.startOf(stream)));
   }
 
@@ -119,7 +119,7 @@ public final class Scheduler {
 
   /** The source will start at this position, and so redeliver changes that are already applied. */
   public void expectRedeliveryFrom(Position committed) {
-    progress(committed.stream()).expectRedeliveryFrom(committed);
+    tracker(committed.stream()).redeliveredEnd = committed;
   }
 
   boolean hasRoom() {
@@ -136,30 +136,28 @@ public final class Scheduler {
 
   public void admit(FeedItem item) {
     if (item instanceof FeedItem.Skip skip) {
-      progress(skip.position().stream()).skipTo(skip.position());
+      tracker(skip.position().stream()).skipTo(skip.position());
       return;
     }
     ChangeOrigin origin = requireNonNull(item.origin());
-    StreamProgress progress = progress(origin.stream());
-    if (progress.isRewritten(origin)) {
+    StreamTracker tracker = tracker(origin.stream());
+    if (tracker.isRewritten(origin)) {
       onRewritten(item);
     }
-    if (progress.isDuplicate(origin.position())) {
+    if (tracker.isDuplicate(origin.position())) {
       return;
     }
-    StreamProgress.PendingChange change = progress.admit(origin);
-    if (item instanceof RangeEvent event && planner.plan(event, progress)) {
+    StreamTracker.PendingChange change = tracker.admit(origin);
+    if (item instanceof RangeEvent event && planner.plan(event, tracker)) {
       enqueueDelete(event, change);
     } else if (item instanceof FeedItem.Write write && write.rows().size() > 0) {
-      planner.plan(write, progress);
+      planner.plan(write, tracker);
       enqueueWrite(write, change);
     }
-    windowWrites += 1 - progress.advance();
+    windowWrites += 1 - tracker.advance();
   }
 
-  /**
-   * The only harmless case is a notice, which an agent puts in place of events that it has lost.
-   */
+  /** The only harmless case is a notice that an agent has put in place of lost events. */
   private void onRewritten(FeedItem item) {
     if (item instanceof FeedItem.Write write) {
       throw new StreamRewrittenException(write.origin(), write.table().database());
@@ -171,7 +169,7 @@ public final class Scheduler {
     planner.request(Backfill.Kind.SUSPECT, event);
   }
 
-  private void enqueueWrite(FeedItem.Write write, StreamProgress.PendingChange change) {
+  private void enqueueWrite(FeedItem.Write write, StreamTracker.PendingChange change) {
     SourceRows rows = write.rows();
     ChangeOrigin origin = write.origin();
     long buckets = rows.buckets() & ~change.stream.appliedBuckets(write.table(), origin.position());
@@ -186,7 +184,7 @@ public final class Scheduler {
     }
   }
 
-  private void enqueueDelete(RangeEvent event, StreamProgress.PendingChange change) {
+  private void enqueueDelete(RangeEvent event, StreamTracker.PendingChange change) {
     ChangeOrigin origin = event.origin();
     long all = DeviceKey.ALL_BUCKETS;
     for (TableId table : tablesOf(event)) {
@@ -244,21 +242,21 @@ public final class Scheduler {
 
   public Map<RegionStream, Checkpoint> checkpoints() {
     Map<RegionStream, Checkpoint> checkpoints = new HashMap<>();
-    streams.forEach((stream, progress) -> checkpoints.put(stream, progress.checkpoint()));
+    streams.forEach((stream, tracker) -> checkpoints.put(stream, tracker.checkpoint));
     return checkpoints;
   }
 
   /** Each requested backfill is in one snapshot only. */
   public Snapshot snapshot() {
     Set<RegionStream> unconfirmed = new HashSet<>(streams.keySet());
-    unconfirmed.removeIf(stream -> !progress(stream).isUnconfirmed());
+    unconfirmed.removeIf(stream -> !tracker(stream).isUnconfirmed());
     return new Snapshot(checkpoints(), planner.takeRequested(), unconfirmed);
   }
 
   /** {@link ReplayCounters#NEVER} when idle. */
   long oldestPendingArrivalMs() {
     LongStream arrivals =
-        streams.values().stream().mapToLong(StreamProgress::oldestPendingArrivalMs);
+        streams.values().stream().mapToLong(StreamTracker::oldestPendingArrivalMs);
     return arrivals.min().orElse(ReplayCounters.NEVER);
   }
 }

@@ -170,9 +170,7 @@ public final class WorkerPool implements AutoCloseable {
     return awaitDrained(() -> condition.test(scheduler), () -> closed, timeoutMs);
   }
 
-  /**
-   * Starts no more transactions, and waits for the running ones. Returns whether they all ended.
-   */
+  /** Starts no more transactions, waits for the running ones, and returns whether all ended. */
   public boolean shutDown(long timeoutMs) throws InterruptedException {
     locked(this::markClosed);
     return awaitDrained(() -> running == 0, () -> false, timeoutMs);

@@ -19,9 +19,7 @@ public final class PgNames {
 
   private PgNames() {}
 
-  /**
-   * The column for a field's values of a second type. The hash avoids a clash with the user's own.
-   */
+  /** The column for a field's values of a second type. The hash avoids the user's own names. */
   public static String ofOtherType(String column, DataType type) {
     return hashed(column + "_" + type.name().toLowerCase(Locale.ROOT), column + "/" + type);
   }
@@ -35,11 +33,9 @@ public final class PgNames {
    * hash. A name must fit, because PostgreSQL would truncate it silently.
    */
   static Iterator<String> candidates(List<String> preferred, String uniqueSource) {
-    return Stream.concat(
-            preferred.stream().filter(PgNames::fits),
-            Stream.iterate(0, n -> n + 1)
-                .map(n -> hashed(preferred.get(0), uniqueSource + "/" + n)))
-        .iterator();
+    Stream<String> seeds = Stream.iterate(0, n -> n + 1).map(n -> uniqueSource + "/" + n);
+    Stream<String> hashed = seeds.map(seed -> hashed(preferred.get(0), seed));
+    return Stream.concat(preferred.stream().filter(PgNames::fits), hashed).iterator();
   }
 
   static String hashed(String preferred, String uniqueSource) {

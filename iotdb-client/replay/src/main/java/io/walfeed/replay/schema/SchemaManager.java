@@ -50,8 +50,8 @@ record SchemaManager(PgSession session, NameRegistry names, FixedSettings settin
     TableName table = requireNonNull(find(id, latest));
     String sql = sql(table.name());
     TableDefinition definition = TableDefinition.read(session, sql);
-    if (definition.unreadable() != null) {
-      throw new FatalException(definition.unreadable());
+    if (definition.traits().unreadable() != null) {
+      throw new FatalException(definition.traits().unreadable());
     }
     Map<String, SourceColumn> recorded = names.columns(table);
     Map<ColumnId, TargetTable.Column> columns = match(definition.columns(), recorded);
@@ -62,14 +62,9 @@ record SchemaManager(PgSession session, NameRegistry names, FixedSettings settin
           sql + " has lost its unique key on " + keyNames(recorded, latest) + ": add it again");
     }
     boolean narrow = settings.narrow() || latest;
+    String constraint = quote(key.name());
     return new TargetTable(
-        sql,
-        quote(key.name()),
-        narrow,
-        settings.precision(),
-        columns,
-        definition,
-        session.encoding);
+        sql, constraint, narrow, settings.precision(), columns, definition, session.encoding);
   }
 
   private void requireUsable(
@@ -84,9 +79,7 @@ record SchemaManager(PgSession session, NameRegistry names, FixedSettings settin
     }
   }
 
-  /**
-   * The recorded columns, and those that the user has added for a field's values of another type.
-   */
+  /** The recorded columns, and those that the user has added for a field's second type. */
   private static Map<ColumnId, TargetTable.Column> match(
       Map<String, Attribute> actual, Map<String, SourceColumn> recorded) {
     Map<ColumnId, TargetTable.Column> columns = new LinkedHashMap<>();
@@ -111,9 +104,7 @@ record SchemaManager(PgSession session, NameRegistry names, FixedSettings settin
     return Collections.unmodifiableMap(columns);
   }
 
-  /**
-   * Creates the table if need be, adds the missing columns as far as there is room, and commits.
-   */
+  /** Creates the table if need be, adds the missing columns while there is room, and commits. */
   TargetTable extend(TableId id, boolean latest, Map<ColumnId, DataType> columns)
       throws SQLException {
     Map<ColumnId, DataType> wanted = new LinkedHashMap<>(columns);
@@ -163,14 +154,14 @@ record SchemaManager(PgSession session, NameRegistry names, FixedSettings settin
   /** Records the new columns, also in {@code recorded}, and returns the clauses that add them. */
   private List<String> addColumns(
       TableName table,
-      boolean created,
+      boolean isNew,
       Map<String, SourceColumn> recorded,
       Map<ColumnId, DataType> wanted)
       throws SQLException {
     String sql = sql(table.name());
-    Map<String, Attribute> actual = created ? Map.of() : TableDefinition.columns(session, sql);
+    Map<String, Attribute> actual = isNew ? Map.of() : TableDefinition.columns(session, sql);
     String usedSlots = "SELECT relnatts FROM pg_class WHERE oid = ?::regclass";
-    long room = MAX_COLUMNS - (created ? 0 : session.queryLong(usedSlots, sql));
+    long room = MAX_COLUMNS - (isNew ? 0 : session.queryLong(usedSlots, sql));
     Map<ColumnId, String> nameOf = new HashMap<>();
     recorded.forEach((name, source) -> nameOf.put(source.id(), name));
     Map<ColumnId, String> clauses = new HashMap<>();

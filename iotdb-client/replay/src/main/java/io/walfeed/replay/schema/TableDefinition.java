@@ -15,11 +15,6 @@ import org.jspecify.annotations.Nullable;
  *
  * @param columnSlots the number of columns that it has ever had, dropped ones included
  * @param columns by name, in the table's order
- * @param constrained a CHECK, or NOT NULL on a partition or a generated column, may refuse a write
- *     that sets only some of a row's columns
- * @param triggered a trigger may change or drop a row as it is written
- * @param unreadable why the role may not see every row; null if it does
- * @param unwritable why written rows may not stay in the table; null if they do
  * @param unchanged is met until any of this changes. New columns do not count, since one worker may
  *     add them while the others write.
  */
@@ -27,17 +22,25 @@ public record TableDefinition(
     long oid,
     int columnSlots,
     Map<String, Attribute> columns,
-    boolean constrained,
-    boolean triggered,
-    @Nullable String unreadable,
-    @Nullable String unwritable,
+    Traits traits,
     CommitCondition unchanged) {
+  /**
+   * What the user has added to a table that can refuse, change or hide rows.
+   *
+   * @param constrained a CHECK, or NOT NULL on a partition, may refuse a write of only some columns
+   * @param triggered a trigger may change or drop a row as it is written
+   * @param unreadable why the role may not see every row; null if it does
+   * @param unwritable why written rows may not stay in the table; null if they do
+   */
+  public record Traits(
+      boolean constrained,
+      boolean triggered,
+      @Nullable String unreadable,
+      @Nullable String unwritable) {}
 
   /**
-   * A column.
-   *
-   * @param automatic PostgreSQL numbers or computes it
-   * @param deterministic its collation tells all different strings apart
+   * A column. PostgreSQL numbers or computes an automatic one. A deterministic one has a collation
+   * that tells all different strings apart.
    */
   public record Attribute(
       int number,
@@ -135,37 +138,28 @@ public record TableDefinition(
         new CommitCondition(same, List.of(table, fingerprint), List.of(table), row.selfContained);
     Map<String, Attribute> columns = columns(session, table);
     columns.values().removeIf(column -> column.number > row.columnSlots);
-    boolean computed = columns.values().stream().anyMatch(Attribute::constrainsOthers);
-    if (row.plain) {
-      return new TableDefinition(
-          row.oid, row.columnSlots, columns, computed, false, null, null, unchanged);
-    }
-    PgSession.RowReader<TableDefinition> withTraits =
-        traits -> {
-          List<String> filtered = List.of((String[]) traits.getArray(3).getArray());
-          String hidden = HIDDEN_ROWS.formatted(table);
-          String lost = unwritableReason(table, traits.getString(4), traits.getString(5));
-          return new TableDefinition(
-              row.oid,
-              row.columnSlots,
-              columns,
-              computed || traits.getBoolean(1),
-              traits.getBoolean(2),
-              filtered.contains("r") ? hidden : null,
-              filtered.isEmpty() ? lost : hidden,
-              unchanged);
-        };
-    return session.query(TRAITS, withTraits, table).get(0);
+
+    Traits traits =
+        row.plain
+            ? new Traits(false, false, null, null)
+            : session.query(TRAITS, result -> readTraits(result, table), table).get(0);
+    return new TableDefinition(row.oid, row.columnSlots, columns, traits, unchanged);
   }
 
-  private static @Nullable String unwritableReason(
-      String table, @Nullable String rule, @Nullable String unlogged) {
-    if (rule != null) {
-      return "rule " + rule + " would divert writes to " + table + ": drop it";
+  private static Traits readTraits(ResultSet row, String table) throws SQLException {
+    List<String> filteredCommands = List.of((String[]) row.getArray(3).getArray());
+    String unwritable = null;
+    if (!filteredCommands.isEmpty()) {
+      unwritable = HIDDEN_ROWS.formatted(table);
+    } else if (row.getString(4) != null) {
+      unwritable = "rule " + row.getString(4) + " would divert writes to " + table + ": drop it";
+    } else if (row.getString(5) != null) {
+      unwritable =
+          row.getString(5)
+              + " is unlogged, so a crash would empty it but keep the checkpoints: SET LOGGED";
     }
-    return unlogged == null
-        ? null
-        : unlogged + " is unlogged, so a crash would empty it but keep the checkpoints: SET LOGGED";
+    String unreadable = filteredCommands.contains("r") ? unwritable : null;
+    return new Traits(row.getBoolean(1), row.getBoolean(2), unreadable, unwritable);
   }
 
   private static CatalogRow catalogRow(PgSession session, String table) throws SQLException {
@@ -221,6 +215,11 @@ public record TableDefinition(
           return new UniqueKey(row.getString(1), key, row.getBoolean(3), row.getBoolean(4));
         },
         table);
+  }
+
+  /** Whether more than a column's own NOT NULL may refuse a write of only some columns. */
+  public boolean isConstrained() {
+    return traits.constrained || columns.values().stream().anyMatch(Attribute::constrainsOthers);
   }
 
   /** Unlike {@link #unchanged}, this counts a new column as a change. */

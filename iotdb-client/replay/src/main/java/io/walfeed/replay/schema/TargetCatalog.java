@@ -48,9 +48,7 @@ public final class TargetCatalog {
   private final Map<TableId, Tables> cache = new ConcurrentHashMap<>();
   private final Map<TableId, Object> locks = new ConcurrentHashMap<>();
 
-  /**
-   * Reads the recorded tables, adds the tables of latest values if they are wanted, and commits.
-   */
+  /** Reads the recorded tables, adds tables of latest values if they are wanted, and commits. */
   public TargetCatalog(StateStore store, FixedSettings settings, boolean keepsLatest)
       throws SQLException {
     this.replayId = store.id();
@@ -84,10 +82,8 @@ public final class TargetCatalog {
   public List<String> attributeColumns() {
     List<String> names = new ArrayList<>();
     for (Tables tables : cache.values()) {
-      tables
-          .main
-          .columnsWhere(id -> id.role() == ColumnId.Role.ATTRIBUTE)
-          .forEach(column -> names.add(tables.main.sql() + "." + column.sql()));
+      List<TargetTable.Column> all = tables.main.columnsWhere(id -> id.isValue() && !id.isField());
+      all.forEach(column -> names.add(tables.main.sql() + "." + column.sql()));
     }
     return names.stream().sorted().toList();
   }
@@ -100,8 +96,8 @@ public final class TargetCatalog {
 
   private static Tables beginWriting(PgSession session, Tables tables) {
     for (TargetTable table : tables.all()) {
-      if (table.definition().unwritable() != null) {
-        throw new FatalException(table.definition().unwritable());
+      if (table.definition().traits().unwritable() != null) {
+        throw new FatalException(table.definition().traits().unwritable());
       }
     }
     session.setCommitCondition(tables.unchanged());
@@ -187,9 +183,7 @@ public final class TargetCatalog {
     return tables;
   }
 
-  /**
-   * The key with the tags among the known columns, the time, and a narrow table's value columns.
-   */
+  /** The key with the known tags, the time, and a narrow table's value columns. */
   private static Map<ColumnId, DataType> baseColumns(
       TableId id, Set<ColumnId> known, boolean narrow) {
     Map<ColumnId, DataType> columns = new LinkedHashMap<>();

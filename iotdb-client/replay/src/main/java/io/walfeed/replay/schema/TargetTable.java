@@ -60,10 +60,6 @@ public record TargetTable(
       return type != null && type.canHold(values);
     }
 
-    public String typeName() {
-      return attribute.type();
-    }
-
     public PgType knownType() {
       return requireNonNull(type);
     }
@@ -79,11 +75,6 @@ public record TargetTable(
 
   public Column time() {
     return column(ColumnId.TIME);
-  }
-
-  /** The key, without time. */
-  public List<Column> keys() {
-    return columnsWhere(ColumnId::isKey);
   }
 
   /** The key, without time and measurement. */
@@ -120,9 +111,8 @@ public record TargetTable(
   /** Throws if the table or a column was replaced: new values would be separated from the old. */
   void requireColumnsOf(TargetTable before) {
     if (definition.oid() != before.definition.oid()) {
-      throw new FatalException(
-          sql
-              + " was replaced while the replay ran. If it has all the rows, start the replay again");
+      String remedy = "If it has all the rows, start the replay again";
+      throw new FatalException(sql + " was replaced while the replay ran. " + remedy);
     }
     for (Column old : before.columns.values()) {
       Column now = columns.get(old.id);

@@ -35,23 +35,17 @@ final class ChangeConverter {
       TableId table = new TableId(insert.database(), tableModel ? insert.target() : "");
       return new FeedItem.Write(origin, table, rows(insert));
     }
-    if (change instanceof Delete delete) {
-      Kind kind = delete.dropsDatabase() ? Kind.DROP_DATABASE : Kind.DELETE;
-      return new RangeEvent(
-          origin, kind, delete.database(), tableModel, delete.table(), points(delete));
+    if (change instanceof Delete d) {
+      Kind kind = d.dropsDatabase() ? Kind.DROP_DATABASE : Kind.DELETE;
+      PointSet points =
+          new PointSet(d.paths(), d.tags(), d.columns(), d.startTime(), d.endTime(), List.of());
+      return new RangeEvent(origin, kind, d.database(), tableModel, d.table(), points);
     }
-    Notice notice = (Notice) change;
-    Kind kind = notice.kind() == Notice.Kind.LOAD ? Kind.LOAD : Kind.UNOBSERVED;
-    return new RangeEvent(
-        origin, kind, notice.database(), tableModel, notice.table(), points(notice));
-  }
-
-  private static PointSet points(Delete d) {
-    return new PointSet(d.paths(), d.tags(), d.columns(), d.startTime(), d.endTime(), List.of());
-  }
-
-  private static PointSet points(Notice n) {
-    return new PointSet(n.paths(), List.of(), List.of(), n.startTime(), n.endTime(), List.of());
+    Notice n = (Notice) change;
+    Kind kind = n.kind() == Notice.Kind.LOAD ? Kind.LOAD : Kind.UNOBSERVED;
+    PointSet points =
+        new PointSet(n.paths(), List.of(), List.of(), n.startTime(), n.endTime(), List.of());
+    return new RangeEvent(origin, kind, n.database(), tableModel, n.table(), points);
   }
 
   private SourceRows rows(Insert insert) {

@@ -13,6 +13,7 @@ import io.walfeed.replay.source.SourceDevice.Columns;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.StringJoiner;
 import java.util.stream.Stream;
 import org.apache.iotdb.rpc.StatementExecutionException;
@@ -127,18 +128,16 @@ public final class DeviceReader {
     }
     // IoTDB limits the bytes of a block but not of an answer, so long values go a block at a time.
     boolean binary = !columns.binary().isEmpty();
-    int fetchRows =
-        binary
-            ? 1
-            : Math.min(IotdbReader.FETCH_ROWS, FETCH_POINTS / (columns.values().size() + 1) + 1);
+    int rowsInBudget = FETCH_POINTS / (columns.values().size() + 1) + 1;
+    int fetchRows = binary ? 1 : Math.min(IotdbReader.FETCH_ROWS, rowsInBudget);
     String action = "reading " + device.table() + ", device " + device.key();
     // IoTDB 2.0.10 closes the connection rather than send a row that exceeds its frame limit. Each
     // single value was written under that limit, so the retry reads each binary column on its own.
-    boolean split = binary && reader.connector.lostConnectionWhile(action);
+    boolean split = binary && reader.connector().lostConnectionWhile(action);
     try {
       for (List<ColumnId> group : split ? columns.splitByBinary() : List.of(columns.values())) {
         String select = select(columns, group, startTime, endTime);
-        cursors.add(new ResultCursor(reader.connection.query(select, fetchRows), group));
+        cursors.add(new ResultCursor(reader.connection().query(select, fetchRows), group));
       }
       boolean more = true;
       while (more) {
@@ -150,7 +149,7 @@ public final class DeviceReader {
         cursor.result.close();
       }
     } catch (TException | StatementExecutionException e) {
-      throw reader.connector.classify(action, e);
+      throw reader.connector().classify(action, e);
     }
   }
 
@@ -169,9 +168,8 @@ public final class DeviceReader {
           names.map(PathPattern::unquote).map(Identifiers::backquote).collect(joining(", "));
       return "SELECT " + list + " FROM " + IotdbReader.quotePath(device.key().path()) + where;
     }
-    columns
-        .tags()
-        .forEach(tag -> where.add(tagIs(quote(tag.name()), device.key().values().get(tag))));
+    Map<ColumnId, String> key = device.key().values();
+    columns.tags().forEach(tag -> where.add(tagIs(quote(tag.name()), key.get(tag))));
     String list = time + names.map(name -> ", " + quote(name)).collect(joining());
     return "SELECT " + list + " FROM " + device.table().quoted() + where + " ORDER BY " + time;
   }
@@ -182,9 +180,8 @@ public final class DeviceReader {
       return tag + " IS NULL";
     }
     String literal = "'" + value.replace("'", "''") + "'";
-    return tag
-        + (value.contains("*") ? " >= " + literal + " AND " + tag + " <= " : " = ")
-        + literal;
+    String range = tag + " >= " + literal + " AND " + tag + " <= " + literal;
+    return value.contains("*") ? range : tag + " = " + literal;
   }
 
   private boolean hasMore() throws TException, StatementExecutionException {

@@ -63,26 +63,17 @@ final class IotdbConnection implements AutoCloseable {
   }
 
   static IotdbConnection open(
-      InetSocketAddress address,
-      Source source,
-      boolean tableModel,
-      int timeoutMs,
-      StallTracker stalls)
+      InetSocketAddress at, Source source, boolean tableModel, int timeoutMs, StallTracker stalls)
       throws TException, StatementExecutionException {
+    int loginMs = Math.min(timeoutMs, LOGIN_TIMEOUT_MS);
     TSocket socket =
         new TSocket(
-            TConfigurationConst.defaultTConfiguration,
-            address.getHostString(),
-            address.getPort(),
-            Math.min(timeoutMs, LOGIN_TIMEOUT_MS));
+            TConfigurationConst.defaultTConfiguration, at.getHostString(), at.getPort(), loginMs);
     TElasticFramedTransport frames =
         new TElasticFramedTransport(socket, BUFFER_BYTES, Integer.MAX_VALUE, true);
+    IClientRPCService.Iface client = new IClientRPCService.Client(new TBinaryProtocol(frames));
     IotdbConnection connection =
-        new IotdbConnection(
-            new IClientRPCService.Client(new TBinaryProtocol(frames)),
-            socket::close,
-            stalls,
-            "IoTDB at " + HostPort.format(address));
+        new IotdbConnection(client, socket::close, stalls, "IoTDB at " + HostPort.format(at));
     try {
       socket.open();
       connection.logIn(source, tableModel);
@@ -130,9 +121,7 @@ final class IotdbConnection implements AutoCloseable {
     }
   }
 
-  /**
-   * A query's rows, block by block. After a failure, close the connection instead of the result.
-   */
+  /** A query's rows, block by block. After a failure, close the connection, not the result. */
   final class Result {
     private final String sql;
     private final int fetchRows;

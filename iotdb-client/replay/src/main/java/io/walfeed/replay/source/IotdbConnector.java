@@ -36,7 +36,7 @@ public final class IotdbConnector {
           .map(TSStatusCode::getStatusCode)
           .collect(Collectors.toUnmodifiableSet());
 
-  private final Source source;
+  final Source source;
   private final StallTracker stalls;
   private final AtomicInteger timeouts = new AtomicInteger();
   private final Set<String> semanticErrors = ConcurrentHashMap.newKeySet();
@@ -45,10 +45,6 @@ public final class IotdbConnector {
   public IotdbConnector(Source source, StallTracker stalls) {
     this.source = source;
     this.stalls = stalls;
-  }
-
-  String user() {
-    return source.user();
   }
 
   public IotdbReader openReader(DataNodes nodes, TopicSelection selection) {

@@ -52,10 +52,9 @@ public final class IotdbGroup implements SourceGroup, AutoCloseable {
   /** During an upgrade of IoTDB, attributes count only if every DataNode still logs them. */
   public TopicSelection selection() {
     TopicInfo topic = describe();
-    return new TopicSelection(
-        topic,
-        topic.tableModel()
-            && admin.releases().values().stream().allMatch(IotdbRelease::logsAttributes));
+    Collection<IotdbRelease> releases = topic.tableModel() ? admin.releases().values() : List.of();
+    boolean logged = releases.stream().allMatch(IotdbRelease::logsAttributes);
+    return new TopicSelection(topic, topic.tableModel() && logged);
   }
 
   @Override

@@ -26,7 +26,9 @@ import org.apache.tsfile.read.common.block.TsBlock;
 import org.jspecify.annotations.Nullable;
 
 /** Lists the tables, devices, columns and TTLs of a topic, by query. For one thread at a time. */
-public final class IotdbReader implements AutoCloseable {
+public record IotdbReader(
+    IotdbConnector connector, IotdbConnection connection, TopicSelection selection)
+    implements AutoCloseable {
   static final int FETCH_ROWS = 2_048;
   static final String TIME = "time";
 
@@ -51,16 +53,6 @@ public final class IotdbReader implements AutoCloseable {
     String get(String column) {
       return requireNonNull(find(column));
     }
-  }
-
-  final IotdbConnector connector;
-  final IotdbConnection connection;
-  final TopicSelection selection;
-
-  IotdbReader(IotdbConnector connector, IotdbConnection connection, TopicSelection selection) {
-    this.connector = connector;
-    this.connection = connection;
-    this.selection = selection;
   }
 
   /** The TTLs in milliseconds, by tree model path or by {@link TableId#quoted}. */

@@ -7,11 +7,7 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/**
- * A device that IoTDB or the target has, or both.
- *
- * @param tableColumns null in the tree model, and if IoTDB lacks the device
- */
+/** A device that IoTDB or the target has. Only a table model device in IoTDB has table columns. */
 public record SourceDevice(
     TableId table, DeviceKey key, boolean inIotdb, @Nullable Columns tableColumns) {
   /**

@@ -26,8 +26,8 @@ public final class SourcePrivileges {
 
   /** Throws, naming the missing grants, unless the user can list and read the whole topic. */
   public static void requireReadAccess(IotdbReader reader) {
-    boolean tableModel = reader.selection.tableModel;
-    String user = reader.connector.user();
+    boolean tableModel = reader.selection().tableModel;
+    String user = reader.connector().source.user();
     String quoted = tableModel ? Identifiers.quote(user) : Identifiers.backquote(user);
     List<Grant> held = new ArrayList<>();
     try {
@@ -43,7 +43,7 @@ public final class SourcePrivileges {
       }
       throw e;
     }
-    String grants = String.join("; ", missingGrants(reader.selection, held, user));
+    String grants = String.join("; ", missingGrants(reader.selection(), held, user));
     if (!grants.isEmpty()) {
       String message =
           "IoTDB hides %s from user %s, who therefore cannot copy or verify them. Run%s: %s";
@@ -58,14 +58,14 @@ public final class SourcePrivileges {
    * list with that one is complete.
    */
   public static @Nullable FatalException checkTtlsVisible(IotdbReader reader) {
-    if (reader.selection.tableModel
+    if (reader.selection().tableModel
         || reader.queryColumn("SHOW ALL TTL", "Device").anyMatch("root.**"::equals)) {
       return null;
     }
     String message =
         "IoTDB hides TTLs from user %1$s, who therefore cannot tell a deleted row from an expired"
             + " one. Run: GRANT READ_SCHEMA ON root.** TO USER %1$s";
-    return denial(message.formatted(reader.connector.user()));
+    return denial(message.formatted(reader.connector().source.user()));
   }
 
   private static FatalException denial(String message) {

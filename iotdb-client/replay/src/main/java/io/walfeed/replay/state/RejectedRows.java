@@ -18,16 +18,8 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a row that PostgreSQL refused to {@code _walfeed.rejects}, as JSON that loses nothing. */
-public final class RejectedRows {
-  private RejectedRows() {}
-
-  public static void insert(
-      StateStore store,
-      TableId table,
-      @Nullable ChangeOrigin origin,
-      String cause,
-      SourceRows rows,
-      int row)
+public record RejectedRows(StateStore store, TableId table) {
+  public void insert(SourceRows rows, int row, @Nullable ChangeOrigin origin, String cause)
       throws SQLException {
     PgSession session = store.session();
     session.update(

@@ -9,7 +9,7 @@ import java.sql.SQLException;
 
 /** Creates and migrates schema {@code _walfeed}, which docs/replay.md describes. */
 public final class StateSchema {
-  public static final int VERSION = 2;
+  private static final int VERSION = 2;
 
   /** Layout 1. A new target starts with it and is migrated, so that old and new end up the same. */
   private static final String CREATE =
@@ -31,7 +31,7 @@ public final class StateSchema {
         incarnation bigint NOT NULL, source_database text NOT NULL, source_table text NOT NULL,
         buckets bigint NOT NULL, first_position bigint[] NOT NULL,
         next_position bigint[] NOT NULL, arrival_ms bigint NOT NULL);
-      -- It has no key, and a database that publishes all its tables would refuse the deletes.
+      -- Receipts have no key, so a database that publishes all tables would refuse to delete them.
       ALTER TABLE _walfeed.receipts REPLICA IDENTITY FULL;
       CREATE TABLE _walfeed.tables (
         id serial PRIMARY KEY,
@@ -69,7 +69,7 @@ public final class StateSchema {
         found_at timestamptz NOT NULL DEFAULT now(),
         detail bytea NOT NULL);
       INSERT INTO _walfeed.nodes SELECT DISTINCT replay, node, 'FOLLOWED' FROM _walfeed.progress;
-      -- A copy that found nothing may have been made by a user who could see nothing.
+      -- A backfill that found no rows may have run as a user from whom IoTDB hid them all.
       UPDATE _walfeed.replays r SET copied_existing = false WHERE copied_until_ms = 0
         AND NOT EXISTS (SELECT FROM _walfeed.copies WHERE replay = r.id AND source_database = '');
       UPDATE _walfeed.layout SET version = 2;

@@ -19,6 +19,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.TimeUnit;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -30,29 +31,25 @@ public record StateStore(PgSession session, int id, String name) implements Targ
   }
 
   @Override
-  public String resetSql() {
-    return "DELETE FROM _walfeed.replays WHERE id = " + id;
-  }
-
-  @Override
   public @Nullable ReplayRow replayRow() throws SQLException {
-    String sql = "SELECT * FROM _walfeed.replays WHERE id = ? AND run > 0";
-    return session.queryFirst(sql, StateStore::readReplayRow, id);
+    String sql =
+        "SELECT cluster_id, topic, topic_created_ms, time_precision, target_schema, narrow, run,"
+            + " latest, copied_existing, copied_until_ms FROM _walfeed.replays WHERE id = ? AND run > 0";
+    return session.queryFirst(sql, this::readReplayRow, id);
   }
 
-  private static ReplayRow readReplayRow(ResultSet row) throws SQLException {
-    return new ReplayRow(
+  private ReplayRow readReplayRow(ResultSet row) throws SQLException {
+    TimeUnit precision = StoredFormat.decodePrecision(row.getString(4));
+    FixedSettings settings =
         new FixedSettings(
-            row.getString("cluster_id"),
-            row.getString("topic"),
-            row.getLong("topic_created_ms"),
-            StoredFormat.decodePrecision(row.getString("time_precision")),
-            row.getString("target_schema"),
-            row.getBoolean("narrow")),
-        row.getLong("run"),
-        row.getBoolean("latest"),
-        row.getBoolean("copied_existing"),
-        row.getLong("copied_until_ms"));
+            row.getString(1),
+            row.getString(2),
+            row.getLong(3),
+            precision,
+            row.getString(5),
+            row.getBoolean(6));
+    return new ReplayRow(
+        id, settings, row.getLong(7), row.getBoolean(8), row.getBoolean(9), row.getLong(10));
   }
 
   @Override
@@ -86,16 +83,13 @@ public record StateStore(PgSession session, int id, String name) implements Targ
   @Override
   public Applied applied() throws SQLException {
     Map<Integer, NodeState> nodes = new HashMap<>();
-    session.scan(
-        "SELECT node, state FROM _walfeed.nodes WHERE replay = ?",
-        row -> nodes.put(row.getInt(1), NodeState.valueOf(row.getString(2))),
-        id);
+    String sql = "SELECT node, state FROM _walfeed.nodes WHERE replay = ?";
+    session.scan(sql, row -> nodes.put(row.getInt(1), NodeState.valueOf(row.getString(2))), id);
     Map<RegionStream, Checkpoint> checkpoints = new HashMap<>();
     session.scan(
-        "SELECT node, region, incarnation, position, epoch, arrival_ms FROM _walfeed.progress WHERE replay = ?",
-        row ->
-            checkpoints.put(
-                stream(row), new Checkpoint(position(row, 4), row.getLong(5), row.getLong(6))),
+        "SELECT node, region, incarnation, position, epoch, arrival_ms"
+            + " FROM _walfeed.progress WHERE replay = ?",
+        row -> checkpoints.put(stream(row), checkpoint(row)),
         id);
     checkpoints.keySet().forEach(stream -> nodes.putIfAbsent(stream.node(), NodeState.FOLLOWED));
     return new Applied(checkpoints, receipts(), nodes);
@@ -123,11 +117,7 @@ public record StateStore(PgSession session, int id, String name) implements Targ
     return session.query(
         "SELECT node, region, incarnation, source_database, source_table, buckets, first_position,"
             + " next_position, arrival_ms FROM _walfeed.receipts WHERE replay = ?",
-        row -> {
-          TableId table = PgEncoding.readTableId(row, 4);
-          return new Receipt(
-              table, row.getLong(6), position(row, 7), position(row, 8), row.getLong(9));
-        },
+        StateStore::receipt,
         id);
   }
 
@@ -175,7 +165,9 @@ public record StateStore(PgSession session, int id, String name) implements Targ
 
   @Override
   public List<Backfill> backfills() throws SQLException {
-    String sql = "SELECT * FROM _walfeed.copies WHERE replay = ?";
+    String sql =
+        "SELECT source_database, source_table, kind, paths, start_time, end_time, pass, detail"
+            + " FROM _walfeed.copies WHERE replay = ?";
     return session.query(sql, StoredFormat::decodeBackfill, id);
   }
 
@@ -193,6 +185,7 @@ public record StateStore(PgSession session, int id, String name) implements Targ
       session.update(
           insert, key, backfill.startTime(), backfill.endTime(), backfill.pass(), detail);
     }
+    deleteBackfillProgress();
     if (database.isEmpty()) {
       session.update("UPDATE _walfeed.replays SET copied_existing = true WHERE id = ?", id);
     }
@@ -223,6 +216,7 @@ public record StateStore(PgSession session, int id, String name) implements Targ
     session.update("UPDATE _walfeed.replays SET copied_until_ms = ? WHERE id = ?", timeMs, id);
   }
 
+  @Override
   public Map<String, Ttl> ttls() throws SQLException {
     String sql = "SELECT ttls FROM _walfeed.replays WHERE id = ? AND ttls IS NOT NULL";
     byte[] stored = session.queryFirst(sql, row -> row.getBytes(1), id);
@@ -243,6 +237,15 @@ public record StateStore(PgSession session, int id, String name) implements Targ
   /** The values for the columns replay, node, region and incarnation. */
   private List<Object> key(RegionStream stream) {
     return List.of(id, stream.node(), stream.region(), stream.incarnation());
+  }
+
+  private static Checkpoint checkpoint(ResultSet row) throws SQLException {
+    return new Checkpoint(position(row, 4), row.getLong(5), row.getLong(6));
+  }
+
+  private static Receipt receipt(ResultSet row) throws SQLException {
+    TableId table = PgEncoding.readTableId(row, 4);
+    return new Receipt(table, row.getLong(6), position(row, 7), position(row, 8), row.getLong(9));
   }
 
   private static RegionStream stream(ResultSet row) throws SQLException {

@@ -107,9 +107,8 @@ public final class StoredFormat {
 
   static Map<String, Ttl> decodeTtls(byte[] stored) {
     Map<String, Ttl> ttls = new HashMap<>();
-    decode(stored, TtlsJson.class)
-        .ttls
-        .forEach((scope, ttl) -> ttls.put(scope, new Ttl(ttl.ttlMs, ttl.earlierExpiryMs)));
+    Map<String, TtlJson> json = decode(stored, TtlsJson.class).ttls;
+    json.forEach((scope, ttl) -> ttls.put(scope, new Ttl(ttl.ttlMs, ttl.earlierExpiryMs)));
     return ttls;
   }
 

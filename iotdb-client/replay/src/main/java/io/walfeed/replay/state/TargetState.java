@@ -31,6 +31,7 @@ public interface TargetState {
 
   /** The replay's row in {@code _walfeed.replays}. The attempts are numbered from 1. */
   record ReplayRow(
+      int id,
       FixedSettings settings,
       long attempt,
       boolean latest,
@@ -51,9 +52,6 @@ public interface TargetState {
           .orElse(0);
     }
   }
-
-  /** The statement with which an operator makes the target forget this replay. */
-  String resetSql();
 
   /** Null if no attempt has begun yet. */
   @Nullable ReplayRow replayRow() throws SQLException;
@@ -78,7 +76,7 @@ public interface TargetState {
 
   List<Backfill> backfills() throws SQLException;
 
-  /** Records a backfill that is still to do, or deletes one that is finished. */
+  /** Stores or, if it is finished, deletes a backfill. Either way, it deletes the progress. */
   void saveBackfill(Backfill backfill) throws SQLException;
 
   /** The last time that each device of an interrupted backfill has reached, by its hash. */
@@ -87,6 +85,8 @@ public interface TargetState {
   void deleteBackfillProgress() throws SQLException;
 
   void saveLastBackfillMs(long timeMs) throws SQLException;
+
+  Map<String, TtlHistory.Ttl> ttls() throws SQLException;
 
   void saveTtls(Map<String, TtlHistory.Ttl> ttls) throws SQLException;
 

@@ -12,7 +12,7 @@ public final class ClusterHealth {
   private final LongSupplier clockMs;
   private Set<Integer> registered = Set.of();
   private Set<Integer> unavailable = Set.of();
-  private Set<Integer> setUnreadNodes = Set.of();
+  private Set<Integer> unread = Set.of();
   private long caughtUpAtMs = Long.MIN_VALUE;
 
   public ClusterHealth(LongSupplier clockMs) {
@@ -26,16 +26,14 @@ public final class ClusterHealth {
     return nodes;
   }
 
-  /**
-   * Sets the DataNodes that the consumer cannot read. It notices an outage before the ConfigNode.
-   */
+  /** Sets the DataNodes that the consumer has lost. It notices that before the ConfigNode. */
   public synchronized void setUnreadNodes(Set<Integer> nodes) {
     noteOutage();
-    setUnreadNodes = nodes;
+    unread = nodes;
   }
 
   private void noteOutage() {
-    if (registered.size() > 1 && !(unavailable.isEmpty() && setUnreadNodes.isEmpty())) {
+    if (registered.size() > 1 && !(unavailable.isEmpty() && unread.isEmpty())) {
       caughtUpAtMs = clockMs.getAsLong() + REPLICA_CATCH_UP_MS;
     }
   }
@@ -46,13 +44,13 @@ public final class ClusterHealth {
 
   public synchronized Set<Integer> unavailable() {
     Set<Integer> all = new TreeSet<>(unavailable);
-    all.addAll(setUnreadNodes);
+    all.addAll(unread);
     return all;
   }
 
   /** Whether a replica has just returned, so that a query may be answered with old values. */
   public synchronized boolean isReplicaCatchingUp() {
-    return !hasEveryReplica() && unavailable.isEmpty() && setUnreadNodes.isEmpty();
+    return !hasEveryReplica() && unavailable.isEmpty() && unread.isEmpty();
   }
 
   /** Whether a query can be trusted to see every acknowledged write. */

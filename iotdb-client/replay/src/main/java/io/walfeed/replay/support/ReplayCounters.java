@@ -20,6 +20,11 @@ public final class ReplayCounters {
   public final LongAdder retries = new LongAdder();
   public final StallTracker stalls;
 
+  /** Counts the saves that moved a checkpoint or ended a backfill's pass. */
+  public final LongAdder advances = new LongAdder();
+
+  public volatile boolean backfilling;
+
   /** A supplier, so that the lag also grows while the coordinator is stuck. */
   public volatile LongSupplier oldestArrivalMs = () -> NEVER;
 

@@ -8,22 +8,21 @@ import io.walfeed.replay.model.SourceRows;
 import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
 /** The count and an order-independent hash of one device's points, for each time range. */
 final class RangeChecksums {
   /** The points of one range. */
-  record Sum(long count, long hash) {
-    static final Sum NONE = new Sum(0, 0);
-  }
+  record Sum(long count, long hash) {}
 
   private final long rangeLength;
   private final NavigableMap<Long, long[]> ranges = new TreeMap<>();
   private long currentRange;
   private long @Nullable [] current;
 
-  RangeChecksums(long rangeLength) {
-    this.rangeLength = rangeLength;
+  RangeChecksums(long rangeSeconds, TimeUnit precision) {
+    rangeLength = precision.convert(rangeSeconds, TimeUnit.SECONDS);
   }
 
   /** Stands for a series' name and type in {@link #add}. */
@@ -59,9 +58,9 @@ final class RangeChecksums {
   }
 
   void add(SourceRows rows) {
-    for (ColumnValues field : rows.columns()) {
+    for (ColumnValues field : rows.fields()) {
       long seed = seed(field.id.name(), field.type);
-      for (int row = 0; row < rows.size() && field.id.isField(); row++) {
+      for (int row = 0; row < rows.size(); row++) {
         if (field.has(row)) {
           long value =
               field.isBinary() ? hash(field.bytes(row)) : canonical(field.type, field.number(row));
@@ -77,8 +76,8 @@ final class RangeChecksums {
   }
 
   Sum sum(long range) {
-    long[] sum = ranges.get(range);
-    return sum == null ? Sum.NONE : new Sum(sum[0], sum[1]);
+    long[] sum = ranges.getOrDefault(range, new long[2]);
+    return new Sum(sum[0], sum[1]);
   }
 
   /** SplitMix64's finalizer, under which every input bit reaches every output bit. */

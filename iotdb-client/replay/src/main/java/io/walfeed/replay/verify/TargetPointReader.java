@@ -22,21 +22,14 @@ import java.util.OptionalLong;
 import java.util.StringJoiner;
 
 /** Reads a device's points from the target, in the form in which IoTDB would return them. */
-final class TargetPointReader {
-  private TargetPointReader() {}
-
-  /** Adds the points to the checksums. {@code types} has each series' present type in IoTDB. */
-  static void read(
-      PgSession session,
-      TargetTable table,
-      DeviceKey device,
-      Map<String, DataType> types,
-      RangeChecksums into)
-      throws SQLException {
+record TargetPointReader(TargetTable table, Map<String, DataType> types) {
+  /** Each value is converted to the type that its series now has in IoTDB, by {@link #types}. */
+  RangeChecksums read(PgSession session, DeviceKey device, long rangeSeconds) throws SQLException {
+    RangeChecksums into = new RangeChecksums(rangeSeconds, table.precision());
     List<TargetTable.Column> fields = table.fields();
     StringJoiner select = new StringJoiner(", ");
-    fields.forEach(field -> select.add(expression(table, field)));
-    select.add(expression(table, table.time()));
+    fields.forEach(field -> select.add(expression(field)));
+    select.add(expression(table.time()));
     if (table.narrow()) {
       select.add(table.column(ColumnId.MEASUREMENT).sql());
     }
@@ -62,10 +55,11 @@ final class TargetPointReader {
           }
         };
     session.scan("SELECT " + select + " FROM " + table.sql() + where, sink, where.parameters());
+    return into;
   }
 
   /** PostgreSQL converts times and dates here, so that a fault in the replay's conversion shows. */
-  private static String expression(TargetTable table, TargetTable.Column column) {
+  private String expression(TargetTable.Column column) {
     if (column.type() == PgType.TIMESTAMPTZ) {
       return PgTime.decodeSql(column.sql(), table.precision());
     }
@@ -99,7 +93,8 @@ final class TargetPointReader {
       return OptionalLong.of(value);
     }
     if (to == DataType.TEXT) {
-      return OptionalLong.of(RangeChecksums.hash(text(value, from).getBytes(UTF_8)));
+      String text = from == DataType.DATE ? isoDate(value) : ColumnValues.format(value, from);
+      return OptionalLong.of(RangeChecksums.hash(text.getBytes(UTF_8)));
     }
     if (integral && to.storedAs() == DataType.INT64) {
       return OptionalLong.of(value);
@@ -114,10 +109,7 @@ final class TargetPointReader {
     return OptionalLong.empty();
   }
 
-  private static String text(long value, DataType type) {
-    return type == DataType.DATE
-        ? String.format(
-            Locale.ROOT, "%04d-%02d-%02d", value / 10_000, value / 100 % 100, value % 100)
-        : ColumnValues.format(value, type);
+  private static String isoDate(long d) {
+    return String.format(Locale.ROOT, "%04d-%02d-%02d", d / 10_000, d / 100 % 100, d % 100);
   }
 }

@@ -9,7 +9,6 @@ import io.walfeed.replay.postgres.PgConnector;
 import io.walfeed.replay.postgres.PgSession;
 import io.walfeed.replay.postgres.RetryingReader;
 import io.walfeed.replay.schema.TargetCatalog;
-import io.walfeed.replay.schema.TargetTable;
 import io.walfeed.replay.source.DeviceReader;
 import io.walfeed.replay.source.IotdbConnector;
 import io.walfeed.replay.source.IotdbReader;
@@ -33,7 +32,6 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
-import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
 
 /** Compares IoTDB with a replay's tables, by the checksums of each device and time range. */
@@ -63,13 +61,9 @@ public final class TopicComparison {
     try (WalfeedAdmin admin = WalfeedAdmin.connect(config.source);
         RetryingReader target = new RetryingReader(postgres)) {
       TopicInfo topic = admin.describe(config.topic);
-      TargetCatalog catalog =
-          target
-              .read(session -> loadCatalog(session, config.name, topic))
-              .orElseThrow(
-                  () ->
-                      new FatalException(
-                          "PostgreSQL at " + postgres + " has no replay named " + config.name));
+      String absent = "PostgreSQL at " + postgres + " has no replay named " + config.name;
+      Optional<TargetCatalog> loaded = target.read(session -> loadCatalog(session, config, topic));
+      TargetCatalog catalog = loaded.orElseThrow(() -> new FatalException(absent));
       IotdbConnector iotdb = new IotdbConnector(config.source, StallTracker.unreported());
       DataNodes nodes = DataNodes.of(admin.nodes());
       TopicSelection selection = new TopicSelection(topic, false);
@@ -82,18 +76,19 @@ public final class TopicComparison {
           Map<String, DataType> types = new HashMap<>();
           RangeChecksums expected;
           try {
-            expected = readSource(reader, device, selection, types);
+            expected = readSource(reader, device, types);
           } catch (RetryableException e) {
             // A row may be too large for one answer. The second try reads it column by column.
             reader.close();
             reader = iotdb.openReader(nodes, selection);
-            expected = readSource(reader, device, selection, types);
+            expected = readSource(reader, device, types);
           }
           TargetCatalog.Tables tables = catalog.find(device.table());
-          RangeChecksums found =
-              tables == null
-                  ? new RangeChecksums(1)
-                  : target.read(session -> readTarget(session, tables.main(), device, types));
+          RangeChecksums found = new RangeChecksums(rangeSeconds, selection.timeUnit);
+          if (tables != null) {
+            TargetPointReader points = new TargetPointReader(tables.main(), types);
+            found = target.read(session -> points.read(session, device.key(), rangeSeconds));
+          }
           compare(device, expected, found);
         }
         SourcePrivileges.requireReadAccess(reader);
@@ -104,8 +99,8 @@ public final class TopicComparison {
   }
 
   private static Optional<TargetCatalog> loadCatalog(
-      PgSession session, String name, TopicInfo topic) throws SQLException {
-    StateStore store = StateSchema.exists(session) ? StateStore.find(session, name) : null;
+      PgSession session, ReplayConfig config, TopicInfo topic) throws SQLException {
+    StateStore store = StateSchema.exists(session) ? StateStore.find(session, config.name) : null;
     TargetState.ReplayRow row = store == null ? null : store.replayRow();
     if (store == null || row == null) {
       return Optional.empty();
@@ -114,19 +109,17 @@ public final class TopicComparison {
     String conflict =
         stored.conflictWith(FixedSettings.of(topic, stored.schema(), stored.narrow()));
     if (conflict != null) {
-      throw new FatalException("replay " + name + " in this target " + conflict);
+      throw new FatalException("replay " + config.name + " in this target " + conflict);
     }
     return Optional.of(new TargetCatalog(store, stored, false));
   }
 
   /** Also notes the type that IoTDB gives each series. */
   private RangeChecksums readSource(
-      IotdbReader reader,
-      SourceDevice device,
-      TopicSelection selection,
-      Map<String, DataType> types)
+      IotdbReader reader, SourceDevice device, Map<String, DataType> types)
       throws InterruptedException {
-    RangeChecksums checksums = newChecksums(selection.timeUnit);
+    TopicSelection selection = reader.selection();
+    RangeChecksums checksums = new RangeChecksums(rangeSeconds, selection.timeUnit);
     DeviceReader.Sink<RuntimeException> sink =
         (rows, last) -> {
           checksums.add(rows);
@@ -135,18 +128,6 @@ public final class TopicComparison {
         };
     new DeviceReader(reader, device).read(selection.startTime, selection.endTime, sink);
     return checksums;
-  }
-
-  private RangeChecksums readTarget(
-      PgSession session, TargetTable table, SourceDevice device, Map<String, DataType> types)
-      throws SQLException {
-    RangeChecksums checksums = newChecksums(table.precision());
-    TargetPointReader.read(session, table, device.key(), types, checksums);
-    return checksums;
-  }
-
-  private RangeChecksums newChecksums(TimeUnit precision) {
-    return new RangeChecksums(precision.convert(rangeSeconds, TimeUnit.SECONDS));
   }
 
   private void compare(SourceDevice device, RangeChecksums source, RangeChecksums target) {

@@ -1,7 +1,4 @@
-/**
- * Compares every point in IoTDB with the target, by count and hash, and changes neither. Not an
- * API.
- */
+/** Compares every point in IoTDB with the target, and changes neither. Not an API. */
 @NullMarked
 package io.walfeed.replay.verify;
 

@@ -28,11 +28,9 @@ public record EraseCounts(long erased, long pastTtl, long unexplained, long awai
     add(reasons, pastTtl, "past a TTL");
     add(reasons, unexplained, "that no delete in the feed explains");
     add(reasons, awaitingReplica, "until every DataNode is up");
-    return reasons
-        + (left() == awaitingReplica
-            ? ""
-            : ". PostgreSQL may hold their only copy. To erase them all, replay with"
-                + " --copy-existing --allow-erase");
+    String remedy = "To erase them all, replay with --copy-existing --allow-erase";
+    boolean temporary = left() == awaitingReplica;
+    return reasons + (temporary ? "" : ". PostgreSQL may hold their only copy. " + remedy);
   }
 
   private static void add(StringJoiner reasons, long rows, String reason) {

@@ -2,9 +2,7 @@ package io.walfeed.replay.write;
 
 import org.jspecify.annotations.Nullable;
 
-/**
- * Decides about a point of one device that the target has and a backfill's query did not return.
- */
+/** Decides on a point of one device that the target has and a backfill did not get from IoTDB. */
 public interface ErasePolicy {
   /** A row whose points are left for several reasons is counted under the last of these. */
   enum Decision {

@@ -31,8 +31,8 @@ final class ExtraRowEraser {
   private static final int PAGE_TIMES = 16_384;
   private static final int NARROW_PAGE_TIMES = 1_024;
 
-  /** A value in the target. In the narrow layout it has no column of its own. */
-  private record TargetPoint(String measurement, TargetTable.@Nullable Column column) {}
+  /** A value in the target. A row without any has one point with neither name nor column. */
+  private record TargetPoint(@Nullable String measurement, TargetTable.@Nullable Column column) {}
 
   /** The values that the target has at one time. */
   private record TargetRow(long time, List<TargetPoint> points) {}
@@ -54,18 +54,12 @@ final class ExtraRowEraser {
     this.chunk = chunk;
     this.policy = policy;
     fields = table.fields();
-    for (ColumnValues column : chunk.rows().columns()) {
-      if (column.id.isField()) {
-        returned.put(column.id.name(), column);
-      }
-    }
+    chunk.rows().fields().forEach(field -> returned.put(field.id.name(), field));
   }
 
   EraseCounts run() throws SQLException {
-    int limit =
-        table.narrow()
-            ? NARROW_PAGE_TIMES
-            : Math.min(PAGE_TIMES, PAGE_POINTS / (fields.size() + 1) + 1);
+    int wideLimit = Math.min(PAGE_TIMES, PAGE_POINTS / (fields.size() + 1) + 1);
+    int limit = table.narrow() ? NARROW_PAGE_TIMES : wideLimit;
     long from = chunk.startTime();
     while (true) {
       List<TargetRow> page = readPage(from, limit);
@@ -112,23 +106,19 @@ final class ExtraRowEraser {
         points.add(new TargetPoint(fields.get(i).id().name(), fields.get(i)));
       }
     }
-    return new TargetRow(row.getLong(1), points);
+    return new TargetRow(
+        row.getLong(1), points.isEmpty() ? List.of(new TargetPoint(null, null)) : points);
   }
 
   private void classify(TargetRow found) {
     int row = Arrays.binarySearch(chunk.rows().times(), found.time);
-    if (found.points.isEmpty() && row < 0) {
-      Decision decision = policy.decide(null, found.time);
-      counts[decision.ordinal()]++;
-      if (decision == Decision.ERASE) {
-        rowsToErase.add(found.time);
-      }
-      return;
-    }
+
     List<TargetPoint> erased = new ArrayList<>();
     Decision kept = Decision.UNSELECTED;
     for (TargetPoint point : found.points) {
-      if (isReturned(point, row)) {
+      // A point that is returned with another type counts too: writing the chunk replaces it.
+      ColumnValues values = returned.get(point.measurement);
+      if (row >= 0 && (point.measurement == null || (values != null && values.has(row)))) {
         continue;
       }
       Decision decision = policy.decide(point.measurement, found.time);
@@ -150,12 +140,6 @@ final class ExtraRowEraser {
     }
   }
 
-  /** A point that is returned with another type counts too: writing the chunk replaces it. */
-  private boolean isReturned(TargetPoint point, int row) {
-    ColumnValues values = returned.get(point.measurement);
-    return values != null && row >= 0 && values.has(row);
-  }
-
   private void erase() throws SQLException {
     if (!rowsToErase.isEmpty()) {
       at(rowsToErase).delete(session);
@@ -163,7 +147,7 @@ final class ExtraRowEraser {
     for (Map.Entry<TargetPoint, List<Long>> entry : pointsToErase.entrySet()) {
       WhereClause where = at(entry.getValue());
       TargetPoint point = entry.getKey();
-      if (point.column == null) {
+      if (point.column == null) { // The narrow layout has a row for each point.
         where.is(ColumnId.MEASUREMENT, point.measurement).delete(session);
       } else {
         where.setNull(session, List.of(point.column));

@@ -1,5 +1,6 @@
 package io.walfeed.replay.write;
 
+import static io.walfeed.replay.schema.TargetTable.list;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
@@ -56,10 +57,7 @@ public final class LatestValues {
   }
 
   void track(SourceRows rows, int[] selected, @Nullable ChangeOrigin origin) {
-    for (ColumnValues field : rows.columns()) {
-      if (!field.id.isField()) {
-        continue;
-      }
+    for (ColumnValues field : rows.fields()) {
       // Going backwards, rows in time order allocate one Point for each device, and not each row.
       DeviceKey device = null;
       long newest = 0;
@@ -125,8 +123,8 @@ public final class LatestValues {
     return String.format(
         "DO UPDATE SET (%1$s) = ROW(%2$s) WHERE excluded.%3$s > t.%3$s OR (excluded.%3$s = t.%3$s"
             + " AND (excluded.%4$s = t.%4$s AND excluded.%5$s < t.%5$s COLLATE \"C\") IS NOT TRUE)",
-        TargetTable.list(state, ""),
-        TargetTable.list(state, "excluded."),
+        list(state, ""),
+        list(state, "excluded."),
         latest.time().sql(),
         latest.column(ColumnId.STREAM).sql(),
         latest.column(ColumnId.POSITION).sql());
@@ -138,12 +136,10 @@ public final class LatestValues {
     List<TargetTable.Column> keys = latest.deviceKeys();
     List<TargetTable.Column> returned = new ArrayList<>(keys);
     returned.add(latest.column(ColumnId.MEASUREMENT));
-    List<Series> removed =
-        session.query(
-            "DELETE FROM " + latest.sql() + where + " RETURNING " + TargetTable.list(returned, ""),
-            row -> new Series(TargetTable.readKey(row, keys), row.getString(returned.size())),
-            where.parameters());
-    for (Series series : removed) {
+    String delete = "DELETE FROM " + latest.sql() + where + " RETURNING " + list(returned, "");
+    PgSession.RowReader<Series> reader =
+        row -> new Series(TargetTable.readKey(row, keys), row.getString(returned.size()));
+    for (Series series : session.query(delete, reader, where.parameters())) {
       recompute(series);
     }
   }
@@ -160,44 +156,28 @@ public final class LatestValues {
 
   private void recompute(Series series) throws SQLException {
     WhereClause where = new WhereClause(main).device(series.device());
-    List<TargetTable.Column> into = new ArrayList<>();
-    List<TargetTable.Column> from = new ArrayList<>();
-    for (TargetTable.Column column :
-        main.columnsWhere(id -> id.equals(ColumnId.TIME) || (main.narrow() && id.isField()))) {
-      into.add(latest.column(column.id()));
-      from.add(column);
-    }
-    for (TargetTable.Column key : main.deviceKeys()) {
-      into.add(latest.column(key.id()));
-      from.add(key);
-    }
+    // Which column of the main table each column of the latest values is filled from.
+    Map<TargetTable.Column, TargetTable.Column> sources = new LinkedHashMap<>();
+    main.columnsWhere(
+            id -> id.equals(ColumnId.TIME) || id.isDeviceKey() || (main.narrow() && id.isField()))
+        .forEach(column -> sources.put(latest.column(column.id()), column));
     if (main.narrow()) {
       where.is(ColumnId.MEASUREMENT, series.measurement());
     } else {
       StringJoiner hasValue = new StringJoiner(" OR ", "(", ")").setEmptyValue("false");
       for (TargetTable.Column field :
           main.columnsWhere(id -> id.isField() && id.name().equals(series.measurement()))) {
-        TargetTable.Column value = latest.column(ColumnId.valueColumn(field.valueType()));
+        ColumnId value = ColumnId.valueColumn(field.valueType());
+        sources.putIfAbsent(RowBuffer.columnFor(latest, value, field.valueType()), field);
         hasValue.add(field.sql() + " IS NOT NULL");
-        if (!into.contains(value)) {
-          into.add(RowBuffer.columnFor(latest, value.id(), field.valueType()));
-          from.add(field);
-        }
       }
       where.and(hasValue.toString());
     }
 
-    session.update(
-        String.format(
-            "INSERT INTO %s (%s, %s) SELECT ?, %s FROM %s%s ORDER BY %s DESC LIMIT 1",
-            latest.sql(),
-            latest.column(ColumnId.MEASUREMENT).sql(),
-            TargetTable.list(into, ""),
-            TargetTable.list(from, ""),
-            main.sql(),
-            where,
-            main.time().sql()),
-        series.measurement(),
-        where.parameters());
+    String into = latest.column(ColumnId.MEASUREMENT).sql() + ", " + list(sources.keySet(), "");
+    String select = "SELECT ?, " + list(sources.values(), "") + " FROM " + main.sql() + where;
+    String newest = " ORDER BY " + main.time().sql() + " DESC LIMIT 1";
+    String insert = "INSERT INTO " + latest.sql() + " (" + into + ") " + select + newest;
+    session.update(insert, series.measurement(), where.parameters());
   }
 }

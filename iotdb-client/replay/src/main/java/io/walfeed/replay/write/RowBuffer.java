@@ -1,6 +1,7 @@
 package io.walfeed.replay.write;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.toSet;
 
 import io.walfeed.common.DataType;
 import io.walfeed.replay.model.ColumnId;
@@ -24,7 +25,6 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.StringJoiner;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -72,7 +72,7 @@ final class RowBuffer {
   }
 
   private final TargetTable table;
-  private final Map<ColumnId, PgColumn> valuesOf = new HashMap<>();
+  private final Map<ColumnId, PgColumn> valuesById = new HashMap<>();
   private final Map<DeviceKey, KeyRows> rowsByKey = new HashMap<>();
   private final PgColumn times;
   private int rows;
@@ -87,7 +87,7 @@ final class RowBuffer {
   }
 
   PgColumn valuesOf(TargetTable.Column column) {
-    return valuesOf.computeIfAbsent(column.id(), id -> new PgColumn(column.knownType()));
+    return valuesById.computeIfAbsent(column.id(), id -> new PgColumn(column.knownType()));
   }
 
   int rows() {
@@ -97,7 +97,7 @@ final class RowBuffer {
   /** An upper bound on the statement's size, if it had so many more columns. */
   long bytes(int moreColumns) {
     return payloadBytes
-        + rows * (Short.BYTES + (long) Integer.BYTES * (valuesOf.size() + moreColumns));
+        + rows * (Short.BYTES + (long) Integer.BYTES * (valuesById.size() + moreColumns));
   }
 
   /** Finds or adds the row. */
@@ -161,8 +161,9 @@ final class RowBuffer {
         column.type() == null || narrow.isEmpty()
             ? ", and must be " + needed
             : narrow + ". Or give such values a column of their own: " + alter;
-    String actual = "column " + column.sql() + " of " + table.sql() + " is " + column.typeName();
-    throw new UnstorableValueException(id.name() + " is " + type + " here, but " + actual + remedy);
+    String actual = column.sql() + " of " + table.sql() + " is " + column.attribute().type();
+    throw new UnstorableValueException(
+        id.name() + " is " + type + " here, but column " + actual + remedy);
   }
 
   private static UnstorableValueException unencodable(TargetTable table, String name) {
@@ -184,7 +185,7 @@ final class RowBuffer {
   void clearOtherTypes(TargetTable.Column field, int row) {
     if (otherTypes != null) {
       for (TargetTable.Column other : otherTypes.getOrDefault(field.id(), List.of())) {
-        PgColumn values = valuesOf.get(other.id());
+        PgColumn values = valuesById.get(other.id());
         payloadBytes += values == null ? 0 : values.clear(row);
       }
     }
@@ -203,11 +204,9 @@ final class RowBuffer {
     return table.columns().values().stream().filter(this::isSent).toList();
   }
 
-  /**
-   * An omitted column would get its default, a value that the source never had, so it gets nulls.
-   */
+  /** A column with a default is sent as nulls, or it would get a value that IoTDB never had. */
   private boolean isSent(TargetTable.Column column) {
-    PgColumn values = valuesOf.get(column.id());
+    PgColumn values = valuesById.get(column.id());
     TableDefinition.Attribute attribute = column.attribute();
     return (values != null && !values.isEmpty())
         || (attribute.defaultSql() != null
@@ -215,14 +214,12 @@ final class RowBuffer {
             && (!attribute.notNull() || column.id().isKey()));
   }
 
-  /**
-   * Whether a constraint could refuse a row for lacking a value that the stored row already has.
-   */
+  /** Whether a constraint could refuse a row for lacking a value that is already stored. */
   boolean mayNeedStoredValues() {
+    boolean constrained = table.definition().isConstrained();
     for (TargetTable.Column column : table.columns().values()) {
-      boolean constrained = column.attribute().notNull() || table.definition().constrained();
-      if (column.id().isValue() && constrained) {
-        PgColumn values = valuesOf.get(column.id());
+      if (column.id().isValue() && (constrained || column.attribute().notNull())) {
+        PgColumn values = valuesById.get(column.id());
         if (values == null || !values.isFull(rows)) {
           return true;
         }
@@ -233,9 +230,7 @@ final class RowBuffer {
 
   /** The distinct sets of key columns that are not null in some row. */
   Set<Set<ColumnId>> keyColumnSets() {
-    return rowsByKey.keySet().stream()
-        .map(key -> key.values().keySet())
-        .collect(Collectors.toSet());
+    return rowsByKey.keySet().stream().map(key -> key.values().keySet()).collect(toSet());
   }
 
   /** SQL that yields the rows, given {@link #arrays} as its parameters. */

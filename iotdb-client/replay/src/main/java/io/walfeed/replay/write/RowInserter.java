@@ -15,8 +15,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The inserts of one transaction, into the main table and the table of latest values. */
 final class RowInserter {
-  private final StateStore store;
-  private final TableId id;
+  private final PgSession session;
+  private final RejectedRows rejects;
   private final TargetTable table;
   private final RowWriter.Mode mode;
   private final RowWriter writer;
@@ -24,12 +24,12 @@ final class RowInserter {
   private int rejected;
 
   RowInserter(StateStore store, TableId id, TargetCatalog.Tables tables, RowWriter.Mode mode) {
-    this.store = store;
-    this.id = id;
+    session = store.session();
+    rejects = new RejectedRows(store, id);
     this.mode = mode;
     table = tables.main();
-    writer = new RowWriter(store.session(), table, mode);
-    latest = LatestValues.of(store.session(), tables);
+    writer = new RowWriter(session, table, mode);
+    latest = LatestValues.of(session, tables);
   }
 
   /** Adds the selected rows. Their origin is null in a backfill. */
@@ -47,21 +47,21 @@ final class RowInserter {
   /** If the rows are refused, it halves them until each bad one is alone, and returns false. */
   private boolean tryInSavepoint(SourceRows rows, int[] selected, @Nullable ChangeOrigin origin)
       throws SQLException {
-    PgSession session = store.session();
-    session.execute("SAVEPOINT sift");
+
+    session.execute("SAVEPOINT some_rows");
     try {
       RowWriter trial = new RowWriter(session, table, mode);
       trial.add(rows, selected, origin);
       trial.flush();
-      session.execute("RELEASE sift");
+      session.execute("RELEASE some_rows");
       return true;
     } catch (SQLException e) {
       if (!SqlStates.isBadData(e) || selected.length == 0) {
         throw e;
       }
-      session.execute("ROLLBACK TO sift; RELEASE sift");
+      session.execute("ROLLBACK TO some_rows; RELEASE some_rows");
       if (selected.length == 1) {
-        RejectedRows.insert(store, id, origin, SqlStates.describe(e), rows, selected[0]);
+        rejects.insert(rows, selected[0], origin, SqlStates.describe(e));
         rejected++;
       } else {
         int half = selected.length / 2;

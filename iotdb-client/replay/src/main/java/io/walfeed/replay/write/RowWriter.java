@@ -7,7 +7,6 @@ import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.SourceRows;
 import io.walfeed.replay.postgres.PgColumn;
 import io.walfeed.replay.postgres.PgSession;
-import io.walfeed.replay.postgres.UnstorableValueException;
 import io.walfeed.replay.schema.TargetTable;
 import java.sql.SQLException;
 import java.util.HashMap;
@@ -36,7 +35,7 @@ final class RowWriter {
     UPSERT_OR_REJECT
   }
 
-  private record Update(String action, String condition) {}
+  private record Update(String set, String onlyIf) {}
 
   private final PgSession session;
   private final TargetTable table;
@@ -99,10 +98,7 @@ final class RowWriter {
   private void addPoints(SourceRows rows, int[] selected, @Nullable ChangeOrigin origin)
       throws SQLException {
     List<ColumnValues> attributes = rows.columns().stream().filter(c -> !c.id.isField()).toList();
-    for (ColumnValues field : rows.columns()) {
-      if (!field.id.isField()) {
-        continue;
-      }
+    for (ColumnValues field : rows.fields()) {
       Map<DeviceKey, DeviceKey> seriesOfDevice = new HashMap<>();
       for (int from : selected) {
         if (!field.has(from)) {
@@ -120,7 +116,8 @@ final class RowWriter {
         buffer.clearOtherTypes(column, row);
         for (ColumnValues attribute : attributes) {
           if (attribute.has(from)) {
-            buffer.set(valuesOf(attribute.id, attribute), row, attribute, from);
+            column = RowBuffer.columnFor(table, attribute.id, attribute.type);
+            buffer.set(buffer.valuesOf(column), row, attribute, from);
           }
         }
         if (buffer.bytes(0) >= STATEMENT_BYTES) {
@@ -134,14 +131,10 @@ final class RowWriter {
     return buffer.valuesOf(table.column(ColumnId.REGION));
   }
 
-  private PgColumn valuesOf(ColumnId id, ColumnValues values) throws UnstorableValueException {
-    return buffer.valuesOf(RowBuffer.columnFor(table, id, values.type));
-  }
-
   void flush() throws SQLException {
     if (buffer.rows() > 0) {
       write();
-      if (table.definition().triggered()) {
+      if (table.definition().traits().triggered()) {
         new RowJoin(session, table, buffer).requireStored();
       }
     }
@@ -153,16 +146,13 @@ final class RowWriter {
       RowJoin join = new RowJoin(session, table, buffer);
       Update update = update(join::proposed);
       join.merge(
-          update == null
-              ? "THEN DO NOTHING"
-              : "AND " + update.condition + " THEN " + update.action);
+          update == null ? "THEN DO NOTHING" : "AND " + update.onlyIf + " THEN " + update.set);
     } else if (mode == Mode.TRY_COPY && buffer.rows() >= COPY_ROWS) {
       buffer.copy(session);
     } else {
       Update update = update(column -> "excluded." + column.sql());
       buffer.upsert(
-          session,
-          update == null ? "DO NOTHING" : "DO " + update.action + " WHERE " + update.condition);
+          session, update == null ? "DO NOTHING" : "DO " + update.set + " WHERE " + update.onlyIf);
     }
   }
 

@@ -77,9 +77,7 @@ public final class TransactionWriter implements WorkerPool.Worker {
     this.counters = counters;
   }
 
-  /**
-   * Commits the changes with their receipts. To find a refused change, it commits them in halves.
-   */
+  /** Commits the changes with their receipts. If one is refused, it commits them in halves. */
   @Override
   public void apply(TargetTransaction transaction) throws SQLException, InterruptedException {
     List<ChangeSlice> slices = transaction.slices();

@@ -35,7 +35,7 @@ public class AttemptDecisionsTest {
     replay().catchUp();
     write(first, 2);
     write(second, 2);
-    assertCatchesUpWithoutACopy();
+    assertCatchesUpWithoutABackfill();
   }
 
   private SteppedReplay replay() {
@@ -58,7 +58,7 @@ public class AttemptDecisionsTest {
     assertTrue(target.data.rows.toString(), target.data.rows.containsAll(source.stored.keySet()));
   }
 
-  private void assertCatchesUpWithoutACopy() throws Exception {
+  private void assertCatchesUpWithoutABackfill() throws Exception {
     assertEquals(List.of(), replay().catchUp().copied);
     assertComplete();
   }
@@ -78,7 +78,7 @@ public class AttemptDecisionsTest {
     copied.forEach(backfill -> assertEquals(List.of(), backfill.erasable()));
     assertComplete();
     source.served().forEach(log -> write(log, 1));
-    assertCatchesUpWithoutACopy();
+    assertCatchesUpWithoutABackfill();
   }
 
   /** The target goes back to before a write that the group has committed. */
@@ -92,13 +92,13 @@ public class AttemptDecisionsTest {
   @Test
   public void aRestoredTargetGetsRetainedChangesAgain() throws Exception {
     loseAWriteByRestoringTheTarget(first);
-    assertCatchesUpWithoutACopy();
+    assertCatchesUpWithoutABackfill();
   }
 
   @Test
-  public void aRestoredTargetGetsAStreamThatItHasNoMarkFor() throws Exception {
+  public void aRestoredTargetGetsAStreamThatItHasNoCheckpointFor() throws Exception {
     loseAWriteByRestoringTheTarget(source.addRegion(1));
-    assertCatchesUpWithoutACopy();
+    assertCatchesUpWithoutABackfill();
   }
 
   @Test
@@ -109,7 +109,7 @@ public class AttemptDecisionsTest {
   }
 
   @Test
-  public void aRestoredTargetHasAGapInAnUnmarkedStreamWhoseWalIsGone() throws Exception {
+  public void aRestoredTargetHasAGapInAStreamWithoutCheckpointWhoseWalIsGone() throws Exception {
     Log third = source.addRegion(1);
     loseAWriteByRestoringTheTarget(third);
     third.beginning = 1;
@@ -131,14 +131,14 @@ public class AttemptDecisionsTest {
       log.beginning = log.writes.size();
     }
     second.gone = true;
-    assertCatchesUpWithoutACopy();
+    assertCatchesUpWithoutABackfill();
   }
 
   @Test
   public void anAgentWithoutHistoryGivesAGapOnlyWhereWalIsGone() throws Exception {
     source.keepsHistory = false;
     loseAWriteByRestoringTheTarget(source.addRegion(1));
-    assertCatchesUpWithoutACopy();
+    assertCatchesUpWithoutABackfill();
     source.write(first, false);
     first.beginning = 3;
     assertGap("too old to tell");
@@ -190,7 +190,7 @@ public class AttemptDecisionsTest {
   public void aCommitThatTheNodeForgotIsNoGapAndIsSentAgain() throws Exception {
     first.committed = 0;
     source.nowMs += 60_000;
-    assertCatchesUpWithoutACopy();
+    assertCatchesUpWithoutABackfill();
     assertEquals(2, first.committed);
   }
 
@@ -199,7 +199,7 @@ public class AttemptDecisionsTest {
     write(first, 1);
     first.move(3);
     second.move(0);
-    assertCatchesUpWithoutACopy();
+    assertCatchesUpWithoutABackfill();
   }
 
   @Test
@@ -265,7 +265,7 @@ public class AttemptDecisionsTest {
   @Test
   public void aDrainedNodeIsNoGap() throws Exception {
     source.remove(2, true);
-    assertCatchesUpWithoutACopy();
+    assertCatchesUpWithoutABackfill();
   }
 
   @Test
@@ -289,7 +289,7 @@ public class AttemptDecisionsTest {
     SteppedReplay erasing = copying();
     erasing.config.allowErase = true;
     assertEquals(1, erasing.catchUp().copied.size());
-    assertEquals("once a process, not once a run", 1, erasing.catchUp().copied.size());
+    assertEquals("once a process, not once an attempt", 1, erasing.catchUp().copied.size());
   }
 
   @Test
@@ -307,7 +307,7 @@ public class AttemptDecisionsTest {
         Backfill.ofDatabase(Backfill.Kind.SUSPECT, "root.db1"));
     source.down.add(2);
     SteppedReplay replay = replay();
-    replay.surplusInOutage = new EraseCounts(0, 0, 0, 4);
+    replay.countsInOutage = new EraseCounts(0, 0, 0, 4);
     write(first, 3);
     replay.open();
     for (int step = 0; step < 100; step++) {
@@ -329,7 +329,7 @@ public class AttemptDecisionsTest {
   }
 
   @Test(timeout = 60_000)
-  public void aNodeThatHasJustReturnedIsNotAskedForTheLastWord() throws Exception {
+  public void aNodeThatHasJustReturnedDelaysTheBackfills() throws Exception {
     Backfill lastPass =
         Backfill.ofDatabase(Backfill.Kind.CROSSED, "root.db1").nextPass().nextPass();
     Backfill loaded = Backfill.ofDatabase(Backfill.Kind.LOADED, "root.db1");
@@ -354,7 +354,7 @@ public class AttemptDecisionsTest {
   }
 
   @Test
-  public void theLagCountsACopyThatIsOwedAndAChangeThatWaitsBehindIt() throws Exception {
+  public void theLagCountsAWaitingBackfillAndAChangeThatWaitsBehindIt() throws Exception {
     SteppedReplay replay = copying();
     replay.open();
     long later = System.currentTimeMillis() + 60_000;

@@ -78,15 +78,10 @@ final class FakeTarget implements TargetState {
   }
 
   @Override
-  public String resetSql() {
-    return "FORGET";
-  }
-
-  @Override
   public ReplayRow replayRow() {
     return data.settings == null
         ? null
-        : new ReplayRow(data.settings, 1, false, data.copiedExisting, 0);
+        : new ReplayRow(1, data.settings, 1, false, data.copiedExisting, 0);
   }
 
   @Override
@@ -151,6 +146,11 @@ final class FakeTarget implements TargetState {
           d.backfills.values().removeIf(Backfill::isFinished);
           d.copiedExisting |= backfill.id().database().isEmpty();
         });
+  }
+
+  @Override
+  public Map<String, TtlHistory.Ttl> ttls() {
+    return Map.of();
   }
 
   @Override

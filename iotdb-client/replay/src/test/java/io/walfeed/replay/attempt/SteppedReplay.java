@@ -8,7 +8,6 @@ import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.FeedItem;
 import io.walfeed.replay.model.SourceRows;
 import io.walfeed.replay.model.TableId;
-import io.walfeed.replay.model.TtlHistory;
 import io.walfeed.replay.schedule.Scheduler;
 import io.walfeed.replay.schedule.TargetTransaction;
 import io.walfeed.replay.schedule.WorkerPool;
@@ -22,7 +21,6 @@ import io.walfeed.replay.write.EraseCounts;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 
@@ -40,9 +38,9 @@ final class SteppedReplay {
   final ClusterHealth health;
 
   /** What a backfill finds while a replica is missing, and otherwise. */
-  EraseCounts surplusInOutage = EraseCounts.NONE;
+  EraseCounts countsInOutage = EraseCounts.NONE;
 
-  EraseCounts surplus = EraseCounts.NONE;
+  EraseCounts counts = EraseCounts.NONE;
   WorkerPool pool;
 
   private final FakeSource source;
@@ -75,13 +73,7 @@ final class SteppedReplay {
     missing = start.group().missingNodes();
     ReplayContext context =
         new ReplayContext(config, counters, health, () -> false, () -> source.nowMs);
-    coordinator =
-        new Coordinator(
-            context,
-            start,
-            pool,
-            (backfill, progress) -> backfill(backfill),
-            new TtlHistory(Map.of()));
+    coordinator = new Coordinator(context, start, pool, (backfill, progress) -> backfill(backfill));
   }
 
   private EraseCounts backfill(Backfill backfill) {
@@ -92,7 +84,7 @@ final class SteppedReplay {
             target.data.rows.add(id);
           }
         });
-    return health.hasEveryReplica() ? surplus : surplusInOutage;
+    return health.hasEveryReplica() ? counts : countsInOutage;
   }
 
   /** Reads a little, applies a little, and checkpoints. Returns whether it has caught up. */
@@ -109,7 +101,7 @@ final class SteppedReplay {
       pool.fail(e);
     }
     while (random.nextInt(4) > 0) {
-      pool.withScheduler(this::applyOneBatch);
+      pool.withScheduler(this::applyOneTransaction);
     }
     Outcome outcome = coordinator.step(0);
     if (outcome == Outcome.CLUSTER_CHANGED) {
@@ -136,14 +128,14 @@ final class SteppedReplay {
     }
   }
 
-  private boolean applyOneBatch(Scheduler scheduler) {
-    TargetTransaction batch = scheduler.take();
-    if (batch != null) {
-      batch.slices().forEach(part -> target.data.rows.add(part.rows().times()[0]));
-      target.data.receipts.addAll(batch.receipts());
-      scheduler.finish(batch);
+  private boolean applyOneTransaction(Scheduler scheduler) {
+    TargetTransaction transaction = scheduler.take();
+    if (transaction != null) {
+      transaction.slices().forEach(part -> target.data.rows.add(part.rows().times()[0]));
+      target.data.receipts.addAll(transaction.receipts());
+      scheduler.finish(transaction);
     }
-    return batch != null;
+    return transaction != null;
   }
 
   /** Returns once it has caught up, and throws as the replay does. */

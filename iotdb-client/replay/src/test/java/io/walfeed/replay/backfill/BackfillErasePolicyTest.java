@@ -71,7 +71,7 @@ public class BackfillErasePolicyTest {
   }
 
   @Test
-  public void hiddenTtlsStopACopyThatWouldEraseAndNoOther() {
+  public void hiddenTtlsStopABackfillThatWouldEraseAndNoOther() {
     FatalException hidden = new FatalException("hidden");
     doubts = () -> new Doubts(Long.MIN_VALUE, false, hidden);
     Backfill backfill = suspect("root.p.a.x", 1, 2);
@@ -83,7 +83,7 @@ public class BackfillErasePolicyTest {
   }
 
   @Test
-  public void mergedCopiesEraseOnlyWhatEachCauseNames() {
+  public void mergedBackfillsEraseOnlyWhatEachCauseNames() {
     Backfill merged = suspect("root.p.a.x", 1, 2).merge(suspect("root.p.b.*", 8, 9));
     assertEquals(ERASE, policy(merged, "a").decide("x", 2));
     assertEquals(ERASE, policy(merged, "b").decide("y", 8));

@@ -18,7 +18,7 @@ public class BackfillQueueTest {
   }
 
   @Test
-  public void requestsAreMergedAndCannotPutACopyOffForEver() {
+  public void requestsAreMergedAndCannotPutABackfillOffForEver() {
     long now = 0;
     for (; queue.due(now).isEmpty(); now += 500) {
       queue.add(crossed(now, now, now == 0 ? "root.p.a.*" : "root.p.b.*"), now);
@@ -42,7 +42,7 @@ public class BackfillQueueTest {
   }
 
   @Test
-  public void whatAnEarlierRunLeftIsDueAtOnce() {
+  public void whatAnEarlierAttemptLeftIsDueAtOnce() {
     assertEquals(List.of(crossed(1, 2)), new BackfillQueue(List.of(crossed(1, 2))).due(-1));
   }
 }

@@ -5,6 +5,7 @@ import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import java.net.InetSocketAddress;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -23,7 +24,7 @@ public class ConnectionSettingsTest {
 
   /** A property as the driver gets it for the first server. */
   private static String property(ConnectionSettings settings, String name) {
-    ConnectionSettings.Server first = settings.serversInTurn().get(0);
+    InetSocketAddress first = settings.serversInTurn().get(0);
     return Driver.parseURL(settings.jdbcUrl(first), settings.login(first)).getProperty(name);
   }
 

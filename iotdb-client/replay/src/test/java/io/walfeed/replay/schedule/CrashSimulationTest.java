@@ -120,23 +120,23 @@ public class CrashSimulationTest {
             }
           }
           case 1, 2 -> {
-            TargetTransaction batch = running.size() < workers ? scheduler.take() : null;
-            if (batch != null) {
-              running.add(batch);
+            TargetTransaction transaction = running.size() < workers ? scheduler.take() : null;
+            if (transaction != null) {
+              running.add(transaction);
             }
           }
           case 3, 4 -> {
             if (!running.isEmpty()) {
-              TargetTransaction batch = running.remove(random.nextInt(running.size()));
-              // A worker halves a batch that is refused, and may die in between.
-              int parts = batch.slices().size();
+              TargetTransaction transaction = running.remove(random.nextInt(running.size()));
+              // A worker halves a transaction that is refused, and may die in between.
+              int parts = transaction.slices().size();
               int cut = random.nextInt(4) == 0 ? random.nextInt(parts) : 0;
-              commit(batch.subRange(0, cut));
+              commit(transaction.subRange(0, cut));
               if (steps - step < 5) {
                 return false;
               }
-              commit(batch.subRange(cut, parts));
-              scheduler.finish(batch);
+              commit(transaction.subRange(cut, parts));
+              scheduler.finish(transaction);
             }
           }
           default -> {
@@ -151,9 +151,11 @@ public class CrashSimulationTest {
       return false;
     }
 
-    private void commit(TargetTransaction batch) {
-      batch.slices().forEach(p -> note(applied, p.origin(), p.table(), p.buckets(), p.rows()));
-      receipts.addAll(batch.receipts());
+    private void commit(TargetTransaction transaction) {
+      transaction
+          .slices()
+          .forEach(p -> note(applied, p.origin(), p.table(), p.buckets(), p.rows()));
+      receipts.addAll(transaction.receipts());
     }
   }
 }

@@ -115,11 +115,11 @@ public class SchedulerTest {
     Scheduler scheduler = batchesOf(10);
     List.of(write("a"), event(Kind.DELETE, NOON), write("b")).forEach(scheduler::admit);
     for (boolean isDelete : new boolean[] {false, true, false}) {
-      TargetTransaction batch = scheduler.take();
-      assertEquals(1, batch.slices().size());
-      assertEquals(isDelete, batch.slices().get(0).deleted() != null);
+      TargetTransaction transaction = scheduler.take();
+      assertEquals(1, transaction.slices().size());
+      assertEquals(isDelete, transaction.slices().get(0).deleted() != null);
       assertNull(scheduler.take());
-      scheduler.finish(batch);
+      scheduler.finish(transaction);
     }
   }
 

@@ -15,18 +15,16 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/**
- * One stream's admitted changes. Its checkpoint moves over the prefix of them that is committed.
- */
-final class StreamProgress {
+/** One stream's admitted changes. Its checkpoint moves over their committed prefix. */
+final class StreamTracker {
   /** An admitted change that the checkpoint has not yet passed. */
   static final class PendingChange {
-    final StreamProgress stream;
+    final StreamTracker stream;
     int uncommittedSlices;
     private final long arrivalMs;
     private Position next;
 
-    private PendingChange(StreamProgress stream, ChangeOrigin origin) {
+    private PendingChange(StreamTracker stream, ChangeOrigin origin) {
       this.stream = stream;
       arrivalMs = origin.arrivalMs();
       next = origin.next();
@@ -39,10 +37,14 @@ final class StreamProgress {
   private final Map<TableId, List<Receipt>> receipts = new HashMap<>();
 
   private final Position initialCheckpoint;
-  private Checkpoint checkpoint;
   private Position admittedEnd;
-  private long latestArrivalMs;
-  private long latestDeleteMs;
+  Checkpoint checkpoint;
+
+  /** The latest arrival time of any admitted or applied change; 0 if there is none. */
+  long latestArrivalMs;
+
+  /** The same among the changes that may have removed points. */
+  long latestDeleteMs;
 
   /** The end of what earlier attempts applied, and the latest arrival time in it. */
   private Position recoveredEnd;
@@ -50,9 +52,9 @@ final class StreamProgress {
   private long recoveredArrivalMs;
 
   /** How far the source has redelivered what was applied; null if no redelivery is expected. */
-  private @Nullable Position redeliveredEnd;
+  @Nullable Position redeliveredEnd;
 
-  StreamProgress(Checkpoint checkpoint) {
+  StreamTracker(Checkpoint checkpoint) {
     this.checkpoint = checkpoint;
     initialCheckpoint = checkpoint.position();
     admittedEnd = initialCheckpoint;
@@ -73,11 +75,6 @@ final class StreamProgress {
     latestDeleteMs = arrivalMs;
   }
 
-  /** The source will start at this position, and so redeliver changes that are already applied. */
-  void expectRedeliveryFrom(Position committed) {
-    redeliveredEnd = committed;
-  }
-
   /**
    * Whether the change lies among the applied ones, and yet arrived later than all of them. Then
    * the DataNode was restored from a backup, and has used the same positions again.
@@ -93,20 +90,6 @@ final class StreamProgress {
     return redeliveredEnd != null
         && redeliveredEnd.isBefore(initialCheckpoint)
         && admittedEnd.equals(initialCheckpoint);
-  }
-
-  void noteDelete(long arrivalMs) {
-    latestDeleteMs = Math.max(latestDeleteMs, arrivalMs);
-  }
-
-  /** The latest arrival time of a change that may have removed points; 0 if there is none. */
-  long latestDeleteMs() {
-    return latestDeleteMs;
-  }
-
-  /** The latest arrival time of any admitted or applied change; 0 if there is none. */
-  long latestArrivalMs() {
-    return latestArrivalMs;
   }
 
   /** Whether the change was admitted before. The source repeats changes after a reconnection. */
@@ -154,10 +137,6 @@ final class StreamProgress {
       checkpoint = new Checkpoint(change.next, checkpoint.epoch(), arrivalMs);
     }
     return passed;
-  }
-
-  Checkpoint checkpoint() {
-    return checkpoint;
   }
 
   long oldestPendingArrivalMs() {
