@@ -54,10 +54,12 @@ public class PublicApiIT {
   }
 
   @Test
-  public void theComparisonSeesATypeThatIsTakenAway() throws Exception {
+  public void theComparisonSeesATypeAndAMethodThatAreTakenAway() throws Exception {
     // The first release lacks GroupHistory, so going back to it is a break.
     List<String> breaks = breaks(today(), EarlierRelease.all().get(0).libraries());
     assertTrue(breaks.toString(), breaks.contains("io.walfeed.client.GroupHistory: REMOVED"));
+    assertTrue(
+        breaks.toString(), breaks.contains("io.walfeed.client.WalfeedAdmin.history(): REMOVED"));
   }
 
   @Test
@@ -90,6 +92,11 @@ public class PublicApiIT {
         continue;
       }
       addIfBroken(breaks, name, type);
+      if (wasVisible(type)
+          && (!type.getSuperclass().isBinaryCompatible()
+              || type.getInterfaces().stream().anyMatch(one -> !one.isBinaryCompatible()))) {
+        breaks.add(name + ": its supertypes have changed");
+      }
       type.getConstructors().forEach(made -> addIfBroken(breaks, name + " constructor", made));
       type.getMethods().forEach(m -> addIfBroken(breaks, name + "." + m.getName() + "()", m));
       for (JApiField field : type.getFields()) {
@@ -113,7 +120,11 @@ public class PublicApiIT {
   private static <T extends JApiCompatibility & JApiHasChangeStatus & JApiHasAccessModifier>
       void addIfBroken(List<String> breaks, String name, T part) {
     boolean matters = part.getChangeStatus() == JApiChangeStatus.NEW || wasVisible(part);
-    if (matters && (!part.isBinaryCompatible() || !part.isSourceCompatible())) {
+    // A type's own verdict would include its members that are out of reach.
+    boolean broken =
+        part.getCompatibilityChanges().stream()
+            .anyMatch(change -> !change.isBinaryCompatible() || !change.isSourceCompatible());
+    if (matters && broken) {
       breaks.add(name + ": " + part.getChangeStatus());
     }
   }
