@@ -200,7 +200,7 @@ public final class Replay {
       ReplayLocks.takeOwnership(session, config.name, starter.ownerPid).forgetAttempts();
       session.commit();
       session.closeGracefully();
-    } catch (SQLException | FatalException e) {
+    } catch (SQLException | FatalException | RetryableException e) {
       // The next run then finds its group gone, and reports a gap.
       LOG.debug("Cannot make the target forget the failed start", e);
     }
