@@ -44,13 +44,13 @@ final class ReplayCommand implements Callable<Integer> {
               + " ${DEFAULT-VALUE}.")
   private Layout layout;
 
-  @Option(names = "--copy-existing", description = "First copy what IoTDB already holds.")
+  @Option(names = "--copy-existing", description = "First backfill what IoTDB already holds.")
   private boolean copyExisting;
 
   @Option(
       names = "--allow-erase",
       description =
-          "Let a copy erase every row that IoTDB does not return, also past a TTL. With"
+          "Let a backfill erase every row that IoTDB does not return, also past a TTL. With"
               + " --copy-existing, the whole topic is read again.")
   private boolean allowErase;
 

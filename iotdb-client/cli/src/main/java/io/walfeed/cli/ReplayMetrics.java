@@ -58,8 +58,9 @@ final class ReplayMetrics implements AutoCloseable {
         + metric("rejected_rows_total", "Rows put into the rejects table.", now.rejectedRows())
         + metric(
             "deleted_rows_total", "Rows that the feed's deletes changed.", erasures.deletedRows())
-        + metric("erased_rows_total", "Rows that copies erased.", erasures.erasedRows())
-        + metric("left_rows_total", "Rows that IoTDB lacks and copies left.", erasures.leftRows())
+        + metric("erased_rows_total", "Rows that backfills erased.", erasures.erasedRows())
+        + metric(
+            "left_rows_total", "Rows that IoTDB lacks and backfills left.", erasures.leftRows())
         + metric("commits_total", "Transactions that workers committed.", now.commits())
         + metric("retries_total", "Retries after an outage or a deadlock.", now.retries())
         + metric("lag_seconds", "How far the target is behind.", now.lag().toMillis() / 1e3)
@@ -68,7 +69,7 @@ final class ReplayMetrics implements AutoCloseable {
             "How long stuck work has waited for a server.",
             stall == null ? 0 : stall.duration().toMillis() / 1e3)
         + metric("missing_datanodes", "DataNodes that are not read.", now.missingNodes().size())
-        + metric("copying", "1 during a copy.", now.state() == Replay.State.COPYING ? 1 : 0)
+        + metric("copying", "1 during a backfill.", now.state() == Replay.State.COPYING ? 1 : 0)
         + metric(
             "retrying", "1 while work is retried.", now.state() == Replay.State.RETRYING ? 1 : 0);
   }
