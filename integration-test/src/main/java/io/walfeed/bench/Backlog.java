@@ -19,6 +19,7 @@ final class Backlog implements AutoCloseable {
   private final List<OfficialReader> readers = new ArrayList<>();
   private final List<String> topics = new ArrayList<>();
   private final Group group;
+  private final List<AutoCloseable> relays = new ArrayList<>();
 
   /** A group with an official consumer as its member. */
   record Group(String topic, OfficialReader reader, WalfeedAdmin admin) {
@@ -154,6 +155,32 @@ final class Backlog implements AutoCloseable {
     return measure(drains, () -> group.reread(written));
   }
 
+  /** Walfeed's client in a new group. */
+  WalfeedReader newClient() {
+    return new WalfeedReader(node, run.uniqueName("group"), group.topic());
+  }
+
+  Pass measureClient(int drains, WalfeedReader client) throws Exception {
+    Checksum written = workload.written();
+    return measure(drains, () -> client.reread(written));
+  }
+
+  /** A side that measures IoTDB's consumer against prepared answers: the most that it can do. */
+  Callable<Pass> ceiling(int drains) throws Exception {
+    Checksum written = workload.written();
+    PreparedAnswers server = new PreparedAnswers(node.port());
+    relays.add(server);
+    OfficialReader reader = new OfficialReader(server.port(), run.uniqueName("group"), tableModel);
+    readers.add(reader);
+    new Group(group.topic(), reader.subscribe(group.topic()), admin).reread(written);
+    Callable<Long> drain =
+        () -> {
+          server.playFromStart();
+          return reader.drain(written);
+        };
+    return () -> run.unprofiled(() -> measure(drains, drain));
+  }
+
   /** The same as the baseline of something else, so it stays out of the profile. */
   Pass baseline(int drains) throws Exception {
     return run.unprofiled(() -> measureOfficial(drains));
@@ -181,6 +208,9 @@ final class Backlog implements AutoCloseable {
   @Override
   public void close() throws Exception {
     readers.forEach(OfficialReader::close);
+    for (AutoCloseable relay : relays) {
+      relay.close();
+    }
     admin.close();
     for (String topic : topics) {
       sql("DROP TOPIC " + topic);

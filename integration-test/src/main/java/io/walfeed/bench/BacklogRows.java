@@ -15,9 +15,17 @@ final class BacklogRows {
 
   static void tablets(BenchRun run, Report report) throws Exception {
     Backlog backlog = Backlog.sharedTablets(run);
-    againstStock(run, report, backlog, 8).ratioAtMost(0.1);
+    List<List<Pass>> sides =
+        besideStock(
+            run,
+            report,
+            backlog,
+            List.of(() -> backlog.measureOfficial(DRAINS), backlog.ceiling(DRAINS)));
+    rate(report, "throughput", sides.get(1), sides.get(0)).ratioAtLeast(10);
+    againstCeiling(report, "throughput", sides.get(1), sides.get(2));
+    cpu(report, sides.get(1), "stock", sides.get(0)).ratioAtMost(0.1);
     report.note(
-        "%,d points in tablets of 1,000 rows and 10 doubles, over 100 devices.",
+        "%,d points in tablets of 1,000 rows and 10 doubles, over 100 devices. Either target for the throughput will do.",
         backlog.workload().written().points());
   }
 
@@ -52,21 +60,22 @@ final class BacklogRows {
       report.note(
           "%,d cells in tablets of 1,000 rows with 2 tags, a text and 4 doubles, over 20 devices.",
           backlog.workload().written().points());
-      againstStock(run, report, backlog, 4);
+      List<List<Pass>> sides =
+          besideStock(run, report, backlog, List.of(() -> backlog.measureOfficial(DRAINS)));
+      rate(report, "throughput", sides.get(1), sides.get(0)).ratioAtLeast(4);
+      cpu(report, sides.get(1), "stock", sides.get(0));
     }
   }
 
-  /** Adds the rate with its target, and returns the figure for CPU. */
-  private static Figure againstStock(BenchRun run, Report report, Backlog backlog, double target)
-      throws Exception {
-    List<List<Pass>> sides =
-        besideStock(run, report, backlog, List.of(() -> backlog.measureOfficial(DRAINS)));
-    rate(report, "throughput", sides.get(1), sides.get(0)).ratioAtLeast(target);
-    return cpu(report, sides.get(1), "stock", sides.get(0));
+  static void againstCeiling(Report report, String name, List<Pass> ours, List<Pass> ceiling) {
+    report
+        .figure(name, RATE, Pass.rates(ours))
+        .against("the ceiling", Pass.rates(ceiling))
+        .ratioAtLeast(0.85);
   }
 
   /** The stock topic's passes, which are none if the host withholds it, and then each of ours. */
-  private static List<List<Pass>> besideStock(
+  static List<List<Pass>> besideStock(
       BenchRun run, Report report, Backlog backlog, List<Callable<Pass>> ours) throws Exception {
     if (!run.hasStockTopics(report)) {
       List<List<Pass>> sides = new ArrayList<>(run.alternate(WARM_UP, ours));
@@ -79,7 +88,7 @@ final class BacklogRows {
     return run.alternate(WARM_UP, sides);
   }
 
-  private static Figure rate(Report report, String name, List<Pass> ours, List<Pass> stock) {
+  static Figure rate(Report report, String name, List<Pass> ours, List<Pass> stock) {
     Figure figure = report.figure(name, RATE, Pass.rates(ours));
     return stock.isEmpty() ? figure.withoutBaseline() : figure.against("stock", Pass.rates(stock));
   }
@@ -138,19 +147,15 @@ final class BacklogRows {
 
   static void client(BenchRun run, Report report) throws Exception {
     Backlog backlog = Backlog.sharedTablets(run);
-    Checksum written = backlog.workload().written();
-    try (WalfeedReader ours =
-        new WalfeedReader(backlog.node(), run.uniqueName("group"), backlog.group().topic())) {
+    try (WalfeedReader ours = backlog.newClient()) {
       List<List<Pass>> sides =
           run.alternate(
               WARM_UP,
-              List.of(
-                  () -> backlog.baseline(DRAINS),
-                  () -> backlog.measure(DRAINS, () -> ours.reread(written))));
+              List.of(() -> backlog.baseline(DRAINS), () -> backlog.measureClient(DRAINS, ours)));
       report
           .figure("throughput", RATE, Pass.rates(sides.get(1)))
           .against("official consumer", Pass.rates(sides.get(0)))
-          .ratioAtLeast(1.5);
+          .ratioAtLeast(2.5);
       cpu(report, sides.get(1), "official consumer", sides.get(0));
       report.note("Both read the backlog of tablets from one incremental topic.");
     }

@@ -4,6 +4,7 @@ import static io.walfeed.bench.BenchRow.Need.STOCK_TOPICS;
 import static io.walfeed.bench.BenchRow.Need.TABLES;
 import static io.walfeed.bench.BenchRow.Need.THE_BUILDS_IOTDB;
 
+import io.walfeed.bench.Fleet.Shape;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -13,6 +14,19 @@ final class BenchRows {
 
   static List<BenchRow> all() {
     List<BenchRow> rows = new ArrayList<>();
+    rows.add(new BenchRow("fleet", "A fleet of aligned devices", fleet(Shape.ALIGNED)));
+    rows.add(
+        new BenchRow(
+            "fleet-unaligned",
+            "A fleet of devices that are not aligned",
+            fleet(Shape.NOT_ALIGNED)));
+    rows.add(new BenchRow("fleet-table", "A fleet in a table", fleet(Shape.TABLE), TABLES));
+    rows.add(
+        new BenchRow(
+            "fleet-official",
+            "A fleet, read by IoTDB's consumer",
+            FleetRows::officialConsumer,
+            STOCK_TOPICS));
     rows.add(new BenchRow("tablets", "A backlog of tablets", BacklogRows::tablets, STOCK_TOPICS));
     rows.add(
         new BenchRow("client", "Walfeed's client against the official one", BacklogRows::client));
@@ -54,5 +68,9 @@ final class BenchRows {
     rows.add(
         new BenchRow("replay-burst", "Replay: bursts in a small heap", ReplayBurstRow::measure));
     return rows;
+  }
+
+  private static BenchRow.Body fleet(Shape shape) {
+    return (run, report) -> FleetRows.ourClient(run, report, shape);
   }
 }

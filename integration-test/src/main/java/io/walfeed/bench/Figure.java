@@ -37,7 +37,7 @@ public final class Figure {
     return this;
   }
 
-  /** For a rate. Figures with such a target are drawn in the chart. */
+  /** For a rate. */
   public void ratioAtLeast(double limit) {
     if (!baselineWithheld) {
       judge("at least " + number(limit) + "x", ratio() >= limit);
@@ -58,6 +58,10 @@ public final class Figure {
 
   public void atMost(double limit) {
     judge(("at most " + number(limit) + " " + unit).strip(), ours.median() <= limit);
+  }
+
+  void atLeast(double limit) {
+    judge("at least " + number(limit) + " " + unit, ours.median() >= limit);
   }
 
   private void judge(String description, boolean met) {

@@ -23,10 +23,14 @@ final class OfficialReader implements AutoCloseable {
   private DoubleConsumer commitMillis = millis -> {};
 
   OfficialReader(DataNode node, String group, boolean tableModel) {
+    this(node.port(), group, tableModel);
+  }
+
+  OfficialReader(int port, String group, boolean tableModel) {
     this.group = group;
     consumer =
         OfficialClient.of(IotdbInstallation.chosen())
-            .consumer(node.port())
+            .consumer(port)
             .table(tableModel)
             .consumerGroupId(group)
             .consumerId(group + "_reader")

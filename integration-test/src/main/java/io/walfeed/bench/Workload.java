@@ -25,11 +25,11 @@ final class Workload {
   static final int TABLET_ROWS = 1000;
   static final int COLUMNS = 10;
 
-  private static final long FIRST_TIME = 1_700_000_000_000L;
+  static final long FIRST_TIME = 1_700_000_000_000L;
+  static final List<String> NAMES = IntStream.range(0, COLUMNS).mapToObj(i -> "s" + i).toList();
+  static final List<TSDataType> TYPES = Collections.nCopies(COLUMNS, TSDataType.DOUBLE);
+
   private static final int ROW_WRITERS = 4;
-  private static final List<String> NAMES =
-      IntStream.range(0, COLUMNS).mapToObj(i -> "s" + i).toList();
-  private static final List<TSDataType> TYPES = Collections.nCopies(COLUMNS, TSDataType.DOUBLE);
 
   private final DataNode node;
   private final String database;
@@ -45,6 +45,10 @@ final class Workload {
 
   String database() {
     return database;
+  }
+
+  int deviceCount() {
+    return devices.size();
   }
 
   String device(int index) {
@@ -157,6 +161,11 @@ final class Workload {
   }
 
   void insertRow(Session session, int device, long time, SplittableRandom source) throws Exception {
+    session.insertAlignedRecord(device(device), time, NAMES, TYPES, newRow(device, time, source));
+  }
+
+  /** Makes the values of a row, and counts them as written. */
+  List<Object> newRow(int device, long time, SplittableRandom source) {
     String path = device(device);
     List<Object> values = new ArrayList<>(COLUMNS);
     for (String name : NAMES) {
@@ -164,10 +173,10 @@ final class Workload {
       values.add(value);
       written(device).addColumn(path, name, 1, time + Checksum.bits(value));
     }
-    session.insertAlignedRecord(path, time, NAMES, TYPES, values);
+    return values;
   }
 
-  private static double reading(SplittableRandom source) {
+  static double reading(SplittableRandom source) {
     return source.nextInt(2000, 3000) / 100.0;
   }
 }
