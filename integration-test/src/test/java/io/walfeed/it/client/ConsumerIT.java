@@ -12,6 +12,8 @@ import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertTrue;
 
 import io.walfeed.client.Change;
+import io.walfeed.client.Column;
+import io.walfeed.client.Insert;
 import io.walfeed.client.Position;
 import io.walfeed.client.SeekTarget;
 import io.walfeed.client.Source;
@@ -28,11 +30,14 @@ import io.walfeed.it.support.Rows;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Random;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
+import org.apache.tsfile.enums.TSDataType;
 import org.junit.Before;
 import org.junit.Rule;
 import org.junit.Test;
@@ -89,6 +94,58 @@ public class ConsumerIT {
     assertEquals(device, inserts(changes).get(0).target());
     assertEquals(database, changes.get(0).database());
     assertEquals(iotdb.node().id(), changes.get(0).stream().node());
+  }
+
+  @Test
+  public void aFleetOfSeveralKindsArrivesWholeWithAndWithoutCompression() throws Exception {
+    WalfeedConsumer plain = clients.subscribe(group, topic);
+    WalfeedConsumer compressed =
+        clients.subscribe(WalfeedConsumer.builder(clients.root().withCompression(true)), topic);
+    List<List<String>> kinds =
+        List.of(List.of("speed", "state"), List.of("speed"), List.of("load", "state"));
+    List<String> written = new ArrayList<>();
+    for (int round = 0; round < 100; round++) {
+      List<String> devices = new ArrayList<>();
+      List<List<String>> names = new ArrayList<>();
+      List<List<TSDataType>> types = new ArrayList<>();
+      List<List<Object>> values = new ArrayList<>();
+      for (int i = 0; i < 300; i++) {
+        List<String> kind = kinds.get(i % kinds.size());
+        devices.add(device + ".m" + i);
+        names.add(kind);
+        types.add(List.of(TSDataType.DOUBLE, TSDataType.TEXT).subList(0, kind.size()));
+        values.add(List.<Object>of(round + i / 8.0, "step " + round).subList(0, kind.size()));
+        written.add(devices.get(i) + " " + round + " " + kind + " " + values.get(i));
+      }
+      iotdb
+          .tree()
+          .insertRecords(devices, Collections.nCopies(300, (long) round), names, types, values);
+    }
+
+    for (WalfeedConsumer consumer : List.of(plain, compressed)) {
+      List<String> read =
+          new ArrayList<>(inserts(drain(consumer)).stream().map(ConsumerIT::onlyRow).toList());
+      // Regions have no order between them. The sort is stable, and so keeps each device's.
+      Comparator<String> byDevice = Comparator.comparing(row -> row.substring(0, row.indexOf(' ')));
+      read.sort(byDevice);
+      assertEquals(written.stream().sorted(byDevice).toList(), read);
+    }
+  }
+
+  private static String onlyRow(Insert insert) {
+    assertEquals(1, insert.rowCount());
+    List<Object> values =
+        insert.columns().stream()
+            .<Object>map(
+                one -> one.type() == TSDataType.DOUBLE ? one.getDouble(0) : one.getString(0))
+            .toList();
+    return insert.target()
+        + " "
+        + insert.time(0)
+        + " "
+        + insert.columns().stream().map(Column::name).toList()
+        + " "
+        + values;
   }
 
   @Test

@@ -26,6 +26,7 @@ final class ReplayCommand implements Callable<Integer> {
 
   @Spec private CommandSpec spec;
   @Mixin private SourceOptions source;
+  @Mixin private CompressionOption compression;
   @Mixin private ReplayIdentityOptions identity;
 
   @Option(
@@ -132,7 +133,7 @@ final class ReplayCommand implements Callable<Integer> {
   private ReplayOptions options() {
     ReplayOptions options =
         identity
-            .toOptions(source)
+            .toOptions(compression.applyTo(source.source()))
             .schema(schema)
             .narrow(layout == Layout.NARROW)
             .copyExisting(copyExisting)

@@ -1,5 +1,6 @@
 package io.walfeed.cli;
 
+import io.walfeed.client.Source;
 import io.walfeed.client.WalfeedException;
 import io.walfeed.replay.ReplayException;
 import io.walfeed.replay.ReplayOptions;
@@ -43,9 +44,9 @@ final class ReplayIdentityOptions {
     return topic;
   }
 
-  ReplayOptions toOptions(SourceOptions source) {
+  ReplayOptions toOptions(Source source) {
     DRIVER_LOG.setLevel(Level.OFF);
-    return new ReplayOptions(source.source(), topic, target).name(name == null ? topic : name);
+    return new ReplayOptions(source, topic, target).name(name == null ? topic : name);
   }
 
   static CommandFailure failure(ReplayException e) {

@@ -75,11 +75,13 @@ final class TailCommand implements Callable<Integer> {
   private boolean untilCaughtUp;
 
   @Mixin private SourceOptions source;
+  @Mixin private CompressionOption compression;
 
   @Override
   public Integer call() {
     SeekTarget start = from == null ? null : SeekArguments.target("--from", from);
-    WalfeedConsumer.Builder builder = WalfeedConsumer.builder(source.source()).name("tail");
+    WalfeedConsumer.Builder builder =
+        WalfeedConsumer.builder(compression.applyTo(source.source())).name("tail");
     if (group != null) {
       builder.group(group);
     }

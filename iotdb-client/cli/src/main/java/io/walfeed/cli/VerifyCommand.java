@@ -50,7 +50,7 @@ final class VerifyCommand implements Callable<Integer> {
     try {
       summary =
           Verifier.verify(
-              identity.toOptions(source).log(line -> err.println(Text.forTerminal(line))),
+              identity.toOptions(source.source()).log(line -> err.println(Text.forTerminal(line))),
               Duration.ofMillis(rangeMs.getAsLong()),
               difference -> out.println(Text.forTerminal(describe(difference))));
     } catch (IllegalArgumentException e) {

@@ -2,6 +2,8 @@ package io.walfeed.client;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.github.luben.zstd.Zstd;
+import com.github.luben.zstd.ZstdException;
 import io.walfeed.common.DataType;
 import io.walfeed.protocol.ChangeLayout;
 import io.walfeed.protocol.Codec;
@@ -12,35 +14,51 @@ import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.apache.tsfile.enums.TSDataType;
+import org.jspecify.annotations.Nullable;
 
 /** Checks a batch against {@link ChangeLayout} and lays views over it. No value is copied. */
 final class BatchDecoder {
-  private static final int[] NO_CELLS = {};
+  private static final Column.Schema[] NO_COLUMNS = {};
 
-  private final Replies.Batch batch;
-  private final RegionStream stream;
+  private final Change.Origin origin;
   private final ByteBuffer in;
   private final byte[] data;
+  private final int batchAt;
+
+  /** The columns of the batch's inserts, by where they are in it. */
+  private final Map<Integer, Column.Schema[]> schemasByPlace = new HashMap<>();
 
   // Neighbours mostly have the same columns, so their names are decoded once.
-  private Column.Schema[] schemas = {};
+  private Column.Schema[] schemas = NO_COLUMNS;
   private int schemasAt;
   private int schemasLength;
 
+  // The same for the short rows.
+  private Column.Schema[] rowSchemas = NO_COLUMNS;
+  private int rowSchemasPlace;
+
+  private Change.@Nullable Header previousInsert;
+
   private BatchDecoder(Replies.Batch batch, ByteBuffer buffer) {
-    this.batch = batch;
-    this.stream = RegionStream.of(batch.stream());
+    this.origin =
+        new Change.Origin(
+            RegionStream.of(batch.stream()), batch.epoch(), batch.database(), batch.tableModel());
     this.data = buffer.array();
-    this.in = ByteBuffer.wrap(data, buffer.arrayOffset() + buffer.position(), buffer.remaining());
+    this.batchAt = buffer.arrayOffset() + buffer.position();
+    this.in = ByteBuffer.wrap(data, batchAt, buffer.remaining());
   }
 
   /** The changes keep the buffer's array, which nobody may write to afterwards. */
   static List<Change> decode(Replies.Batch batch, ByteBuffer buffer) {
     try {
-      return new BatchDecoder(batch, buffer).changes();
-    } catch (IllegalArgumentException | BufferUnderflowException e) {
+      Integer length = batch.uncompressedBytes();
+      return new BatchDecoder(batch, length == null ? buffer : decompress(buffer, length))
+          .changes();
+    } catch (IllegalArgumentException | BufferUnderflowException | ZstdException e) {
       throw new WalfeedException(
           WalfeedException.Kind.PROTOCOL,
           "cannot read the batch of %s at %s (%s); use the client of the agent's release"
@@ -52,36 +70,93 @@ final class BatchDecoder {
     }
   }
 
+  private static ByteBuffer decompress(ByteBuffer buffer, int length) {
+    if (length < 0) {
+      throw new IllegalArgumentException("its length is negative");
+    }
+    byte[] plain = new byte[length];
+    int at = buffer.arrayOffset() + buffer.position();
+    if (Zstd.decompressByteArray(plain, 0, length, buffer.array(), at, buffer.remaining())
+        != length) {
+      throw new BufferUnderflowException();
+    }
+    return ByteBuffer.wrap(plain);
+  }
+
   private List<Change> changes() {
     List<Change> changes = new ArrayList<>();
-    int end = in.limit();
     while (in.hasRemaining()) {
       byte kind = in.get();
-      int length = in.getInt();
-      long file = in.getLong();
-      Change.Header header =
-          new Change.Header(
-              position(file),
-              position(file),
-              in.getLong(),
-              batch.database(),
-              batch.tableModel(),
-              ChangeLayout.HEADER_BYTES + length);
-      int bodyEnd = in.position() + available(length);
-      in.limit(bodyEnd);
-      changes.add(
-          switch (kind) {
-            case ChangeLayout.INSERT -> insert(header);
-            case ChangeLayout.EVENT -> event(header);
-            default -> throw new IllegalArgumentException("unknown kind of change " + kind);
-          });
-      in.limit(end).position(bodyEnd);
+      changes.add(kind == ChangeLayout.ROW ? shortRow() : change(kind));
     }
     return changes;
   }
 
-  private Position position(long file) {
-    return new Position(stream, new LogPosition(file, in.getLong(), in.getLong()), batch.epoch());
+  private Change change(byte kind) {
+    int end = in.limit();
+    int length = in.getInt();
+    long file = in.getLong();
+    Change.Header header =
+        new Change.Header(
+            origin,
+            position(file),
+            position(file),
+            in.getLong(),
+            ChangeLayout.HEADER_BYTES + length);
+    int bodyEnd = in.position() + available(length);
+    in.limit(bodyEnd);
+    Change change =
+        switch (kind) {
+          case ChangeLayout.INSERT -> insert(header);
+          case ChangeLayout.EVENT -> event(header);
+          default -> throw new IllegalArgumentException("unknown kind of change " + kind);
+        };
+    in.limit(end).position(bodyEnd);
+    return change;
+  }
+
+  private LogPosition position(long file) {
+    return new LogPosition(file, in.getLong(), in.getLong());
+  }
+
+  private Insert shortRow() {
+    Change.Header previous = previousInsert;
+    if (previous == null) {
+      throw new IllegalArgumentException("a row follows no insert");
+    }
+    int start = in.position() - 1;
+    long file = previous.position().file();
+    long offset = previous.position().offset() + in.getInt();
+    int row = in.getInt();
+    int entryLength = in.getInt();
+    long arrivalMs = previous.arrivalMs() + in.getInt();
+    Column.Schema[] columns = schemasOfRow(in.getInt());
+    String target = string();
+    int timeAt = skip(Long.BYTES);
+    for (Column.Schema column : columns) {
+      skip(column.width() == DataType.VARIABLE ? in.getInt() : column.width());
+    }
+    LogPosition next =
+        entryLength == 0
+            ? LogPosition.ofRow(file, offset, row + 1)
+            : LogPosition.at(file, offset + entryLength);
+    Change.Header header =
+        new Change.Header(
+            origin, LogPosition.ofRow(file, offset, row), next, arrivalMs, in.position() - start);
+    previousInsert = header;
+    return new Insert(header, target, 1, data, timeAt, columns, null);
+  }
+
+  private Column.Schema[] schemasOfRow(int place) {
+    if (place != rowSchemasPlace || rowSchemas.length == 0) {
+      Column.Schema[] found = schemasByPlace.get(place);
+      if (found == null) {
+        throw new IllegalArgumentException("a row refers to columns that no insert has");
+      }
+      rowSchemas = found;
+      rowSchemasPlace = place;
+    }
+    return rowSchemas;
   }
 
   private Change event(Change.Header header) {
@@ -95,13 +170,18 @@ final class BatchDecoder {
   private Insert insert(Change.Header header) {
     String target = string();
     int rows = in.getInt();
+    int place = in.position() - batchAt;
     readSchemas(available(in.getInt()));
+    if (rows == 1) {
+      schemasByPlace.put(place, schemas);
+    }
     int timesAt = skip((long) Long.BYTES * rows);
     Column[] columns = new Column[schemas.length];
     for (int i = 0; i < columns.length; i++) {
       columns[i] = column(schemas[i], rows);
     }
-    return new Insert(header, target, rows, data, timesAt, List.of(columns));
+    previousInsert = header;
+    return new Insert(header, target, rows, data, timesAt, schemas, List.of(columns));
   }
 
   private void readSchemas(int count) {
@@ -115,10 +195,18 @@ final class BatchDecoder {
     }
     schemas = new Column.Schema[count];
     for (int i = 0; i < count; i++) {
-      schemas[i] = new Column.Schema(string(), TSDataType.deserialize(in.get()), category());
+      schemas[i] = schema(string(), in.get());
     }
     schemasAt = at;
     schemasLength = in.position() - at;
+  }
+
+  private Column.Schema schema(String name, byte code) {
+    DataType type = DataType.ofCode(code);
+    if (type == null) {
+      throw new IllegalArgumentException("unknown column type " + code);
+    }
+    return new Column.Schema(name, TSDataType.deserialize(code), type.width(), category());
   }
 
   private Column.Category category() {
@@ -134,19 +222,15 @@ final class BatchDecoder {
   private Column column(Column.Schema schema, int rows) {
     int nullsAt = in.get() == 0 ? Column.NO_NULLS : skip(rows / 8 + 1);
     int valuesAt = in.position();
-    int[] cells = NO_CELLS;
-    DataType type = DataType.ofCode(schema.type().serialize());
-    if (type == null) {
-      throw new IllegalArgumentException("unknown column type " + schema.type());
-    }
-    if (type.width() == DataType.VARIABLE) {
+    int[] cells = Column.NO_CELLS;
+    if (schema.width() == DataType.VARIABLE) {
       cells = new int[rows];
       for (int row = 0; row < rows; row++) {
         cells[row] = in.position();
         skip(in.getInt());
       }
     } else {
-      skip((long) type.width() * rows);
+      skip((long) schema.width() * rows);
     }
     return new Column(schema, data, rows, nullsAt, valuesAt, cells);
   }

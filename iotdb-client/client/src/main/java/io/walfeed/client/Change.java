@@ -1,5 +1,6 @@
 package io.walfeed.client;
 
+import io.walfeed.protocol.LogPosition;
 import java.time.Instant;
 
 /**
@@ -8,13 +9,10 @@ import java.time.Instant;
  */
 public abstract sealed class Change permits Insert, Delete, Notice {
   /** What every kind of change has. */
-  record Header(
-      Position position,
-      Position next,
-      long arrivalMs,
-      String database,
-      boolean tableModel,
-      int bytes) {}
+  record Header(Origin origin, LogPosition position, LogPosition next, long arrivalMs, int bytes) {}
+
+  /** What the changes of a batch have in common. */
+  record Origin(RegionStream stream, long epoch, String database, boolean tableModel) {}
 
   private final Header header;
   private boolean late;
@@ -24,17 +22,17 @@ public abstract sealed class Change permits Insert, Delete, Notice {
   }
 
   public final RegionStream stream() {
-    return header.position.stream();
+    return header.origin.stream;
   }
 
   /** Where this change is. A seek to here delivers it again. */
   public final Position position() {
-    return header.position;
+    return new Position(header.origin.stream, header.position, header.origin.epoch);
   }
 
   /** The position to commit, or to resume from, once this change is processed. */
   public final Position nextPosition() {
-    return header.next;
+    return new Position(header.origin.stream, header.next, header.origin.epoch);
   }
 
   /** When the DataNode took the change in, by its own clock, to the millisecond. */
@@ -44,14 +42,14 @@ public abstract sealed class Change permits Insert, Delete, Notice {
 
   /** Such as {@code root.plant} in the tree model, or {@code plant} in the table model. */
   public final String database() {
-    return header.database;
+    return header.origin.database;
   }
 
   public final boolean isTableModel() {
-    return header.tableModel;
+    return header.origin.tableModel;
   }
 
-  /** Its size as received. */
+  /** Its size as received, after any decompression. */
   public final int sizeInBytes() {
     return header.bytes;
   }
@@ -62,6 +60,10 @@ public abstract sealed class Change permits Insert, Delete, Notice {
    */
   public final boolean isLate() {
     return late;
+  }
+
+  final LogPosition end() {
+    return header.next;
   }
 
   final long arrivalMs() {

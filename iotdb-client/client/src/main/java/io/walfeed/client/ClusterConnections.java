@@ -99,6 +99,10 @@ final class ClusterConnections implements AutoCloseable {
     return runtime;
   }
 
+  Source source() {
+    return source;
+  }
+
   String id() {
     return seedHello.clusterId();
   }

@@ -24,10 +24,15 @@ public final class Column {
     ATTRIBUTE
   }
 
-  /** Shared by consecutive inserts with the same columns. */
-  record Schema(String name, TSDataType type, Category category) {}
+  /**
+   * Shared by the inserts of a batch that have the same columns.
+   *
+   * @param width see {@link io.walfeed.common.DataType#width}
+   */
+  record Schema(String name, TSDataType type, int width, Category category) {}
 
   static final int NO_NULLS = -1;
+  static final int[] NO_CELLS = {};
 
   private final Schema schema;
   private final TSDataType type;

@@ -148,10 +148,15 @@ final class FetchBuffer {
     return seekCount;
   }
 
+  /** How much more may be fetched from that node, unless other streams wait for it. */
+  long room(int id) {
+    return node(id).share - node(id).bytes;
+  }
+
   /** The poll that a node's fetcher should send now. It asks for no bytes if there is no room. */
   Requests.Poll nextPoll(int id, long nowMs) {
     NodeBuffer node = node(id);
-    long room = node.share - node.bytes;
+    long room = room(id);
     if (room <= 0 && regions.values().stream().anyMatch(region -> region.awaits(node))) {
       room = node.limit - node.bytes;
     }

@@ -2,13 +2,9 @@ package io.walfeed.client;
 
 import io.walfeed.client.WalfeedException.Kind;
 import io.walfeed.common.Backoff;
-import io.walfeed.protocol.CursorMemory;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.protocol.Requests;
-import java.nio.ByteBuffer;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -42,7 +38,7 @@ final class Fetcher {
   private final Requests.Join join;
   private final String topic;
   private volatile @Nullable NodeConnection connection;
-  private CursorMemory cursors = new CursorMemory();
+  private PollPipeline polls;
   private boolean joinedBefore;
   private int failuresInARow;
   private long retryAtMs = NEVER;
@@ -66,6 +62,11 @@ final class Fetcher {
     this.monitor = monitor;
     this.join = join;
     this.topic = join.topics().get(0);
+    this.polls = newPipeline();
+  }
+
+  private PollPipeline newPipeline() {
+    return new PollPipeline(node, cluster.source().compression());
   }
 
   String name() {
@@ -80,6 +81,7 @@ final class Fetcher {
     NodeConnection open = connection;
     if (open == null) {
       open = cluster.connect(node);
+      polls = newPipeline();
       connection = open;
     }
     return open;
@@ -103,7 +105,6 @@ final class Fetcher {
       monitor.update(buffer -> buffer.deferResume(node, streamsOf(description)));
     }
     monitor.update(buffer -> buffer.joined(node, description.streams()));
-    cursors = new CursorMemory();
     joinedBefore = true;
     lastPollMs = runtime.nowMs();
   }
@@ -141,7 +142,7 @@ final class Fetcher {
     if (connection == null) {
       return nowMs < retryAtMs ? retryAtMs - nowMs : 0;
     }
-    if (monitor.nextPoll(node).maxBytes() > 0) {
+    if (!polls.isEmpty() || monitor.nextPoll(node).maxBytes() > 0) {
       return 0;
     }
     // With no room to fetch into, it still polls now and then, which keeps the member alive.
@@ -182,6 +183,11 @@ final class Fetcher {
       membership.sendCommits(node);
     }
     if (runtime.nowMs() >= nextDiscoveryMs) {
+      if (!polls.isEmpty()) {
+        // Discovery needs the connection, so no poll is added until the others are answered.
+        receivePoll(open);
+        return;
+      }
       cluster.updateNodes(open.hello());
       membership.followNewNodes();
       membership.sendCommits(node);
@@ -189,7 +195,8 @@ final class Fetcher {
       nextDiscoveryMs = runtime.nowMs() + DISCOVERY_MS;
     }
     membership.sendDeferredSeeks(node);
-    poll(open, monitor.nextPoll(node));
+    polls.fill(open, monitor);
+    receivePoll(open);
     if (failuresInARow > 0) {
       LOG.info("Reading topic {} from DataNode {} again", topic, node);
       failuresInARow = 0;
@@ -205,17 +212,8 @@ final class Fetcher {
     }
   }
 
-  private void poll(NodeConnection open, Requests.Poll request) {
-    long seeks = monitor.get(FetchBuffer::seekCount);
-    List<ByteBuffer> buffers =
-        open.callForBuffers(
-            RequestType.POLL, new Requests.Poll(request.maxWaitMs(), request.maxBytes(), true));
-    Replies.Poll reply = cursors.complete(open.decode(buffers.get(0), Replies.Poll.class));
-    List<List<Change>> changes = new ArrayList<>();
-    for (Replies.Batch batch : reply.batches()) {
-      changes.add(BatchDecoder.decode(batch, buffers.get(1 + changes.size())));
-    }
-    FetchBuffer.Fetched fetched = new FetchBuffer.Fetched(node, seeks, reply, changes);
+  private void receivePoll(NodeConnection open) {
+    FetchBuffer.Fetched fetched = polls.receive(open);
     lastPollMs = runtime.nowMs();
     monitor.update(buffer -> buffer.accept(fetched, lastPollMs));
   }
@@ -269,6 +267,7 @@ final class Fetcher {
     NodeConnection open = connection;
     if (open != null) {
       try {
+        polls.discard(open);
         open.call(RequestType.LEAVE, new Requests.Empty(), Requests.Empty.class);
       } catch (WalfeedException e) {
         LOG.debug(

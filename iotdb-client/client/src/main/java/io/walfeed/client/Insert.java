@@ -1,6 +1,7 @@
 package io.walfeed.client;
 
 import io.walfeed.common.BigEndian;
+import io.walfeed.common.DataType;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
@@ -26,14 +27,30 @@ public final class Insert extends Change {
   private final int rows;
   private final byte[] data;
   private final int timesAt;
-  private final List<Column> columns;
+  private final Column.Schema[] schemas;
 
-  Insert(Header header, String target, int rows, byte[] data, int timesAt, List<Column> columns) {
+  /**
+   * A short row gets its views when they are first asked for. Threads that race make equal ones.
+   */
+  private @Nullable List<Column> columns;
+
+  /**
+   * @param columns null for one row without nulls, whose values follow its time
+   */
+  Insert(
+      Header header,
+      String target,
+      int rows,
+      byte[] data,
+      int timesAt,
+      Column.Schema[] schemas,
+      @Nullable List<Column> columns) {
     super(header);
     this.target = target;
     this.rows = rows;
     this.data = data;
     this.timesAt = timesAt;
+    this.schemas = schemas;
     this.columns = columns;
   }
 
@@ -53,12 +70,36 @@ public final class Insert extends Change {
 
   /** The columns written, without time. The list cannot be changed. */
   public List<Column> columns() {
-    return columns;
+    List<Column> views = columns;
+    if (views == null) {
+      views = viewsOfShortRow();
+      columns = views;
+    }
+    return views;
+  }
+
+  private List<Column> viewsOfShortRow() {
+    Column[] views = new Column[schemas.length];
+    int at = timesAt + Long.BYTES;
+    for (int i = 0; i < views.length; i++) {
+      int width = schemas[i].width();
+      boolean variable = width == DataType.VARIABLE;
+      views[i] =
+          new Column(
+              schemas[i],
+              data,
+              1,
+              Column.NO_NULLS,
+              at,
+              variable ? new int[] {at} : Column.NO_CELLS);
+      at += variable ? Integer.BYTES + BigEndian.getInt(data, at) : width;
+    }
+    return List.of(views);
   }
 
   /** The column of that name, or null if this write has none. */
   public @Nullable Column column(String name) {
-    for (Column column : columns) {
+    for (Column column : columns()) {
       if (column.name().equals(name)) {
         return column;
       }
@@ -72,23 +113,23 @@ public final class Insert extends Change {
     for (int row = 0; row < rows; row++) {
       times[row] = time(row);
     }
-    List<IMeasurementSchema> schemas = new ArrayList<>();
+    List<IMeasurementSchema> measurements = new ArrayList<>();
     List<Tablet.ColumnCategory> categories = new ArrayList<>();
-    Object[] values = new Object[columns.size()];
-    BitMap[] nulls = new BitMap[columns.size()];
+    Object[] values = new Object[schemas.length];
+    BitMap[] nulls = new BitMap[schemas.length];
     for (int i = 0; i < values.length; i++) {
-      Column column = columns.get(i);
-      schemas.add(new MeasurementSchema(column.name(), column.type()));
+      Column column = columns().get(i);
+      measurements.add(new MeasurementSchema(column.name(), column.type()));
       categories.add(Tablet.ColumnCategory.valueOf(column.category().name()));
       nulls[i] = new BitMap(rows);
       values[i] = TabletValues.copy(column, rows, nulls[i]);
     }
-    return new Tablet(target, schemas, categories, times, values, nulls, rows);
+    return new Tablet(target, measurements, categories, times, values, nulls, rows);
   }
 
   @Override
   long weight() {
-    return super.weight() + 48L * columns.size();
+    return super.weight() + 48L * schemas.length;
   }
 
   @Override

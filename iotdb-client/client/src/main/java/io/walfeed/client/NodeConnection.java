@@ -17,7 +17,10 @@ import java.util.Objects;
 import org.apache.iotdb.rpc.TSStatusCode;
 import org.jspecify.annotations.Nullable;
 
-/** A logged-in connection to one DataNode. It carries one request at a time. */
+/**
+ * A logged-in connection to one DataNode. It carries one request at a time, except that the one
+ * thread that owns it may {@link #send} several before it receives their answers.
+ */
 final class NodeConnection implements AutoCloseable {
   // Status codes of later releases of IoTDB, which the library that we compile against lacks.
   private static final int ILLEGAL_PASSWORD = 820;
@@ -88,21 +91,32 @@ final class NodeConnection implements AutoCloseable {
     return call(RequestType.HELLO, new Requests.Empty(), Replies.Hello.class);
   }
 
-  <T> T call(RequestType type, Object request, Class<T> reply) {
-    return decode(callForBuffers(type, request).get(0), reply);
+  synchronized <T> T call(RequestType type, Object request, Class<T> reply) {
+    send(type, request);
+    return decode(receive(type, 0).get(0), reply);
   }
 
-  /** The reply's buffers, of which there is at least one. They are the caller's to keep. */
-  synchronized List<ByteBuffer> callForBuffers(RequestType type, Object request) {
-    long heldMs = request instanceof Requests.Poll poll ? poll.maxWaitMs() : 0;
-    Transport.Response response;
+  synchronized void send(RequestType type, Object request) {
     try {
       if (whenSilent == null) {
         dialer.checkNotSilent(endpoint);
       }
-      response =
-          channel.send(
-              type, Codec.encode(request), dialer.readTimeout(endpoint, heldMs, whenSilent));
+      channel.send(type, Codec.encode(request));
+    } catch (IOException e) {
+      close();
+      throw unreachable(address, e);
+    }
+  }
+
+  /**
+   * The next reply's buffers, of which there is at least one. They are the caller's to keep.
+   *
+   * @param heldMs how long its request allows the node to wait
+   */
+  synchronized List<ByteBuffer> receive(RequestType type, long heldMs) {
+    Transport.Response response;
+    try {
+      response = channel.receive(dialer.readTimeout(endpoint, heldMs, whenSilent));
     } catch (IOException e) {
       close();
       throw unreachable(address, e);

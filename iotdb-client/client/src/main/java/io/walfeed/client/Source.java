@@ -27,6 +27,7 @@ public final class Source {
   private final String user;
   private final String password;
   private final Duration timeout;
+  private final boolean compression;
   private final AtomicReference<Discovered> discovered;
 
   private Source(
@@ -34,11 +35,13 @@ public final class Source {
       String user,
       String password,
       Duration timeout,
+      boolean compression,
       AtomicReference<Discovered> discovered) {
     this.addresses = List.copyOf(addresses);
     this.user = Objects.requireNonNull(user, "user");
     this.password = Objects.requireNonNull(password, "password");
     this.timeout = timeout;
+    this.compression = compression;
     this.discovered = discovered;
   }
 
@@ -54,7 +57,8 @@ public final class Source {
       parsed.add(HostPort.parse(address.strip(), DEFAULT_PORT));
     }
     Discovered none = new Discovered("", new TreeMap<>());
-    return new Source(parsed, user, password, Duration.ofSeconds(60), new AtomicReference<>(none));
+    return new Source(
+        parsed, user, password, Duration.ofSeconds(60), false, new AtomicReference<>(none));
   }
 
   /**
@@ -66,7 +70,20 @@ public final class Source {
     if (timeout.compareTo(Duration.ofSeconds(1)) < 0 || timeout.compareTo(Duration.ofDays(1)) > 0) {
       throw new IllegalArgumentException("the timeout must be from 1 s to 1 day, not " + timeout);
     }
-    return new Source(addresses, user, password, timeout, discovered);
+    return new Source(addresses, user, password, timeout, compression, discovered);
+  }
+
+  /**
+   * A copy whose consumers ask for compressed changes, or do not, which is the default. It pays
+   * where the network is the limit, and costs the DataNodes processor time. An agent that cannot
+   * compress sends them as they are.
+   */
+  public Source withCompression(boolean compression) {
+    return new Source(addresses, user, password, timeout, compression, discovered);
+  }
+
+  boolean compression() {
+    return compression;
   }
 
   /** The addresses given, unresolved. */

@@ -85,7 +85,7 @@ final class StreamBuffer {
   void add(List<Change> changes, LogPosition end, long nowMs) {
     for (Change change : changes) {
       // After a reconnect the DataNode starts again from what was committed.
-      if (fetched.isBefore(change.nextPosition().logPosition())) {
+      if (fetched.isBefore(change.end())) {
         held.add(new Held(change, nowMs));
         node.bytes += change.weight();
         watermarkMs = Math.max(watermarkMs, change.arrivalMs());
@@ -136,7 +136,7 @@ final class StreamBuffer {
   Change take() {
     Change change = held.remove().change;
     node.bytes -= change.weight();
-    returned = held.isEmpty() ? fetched : change.nextPosition().logPosition();
+    returned = held.isEmpty() ? fetched : change.end();
     lastReturnedArrivalMs = Math.max(lastReturnedArrivalMs, change.arrivalMs());
     return change;
   }

@@ -23,12 +23,25 @@ final class ThriftChannel implements Transport.Channel {
     T make() throws TException;
   }
 
+  /** Thrift expects the number of the last request in each answer, so ours all have the same. */
+  private static final class Stub extends IClientRPCService.Client {
+    Stub(FramedSocket socket) {
+      super(new TBinaryProtocol(socket, true, true));
+    }
+
+    TPipeSubscribeReq sendAhead(TPipeSubscribeReq request) throws TException {
+      seqid_ = 0;
+      send_pipeSubscribe(request);
+      return request;
+    }
+  }
+
   private final FramedSocket socket;
-  private final IClientRPCService.Client thrift;
+  private final Stub thrift;
 
   private ThriftChannel(FramedSocket socket) {
     this.socket = socket;
-    this.thrift = new IClientRPCService.Client(new TBinaryProtocol(socket, true, true));
+    this.thrift = new Stub(socket);
   }
 
   static ThriftChannel connect(InetSocketAddress address, int timeoutMs) throws IOException {
@@ -46,11 +59,15 @@ final class ThriftChannel implements Transport.Channel {
   }
 
   @Override
-  public Response send(RequestType type, ByteBuffer body, ReadTimeout readTimeout)
-      throws IOException {
+  public void send(RequestType type, ByteBuffer body) throws IOException {
     TPipeSubscribeReq request =
         new TPipeSubscribeReq(RequestType.THRIFT_VERSION, type.code()).setBody(body);
-    TPipeSubscribeResp response = call(readTimeout, () -> thrift.pipeSubscribe(request));
+    translate(() -> thrift.sendAhead(request));
+  }
+
+  @Override
+  public Response receive(ReadTimeout readTimeout) throws IOException {
+    TPipeSubscribeResp response = call(readTimeout, thrift::recv_pipeSubscribe);
     return new Response(
         response.getStatus().getCode(),
         response.getStatus().getMessage(),
@@ -64,6 +81,10 @@ final class ThriftChannel implements Transport.Channel {
 
   private <T> T call(ReadTimeout readTimeout, Call<T> call) throws IOException {
     socket.setReadTimeout(readTimeout);
+    return translate(call);
+  }
+
+  private static <T> T translate(Call<T> call) throws IOException {
     try {
       return call.make();
     } catch (TProtocolException e) {

@@ -26,11 +26,16 @@ interface Transport {
     }
   }
 
-  /** One connection. It carries one request at a time, and is useless after an exception. */
+  /**
+   * One connection. Answers come in the order of the requests. It is useless after an exception.
+   */
   interface Channel extends AutoCloseable {
     Response logIn(String user, String password, ReadTimeout readTimeout) throws IOException;
 
-    Response send(RequestType type, ByteBuffer body, ReadTimeout readTimeout) throws IOException;
+    void send(RequestType type, ByteBuffer body) throws IOException;
+
+    /** The answer to the oldest request that has none yet. */
+    Response receive(ReadTimeout readTimeout) throws IOException;
 
     /** A call that needs no login, and that a running DataNode answers without taking a lock. */
     void ping(ReadTimeout readTimeout) throws IOException;

@@ -28,10 +28,9 @@ final class Answers {
   }
 
   private static Change change(RegionStream stream, long epoch, long offset, long arrivalMs) {
-    Position position = new Position(stream, at(offset), epoch);
-    Position next = new Position(stream, at(offset + 1), epoch);
-    Change.Header header = new Change.Header(position, next, arrivalMs, "root.db", false, 744);
-    return new Insert(header, "root.db.d", 0, new byte[0], 0, List.of());
+    Change.Origin origin = new Change.Origin(stream, epoch, "root.db", false);
+    Change.Header header = new Change.Header(origin, at(offset), at(offset + 1), arrivalMs, 744);
+    return new Insert(header, "root.db.d", 0, new byte[0], 0, new Column.Schema[0], List.of());
   }
 
   Answers epoch(long value) {

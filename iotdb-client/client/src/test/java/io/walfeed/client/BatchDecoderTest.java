@@ -6,6 +6,7 @@ import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import com.github.luben.zstd.Zstd;
 import io.walfeed.protocol.ChangeLayout;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Event;
@@ -106,12 +107,74 @@ public class BatchDecoderTest {
     assertTrue(tablet.isNull(1, 2));
   }
 
+  /** An insert of one row, an event, and two short rows: one within its entry, one at its end. */
+  private static ByteBuffer shortRows() {
+    ByteBuffer body = string(ByteBuffer.allocate(200), "a").putInt(1);
+    int columnsAt = ChangeLayout.HEADER_BYTES + body.position();
+    string(body.putInt(2), "site").put(TSDataType.STRING.serialize()).put(ChangeLayout.TAG);
+    string(body, "kw").put(TSDataType.FLOAT.serialize()).put(ChangeLayout.FIELD);
+    string(body.putLong(10).put((byte) 0), "x").put((byte) 0).putFloat(1);
+    ByteBuffer batch = ByteBuffer.allocate(2000).position(3).slice();
+    add(batch, ChangeLayout.INSERT, 1000, body.flip());
+    add(batch, ChangeLayout.EVENT, 1100, Codec.encode(Event.ofRegion(Event.Kind.LOAD, "db", true)));
+    batch.put(ChangeLayout.ROW).putInt(100).putInt(4).putInt(0).putInt(3).putInt(columnsAt);
+    string(string(batch, "b").putLong(11), "süd").putFloat(2.5f);
+    batch.put(ChangeLayout.ROW).putInt(0).putInt(5).putInt(640).putInt(0).putInt(columnsAt);
+    return string(string(batch, "c").putLong(12), "").putFloat(-3).flip();
+  }
+
+  private static String describe(Change change) {
+    Insert insert = (Insert) change;
+    return "%s %d %s %s, %s to %s, at %d"
+        .formatted(
+            insert.target(),
+            insert.time(0),
+            insert.column("site").getString(0),
+            insert.column("kw").getFloat(0),
+            insert.position().logPosition(),
+            insert.nextPosition().logPosition(),
+            insert.arrivalMs());
+  }
+
+  @Test
+  public void aShortRowHasTheColumnsOfAnEarlierInsertAndFollowsTheLastOne() {
+    List<Change> changes = BatchDecoder.decode(BATCH, shortRows());
+    assertEquals(
+        List.of(
+            "b 11 süd 2.5, file 5 offset 1100 row 4 to file 5 offset 1100 row 5, at 780",
+            "c 12  -3.0, file 5 offset 1100 row 5 to file 5 offset 1740, at 780"),
+        changes.stream().skip(2).map(BatchDecoderTest::describe).toList());
+    assertEquals(Column.Category.TAG, ((Insert) changes.get(3)).columns().get(0).category());
+    assertEquals(shortRows().remaining(), changes.stream().mapToInt(Change::sizeInBytes).sum());
+  }
+
+  private static Replies.Batch compressedFrom(int bytes) {
+    return new Replies.Batch("t", BATCH.stream(), "db", true, 4, BATCH.from(), BATCH.to(), bytes);
+  }
+
+  @Test
+  public void aCompressedBatchMustHaveTheLengthThatItsReplyGives() {
+    byte[] plain = new byte[shortRows().remaining()];
+    shortRows().get(plain);
+    ByteBuffer frame = ByteBuffer.wrap(Zstd.compress(plain));
+    assertEquals(
+        describe(BatchDecoder.decode(BATCH, shortRows()).get(3)),
+        describe(BatchDecoder.decode(compressedFrom(plain.length), frame).get(3)));
+    for (int wrong : new int[] {-1, plain.length - 1, plain.length + 1}) {
+      assertEquals(
+          WalfeedException.Kind.PROTOCOL,
+          assertThrows(
+                  WalfeedException.class, () -> BatchDecoder.decode(compressedFrom(wrong), frame))
+              .kind());
+    }
+  }
+
   @Test
   public void damageIsAProtocolErrorAndNothingElse() {
     Random random = new Random(2);
     int refused = 0;
-    for (int i = 0; i < 5_000; i++) {
-      ByteBuffer batch = batch();
+    for (int i = 0; i < 10_000; i++) {
+      ByteBuffer batch = i % 2 == 0 ? batch() : shortRows();
       batch.put(random.nextInt(batch.limit()), (byte) random.nextInt());
       batch.limit(random.nextInt(4) == 0 ? random.nextInt(batch.limit()) : batch.limit());
       try {

@@ -9,9 +9,11 @@ import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
@@ -77,6 +79,7 @@ final class FakeCluster implements Transport {
 
   private final class FakeChannel implements Channel {
     private final FakeNode node;
+    private final Queue<Map.Entry<RequestType, ByteBuffer>> unanswered = new ArrayDeque<>();
     private boolean open = true;
 
     FakeChannel(FakeNode node) {
@@ -106,10 +109,16 @@ final class FakeCluster implements Transport {
     }
 
     @Override
-    public Response send(RequestType type, ByteBuffer body, ReadTimeout patience)
-        throws IOException {
-      await(node.workMs(type, body), patience);
-      return node.answer(type, body);
+    public void send(RequestType type, ByteBuffer body) {
+      unanswered.add(Map.entry(type, body));
+      node.mostUnanswered = Math.max(node.mostUnanswered, unanswered.size());
+    }
+
+    @Override
+    public Response receive(ReadTimeout patience) throws IOException {
+      Map.Entry<RequestType, ByteBuffer> request = unanswered.remove();
+      await(node.workMs(request.getKey(), request.getValue()), patience);
+      return node.answer(request.getKey(), request.getValue());
     }
 
     @Override

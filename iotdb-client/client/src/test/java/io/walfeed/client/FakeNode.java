@@ -50,6 +50,8 @@ final class FakeNode {
   boolean assigned = true;
   long end;
   long committed;
+  long batchesInAnAnswer = Long.MAX_VALUE;
+  int mostUnanswered;
 
   private final FakeCluster cluster;
   private long sent;
@@ -141,7 +143,7 @@ final class FakeNode {
       return new Replies.Poll(List.of(), List.of());
     }
     List<Replies.Batch> batches = new ArrayList<>();
-    for (; request.maxBytes() > 0 && sent < end; sent++) {
+    for (; request.maxBytes() > 0 && sent < end && batches.size() < batchesInAnAnswer; sent++) {
       batches.add(new Replies.Batch("t", stream, "root.db", false, epoch, at(sent), at(sent + 1)));
       ByteBuffer event = Codec.encode(Event.ofRegion(Event.Kind.DELETE, "root.db", false));
       ByteBuffer change = ByteBuffer.allocate(ChangeLayout.HEADER_BYTES + event.remaining());

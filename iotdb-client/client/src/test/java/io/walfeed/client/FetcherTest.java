@@ -15,6 +15,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.LongStream;
 import org.junit.Test;
 
 /** The fetchers of a real consumer, stepped against scripted DataNodes. */
@@ -61,6 +62,60 @@ public class FetcherTest {
     assertEquals(4, one.count(RequestType.POLL));
     assertEquals(List.of(), poll());
     assertEquals(List.of(0L, 1L, 2L), runAndPoll());
+  }
+
+  /** Node 1 alone, which has that many changes and answers with one at a time. */
+  private Fetcher startOnBacklog(int changes) {
+    cluster.registered.remove(2);
+    subscribe();
+    one.end = changes;
+    one.batchesInAnAnswer = 1;
+    return cluster.fetchers.get(0);
+  }
+
+  @Test
+  public void severalPollsAreUnderWayOnlyDuringABacklog() {
+    startOnBacklog(1);
+    assertEquals(List.of(0L), runAndPoll());
+    assertEquals(1, one.mostUnanswered);
+
+    // Long enough for a discovery to fall within it.
+    one.end = 500;
+    assertEquals(LongStream.range(1, 500).boxed().toList(), runAndPoll());
+    assertEquals(PollPipeline.DEPTH, one.mostUnanswered);
+
+    one.mostUnanswered = 0;
+    assertEquals(List.of(), runAndPoll());
+    assertEquals(1, one.mostUnanswered);
+  }
+
+  @Test
+  public void pollsUnderWayAskForNoMoreThanTheBufferHasRoomFor() {
+    consumer = cluster.consumer(source).fetchAheadBytes(5 * FetchBuffer.FETCH_BYTES / 2).build();
+    startOnBacklog(20);
+    assertEquals(20, runAndPoll().size());
+    assertEquals(2, one.mostUnanswered);
+  }
+
+  @Test
+  public void closingDuringABacklogLeavesTheGroup() {
+    Fetcher fetcher = startOnBacklog(20);
+    fetcher.step();
+    fetcher.step();
+    assertEquals(PollPipeline.DEPTH, one.mostUnanswered);
+    consumer.close();
+    assertEquals(1, one.count(RequestType.LEAVE));
+  }
+
+  @Test
+  public void pollsUnderWayAreForgottenWithTheirConnection() {
+    Fetcher fetcher = startOnBacklog(20);
+    fetcher.step();
+    fetcher.step();
+    one.health = Health.DEAD;
+    fetcher.step();
+    one.health = Health.UP;
+    assertEquals(LongStream.range(0, 20).boxed().toList(), runAndPoll());
   }
 
   @Test

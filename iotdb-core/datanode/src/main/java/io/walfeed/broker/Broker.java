@@ -13,6 +13,7 @@ import io.walfeed.endpoint.official.OfficialEndpoint;
 import io.walfeed.endpoint.official.OfficialFraming;
 import io.walfeed.endpoint.official.OfficialPollHandler;
 import io.walfeed.endpoint.official.OfficialSession;
+import io.walfeed.endpoint.walfeed.BatchCompressor;
 import io.walfeed.endpoint.walfeed.DescribeHandler;
 import io.walfeed.endpoint.walfeed.GroupHandler;
 import io.walfeed.endpoint.walfeed.SeekHandler;
@@ -163,7 +164,15 @@ public final class Broker {
             access,
             memory.plainReplies,
             new GroupHandler(node, topics, groups, access, monotonic),
-            new WalfeedPollHandler(node, cluster, regions, access, poller, clocks, timeoutMs),
+            new WalfeedPollHandler(
+                node,
+                cluster,
+                regions,
+                access,
+                poller,
+                new BatchCompressor(memory.pool),
+                clocks,
+                timeoutMs),
             new SeekHandler(node, subscriptions, access),
             new DescribeHandler(node, topics, subscriptions, access, removals),
             new StatusHandler(node, cluster, this::health, status, hasRoom));

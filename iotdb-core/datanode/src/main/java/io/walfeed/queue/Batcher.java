@@ -4,6 +4,7 @@ import io.walfeed.log.ArrivalIndex;
 import io.walfeed.log.EventJournal;
 import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.Event;
+import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.topic.RowFilter;
 import io.walfeed.topic.Topic;
@@ -200,6 +201,7 @@ final class Batcher {
       writer =
           wanted.format() == BatchSpec.Format.CHANGES
               ? new ChangeBatchWriter(rows, limits, context.pool())
+                  .withShortRows(wanted.features().contains(Feature.SHORT_ROWS))
               : new TabletBatchWriter(
                       rows,
                       limits,

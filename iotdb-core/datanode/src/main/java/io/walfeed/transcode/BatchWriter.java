@@ -206,7 +206,7 @@ public abstract sealed class BatchWriter permits TabletBatchWriter, ChangeBatchW
   }
 
   /** Drops what was appended, and frees the large buffers. */
-  public final void discard() {
+  public void discard() {
     batch.discard();
     otherDevices.drain(dropped -> {});
     accumulator.trim();

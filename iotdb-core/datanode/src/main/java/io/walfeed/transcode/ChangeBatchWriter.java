@@ -22,6 +22,18 @@ import java.nio.ByteBuffer;
 public final class ChangeBatchWriter extends BatchWriter {
   private static final BlockFormat FORMAT = new BlockFormat(false, 8, 0, 4);
 
+  private final SentColumns sentColumns = new SentColumns();
+  private boolean writesShortRows;
+
+  /** Where the batch has the accumulator's columns, if that is known. */
+  private int columnsAt = SentColumns.NONE;
+
+  // Of the last insert in the batch.
+  private long previousFile;
+  private long previousOffset;
+  private long previousArrivalMs;
+
+  // Of what is being appended.
   private long file;
   private long offset;
   private long nextEntryOffset;
@@ -29,6 +41,12 @@ public final class ChangeBatchWriter extends BatchWriter {
 
   public ChangeBatchWriter(RowFilter filter, BatchLimits limits, BufferPool pool) {
     super(filter, limits, pool, FORMAT, new BatchBuffer(pool, limits.maxBytes(), 0, 0));
+  }
+
+  /** Whether the client decodes {@link ChangeLayout#ROW}. */
+  public ChangeBatchWriter withShortRows(boolean shortRows) {
+    writesShortRows = shortRows;
+    return this;
   }
 
   @Override
@@ -79,7 +97,9 @@ public final class ChangeBatchWriter extends BatchWriter {
       if (refusedRow != DONE) {
         return refusedRow;
       }
-      accumulator.begin(row.header(), tableModel);
+      if (accumulator.begin(row.header(), tableModel)) {
+        columnsAt = SentColumns.NONE;
+      }
     }
     accumulator.add(row, index);
     return DONE;
@@ -92,23 +112,90 @@ public final class ChangeBatchWriter extends BatchWriter {
     return refusedRow;
   }
 
+  @Override
+  public void discard() {
+    super.discard();
+    sentColumns.clear();
+    columnsAt = SentColumns.NONE;
+  }
+
   /** Returns false if the batch has no room for it. */
   private boolean write(RowBlock block) {
     long bytes = ChangeLayout.HEADER_BYTES + block.bytes();
     if (!hasRoomFor(bytes)) {
       return false;
     }
-    InsertHeader header = block.header;
     byte[] out = batch.reserve(bytes);
-    int p = batch.end() + ChangeLayout.HEADER_BYTES;
-    p = header.copyName(out, p);
-    p = BigEndian.putInt(out, p, block.rows);
-    p = BigEndian.putInt(out, p, header.selectedCount());
+
+    if (!writesShortRows || !writeShortRow(block, out)) {
+      writeInsert(block, out);
+    }
+    previousFile = file;
+    previousOffset = offset;
+    previousArrivalMs = arrivalMs;
+    return true;
+  }
+
+  /** Returns false if the block does not have that form. */
+  private boolean writeShortRow(RowBlock block, byte[] out) {
+    long offsetStep = offset - previousOffset;
+    long arrivalStep = arrivalMs - previousArrivalMs;
+    if (block.rows != 1
+        || file != previousFile
+        || offsetStep != (int) offsetStep
+        || arrivalStep != (int) arrivalStep
+        || block.mayHaveNulls()) {
+      return false;
+    }
+    int columns = findColumns(block, out);
+    if (columns == SentColumns.NONE) {
+      return false;
+    }
+    int p = batch.end();
+    out[p++] = ChangeLayout.ROW;
+    p = BigEndian.putInt(out, p, (int) offsetStep);
+    p = BigEndian.putInt(out, p, block.firstRow());
+    p =
+        BigEndian.putInt(
+            out, p, block.endRow() == entryRows ? (int) (nextEntryOffset - offset) : 0);
+    p = BigEndian.putInt(out, p, (int) arrivalStep);
+    p = BigEndian.putInt(out, p, columns);
+    batch.addItem(block.copyOnlyRow(out, block.header.copyName(out, p)));
+    return true;
+  }
+
+  /** Uses the room after the batch's end to spell the columns out. */
+  private int findColumns(RowBlock block, byte[] out) {
+    if (block == accumulator && columnsAt != SentColumns.NONE) {
+      return columnsAt;
+    }
+    int found = sentColumns.find(out, batch.end(), writeColumns(block.header, out, batch.end()));
+    if (block == accumulator) {
+      columnsAt = found;
+    }
+    return found;
+  }
+
+  private static int writeColumns(InsertHeader header, byte[] out, int at) {
+    int p = BigEndian.putInt(out, at, header.selectedCount());
     for (int i = 0; i < header.selectedCount(); i++) {
       int column = header.selected(i);
       p = header.copyColumnName(column, out, p);
       out[p++] = header.type(column);
       out[p++] = header.category(column);
+    }
+    return p;
+  }
+
+  private void writeInsert(RowBlock block, byte[] out) {
+    InsertHeader header = block.header;
+    int p = header.copyName(out, batch.end() + ChangeLayout.HEADER_BYTES);
+    int columns = BigEndian.putInt(out, p, block.rows);
+    p = writeColumns(header, out, columns);
+    if (writesShortRows
+        && block.rows == 1
+        && sentColumns.find(out, columns, p) == SentColumns.NONE) {
+      sentColumns.add(columns, p);
     }
     p = block.copyTimes(out, p);
     for (int i = 0; i < header.selectedCount(); i++) {
@@ -122,7 +209,6 @@ public final class ChangeBatchWriter extends BatchWriter {
     } else {
       endChange(out, p, ChangeLayout.INSERT, item, offset, LogPosition.FIRST_ROW + block.endRow());
     }
-    return true;
   }
 
   /** Fills in the change's header, for which room was left before its body. */

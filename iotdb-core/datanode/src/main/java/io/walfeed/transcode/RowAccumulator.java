@@ -33,6 +33,8 @@ final class RowAccumulator extends RowBlock {
   private int firstRow;
   private int endRow;
   private boolean comparesTags;
+  private boolean hasNulls;
+  private boolean hasOnlyLongs;
 
   RowAccumulator(BlockFormat format, BufferPool pool) {
     super(new InsertHeader(), format);
@@ -43,16 +45,28 @@ final class RowAccumulator extends RowBlock {
     return rows == 0;
   }
 
-  /** Sets the header of the rows to come. The accumulator must be empty. */
-  void begin(InsertHeader rowHeader, boolean tableModel) {
-    header.setTo(rowHeader);
+  /**
+   * Sets the header of the rows to come. The accumulator must be empty.
+   *
+   * @return whether their columns differ from those of the rows before
+   */
+  boolean begin(InsertHeader rowHeader, boolean tableModel) {
+    if (hasNulls) {
+      Arrays.fill(columnHasNulls, false);
+      hasNulls = false;
+    }
+    if (!header.setTo(rowHeader)) {
+      return false;
+    }
     cellsPerRow = 1 + header.selectedCount();
     comparesTags = tableModel && format.oneDeviceInOrder();
     measureHeader();
+    // No cell is counted as more than a long.
+    hasOnlyLongs = rowBytes == (long) Long.BYTES * cellsPerRow;
     if (columnHasNulls.length < header.selectedCount()) {
       columnHasNulls = new boolean[header.selectedCount()];
     }
-    Arrays.fill(columnHasNulls, 0, header.selectedCount(), false);
+    return true;
   }
 
   /** Whether the format allows that row after those gathered so far. */
@@ -112,6 +126,7 @@ final class RowAccumulator extends RowBlock {
       nulls[cell] = isNull;
       if (isNull) {
         columnHasNulls[i] = true;
+        hasNulls = true;
         cells[cell] = 0;
       } else {
         int width = header.width(column);
@@ -146,14 +161,16 @@ final class RowAccumulator extends RowBlock {
   /** Clears it, and frees its large arrays. */
   void trim() {
     clear();
-    header.trim();
+    if (header.trim()) {
+      columnHasNulls = new boolean[0];
+    }
     if (binaries.length > KEPT_SCRATCH_BYTES) {
       pool.give(binaries);
       binaries = BufferPool.NO_BYTES;
     }
     if (cells.length > KEPT_SCRATCH_BYTES / Long.BYTES) {
       cells = new long[0];
-      nulls = columnHasNulls = new boolean[0];
+      nulls = new boolean[0];
     }
   }
 
@@ -179,6 +196,23 @@ final class RowAccumulator extends RowBlock {
   @Override
   boolean mayHaveNulls(int column) {
     return columnHasNulls[column];
+  }
+
+  @Override
+  boolean mayHaveNulls() {
+    return hasNulls;
+  }
+
+  @Override
+  int copyOnlyRow(byte[] out, int at) {
+    if (!hasOnlyLongs) {
+      return super.copyOnlyRow(out, at);
+    }
+    int p = at;
+    for (int cell = 0; cell < cellsPerRow; cell++) {
+      p = BigEndian.putLong(out, p, cells[cell]);
+    }
+    return p;
   }
 
   @Override

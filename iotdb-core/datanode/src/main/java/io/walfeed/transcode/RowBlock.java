@@ -20,6 +20,7 @@ abstract sealed class RowBlock permits TabletSlice, RowAccumulator {
   /** The content of all values of variable width. */
   int binaryBytes;
 
+  /** What the header takes, without the name of the device or table. */
   private long headerBytes;
 
   RowBlock(InsertHeader header, BlockFormat format) {
@@ -27,9 +28,9 @@ abstract sealed class RowBlock permits TabletSlice, RowAccumulator {
     this.format = format;
   }
 
-  /** Call this whenever the header has changed. */
+  /** Call this whenever the header's columns have changed. */
   final void measureHeader() {
-    headerBytes = (long) format.perBlock() + header.nameBytes();
+    headerBytes = format.perBlock();
     rowBytes = Long.BYTES;
     for (int i = 0; i < header.selectedCount(); i++) {
       int column = header.selected(i);
@@ -48,7 +49,12 @@ abstract sealed class RowBlock permits TabletSlice, RowAccumulator {
   final long bytesWith(int moreRows, long moreBinaryBytes) {
     int count = rows + moreRows;
     long bitmaps = (long) header.selectedCount() * NullBitmap.bytes(count);
-    return headerBytes + count * rowBytes + bitmaps + binaryBytes + moreBinaryBytes;
+    return headerBytes
+        + header.nameBytes()
+        + count * rowBytes
+        + bitmaps
+        + binaryBytes
+        + moreBinaryBytes;
   }
 
   /** The index in its entry of the block's first row. */
@@ -61,6 +67,25 @@ abstract sealed class RowBlock permits TabletSlice, RowAccumulator {
 
   /** If false, the column has no null. */
   abstract boolean mayHaveNulls(int column);
+
+  /** If false, no column has a null. */
+  boolean mayHaveNulls() {
+    for (int i = 0; i < header.selectedCount(); i++) {
+      if (mayHaveNulls(i)) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  /** Writes the time and then the values of a block that has one row. */
+  int copyOnlyRow(byte[] out, int at) {
+    int p = copyTimes(out, at);
+    for (int i = 0; i < header.selectedCount(); i++) {
+      p = copyValues(i, out, p, false);
+    }
+    return p;
+  }
 
   /** Writes the column's {@link NullBitmap}. */
   abstract int copyNulls(int column, byte[] out, int at);

@@ -37,10 +37,11 @@ public final class RawClient {
     this.connection = broker.connect();
   }
 
-  /** Joins as {@code member}, with every feature. */
+  /** Joins as {@code member}, with every feature but the short rows. */
   public static RawClient joined(BrokerRig rig, String group, String member) {
     RawClient client = new RawClient(rig, group);
-    client.join(member, Feature.allNames());
+    client.join(
+        member, Feature.allNames().stream().filter(name -> !name.equals("short-rows")).toList());
     return client;
   }
 

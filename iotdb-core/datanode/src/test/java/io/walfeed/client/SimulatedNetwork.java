@@ -12,10 +12,12 @@ import java.io.IOException;
 import java.net.ConnectException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Queue;
 import java.util.Random;
 import java.util.Set;
 
@@ -81,6 +83,7 @@ final class SimulatedNetwork implements Transport {
     private final int node;
     private final Broker broker;
     private final ClientConnection session;
+    private final Queue<Response> answers = new ArrayDeque<>();
     private boolean open = true;
 
     BrokerChannel(int node) {
@@ -111,9 +114,9 @@ final class SimulatedNetwork implements Transport {
       return new Response(RequestType.STATUS_OK, null, List.of());
     }
 
+    /** The broker answers at once, so an answer that is read steps later may be out of date. */
     @Override
-    public Response send(RequestType type, ByteBuffer body, ReadTimeout patience)
-        throws IOException {
+    public void send(RequestType type, ByteBuffer body) throws IOException {
       if (blocked.contains(type)) {
         cut();
       }
@@ -126,8 +129,13 @@ final class SimulatedNetwork implements Transport {
       }
       session.replyMemory().release();
       observer.handled(type, body, reply.status() == RequestType.STATUS_OK);
+      answers.add(new Response(reply.status(), reply.message(), copies));
+    }
+
+    @Override
+    public Response receive(ReadTimeout patience) throws IOException {
       cross();
-      return new Response(reply.status(), reply.message(), copies);
+      return answers.remove();
     }
 
     /** A broker holds a poll by the real clock. */

@@ -2,6 +2,7 @@ package io.walfeed.transcode;
 
 import static io.walfeed.transcode.Batches.FILE;
 import static io.walfeed.transcode.Batches.ROOMY;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
@@ -20,6 +21,7 @@ import io.walfeed.wal.WalFixture;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Collections;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
@@ -74,6 +76,64 @@ public class ChangeBatchWriterTest {
             .toList();
     Insert insert = Inserts.rows(rows, true);
     assertEquals(2, check(TestFilter.all(true), List.of(insert, insert), ROOMY).size());
+  }
+
+  @Test
+  public void shortRowsStandForTheSameChanges() {
+    int shortened = 0;
+    for (int seed = 0; seed < 300; seed++) {
+      Random random = Batches.seeded(seed);
+      TestFilter filter =
+          random.nextBoolean() ? TestFilter.random(random) : TestFilter.all(random.nextBoolean());
+      List<byte[]> entries =
+          new ArrayList<>(Batches.entries(Batches.inserts(random, filter.tableModel())));
+      entries.addAll(List.copyOf(entries));
+      Collections.shuffle(entries, random);
+      BatchLimits limits = random.nextBoolean() ? ROOMY : Batches.limits(random);
+      List<EncodedBatch> plain = Batches.write(writer(filter, limits), entries);
+      List<EncodedBatch> compact =
+          Batches.write(writer(filter, limits).withShortRows(true), entries);
+      assertEquals("seed " + seed, changes(plain), changes(compact));
+      shortened += bytesOf(compact) < bytesOf(plain) ? 1 : 0;
+    }
+    assertTrue("only " + shortened + " seeds had a short row", shortened > 50);
+  }
+
+  @Test
+  public void eachKindOfDeviceHasItsColumnsSentOnce() {
+    List<Row> rows = new ArrayList<>();
+    for (int i = 0; i < 300; i++) {
+      List<Column> columns =
+          List.of(
+              Column.field("kind" + i % 3, TSDataType.DOUBLE), Column.field("n", TSDataType.INT64));
+      rows.add(new Row("root.db.d" + i, columns, i, List.of(i / 4.0, (long) i)));
+    }
+    List<byte[]> entries = List.of(Inserts.rows(rows, false).entry());
+    List<EncodedBatch> batches =
+        Batches.write(writer(TestFilter.all(false), ROOMY).withShortRows(true), entries);
+    assertEquals(rows, changes(batches).stream().flatMap(change -> rows(change).stream()).toList());
+    String sent = ISO_8859_1.decode(Batches.buffer(batches.get(0))).toString();
+    assertEquals(3, sent.split("kind", -1).length - 1);
+  }
+
+  @Test
+  public void aBatchThatStartsWithAnEventRefersToNoEarlierBatch() {
+    ChangeBatchWriter writer = writer(TestFilter.all(false), ROOMY).withShortRows(true);
+    byte[] entry = WalFixture.row("root.db.d", 1, 1);
+    Batches.append(writer, entry, 0, 0, 1);
+    Batches.append(writer, entry, 100, 0, 1);
+    writer.finish();
+    writer.append(
+        Event.ofRegion(Event.Kind.LOAD, "root.db", false),
+        LogPosition.at(FILE, 200),
+        Batches.ARRIVAL);
+    Batches.append(writer, entry, 200, 0, 1);
+    assertEquals(
+        LogPosition.ofRow(FILE, 200, 0), changes(List.of(writer.finish())).get(1).position());
+  }
+
+  private static int bytesOf(List<EncodedBatch> batches) {
+    return batches.stream().mapToInt(EncodedBatch::length).sum();
   }
 
   @Test
@@ -136,18 +196,62 @@ public class ChangeBatchWriterTest {
   private static List<Change> changes(List<EncodedBatch> batches) {
     List<Change> changes = new ArrayList<>();
     for (EncodedBatch batch : batches) {
-      ByteBuffer in = Batches.buffer(batch);
+      ByteBuffer in = Batches.buffer(batch).slice();
+      LogPosition lastInsert = null;
       for (int i = 0; i < batch.items(); i++) {
         byte kind = in.get();
+        if (kind == ChangeLayout.ROW) {
+          changes.add(spellOut(in, lastInsert));
+          lastInsert = changes.get(changes.size() - 1).position();
+          continue;
+        }
         int length = in.getInt();
         LogPosition position = new LogPosition(in.getLong(), in.getLong(), in.getLong());
         LogPosition next = new LogPosition(position.file(), in.getLong(), in.getLong());
         assertEquals(Batches.ARRIVAL, in.getLong());
         changes.add(new Change(kind, position, next, ByteBuffer.wrap(bytes(in, length))));
+        lastInsert = kind == ChangeLayout.INSERT ? position : lastInsert;
       }
       assertFalse(in.hasRemaining());
     }
     return changes;
+  }
+
+  /** Reads a short row, and returns the INSERT that it stands for. */
+  private static Change spellOut(ByteBuffer in, LogPosition before) {
+    long offset = before.offset() + in.getInt();
+    int row = in.getInt();
+    int entryLength = in.getInt();
+    assertEquals(0, in.getInt());
+    ByteBuffer columns = in.duplicate().position(in.getInt());
+    ByteBuffer body = ByteBuffer.allocate(2 * in.capacity());
+    copyString(in, body);
+    List<TSDataType> types = new ArrayList<>();
+    int count = columns.getInt();
+    body.putInt(1).putInt(count);
+    while (types.size() < count) {
+      copyString(columns, body);
+      types.add(TSDataType.deserialize(columns.get(columns.position())));
+      body.put(bytes(columns, 2));
+    }
+    body.putLong(in.getLong());
+    for (TSDataType type : types) {
+      int start = in.position();
+      value(in, type);
+      body.put((byte) 0).put(in.slice(start, in.position() - start));
+    }
+    return new Change(
+        ChangeLayout.INSERT,
+        LogPosition.ofRow(before.file(), offset, row),
+        entryLength == 0
+            ? LogPosition.ofRow(before.file(), offset, row + 1)
+            : LogPosition.at(before.file(), offset + entryLength),
+        body.flip());
+  }
+
+  private static void copyString(ByteBuffer in, ByteBuffer out) {
+    byte[] text = bytes(in, in.getInt());
+    out.putInt(text.length).put(text);
   }
 
   private static List<Row> rows(Change change) {

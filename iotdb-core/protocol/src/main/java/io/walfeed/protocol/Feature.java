@@ -17,7 +17,10 @@ public enum Feature {
   /** The client reads {@link Replies.Joined#expiry}. Any other is told by its first poll. */
   EXPIRY_IN_JOIN("expiry-in-join"),
   /** The agent answers {@link RequestType#HISTORY}. */
-  HISTORY("history");
+  HISTORY("history"),
+
+  /** The client decodes {@link ChangeLayout#ROW}. */
+  SHORT_ROWS("short-rows");
 
   private final String wireName;
 

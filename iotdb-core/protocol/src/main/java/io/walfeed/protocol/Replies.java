@@ -144,6 +144,8 @@ public final class Replies {
   /**
    * The changes in {@code [from, to)}. A stream's next batch starts at {@code to} or later, unless
    * it is delivered again from the committed position.
+   *
+   * @param uncompressedBytes null unless its buffer is compressed, in the way that the poll named
    */
   public record Batch(
       String topic,
@@ -152,7 +154,19 @@ public final class Replies {
       boolean tableModel,
       long epoch,
       LogPosition from,
-      LogPosition to) {}
+      LogPosition to,
+      @Nullable Integer uncompressedBytes) {
+    public Batch(
+        String topic,
+        StreamId stream,
+        String database,
+        boolean tableModel,
+        long epoch,
+        LogPosition from,
+        LogPosition to) {
+      this(topic, stream, database, tableModel, epoch, from, to, null);
+    }
+  }
 
   /**
    * A stream that is assigned to the member.

@@ -55,8 +55,17 @@ public final class Requests {
    * @param maxBytes one batch is sent even if it is larger; 0 asks for none, and keeps the member
    *     alive
    * @param changedCursorsOnly the client reads replies through {@link CursorMemory}
+   * @param compression {@link #ZSTD}, or null for none. An agent that does not know it sends the
+   *     batches as they are. {@code maxBytes} counts them before compression.
    */
-  public record Poll(long maxWaitMs, long maxBytes, boolean changedCursorsOnly) {
+  public record Poll(
+      long maxWaitMs, long maxBytes, boolean changedCursorsOnly, @Nullable String compression) {
+    public static final String ZSTD = "zstd";
+
+    public Poll(long maxWaitMs, long maxBytes, boolean changedCursorsOnly) {
+      this(maxWaitMs, maxBytes, changedCursorsOnly, null);
+    }
+
     public Poll(long maxWaitMs, long maxBytes) {
       this(maxWaitMs, maxBytes, false);
     }

@@ -35,6 +35,9 @@ public class WireFormatTest {
     assertBytes(
         new Requests.Poll(7, 8, true), "{'maxWaitMs':7,'maxBytes':8,'changedCursorsOnly':true}");
     assertBytes(
+        new Requests.Poll(7, 8, true, Requests.Poll.ZSTD),
+        "{'maxWaitMs':7,'maxBytes':8,'changedCursorsOnly':true,'compression':'zstd'}");
+    assertBytes(
         new Requests.Commit("t", "g", List.of(new Requests.Progress(STREAM, 7, AT))),
         "{'topic':'t','group':'g','progress':[{'stream':$S,'epoch':7,'position':$P}]}");
     assertBytes(
@@ -96,6 +99,9 @@ public class WireFormatTest {
         "{'batches':[{'topic':'t','stream':$S,'database':'d','tableModel':true,'epoch':7,"
             + "'from':$P,'to':$P}],'cursors':[{'topic':'t','stream':$S,'database':'d','epoch':7,"
             + "'position':$P,'caughtUp':true,'watermarkMs':8,'failure':'f'}],'othersWatermarkMs':9}");
+    assertBytes(
+        new Replies.Batch("t", STREAM, "d", true, 7, AT, AT, 8),
+        "{'topic':'t','stream':$S,'database':'d','tableModel':true,'epoch':7,'from':$P,'to':$P,'uncompressedBytes':8}");
     assertBytes(new Replies.Commit(List.of(STREAM)), "{'ignored':[$S]}");
     assertBytes(
         new Replies.Seek(List.of(new Replies.Move(STREAM, "d", AT, AT, 7))),

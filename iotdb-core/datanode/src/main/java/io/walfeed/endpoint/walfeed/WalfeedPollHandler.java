@@ -42,6 +42,7 @@ public final class WalfeedPollHandler {
   private final RegionLogs regions;
   private final AccessControl access;
   private final BatchPoller poller;
+  private final BatchCompressor compressor;
   private final Clocks clocks;
   private final long memberTimeoutMs;
 
@@ -51,6 +52,7 @@ public final class WalfeedPollHandler {
       RegionLogs regions,
       AccessControl access,
       BatchPoller poller,
+      BatchCompressor compressor,
       Clocks clocks,
       long memberTimeoutMs) {
     this.node = node;
@@ -58,6 +60,7 @@ public final class WalfeedPollHandler {
     this.regions = regions;
     this.access = access;
     this.poller = poller;
+    this.compressor = compressor;
     this.clocks = clocks;
     this.memberTimeoutMs = memberTimeoutMs;
   }
@@ -77,6 +80,10 @@ public final class WalfeedPollHandler {
       DeliveredBatch delivery = polled.delivery();
       EncodedBatch payload = delivery.payload();
       RegionLog log = polled.source().queue().log();
+      int length =
+          Requests.Poll.ZSTD.equals(request.compression())
+              ? compressor.compress(payload, polled.source().subscription().memory())
+              : payload.length();
       batches.add(
           new Replies.Batch(
               polled.source().subscription().topic().name(),
@@ -85,8 +92,9 @@ public final class WalfeedPollHandler {
               log.name().tableModel(),
               delivery.epoch(),
               delivery.from(),
-              delivery.to()));
-      buffers.add(ByteBuffer.wrap(payload.bytes(), payload.start(), payload.length()).slice());
+              delivery.to(),
+              length < payload.length() ? payload.length() : null));
+      buffers.add(ByteBuffer.wrap(payload.bytes(), payload.start(), length).slice());
     }
     member.setLastPollMs(clocks.monotonic().millis());
     List<GroupQueue> assigned = assignedTo(member);

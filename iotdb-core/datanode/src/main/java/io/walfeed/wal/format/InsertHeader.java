@@ -181,7 +181,8 @@ public final class InsertHeader {
         && Arrays.equals(categories, 0, columns, other.categories, 0, columns);
   }
 
-  public void setTo(InsertHeader other) {
+  /** Returns whether more than the name has changed. */
+  public boolean setTo(InsertHeader other) {
     nameBytes = other.nameBytes;
     name = copy(other.name, 0, nameBytes, name);
     if (!Arrays.equals(schemas, 0, schemasBytes, other.schemas, 0, other.schemasBytes)) {
@@ -191,20 +192,26 @@ public final class InsertHeader {
       System.arraycopy(other.schemaAt, 0, schemaAt, 0, columns + 1);
       System.arraycopy(other.types, 0, types, 0, columns);
       System.arraycopy(other.widths, 0, widths, 0, columns);
+    } else if (Arrays.equals(categories, 0, columns, other.categories, 0, columns)
+        && Arrays.equals(selected, 0, selectedCount, other.selected, 0, other.selectedCount)) {
+      return false;
     }
     selectedCount = other.selectedCount;
     System.arraycopy(other.categories, 0, categories, 0, columns);
     System.arraycopy(other.selected, 0, selected, 0, selectedCount);
+    return true;
   }
 
-  /** Frees the arrays that a very wide row needed. */
-  public void trim() {
-    if (schemas.length + name.length > InsertReader.KEPT_SCRATCH_BYTES) {
-      name = schemas = types = widths = categories = NO_BYTES;
-      schemaAt = new int[1];
-      selected = new int[0];
-      nameBytes = schemasBytes = columns = selectedCount = 0;
+  /** Frees the arrays that a very wide row needed, and returns whether there were any. */
+  public boolean trim() {
+    if (schemas.length + name.length <= InsertReader.KEPT_SCRATCH_BYTES) {
+      return false;
     }
+    name = schemas = types = widths = categories = NO_BYTES;
+    schemaAt = new int[1];
+    selected = new int[0];
+    nameBytes = schemasBytes = columns = selectedCount = 0;
+    return true;
   }
 
   private void resize(int count) {

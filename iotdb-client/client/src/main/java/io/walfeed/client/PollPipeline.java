@@ -1,0 +1,83 @@
+package io.walfeed.client;
+
+import io.walfeed.protocol.CursorMemory;
+import io.walfeed.protocol.Replies;
+import io.walfeed.protocol.RequestType;
+import io.walfeed.protocol.Requests;
+import java.nio.ByteBuffer;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * The polls of one connection that are sent and not yet answered. During a backlog there are
+ * several, so that neither the round trip nor the decoding leaves the connection idle.
+ */
+final class PollPipeline {
+  static final int DEPTH = 4;
+
+  /** The backlog may end before a poll that was sent ahead, and later requests wait behind it. */
+  private static final long AHEAD_WAIT_MS = 20;
+
+  private record SentPoll(long seeks, Requests.Poll request) {}
+
+  private final int node;
+  private final boolean compression;
+  private final CursorMemory cursors = new CursorMemory();
+  private final ArrayDeque<SentPoll> unanswered = new ArrayDeque<>();
+  private boolean backlog;
+
+  PollPipeline(int node, boolean compression) {
+    this.node = node;
+    this.compression = compression;
+  }
+
+  boolean isEmpty() {
+    return unanswered.isEmpty();
+  }
+
+  /** Sends a poll, unless one is under way, and further ones as far as the buffer has room. */
+  void fill(NodeConnection connection, FetchMonitor monitor) {
+    if (unanswered.isEmpty()) {
+      Requests.Poll first = monitor.nextPoll(node);
+      send(connection, monitor, first.maxWaitMs(), first.maxBytes());
+    }
+    while (backlog && unanswered.size() < DEPTH) {
+      long asked = unanswered.stream().mapToLong(poll -> poll.request.maxBytes()).sum();
+      if (monitor.get(buffer -> buffer.room(node)) - asked < FetchBuffer.FETCH_BYTES) {
+        return;
+      }
+      send(connection, monitor, AHEAD_WAIT_MS, FetchBuffer.FETCH_BYTES);
+    }
+  }
+
+  private void send(NodeConnection connection, FetchMonitor monitor, long waitMs, long bytes) {
+    long seeks = monitor.get(FetchBuffer::seekCount);
+    Requests.Poll poll =
+        new Requests.Poll(waitMs, bytes, true, compression ? Requests.Poll.ZSTD : null);
+    connection.send(RequestType.POLL, poll);
+    unanswered.add(new SentPoll(seeks, poll));
+  }
+
+  /** Waits for the next answer, and decodes it. */
+  FetchBuffer.Fetched receive(NodeConnection connection) {
+    SentPoll sent = unanswered.remove();
+    List<ByteBuffer> buffers = connection.receive(RequestType.POLL, sent.request.maxWaitMs());
+    Replies.Poll reply = cursors.complete(connection.decode(buffers.get(0), Replies.Poll.class));
+    List<List<Change>> changes = new ArrayList<>();
+    for (Replies.Batch batch : reply.batches()) {
+      changes.add(BatchDecoder.decode(batch, buffers.get(1 + changes.size())));
+    }
+    backlog =
+        !changes.isEmpty()
+            && reply.cursors().stream().anyMatch(at -> !at.caughtUp() && at.failure() == null);
+    return new FetchBuffer.Fetched(node, sent.seeks, reply, changes);
+  }
+
+  /** Drops the answers that are still to come, so that another request can be made. */
+  void discard(NodeConnection connection) {
+    while (!unanswered.isEmpty()) {
+      connection.receive(RequestType.POLL, unanswered.remove().request.maxWaitMs());
+    }
+  }
+}
