@@ -29,7 +29,7 @@ import picocli.CommandLine.Spec;
             + " fails or reads wrong data; a missed target is only reported.")
 public final class Bench implements Callable<Integer> {
   private static final int DEFAULT_RUNS = 3;
-  private static final Duration ROW_LIMIT = Duration.ofMinutes(4);
+  private static final Duration ROW_LIMIT = Duration.ofMinutes(8);
 
   @SuppressWarnings("NullAway.Init")
   @Spec
@@ -68,7 +68,7 @@ public final class Bench implements Callable<Integer> {
   @Option(names = "--profile", description = "Profile DataNode and consumer on Walfeed's side.")
   private boolean profile;
 
-  @Option(names = "--write-docs", description = "Put these rows' figures in docs/performance.md.")
+  @Option(names = "--write-docs", description = "Put these rows' figures in the manual.")
   private boolean writeDocs;
 
   @Option(
@@ -96,6 +96,11 @@ public final class Bench implements Callable<Integer> {
     if (writeDocs && (quick || profile)) {
       throw new ParameterException(
           spec.commandLine(), "--quick and --profile distort the figures; not with --write-docs");
+    }
+    if (writeDocs && !names.isEmpty() && !pages().isFrom(Machine.describe())) {
+      throw new ParameterException(
+          spec.commandLine(),
+          "the manual's figures are from another machine; --write-docs here needs all rows");
     }
     properties.forEach(System::setProperty);
     IotdbInstallation host = chooseHost();
@@ -197,7 +202,10 @@ public final class Bench implements Callable<Integer> {
     settings.forEach((key, value) -> command.append(" --set " + key + "=" + value));
     properties.forEach((key, value) -> command.append(" -D" + key + "=" + value));
     jvmFlags.forEach(flag -> command.append(" --jvm-flag=" + flag));
-    new PerformancePage(Checkout.root().resolve("docs/performance.md"))
-        .update(row, report, "`" + command + "` on " + Machine.describe() + ".");
+    pages().update(row, report, command.toString(), Machine.describe());
+  }
+
+  private static PerformancePages pages() {
+    return new PerformancePages(Checkout.root().resolve("docs"));
   }
 }

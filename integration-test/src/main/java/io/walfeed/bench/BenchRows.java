@@ -45,6 +45,11 @@ final class BenchRows {
     rows.add(
         new BenchRow(
             "latency-busy", "Latency while another group catches up", LatencyRows::duringCatchUp));
+    rows.add(
+        new BenchRow(
+            "latency-load", "From write to consumer, at 50,000 rows/s", LoadedLatencyRow::measure));
+    rows.add(
+        new BenchRow("link", "A link of 100 Mbit/s with 40 ms of round trip", LinkRow::measure));
     rows.add(new BenchRow("idle", "100 idle groups", ScaleRows::idleGroups));
     rows.add(new BenchRow("crowd", "300 groups on 200 regions", CrowdRow::measure));
     rows.add(

@@ -11,7 +11,8 @@ final class Chart {
   private static final int TOP = 44;
   private static final int PITCH = 38;
 
-  record Bar(String label, String baseline, double ratio, double target) {}
+  /** For a cost, the ratio and the target are inverted, so that longer is always better. */
+  record Bar(String label, String baseline, double ratio, double target, boolean met) {}
 
   private final StringBuilder svg = new StringBuilder();
   private double lowest = 1;
@@ -39,8 +40,8 @@ final class Chart {
         WIDTH, bottom + 28);
     add("<rect width='100%%' height='100%%' fill='#fff'/>");
     add(
-        "<text x='12' y='24' font-weight='bold'>Speed as a multiple of the baseline"
-            + " (logarithmic; the black mark is the target)</text>");
+        "<text x='12' y='24' font-weight='bold'>How many times better than the baseline"
+            + " (logarithmic; the black mark is the target, and orange has missed it)</text>");
     for (double tick = lowest; tick <= highest; tick *= 2) {
       add("<path d='M%.1f %dV%d' stroke='%s'/>", x(tick), TOP, bottom, tick == 1 ? "#777" : "#ddd");
       add(
@@ -62,7 +63,7 @@ final class Chart {
         Math.min(x(1), x(bar.ratio())),
         y + 9,
         Math.abs(x(bar.ratio()) - x(1)),
-        bar.ratio() >= bar.target() ? "#3b7dbf" : "#d9822b");
+        bar.met() ? "#3b7dbf" : "#d9822b");
     add("<path d='M%.1f %dv28' stroke='#000' stroke-width='2'/>", x(bar.target()), y + 5);
     add(
         "<text x='%.1f' y='%d'>%sx</text>",

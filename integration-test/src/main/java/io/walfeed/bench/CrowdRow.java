@@ -63,11 +63,11 @@ final class CrowdRow {
     report
         .figure("DataNode CPU, a member in each", unit, large.connected)
         .against(baseline, small.connected)
-        .ratioAtMost(3);
+        .atMost(5);
     report
         .figure("one row to every member", "ms", large.reach)
         .against(baseline, small.reach)
-        .atMost(1000);
+        .atMost(100);
     report.figure("status of all groups", "ms", large.status).against(baseline, small.status);
     report.note(
         "%d groups each read %d regions, and then %d. A member is a Walfeed client.",

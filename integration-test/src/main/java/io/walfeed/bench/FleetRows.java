@@ -16,11 +16,14 @@ final class FleetRows {
   /** A million series do not fit in the share of the heap that IoTDB gives to its schema. */
   private static final String HEAP = "8g";
 
-  private FleetRows() {}
+  /** They shorten the writing and the wait for an idle DataNode. Neither changes the WAL. */
+ private static final Map<String, String> MANY_SERIES = Map.of("primitive_array_size", "16", "enable_seq_space_compaction", "false");
+
+ private FleetRows() {}
 
   static void ourClient(BenchRun run, Report report, Shape shape) throws Exception {
     run.in(
-        run.newSandbox(Map.of()).heap(HEAP),
+        run.newSandbox(MANY_SERIES).heap(HEAP),
         sandbox -> ourClient(run, report, shape, sandbox.dataNode()));
   }
 

@@ -48,11 +48,11 @@ final class IteratorRow {
     Samples reuse = rates("reuse");
     report
         .figure("in batches", "passes/s", reuse)
-        .against("reopening for each batch", rates("reopen"))
+        .against("ours, slowed by reopening for each batch", rates("reopen"))
         .ratioAtLeast(46.94);
     report
         .figure("in batches", "passes/s", reuse)
-        .against("listing files for each batch", rates("refreshEachBatch"))
+        .against("ours, slowed by listing files for each batch", rates("refreshEachBatch"))
         .ratioAtLeast(1.65);
     report.note("One pass: %s. In batches: %s.", text("aloneShape"), text("reuseShape"));
   }

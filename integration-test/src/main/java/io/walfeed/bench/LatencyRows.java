@@ -36,7 +36,7 @@ final class LatencyRows implements AutoCloseable {
       row.feed.jvm().awaitQuiet();
       List<Trickle> trickles = row.measure();
       report.figure("delivery p50", "ms", deliveries(trickles, 50)).atMost(5);
-      report.figure("delivery p99", "ms", deliveries(trickles, 99)).atMost(25);
+      report.figure("delivery p99", "ms", deliveries(trickles, 99)).atMost(5);
       addCommits(report, trickles);
       report.note("%d rows a run.", row.rows);
       if (run.hasStockTopics(report)) {

@@ -19,7 +19,7 @@ import org.postgresql.copy.CopyManager;
 
 /** The replay into a PostgreSQL with default settings, so that every commit is synced. */
 final class ReplayRows {
-  private static final String SERIAL_NAME = "one worker, one write a commit";
+  private static final String SERIAL_NAME = "ours, slowed to one worker and one write a commit";
   private static final UnaryOperator<ReplayOptions> SERIAL = o -> o.workers(1).batchWrites(1);
   private static final UnaryOperator<ReplayOptions> DEFAULTS = UnaryOperator.identity();
   private static final int TABLES = 16;

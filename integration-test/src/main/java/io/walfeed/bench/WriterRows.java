@@ -43,15 +43,17 @@ final class WriterRows {
     compare("tablets", tablets, Workload::tablets);
     compare("single rows", singleRows, Workload::singleRows);
     report.note(
-        "A run is %,d tablets from one connection, or %,d rows from four. The subscribed group"
-            + " has a member that does not poll until the end, when it checks the feed.",
+        "A run is %,d tablets from one connection, or %,d rows from four. The consumer is Walfeed's"
+            + " client. It reads and commits as they write, on the same cores.",
         tablets, singleRows);
   }
 
   private void compare(String kind, int count, Writes writes) throws Exception {
     Workload plain = new Workload(stock, run.uniqueName("root.bench"), DEVICES);
     Workload unsubscribed = new Workload(agent, run.uniqueName("root.bench"), DEVICES);
-    try (Backlog subscribed = Backlog.tree(run, agent, DEVICES)) {
+    try (Backlog subscribed = Backlog.tree(run, agent, DEVICES);
+        WalfeedReader client = subscribed.newClient();
+        BackgroundReader consumer = new BackgroundReader(client)) {
       // The agent's DataNode takes two sides' writes, and would otherwise be the warmer one.
       writes.seconds(plain, 3 * count);
       writes.seconds(unsubscribed, count);
@@ -69,14 +71,14 @@ final class WriterRows {
       checkStored(stock, plain);
       checkStored(agent, unsubscribed);
       checkStored(agent, subscribed.workload());
-      subscribed.group().reader().drain(subscribed.workload().written());
+      consumer.finish(subscribed.workload().written());
 
       List<Samples> micros =
           sides.stream().map(side -> Samples.of(side, seconds -> seconds * 1e6 / count)).toList();
       report
-          .figure(kind + ", subscribed", "us/write", micros.get(2))
+          .figure(kind + ", a consumer polling", "us/write", micros.get(2))
           .against("no agent", micros.get(0))
-          .ratioAtMost(1.1);
+          .ratioAtMost(1.03);
       report
           .figure(kind + ", no subscriber", "us/write", micros.get(1))
           .against("no agent", micros.get(0))

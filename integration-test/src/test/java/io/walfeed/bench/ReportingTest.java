@@ -59,38 +59,68 @@ public class ReportingTest {
     assertEquals("missed", cost.cells().get(5));
   }
 
-  @Test
-  public void writingOneRowKeepsTheOthersInThePageAndTheChart() throws Exception {
-    Path page = folder.getRoot().toPath().resolve("performance.md");
-    Files.copy(Checkout.root().resolve("docs/performance.md"), page);
-    update(page, "first", 111);
-    update(page, "second", 222);
-    update(page, "first", 333);
-    String text = Files.readString(page);
-    Path chart = page.resolveSibling("performance.svg");
-    for (String written : List.of(text, Files.readString(chart))) {
-      assertFalse(written.contains("111x"));
-      assertTrue(written.contains("222x"));
-      assertTrue(written.contains("333x"));
+  private Path copyOfTheManual() throws IOException {
+    Path docs = folder.getRoot().toPath();
+    Files.createDirectory(docs.resolve("reference"));
+    for (String page : List.of("performance.md", "reference/benchmarks.md")) {
+      Files.copy(Checkout.root().resolve("docs").resolve(page), docs.resolve(page));
     }
-    assertEquals(2, text.split("\\(performance.svg\\)").length);
-    DocumentBuilderFactory.newInstance().newDocumentBuilder().parse(chart.toFile());
+    return docs;
+  }
 
-    update(page, "first", 333);
-    assertEquals(text, Files.readString(page));
+  @Test
+  public void writingOneRowKeepsTheOthersInBothPagesAndTheChart() throws Exception {
+    Path docs = copyOfTheManual();
+    update(docs, "first", 111);
+    update(docs, "second", 222);
+    update(docs, "first", 333);
+    for (String file : List.of("performance.md", "reference/benchmarks.md", "performance.svg")) {
+      String written = Files.readString(docs.resolve(file));
+      assertFalse(file, written.contains(">111x") || written.contains(" 111x"));
+      assertTrue(file, written.contains("222x"));
+      assertTrue(file, written.contains("333x"));
+    }
+    DocumentBuilderFactory.newInstance()
+        .newDocumentBuilder()
+        .parse(docs.resolve("performance.svg").toFile());
+    assertTrue(new PerformancePages(docs).isFrom("a machine"));
+    assertFalse(new PerformancePages(docs).isFrom("another"));
+
+    String rows = Files.readString(docs.resolve("reference/benchmarks.md"));
+    update(docs, "first", 333);
+    assertEquals(rows, Files.readString(docs.resolve("reference/benchmarks.md")));
+  }
+
+  @Test
+  public void everyMissedTargetIsInTheChart() {
+    Report report = new Report();
+    report.figure("cost", "ns", Samples.of(8)).against("one", Samples.of(1)).ratioAtMost(4);
+    report.figure("delay", "ms", Samples.of(50, 50, 90)).atMost(25);
+    report.figure("rate", "M/s", Samples.of(15)).atLeast(30);
+    report.figure("quick", "ms", Samples.of(1)).atMost(25);
+    assertEquals(
+        List.of(
+            new Chart.Bar("r: cost", "against one", 0.125, 0.25, false),
+            new Chart.Bar("r: delay", "against its target, at most 25 ms", 0.5, 1, false),
+            new Chart.Bar("r: rate", "against its target, at least 30 M/s", 0.5, 1, false)),
+        Target.allIn("<!-- bench r -->\n" + report.markdown()).stream()
+            .flatMap(target -> target.bar().stream())
+            .toList());
   }
 
   @Test
   public void aPageWithoutMarkersIsLeftAlone() throws IOException {
-    Path page = Files.writeString(folder.newFile().toPath(), "# Performance\n");
-    assertThrows(IOException.class, () -> update(page, "first", 2));
+    Path docs = copyOfTheManual();
+    Path page = Files.writeString(docs.resolve("performance.md"), "# Performance\n");
+    assertThrows(IOException.class, () -> update(docs, "first", 2));
+    assertFalse(Files.readString(docs.resolve("reference/benchmarks.md")).contains("bench first"));
     assertEquals("# Performance\n", Files.readString(page));
   }
 
-  private static void update(Path page, String name, double ratio) throws IOException {
+  private static void update(Path docs, String name, double ratio) throws IOException {
     Report report = new Report();
     report.figure("a < b", "/s", Samples.of(ratio)).against("stock", Samples.of(1)).ratioAtLeast(3);
-    new PerformancePage(page)
-        .update(new BenchRow(name, "Title", (run, r) -> {}), report, "Machine.");
+    new PerformancePages(docs)
+        .update(new BenchRow(name, "Title", (run, r) -> {}), report, "command", "a machine");
   }
 }
