@@ -17,9 +17,10 @@ final class FleetRows {
   private static final String HEAP = "8g";
 
   /** They shorten the writing and the wait for an idle DataNode. Neither changes the WAL. */
- private static final Map<String, String> MANY_SERIES = Map.of("primitive_array_size", "16", "enable_seq_space_compaction", "false");
+  private static final Map<String, String> MANY_SERIES =
+      Map.of("primitive_array_size", "16", "enable_seq_space_compaction", "false");
 
- private FleetRows() {}
+  private FleetRows() {}
 
   static void ourClient(BenchRun run, Report report, Shape shape) throws Exception {
     run.in(

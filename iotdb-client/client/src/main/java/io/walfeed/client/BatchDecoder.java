@@ -41,6 +41,9 @@ final class BatchDecoder {
   private Column.Schema[] rowSchemas = NO_COLUMNS;
   private int rowSchemasPlace;
 
+  /** What the values of such a row take, or 0 if that varies. */
+  private long rowValueBytes;
+
   private Change.@Nullable Header previousInsert;
 
   private BatchDecoder(Replies.Batch batch, ByteBuffer buffer) {
@@ -132,9 +135,9 @@ final class BatchDecoder {
     long arrivalMs = previous.arrivalMs() + in.getInt();
     Column.Schema[] columns = schemasOfRow(in.getInt());
     String target = string();
-    int timeAt = skip(Long.BYTES);
-    for (Column.Schema column : columns) {
-      skip(column.width() == DataType.VARIABLE ? in.getInt() : column.width());
+    int timeAt = skip(Long.BYTES + rowValueBytes);
+    for (int i = 0; rowValueBytes == 0 && i < columns.length; i++) {
+      skip(columns[i].width() == DataType.VARIABLE ? in.getInt() : columns[i].width());
     }
     LogPosition next =
         entryLength == 0
@@ -155,6 +158,14 @@ final class BatchDecoder {
       }
       rowSchemas = found;
       rowSchemasPlace = place;
+      rowValueBytes = 0;
+      for (Column.Schema column : found) {
+        if (column.width() == DataType.VARIABLE) {
+          rowValueBytes = 0;
+          break;
+        }
+        rowValueBytes += column.width();
+      }
     }
     return rowSchemas;
   }

@@ -72,8 +72,12 @@ final class NameFilter {
 
   /** Selects the columns of the target that was last passed to {@link #selectsTarget}. */
   void selectColumns(InsertHeader header) {
+    if (match == Match.ALL) {
+      header.selectAll();
+      return;
+    }
     for (int column = 0; column < header.columns(); column++) {
-      if (match == Match.ALL || selectsColumn(header, header.columnNameAt(column))) {
+      if (selectsColumn(header, header.columnNameAt(column))) {
         header.select(column);
       }
     }

@@ -102,7 +102,7 @@ final class RowAccumulator extends RowBlock {
   /** What {@link #bytes} would be with that row, which has this header. */
   long bytesWith(RowView row) {
     int content = 0;
-    for (int i = 0; i < header.selectedCount(); i++) {
+    for (int i = 0; !row.isPlain() && i < header.selectedCount(); i++) {
       int column = header.selected(i);
       if (header.width(column) == DataType.VARIABLE && !row.isNull(column)) {
         content += row.binaryLength(column);
@@ -120,6 +120,20 @@ final class RowAccumulator extends RowBlock {
       nulls = Arrays.copyOf(nulls, length);
     }
     cells[cell++] = row.time();
+    if (row.isPlain()) {
+      row.copyBits(cells, cell);
+      Arrays.fill(nulls, cell, cell + cellsPerRow - 1, false);
+    } else {
+      addCells(row, cell);
+    }
+    if (rows++ == 0) {
+      firstRow = index;
+    }
+    endRow = index + 1;
+  }
+
+  private void addCells(RowView row, int firstCell) {
+    int cell = firstCell;
     for (int i = 0; i < header.selectedCount(); i++, cell++) {
       int column = header.selected(i);
       boolean isNull = row.isNull(column);
@@ -133,10 +147,6 @@ final class RowAccumulator extends RowBlock {
         cells[cell] = width == DataType.VARIABLE ? addBinary(row, column) : row.bits(column, width);
       }
     }
-    if (rows++ == 0) {
-      firstRow = index;
-    }
-    endRow = index + 1;
   }
 
   /** Copies a value of variable width, and returns its cell. */

@@ -3,6 +3,7 @@ package io.walfeed.wal.format;
 import static io.walfeed.io.BufferPool.NO_BYTES;
 
 import io.walfeed.common.BigEndian;
+import io.walfeed.common.DataType;
 import io.walfeed.protocol.ChangeLayout;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -20,6 +21,8 @@ import java.util.Arrays;
  * method returns the index after what it wrote.
  */
 public final class InsertHeader {
+  private static final int NEVER_PLAIN = -1;
+
   private byte[] name = new byte[64];
   private int nameBytes;
 
@@ -37,6 +40,20 @@ public final class InsertHeader {
   private byte[] categories = {};
   private int[] selected = {};
   private int selectedCount;
+
+  /** Whether {@link #selected} starts with every column, in order. */
+  private boolean listsAll;
+
+  /** What the values of a plain row take, and where each is among them. */
+  private int plainBytes;
+
+  private int[] plainCellAt = {};
+
+  /** Counts what may have changed the columns or their selection. */
+  private long revision;
+
+  /** The revision of the header that this one was last set to. */
+  private long copiedRevision = -1;
 
   /** Reads the columns that follow the name at {@code nameAt}. None is selected afterwards. */
   void read(EntryInput in, int nameAt) {
@@ -63,6 +80,47 @@ public final class InsertHeader {
     schemasBytes = in.at - start;
     schemaAt[columns] = schemasBytes;
     schemas = copy(in.bytes, start, schemasBytes, schemas);
+    columnsChanged();
+  }
+
+  private void columnsChanged() {
+    revision++;
+    plainBytes = 0;
+    for (int column = 0; column < columns && plainBytes != NEVER_PLAIN; column++) {
+      plainCellAt[column] = plainBytes + 1;
+      plainBytes =
+          widths[column] == DataType.VARIABLE ? NEVER_PLAIN : plainBytes + 1 + widths[column];
+    }
+  }
+
+  /**
+   * Moves past a row's values if each has its column's type, and a fixed width. Such a row is
+   * <i>plain</i>. It is the usual one, and where its values are follows from the columns alone.
+   */
+  boolean skipPlainValues(EntryInput in) {
+    if (plainBytes == NEVER_PLAIN || plainBytes > in.end - in.at) {
+      return false;
+    }
+    int differences = 0;
+    for (int column = 0; column < columns; column++) {
+      differences |= in.bytes[in.at + plainCellAt[column] - 1] ^ types[column];
+    }
+    in.at += differences == 0 ? plainBytes : 0;
+    return differences == 0;
+  }
+
+  int plainCellAt(int column) {
+    return plainCellAt[column];
+  }
+
+  void copyPlainValues(byte[] bytes, int valuesAt, long[] out, int at) {
+    int[] chosen = selected;
+    int[] cellAt = plainCellAt;
+    byte[] cellWidths = widths;
+    for (int i = 0, count = selectedCount; i < count; i++) {
+      int column = chosen[i];
+      out[at + i] = RowView.bitsAt(bytes, valuesAt + cellAt[column], cellWidths[column]);
+    }
   }
 
   static void skip(EntryInput in) {
@@ -83,7 +141,9 @@ public final class InsertHeader {
     if (tableModel) {
       int at = in.take(columns);
       for (int column = 0; column < columns; column++) {
-        categories[column] = categoryOf(in.bytes[at + column]);
+        byte category = categoryOf(in.bytes[at + column]);
+        revision += category == categories[column] ? 0 : 1;
+        categories[column] = category;
       }
     }
   }
@@ -101,6 +161,7 @@ public final class InsertHeader {
   void overrideType(int column, byte type) {
     setType(column, type);
     schemas[FieldGrammar.endOfName(schemas, schemaAt[column])] = type;
+    columnsChanged();
   }
 
   private void setType(int column, byte type) {
@@ -129,6 +190,18 @@ public final class InsertHeader {
   /** Adds a column to the selection. */
   public void select(int column) {
     selected[selectedCount++] = column;
+    listsAll = false;
+    revision++;
+  }
+
+  public void selectAll() {
+    if (!listsAll) {
+      for (int column = 0; column < columns; column++) {
+        select(column);
+      }
+      listsAll = true;
+    }
+    selectedCount = columns;
   }
 
   public int selectedCount() {
@@ -181,10 +254,17 @@ public final class InsertHeader {
         && Arrays.equals(categories, 0, columns, other.categories, 0, columns);
   }
 
-  /** Returns whether more than the name has changed. */
+  /**
+   * Copies that header, which is always the same object. Returns whether more than the name has
+   * changed.
+   */
   public boolean setTo(InsertHeader other) {
     nameBytes = other.nameBytes;
     name = copy(other.name, 0, nameBytes, name);
+    if (copiedRevision == other.revision) {
+      return false;
+    }
+    copiedRevision = other.revision;
     if (!Arrays.equals(schemas, 0, schemasBytes, other.schemas, 0, other.schemasBytes)) {
       resize(other.columns);
       schemasBytes = other.schemasBytes;
@@ -209,19 +289,23 @@ public final class InsertHeader {
     }
     name = schemas = types = widths = categories = NO_BYTES;
     schemaAt = new int[1];
-    selected = new int[0];
+    selected = plainCellAt = new int[0];
     nameBytes = schemasBytes = columns = selectedCount = 0;
+    listsAll = false;
+    copiedRevision = -1;
     return true;
   }
 
   private void resize(int count) {
     columns = count;
+    listsAll = false;
     if (types.length < count) {
       schemaAt = new int[count + 1];
       types = new byte[count];
       widths = new byte[count];
       categories = new byte[count];
       selected = new int[count];
+      plainCellAt = new int[count];
     }
   }
 

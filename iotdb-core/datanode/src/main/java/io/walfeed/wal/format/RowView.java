@@ -24,8 +24,10 @@ public final class RowView {
   private final EntryInput in;
   private final InsertHeader header;
   private long time;
+  private int valuesAt;
+  private boolean plain;
 
-  /** Where each column's cell starts in the entry, or {@link #NULL}. */
+  /** Where each column's cell starts in the entry, or {@link #NULL}. Unused for a plain row. */
   private int[] cellAt = {};
 
   RowView(EntryInput in, InsertHeader header) {
@@ -36,8 +38,23 @@ public final class RowView {
   static long endOfRows(byte[] b, long at, int limit, boolean tableModel) {
     long left = count(b, at, limit);
     long p = at + 4;
+    // The columns of the row before. Most rows repeat them, and comparing is quicker than parsing.
+    int knownAt = 0;
+    int knownEnd = 0;
     for (; left > 0 && p <= limit; left--) {
-      p = end(b, p, limit, tableModel);
+      long columnsAt = FieldGrammar.string(b, p + Long.BYTES, limit);
+      int columns = count(b, columnsAt, limit);
+      long valuesAt = columnsAt + knownEnd - knownAt;
+      if (knownEnd == 0
+          || valuesAt > limit
+          || !Arrays.equals(b, knownAt, knownEnd, b, (int) columnsAt, (int) valuesAt)) {
+        valuesAt = FieldGrammar.schemas(b, columnsAt + 4, limit, columns);
+        if (valuesAt <= limit) {
+          knownAt = (int) columnsAt;
+          knownEnd = (int) valuesAt;
+        }
+      }
+      p = endOfValues(b, valuesAt, limit, columns, tableModel);
     }
     return p + left * SMALLEST_ROW;
   }
@@ -45,7 +62,12 @@ public final class RowView {
   static long end(byte[] b, long at, int limit, boolean tableModel) {
     long p = FieldGrammar.string(b, at + Long.BYTES, limit);
     int columns = count(b, p, limit);
-    p = FieldGrammar.schemas(b, p + 4, limit, columns);
+    return endOfValues(
+        b, FieldGrammar.schemas(b, p + 4, limit, columns), limit, columns, tableModel);
+  }
+
+  private static long endOfValues(byte[] b, long at, int limit, int columns, boolean tableModel) {
+    long p = at;
     int left = columns;
     for (; left > 0 && p < limit; left--) {
       byte type = b[(int) p++];
@@ -69,6 +91,15 @@ public final class RowView {
     if (cellAt.length < header.columns()) {
       cellAt = new int[header.columns()];
     }
+    valuesAt = in.at;
+    plain = header.skipPlainValues(in);
+    if (!plain) {
+      readValues();
+    }
+    header.readTrailer(in, tableModel);
+  }
+
+  private void readValues() {
     for (int column = 0; column < header.columns(); column++) {
       byte type = in.readByte();
       if (type != header.type(column) && skipNullOrChangeType(column, type)) {
@@ -79,7 +110,6 @@ public final class RowView {
       int width = header.width(column);
       in.take(width == DataType.VARIABLE ? in.readInt() : width);
     }
-    header.readTrailer(in, tableModel);
   }
 
   /** Handles a value whose type is not its column's, and returns whether it is a null. */
@@ -105,18 +135,30 @@ public final class RowView {
     return time;
   }
 
+  /** If true, no value is null and each has a fixed width. */
+  public boolean isPlain() {
+    return plain;
+  }
+
+  /** Copies the {@link #bits} of a plain row's selected columns. */
+  public void copyBits(long[] out, int at) {
+    header.copyPlainValues(in.bytes, valuesAt, out, at);
+  }
+
   public boolean isNull(int column) {
-    return cellAt[column] == NULL;
+    return !plain && cellAt[column] == NULL;
   }
 
   /** The bits of a value of that fixed width. */
   public long bits(int column, int width) {
-    int at = cellAt[column];
-    return switch (width) {
-      case Long.BYTES -> BigEndian.getLong(in.bytes, at);
-      case Integer.BYTES -> BigEndian.getInt(in.bytes, at);
-      default -> in.bytes[at];
-    };
+    return bitsAt(in.bytes, plain ? valuesAt + header.plainCellAt(column) : cellAt[column], width);
+  }
+
+  static long bitsAt(byte[] bytes, int at, int width) {
+    if (width == Long.BYTES) {
+      return BigEndian.getLong(bytes, at);
+    }
+    return width == Integer.BYTES ? BigEndian.getInt(bytes, at) : bytes[at];
   }
 
   /** The length of a value of variable width. */
