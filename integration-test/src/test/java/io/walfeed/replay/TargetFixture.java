@@ -38,7 +38,7 @@ import java.util.stream.Stream;
  * One attempt of a replay against a real PostgreSQL, with no source and no threads: tests step it.
  */
 public final class TargetFixture implements AutoCloseable {
-  static final Scheduler.Limits USUAL = new Scheduler.Limits(1024, 16 << 20, 8192, 64 << 20);
+  static final Scheduler.Limits USUAL = new Scheduler.Limits(1024, 16 << 20, 8192, 64 << 20, 16);
 
   /** What a test may vary. */
   public static final class Setup {
@@ -131,7 +131,8 @@ public final class TargetFixture implements AutoCloseable {
       TableId table, SourceRows rows, long start, long end, ErasePolicy policy) throws Exception {
     UUID hash = new UUID(0, 0);
     return writer.apply(
-        new TransactionWriter.Chunk(table, rows.devices()[0], start, end, rows, policy, hash));
+        List.of(
+            new TransactionWriter.Chunk(table, rows.devices()[0], start, end, rows, policy, hash)));
   }
 
   public TransactionWriter newWriter(PgSession session) throws SQLException {

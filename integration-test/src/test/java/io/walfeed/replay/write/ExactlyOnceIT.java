@@ -37,7 +37,7 @@ public class ExactlyOnceIT {
   private final ScriptedStream script = new ScriptedStream(1);
 
   private static Consumer<TargetFixture.Setup> batchesOf(int writes) {
-    return setup -> setup.limits = new Scheduler.Limits(writes, 16 << 20, 512, 64 << 20);
+    return setup -> setup.limits = new Scheduler.Limits(writes, 16 << 20, 512, 64 << 20, 16);
   }
 
   @Test
@@ -121,7 +121,10 @@ public class ExactlyOnceIT {
       try (TargetFixture fixture = new TargetFixture(db.url(), s -> s.latest = true)) {
         Scheduler alone =
             new Scheduler(
-                new Scheduler.Limits(2000, 1 << 30, 2000, 1 << 30), Map.of(), List.of(), List::of);
+                new Scheduler.Limits(2000, 1 << 30, 2000, 1 << 30, 64),
+                Map.of(),
+                List.of(),
+                List::of);
         writes.forEach(alone::admit);
         TargetTransaction transaction = alone.take();
         assertEquals(2000, transaction.slices().size());

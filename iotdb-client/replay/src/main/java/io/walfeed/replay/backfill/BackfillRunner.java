@@ -2,11 +2,13 @@ package io.walfeed.replay.backfill;
 
 import io.walfeed.replay.model.Backfill;
 import io.walfeed.replay.schedule.WorkerPool;
+import io.walfeed.replay.source.DeviceGroupReader;
 import io.walfeed.replay.source.SourcePrivileges;
 import io.walfeed.replay.state.TargetState;
 import io.walfeed.replay.support.FatalException;
 import io.walfeed.replay.support.ReplayContext;
 import io.walfeed.replay.support.ReplayCounters;
+import io.walfeed.replay.support.RetryableException;
 import io.walfeed.replay.write.EraseCounts;
 import java.sql.SQLException;
 import java.util.List;
@@ -93,9 +95,10 @@ public final class BackfillRunner {
     long erasedBefore = counters.erasedRows.sum();
     try {
       return executor.run(backfill, progress);
-    } catch (FatalException e) {
-      if (SourcePrivileges.isDenial(e)) {
-        // Devices that IoTDB has hidden meanwhile would otherwise count as done.
+    } catch (FatalException | RetryableException e) {
+      if ((e instanceof FatalException fatal && SourcePrivileges.isDenial(fatal))
+          || e.getCause() instanceof DeviceGroupReader.DisorderException) {
+        // Devices that IoTDB has hidden meanwhile, or returned in part, would count as done.
         target.deleteBackfillProgress();
         target.commit();
       }

@@ -10,7 +10,8 @@ import io.walfeed.replay.model.TableId;
 import io.walfeed.replay.model.TtlHistory;
 import io.walfeed.replay.postgres.PgSession;
 import io.walfeed.replay.schema.TargetCatalog;
-import io.walfeed.replay.source.DeviceReader;
+import io.walfeed.replay.source.DeviceGroup;
+import io.walfeed.replay.source.DeviceGroupReader;
 import io.walfeed.replay.source.IotdbConnector;
 import io.walfeed.replay.source.IotdbReader;
 import io.walfeed.replay.source.SourceDevice;
@@ -44,9 +45,9 @@ import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Carries out one pass of a {@link Backfill}, device by device, while no change is being applied.
- * What it reads is then at least as new as all that was applied. The changes still to come
- * overwrite whatever they find, so the target ends up the same.
+ * Carries out one pass of a {@link Backfill}, a group of devices at a time, while no change is
+ * being applied. What it reads is then at least as new as all that was applied. The changes still
+ * to come overwrite whatever they find, so the target ends up the same.
  */
 public record Backfiller(
     ReplayContext context,
@@ -63,17 +64,20 @@ public record Backfiller(
 
   private static final long STOP_CHECK_MS = 100;
 
+  /** Chunks are committed together until they have this much, or their group ends. */
+  private static final long TRANSACTION_BYTES = 1 << 20;
+
   @Override
   public EraseCounts run(Backfill backfill, Map<UUID, Long> progress)
       throws SQLException, InterruptedException {
     DataNodes nodes = source.nodes();
-    Queue<SourceDevice> devices = new ConcurrentLinkedQueue<>(listDevices(backfill, nodes));
     RunningPass pass = new RunningPass(backfill, progress);
+    Queue<DeviceGroup> groups = new ConcurrentLinkedQueue<>(plan(pass, nodes));
     List<Thread> threads = new ArrayList<>();
-    int readers = Math.min(devices.size(), Math.min(MAX_READERS, writers.size()));
+    int readers = Math.min(groups.size(), Math.min(MAX_READERS, writers.size()));
     for (TransactionWriter writer : writers.subList(0, readers)) {
       String name = "backfill-" + threads.size();
-      threads.add(ReplayThreads.startDaemon(name, () -> pass.work(devices, nodes, writer)));
+      threads.add(ReplayThreads.startDaemon(name, () -> pass.work(groups, nodes, writer)));
     }
     for (Thread thread : threads) {
       while (thread.isAlive()) {
@@ -92,7 +96,8 @@ public record Backfiller(
     return requireNonNull(pass.extraRows.get());
   }
 
-  private List<SourceDevice> listDevices(Backfill backfill, DataNodes nodes) throws SQLException {
+  private List<DeviceGroup> plan(RunningPass pass, DataNodes nodes) throws SQLException {
+    Backfill backfill = pass.backfill;
     List<PathPattern> paths = backfill.paths().stream().map(PathPattern::new).toList();
     Set<String> exact = new HashSet<>();
     paths.forEach(path -> Optional.ofNullable(path.exactDevice()).ifPresent(exact::add));
@@ -103,9 +108,17 @@ public record Backfiller(
     Set<TableId> targetTables = findsExtraRows(backfill) ? catalog.ids() : Set.of();
     try (IotdbReader reader = connector.openReader(nodes, selection)) {
       SourcePrivileges.requireReadAccess(reader);
-      return reader.devices(scope, targetTables, this::targetDevices).stream()
-          .filter(d -> paths.isEmpty() || !d.table().isTree() || inPaths.test(d.key().path()))
-          .toList();
+      List<DeviceGroup> groups =
+          DeviceGroup.plan(
+              reader,
+              reader.devices(scope, targetTables, this::targetDevices),
+              device ->
+                  (paths.isEmpty() || !device.table().isTree() || inPaths.test(device.key().path()))
+                      && !pass.isDone(device),
+              device -> pass.reached(device) == null);
+      // If a grant was revoked meanwhile, the lists lack devices or series.
+      SourcePrivileges.requireReadAccess(reader);
+      return groups;
     }
   }
 
@@ -141,22 +154,40 @@ public record Backfiller(
     final AtomicReference<EraseCounts> extraRows = new AtomicReference<>(EraseCounts.NONE);
     private final Backfill backfill;
     private final Map<UUID, Long> progress;
+    private final long startTime;
+    private final long endTime;
 
     RunningPass(Backfill backfill, Map<UUID, Long> progress) {
       this.backfill = backfill;
       this.progress = progress;
+      startTime = Math.max(backfill.startTime(), selection.startTime);
+      endTime = Math.min(backfill.endTime(), selection.endTime);
+    }
+
+    /** The time through which an earlier try has copied the device. */
+    @Nullable Long reached(SourceDevice device) {
+      return progress.isEmpty() ? null : progress.get(hashOf(device));
+    }
+
+    boolean isDone(SourceDevice device) {
+      Long reached = reached(device);
+      return startTime > endTime || (reached != null && reached >= endTime);
+    }
+
+    private UUID hashOf(SourceDevice device) {
+      return StoredFormat.deviceHash(backfill, device.table(), device.key());
     }
 
     boolean goesOn() {
       return failure.get() == null && !context.isStopped();
     }
 
-    void work(Queue<SourceDevice> devices, DataNodes nodes, TransactionWriter writer) {
+    void work(Queue<DeviceGroup> groups, DataNodes nodes, TransactionWriter writer) {
       try (IotdbReader reader = connector.openReader(nodes, selection)) {
         readers.add(reader);
-        SourceDevice device;
-        while (goesOn() && (device = devices.poll()) != null) {
-          copyDevice(device, reader, writer);
+        DeviceGroup group;
+        while (goesOn() && (group = groups.poll()) != null) {
+          copy(group, reader, writer);
         }
         // If a grant was revoked meanwhile, the remaining devices have only looked empty.
         SourcePrivileges.requireReadAccess(reader);
@@ -165,27 +196,38 @@ public record Backfiller(
       }
     }
 
-    private void copyDevice(SourceDevice device, IotdbReader reader, TransactionWriter writer)
+    private void copy(DeviceGroup group, IotdbReader reader, TransactionWriter writer)
         throws SQLException, InterruptedException {
-      TableId table = device.table();
-      UUID hash = StoredFormat.deviceHash(backfill, table, device.key());
-      long startTime = Math.max(backfill.startTime(), selection.startTime);
-      long endTime = Math.min(backfill.endTime(), selection.endTime);
-      Long reached = progress.get(hash);
-      if (startTime > endTime || (reached != null && reached >= endTime)) {
-        return;
-      }
-      AtomicLong next = new AtomicLong(reached == null ? startTime : reached + 1);
-      DeviceReader.Sink<SQLException> sink =
-          (rows, last) -> {
+      // A device that is partly copied is alone in its group.
+      Long reached = reached(group.devices().get(0));
+      long first = reached == null ? startTime : reached + 1;
+      AtomicLong next = new AtomicLong(first);
+      AtomicLong bytes = new AtomicLong();
+      List<Chunk> chunks = new ArrayList<>();
+      DeviceGroupReader.Sink<SQLException> sink =
+          (device, rows, last) -> {
             long through = last ? endTime : rows.times()[rows.size() - 1];
-            long from = next.getAndSet(through + 1);
+            long from = next.getAndSet(last ? first : through + 1);
             ErasePolicy policy = findsExtraRows(backfill) ? erasePolicy(device, reader) : null;
-            Chunk chunk = new Chunk(table, device.key(), from, through, rows, policy, hash);
-            extraRows.accumulateAndGet(writer.apply(chunk), EraseCounts::plus);
+            chunks.add(
+                new Chunk(
+                    device.table(), device.key(), from, through, rows, policy, hashOf(device)));
+            if (bytes.addAndGet(rows.heapBytes()) >= TRANSACTION_BYTES || !last) {
+              commit(chunks, writer);
+              bytes.set(0);
+            }
             return goesOn();
           };
-      new DeviceReader(reader, device).read(next.get(), endTime, sink);
+      new DeviceGroupReader(reader, group).read(first, endTime, sink);
+      commit(chunks, writer);
+    }
+
+    private void commit(List<Chunk> chunks, TransactionWriter writer)
+        throws SQLException, InterruptedException {
+      if (!chunks.isEmpty()) {
+        extraRows.accumulateAndGet(writer.apply(chunks), EraseCounts::plus);
+        chunks.clear();
+      }
     }
 
     private ErasePolicy erasePolicy(SourceDevice device, IotdbReader reader) {

@@ -71,8 +71,10 @@ public record Backfill(
   /** Reads the write's range again, and may erase nothing. */
   public static Backfill of(Kind kind, TableId table, SourceRows rows) {
     Id id = new Id(kind, table.database(), table.table());
-    Set<String> paths = table.isTree() ? Set.of(rows.devices()[0].path() + ".*") : Set.of();
-    LongSummaryStatistics times = Arrays.stream(rows.times()).summaryStatistics();
+    Set<String> paths =
+        table.isTree() ? Set.of(rows.devices()[rows.from()].path() + ".*") : Set.of();
+    LongSummaryStatistics times =
+        Arrays.stream(rows.times(), rows.from(), rows.to()).summaryStatistics();
     return new Backfill(id, paths, times.getMin(), times.getMax(), List.of(), 0);
   }
 

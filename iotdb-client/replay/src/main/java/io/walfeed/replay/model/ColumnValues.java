@@ -2,6 +2,7 @@ package io.walfeed.replay.model;
 
 import io.walfeed.common.DataType;
 import io.walfeed.replay.support.FatalException;
+import java.util.Arrays;
 import java.util.BitSet;
 
 /** One column of {@link SourceRows}. A number is kept as its bits, and a date as yyyymmdd. */
@@ -14,8 +15,8 @@ public final class ColumnValues {
   public final DataType type;
 
   private final BitSet present = new BitSet();
-  private final long[] numbers;
-  private final byte[][] bytes;
+  private long[] numbers;
+  private byte[][] bytes;
   private long heapBytes;
 
   /** Starts with every row null. */
@@ -45,6 +46,16 @@ public final class ColumnValues {
       case DOUBLE -> Double.toString(Double.longBitsToDouble(bits));
       default -> Long.toString(bits);
     };
+  }
+
+  /** Makes room for that many rows in all. */
+  public void grow(int capacity) {
+    heapBytes += (long) Long.BYTES * (capacity - numbers.length - bytes.length);
+    if (isBinary()) {
+      bytes = Arrays.copyOf(bytes, capacity);
+    } else {
+      numbers = Arrays.copyOf(numbers, capacity);
+    }
   }
 
   public boolean isBinary() {

@@ -126,4 +126,13 @@ public final class PathPattern {
     }
     return states;
   }
+
+  /** The last level of a path, with its quotes. */
+  public static String lastLevel(String path) {
+    if (!path.endsWith("`")) {
+      return path.substring(path.lastIndexOf('.') + 1);
+    }
+    List<String> levels = split(path);
+    return levels.get(levels.size() - 1);
+  }
 }

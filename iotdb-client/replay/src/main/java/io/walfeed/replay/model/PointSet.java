@@ -29,7 +29,7 @@ public record PointSet(
   /** The points of a write, as one set for each device. */
   public static List<PointSet> of(TableId table, SourceRows rows) {
     Map<DeviceKey, SortedSet<Long>> timesOfDevice = new LinkedHashMap<>();
-    for (int row = 0; row < rows.size(); row++) {
+    for (int row = rows.from(); row < rows.to(); row++) {
       DeviceKey device = rows.devices()[row];
       timesOfDevice.computeIfAbsent(device, any -> new TreeSet<>()).add(rows.times()[row]);
     }

@@ -9,10 +9,23 @@ import java.util.List;
  * @param tags the table's tags in their order, as far as they are known
  * @param devices the device of each row. Adjacent rows of one device share the object.
  * @param columns fields and attributes
+ * @param from the index of the first row. Small writes share their arrays, and each has a range.
+ * @param to the index after the last row
  */
 public record SourceRows(
-    List<ColumnId> tags, DeviceKey[] devices, long[] times, List<ColumnValues> columns) {
+    List<ColumnId> tags,
+    DeviceKey[] devices,
+    long[] times,
+    List<ColumnValues> columns,
+    int from,
+    int to) {
   private static final int KEY_BYTES = 256;
+
+  /** All the rows of these arrays. */
+  public SourceRows(
+      List<ColumnId> tags, DeviceKey[] devices, long[] times, List<ColumnValues> columns) {
+    this(tags, devices, times, columns, 0, times.length);
+  }
 
   public static SourceRows ofDevice(
       List<ColumnId> tags, DeviceKey device, long[] times, List<ColumnValues> columns) {
@@ -22,13 +35,13 @@ public record SourceRows(
   }
 
   public int size() {
-    return times.length;
+    return to - from;
   }
 
   public long buckets() {
     long buckets = 0;
-    for (DeviceKey device : devices) {
-      buckets |= device.bucket();
+    for (int row = from; row < to; row++) {
+      buckets |= devices[row].bucket();
     }
     return buckets;
   }
@@ -37,7 +50,7 @@ public record SourceRows(
   public int[] select(long buckets) {
     int[] selected = new int[size()];
     int count = 0;
-    for (int row = 0; row < selected.length; row++) {
+    for (int row = from; row < to; row++) {
       if ((devices[row].bucket() & buckets) != 0) {
         selected[count++] = row;
       }
@@ -60,12 +73,14 @@ public record SourceRows(
 
   public long heapBytes() {
     long bytes = KEY_BYTES + 2L * Long.BYTES * size();
-    for (int row = 1; row < size(); row++) {
+    for (int row = from + 1; row < to; row++) {
       bytes += devices[row] == devices[row - 1] ? 0 : KEY_BYTES;
     }
+    long values = 0;
     for (ColumnValues column : columns) {
-      bytes += column.heapBytes();
+      values += column.heapBytes();
     }
+    bytes += size() == times.length ? values : values * size() / times.length;
     return bytes;
   }
 }

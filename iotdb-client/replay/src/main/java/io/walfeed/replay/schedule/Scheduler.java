@@ -44,8 +44,10 @@ public final class Scheduler {
    *
    * @param windowWrites changes beyond the checkpoints
    * @param windowBytes heap taken by changes that are not yet committed
+   * @param bucketsEach a worker's share of a table's buckets, when there is enough work for all
    */
-  public record Limits(int batchWrites, long batchBytes, long windowWrites, long windowBytes) {
+  public record Limits(
+      int batchWrites, long batchBytes, long windowWrites, long windowBytes, int bucketsEach) {
     private static final int BATCHES_PER_WORKER = 8;
     private static final long MAX_WINDOW_BYTES = 64 << 20;
 
@@ -53,7 +55,9 @@ public final class Scheduler {
       long batches = config.windowBatches > 0 ? config.windowBatches : BATCHES_PER_WORKER * workers;
       long heapShare = Runtime.getRuntime().maxMemory() / 4;
       long bytes = Math.min(heapShare, Math.max(MAX_WINDOW_BYTES, config.batchBytes));
-      return new Limits(config.batchWrites, config.batchBytes, batches * config.batchWrites, bytes);
+      int buckets = DeviceKey.BUCKETS / Math.min(workers, SLICES);
+      return new Limits(
+          config.batchWrites, config.batchBytes, batches * config.batchWrites, bytes, buckets);
     }
   }
 
@@ -218,7 +222,7 @@ public final class Scheduler {
   /** The next transaction that may run, from the tables in turn. It never waits to fill one. */
   public @Nullable TargetTransaction take() {
     for (TableQueue queue : nonEmptyQueues) {
-      TargetTransaction transaction = queue.take(limits.batchWrites(), limits.batchBytes());
+      TargetTransaction transaction = queue.take(limits);
       if (transaction != null) {
         nonEmptyQueues.remove(queue);
         if (!queue.isEmpty()) {

@@ -35,16 +35,23 @@ final class TableQueue {
   }
 
   /** As many slices as may run now, within the limits; null if none may. */
-  @Nullable TargetTransaction take(int maxWrites, long maxBytes) {
+  @Nullable TargetTransaction take(Scheduler.Limits limits) {
     List<ChangeSlice> slices = new ArrayList<>();
     long blocked = runningBuckets;
     long taken = 0;
     long bytes = 0;
+    int writesInTakenBuckets = 0;
     Iterator<ChangeSlice> candidates = waiting.iterator();
-    while (slices.size() < maxWrites && (waitingBuckets & ~blocked) != 0 && candidates.hasNext()) {
+    while (slices.size() < limits.batchWrites()
+        && (waitingBuckets & ~blocked) != 0
+        && candidates.hasNext()) {
       ChangeSlice slice = candidates.next();
       boolean sharesBucket = (slice.buckets() & taken) != 0;
-      if ((slice.buckets() & blocked) != 0 || (bytes >= NEW_BUCKETS_UP_TO_BYTES && !sharesBucket)) {
+      boolean hasItsShare =
+          Long.bitCount(taken) >= limits.bucketsEach()
+              && writesInTakenBuckets >= limits.batchWrites() / 2;
+      boolean takesNewBuckets = bytes < NEW_BUCKETS_UP_TO_BYTES && !hasItsShare;
+      if ((slice.buckets() & blocked) != 0 || (!takesNewBuckets && !sharesBucket)) {
         if (sharesBucket) {
           // If later slices were taken, the receipt would claim this one too.
           break;
@@ -52,9 +59,11 @@ final class TableQueue {
         blocked |= slice.buckets();
         continue;
       }
-      if (!slices.isEmpty() && (slice.deleted() != null || bytes + slice.bytes() > maxBytes)) {
+      if (!slices.isEmpty()
+          && (slice.deleted() != null || bytes + slice.bytes() > limits.batchBytes())) {
         break;
       }
+      writesInTakenBuckets += waitingIn(slice.buckets() & ~taken);
       candidates.remove();
       count(slice, -1);
       slices.add(slice);
@@ -70,6 +79,14 @@ final class TableQueue {
 
   void finish(TargetTransaction transaction) {
     runningBuckets &= ~transaction.buckets();
+  }
+
+  private int waitingIn(long buckets) {
+    int slices = 0;
+    for (long rest = buckets; rest != 0; rest &= rest - 1) {
+      slices += waitingInBucket[Long.numberOfTrailingZeros(rest)];
+    }
+    return slices;
   }
 
   private void count(ChangeSlice slice, int change) {

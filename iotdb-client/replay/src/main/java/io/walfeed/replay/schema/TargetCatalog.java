@@ -203,9 +203,16 @@ public final class TargetCatalog {
     return columns;
   }
 
+  @SuppressWarnings("ReferenceEquality")
   private Map<ColumnId, DataType> missing(Set<ColumnId> present, List<SourceRows> writes) {
     Map<ColumnId, DataType> missing = new LinkedHashMap<>();
+    List<ColumnValues> seen = null;
     for (SourceRows rows : writes) {
+      if (rows.columns() == seen && !seen.isEmpty()) {
+        // Writes that share their arrays have the same tags too.
+        continue;
+      }
+      seen = rows.columns();
       for (ColumnId tag : rows.tags()) {
         if (!present.contains(tag)) {
           missing.put(tag, DataType.TEXT);

@@ -6,34 +6,49 @@ import io.walfeed.client.Delete;
 import io.walfeed.client.Insert;
 import io.walfeed.client.Notice;
 import io.walfeed.replay.model.ChangeOrigin;
-import io.walfeed.replay.model.ColumnId;
-import io.walfeed.replay.model.ColumnValues;
-import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.FeedItem;
 import io.walfeed.replay.model.FeedItem.RangeEvent;
 import io.walfeed.replay.model.FeedItem.RangeEvent.Kind;
 import io.walfeed.replay.model.PointSet;
-import io.walfeed.replay.model.SourceRows;
-import io.walfeed.replay.model.TableId;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Copies the client's changes into {@link FeedItem}s, so that the client's batch can be freed. */
 final class ChangeConverter {
-  private static final int CACHED_DEVICES = 16_384;
+  /**
+   * Only writes up to this size share arrays. One that waits keeps the others' values from being
+   * collected, after the window has stopped counting them.
+   */
+  private static final int SHARING_BYTES = 512;
 
-  private final Map<String, DeviceKey> treeDevices = new HashMap<>();
+  private static final int MOST_SHARED_ROWS = 256;
 
-  FeedItem convert(Change change) {
+  private final DeviceKeyCache keys = new DeviceKeyCache();
+
+  /** The arrays that are being filled, by a hash of their table and columns. */
+  private final Map<Integer, RowArrays> open = new HashMap<>();
+
+  private @Nullable RowArrays last;
+
+  /** The items' arrays are complete when this returns, so other threads may read them. */
+  List<FeedItem> convert(List<Change> changes) {
+    List<FeedItem> items = new ArrayList<>();
+    changes.forEach(change -> items.add(convert(change)));
+    open.clear();
+    last = null;
+    return items;
+  }
+
+  private FeedItem convert(Change change) {
     long arrivalMs = change.arrivalTime().toEpochMilli();
     ChangeOrigin origin = new ChangeOrigin(change.position(), change.nextPosition(), arrivalMs);
     boolean tableModel = change.isTableModel();
     if (change instanceof Insert insert) {
-      TableId table = new TableId(insert.database(), tableModel ? insert.target() : "");
-      return new FeedItem.Write(origin, table, rows(insert));
+      RowArrays arrays = arraysFor(insert);
+      return new FeedItem.Write(origin, arrays.table, arrays.append(insert, keys));
     }
     if (change instanceof Delete d) {
       Kind kind = d.dropsDatabase() ? Kind.DROP_DATABASE : Kind.DELETE;
@@ -48,57 +63,36 @@ final class ChangeConverter {
     return new RangeEvent(origin, kind, n.database(), tableModel, n.table(), points);
   }
 
-  private SourceRows rows(Insert insert) {
-    long[] times = new long[insert.rowCount()];
-    Arrays.setAll(times, insert::time);
-    List<Column> tags = new ArrayList<>();
-    List<ColumnValues> columns = new ArrayList<>(insert.columns().size());
-    for (Column column : insert.columns()) {
-      if (column.category() == Column.Category.TAG) {
-        tags.add(column);
-      } else {
-        columns.add(values(column, times.length));
-      }
+  private RowArrays arraysFor(Insert insert) {
+    if (insert.sizeInBytes() > SHARING_BYTES) {
+      return new RowArrays(insert, insert.rowCount());
     }
-    if (!insert.isTableModel()) {
-      if (treeDevices.size() == CACHED_DEVICES) {
-        treeDevices.clear();
-      }
-      DeviceKey device = treeDevices.computeIfAbsent(insert.target(), DeviceKey::device);
-      return SourceRows.ofDevice(List.of(), device, times, columns);
+    RowArrays arrays = last;
+    if (arrays == null || !arrays.hasRoomFor(insert) || !arrays.hasColumnsOf(insert)) {
+      arrays = open.compute(hashOfColumns(insert), (hash, known) -> withRoomFor(insert, known));
+      last = arrays;
     }
-    List<ColumnId> ids = tags.stream().map(tag -> ColumnId.tag(tag.name())).toList();
-    Map<Map<ColumnId, String>, DeviceKey> known = new HashMap<>();
-    DeviceKey[] devices = new DeviceKey[times.length];
-    for (int row = 0; row < times.length; row++) {
-      Map<ColumnId, String> key = new HashMap<>();
-      for (int i = 0; i < ids.size(); i++) {
-        if (!tags.get(i).isNull(row)) {
-          key.put(ids.get(i), tags.get(i).getString(row));
-        }
-      }
-      devices[row] = known.computeIfAbsent(key, DeviceKey::new);
-    }
-    return new SourceRows(ids, devices, times, columns);
+    return arrays;
   }
 
-  private static ColumnValues values(Column column, int rows) {
-    boolean field = column.category() == Column.Category.FIELD;
-    ColumnId id =
-        new ColumnId(field ? ColumnId.Role.FIELD : ColumnId.Role.ATTRIBUTE, column.name());
-    ColumnValues values = new ColumnValues(id, ColumnValues.typeNamed(column.type().name()), rows);
-    for (int row = 0; row < rows; row++) {
-      if (!column.isNull(row)) {
-        switch (values.type) {
-          case BOOLEAN -> values.set(row, column.getBoolean(row) ? 1 : 0);
-          case INT32, DATE -> values.set(row, column.getInt(row));
-          case INT64, TIMESTAMP -> values.set(row, column.getLong(row));
-          case FLOAT -> values.set(row, Float.floatToRawIntBits(column.getFloat(row)));
-          case DOUBLE -> values.set(row, Double.doubleToRawLongBits(column.getDouble(row)));
-          case TEXT, STRING, BLOB -> values.set(row, column.getBytes(row));
-        }
-      }
+  /** Each set of arrays is twice as long as the one before, so rare columns waste little. */
+  private static RowArrays withRoomFor(Insert insert, @Nullable RowArrays known) {
+    if (known == null || !known.hasColumnsOf(insert)) {
+      return new RowArrays(insert, insert.rowCount());
     }
-    return values;
+    int doubled = Math.min(MOST_SHARED_ROWS, 2 * known.capacity());
+    return known.hasRoomFor(insert)
+        ? known
+        : new RowArrays(insert, Math.max(insert.rowCount(), doubled));
+  }
+
+  private static int hashOfColumns(Insert insert) {
+    int hash =
+        31 * insert.database().hashCode()
+            + (insert.isTableModel() ? insert.target().hashCode() : 0);
+    for (Column column : insert.columns()) {
+      hash = 31 * hash + column.name().hashCode() + column.type().ordinal();
+    }
+    return hash;
   }
 }

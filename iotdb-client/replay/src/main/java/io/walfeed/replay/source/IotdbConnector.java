@@ -1,6 +1,7 @@
 package io.walfeed.replay.source;
 
 import io.walfeed.client.Source;
+import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.support.DataNodes;
 import io.walfeed.replay.support.FatalException;
 import io.walfeed.replay.support.RetryableException;
@@ -41,6 +42,7 @@ public final class IotdbConnector {
   private final AtomicInteger timeouts = new AtomicInteger();
   private final Set<String> semanticErrors = ConcurrentHashMap.newKeySet();
   private final Set<String> lostConnections = ConcurrentHashMap.newKeySet();
+  private final Set<DeviceKey> readAlone = ConcurrentHashMap.newKeySet();
 
   public IotdbConnector(Source source, StallTracker stalls) {
     this.source = source;
@@ -73,6 +75,16 @@ public final class IotdbConnector {
     timeouts.set(0);
     semanticErrors.clear();
     lostConnections.clear();
+    readAlone.clear();
+  }
+
+  /** A query for all these devices has failed, so the next try makes one for each. */
+  void readAlone(List<SourceDevice> devices) {
+    devices.forEach(device -> readAlone.add(device.key()));
+  }
+
+  boolean mustReadAlone(SourceDevice device) {
+    return readAlone.contains(device.key());
   }
 
   /** Whether the connection was lost at an earlier try of this action. */
@@ -83,6 +95,9 @@ public final class IotdbConnector {
   /** A {@link RetryableException} if trying again may help, or else a {@link FatalException}. */
   RuntimeException classify(String action, Exception e) {
     String failed = "IoTDB failed while " + action + ": ";
+    if (e instanceof DeviceGroupReader.DisorderException) {
+      return new RetryableException(failed + e.getMessage(), e);
+    }
     if (e instanceof StatementExecutionException refusal) {
       // A table that was dropped after it was listed gives a semantic error too, but only once.
       int code = refusal.getStatusCode();

@@ -17,6 +17,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.apache.iotdb.rpc.StatementExecutionException;
@@ -31,8 +33,6 @@ public record IotdbReader(
     implements AutoCloseable {
   static final int FETCH_ROWS = 2_048;
   static final String TIME = "time";
-
-  private static final Set<String> BINARY_TYPES = Set.of("TEXT", "STRING", "BLOB");
 
   /** Looks up the devices that the target has in a table. */
   public interface TargetDevices<E extends Exception> {
@@ -174,28 +174,37 @@ public record IotdbReader(
         types.put(new ColumnId(ColumnId.Role.valueOf(category), name), row.get("DataType"));
       }
     }
-    return columns(time, tags, types);
+    return SourceDevice.Columns.of(time, tags, types);
   }
 
-  /** The selected series of a tree model device. Views are left out, as they are from the feed. */
+  /** The selected series of a tree model device. */
   SourceDevice.Columns treeColumns(String device) {
     Map<ColumnId, String> types = new LinkedHashMap<>();
-    String show = "SHOW TIMESERIES " + quotePath(device) + ".*";
-    for (TextRow row : query(show, "Timeseries", "ViewType", "DataType")) {
-      List<String> nodes = PathPattern.split(row.get("Timeseries"));
-      String name = nodes.get(nodes.size() - 1);
-      if ("BASE".equals(row.find("ViewType")) && selection.selectsMeasurement(device, name)) {
-        types.put(ColumnId.field(name), row.get("DataType"));
-      }
-    }
-    return columns(TIME, List.of(), types);
+    scanSeries(
+        quotePath(device) + ".*",
+        (path, type) -> {
+          String name = PathPattern.lastLevel(path);
+          if (selection.selectsMeasurement(device, name)) {
+            types.put(ColumnId.field(name), type);
+          }
+        });
+    return SourceDevice.Columns.of(TIME, List.of(), types);
   }
 
-  private static SourceDevice.Columns columns(
-      String time, List<ColumnId> tags, Map<ColumnId, String> types) {
-    List<ColumnId> all = List.copyOf(types.keySet());
-    types.values().retainAll(BINARY_TYPES);
-    return new SourceDevice.Columns(time, tags, all, List.copyOf(types.keySet()));
+  /**
+   * Hands over the path and the type of each series. Views are left out, as they are from the feed.
+   */
+  void scanSeries(String pattern, BiConsumer<String, String> sink) {
+    scan(
+        "SHOW TIMESERIES " + pattern,
+        row -> {
+          if ("BASE".equals(row.find("ViewType"))) {
+            sink.accept(row.get("Timeseries"), row.get("DataType"));
+          }
+        },
+        "Timeseries",
+        "ViewType",
+        "DataType");
   }
 
   Stream<String> queryColumn(String sql, String column) {
@@ -203,19 +212,23 @@ public record IotdbReader(
   }
 
   List<TextRow> query(String sql, String... requiredColumns) {
+    List<TextRow> rows = new ArrayList<>();
+    scan(sql, rows::add, requiredColumns);
+    return rows;
+  }
+
+  private void scan(String sql, Consumer<TextRow> sink, String... requiredColumns) {
     try {
       IotdbConnection.Result result = connection.query(sql, FETCH_ROWS);
-      List<TextRow> rows = new ArrayList<>();
       for (TsBlock block = result.next(); block != null; block = result.next()) {
         if (!result.names().containsAll(List.of(requiredColumns))) {
           throw new StatementExecutionException("its columns changed to " + result.names());
         }
         for (int i = 0; i < block.getPositionCount(); i++) {
-          rows.add(new TextRow(result, block, i));
+          sink.accept(new TextRow(result, block, i));
         }
       }
       result.close();
-      return rows;
     } catch (TException | StatementExecutionException e) {
       throw connector.classify("running " + sql, e);
     }

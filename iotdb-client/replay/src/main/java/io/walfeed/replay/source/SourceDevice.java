@@ -4,6 +4,8 @@ import io.walfeed.replay.model.ColumnId;
 import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.TableId;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +20,16 @@ public record SourceDevice(
    * @param binary those among them whose values can have any length
    */
   record Columns(String time, List<ColumnId> tags, List<ColumnId> values, List<ColumnId> binary) {
+    private static final Set<String> BINARY_TYPES = Set.of("TEXT", "STRING", "BLOB");
+
+    /** From IoTDB's name of each value's type. */
+    static Columns of(String time, List<ColumnId> tags, Map<ColumnId, String> types) {
+      List<ColumnId> all = List.copyOf(types.keySet());
+      List<ColumnId> binary =
+          all.stream().filter(id -> BINARY_TYPES.contains(types.get(id))).toList();
+      return new Columns(time, tags, all, binary);
+    }
+
     /** One group for the fixed-width columns, and one for each binary column. */
     List<List<ColumnId>> splitByBinary() {
       List<ColumnId> fixed = values.stream().filter(column -> !binary.contains(column)).toList();

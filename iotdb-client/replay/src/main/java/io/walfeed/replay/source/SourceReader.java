@@ -9,7 +9,6 @@ import io.walfeed.replay.schedule.WorkerPool;
 import io.walfeed.replay.support.ReplayThreads;
 import io.walfeed.replay.support.RetryableException;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -62,11 +61,8 @@ public final class SourceReader {
     Collection<Position> positions = group.consumer.positions().values();
     // This comes before the epochs are checked: those of a DataNode that was missing are unknown.
     NodeReturnedException.check(missingNodes, group.consumer.missingNodes());
-    List<FeedItem> items = new ArrayList<>();
-    for (Change change : changes) {
-      checkEpoch(change.position());
-      items.add(converter.convert(change));
-    }
+    changes.forEach(change -> checkEpoch(change.position()));
+    List<FeedItem> items = converter.convert(changes);
     for (Position position : positions) {
       checkEpoch(position);
       items.add(new FeedItem.Skip(position));

@@ -199,11 +199,14 @@ public record StateStore(PgSession session, int id, String name) implements Targ
     return progress;
   }
 
-  public void saveBackfillProgress(UUID deviceHash, long time) throws SQLException {
-    session.update(
-        "INSERT INTO _walfeed.copy_progress VALUES (?, ?, ?) ON CONFLICT (replay, device_hash)"
-            + " DO UPDATE SET copied_through = excluded.copied_through",
-        List.of(id, deviceHash, time));
+  /** Records the time through which each device, by its hash, has been copied. */
+  public void saveBackfillProgress(Map<UUID, Long> progress) throws SQLException {
+    session.updateAtCommit(
+        "INSERT INTO _walfeed.copy_progress SELECT ?, * FROM unnest(?::uuid[], ?::bigint[])"
+            + " ON CONFLICT (replay, device_hash) DO UPDATE SET copied_through = excluded.copied_through",
+        id,
+        progress.keySet().stream().map(UUID::toString).toArray(String[]::new),
+        progress.values().stream().mapToLong(Long::longValue).toArray());
   }
 
   @Override

@@ -9,9 +9,14 @@ public final class ReplayThreads {
 
   private ReplayThreads() {}
 
-  public static Thread startDaemon(String name, Runnable task) {
+  public static Thread newDaemon(String name, Runnable task) {
     Thread thread = new Thread(task, "replay-" + name);
     thread.setDaemon(true);
+    return thread;
+  }
+
+  public static Thread startDaemon(String name, Runnable task) {
+    Thread thread = newDaemon(name, task);
     thread.start();
     return thread;
   }

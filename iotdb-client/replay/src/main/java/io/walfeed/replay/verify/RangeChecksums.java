@@ -60,7 +60,7 @@ final class RangeChecksums {
   void add(SourceRows rows) {
     for (ColumnValues field : rows.fields()) {
       long seed = seed(field.id.name(), field.type);
-      for (int row = 0; row < rows.size(); row++) {
+      for (int row = rows.from(); row < rows.to(); row++) {
         if (field.has(row)) {
           long value =
               field.isBinary() ? hash(field.bytes(row)) : canonical(field.type, field.number(row));

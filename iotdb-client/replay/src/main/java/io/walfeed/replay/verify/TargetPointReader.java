@@ -2,6 +2,7 @@ package io.walfeed.replay.verify;
 
 import static io.walfeed.replay.verify.RangeChecksums.seed;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
 
 import io.walfeed.common.DataType;
 import io.walfeed.replay.model.ColumnId;
@@ -12,8 +13,10 @@ import io.walfeed.replay.postgres.PgTime;
 import io.walfeed.replay.postgres.PgType;
 import io.walfeed.replay.schema.TargetTable;
 import io.walfeed.replay.schema.WhereClause;
+import io.walfeed.replay.verify.SourceChecksums.OfDevice;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -21,41 +24,98 @@ import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.StringJoiner;
 
-/** Reads a device's points from the target, in the form in which IoTDB would return them. */
-record TargetPointReader(TargetTable table, Map<String, DataType> types) {
-  /** Each value is converted to the type that its series now has in IoTDB, by {@link #types}. */
-  RangeChecksums read(PgSession session, DeviceKey device, long rangeSeconds) throws SQLException {
-    RangeChecksums into = new RangeChecksums(rangeSeconds, table.precision());
-    List<TargetTable.Column> fields = table.fields();
+/** Reads devices' points from the target, in the form in which IoTDB would return them. */
+final class TargetPointReader {
+  private final TargetTable table;
+  private final long rangeSeconds;
+  private final List<TargetTable.Column> fields;
+  private final long[] seeds;
+  private final Map<DeviceKey, RangeChecksums> found = new HashMap<>();
+
+  /** One device's checksums, and the type that each of its series now has in IoTDB. */
+  private final class Device {
+    final RangeChecksums checksums = new RangeChecksums(rangeSeconds, table.precision());
+    final Map<String, DataType> types;
+
+    /** By field, in the wide layout. */
+    final DataType[] fieldTypes;
+
+    Device(OfDevice source) {
+      types = source.types();
+      fieldTypes =
+          fields.stream().map(field -> typeOf(field.id().name(), field)).toArray(DataType[]::new);
+      found.put(source.device().key(), checksums);
+    }
+
+    DataType typeOf(String name, TargetTable.Column field) {
+      return types.getOrDefault(name, field.valueType());
+    }
+  }
+
+  TargetPointReader(TargetTable table, long rangeSeconds) {
+    this.table = table;
+    this.rangeSeconds = rangeSeconds;
+    fields = table.fields();
+    seeds = fields.stream().mapToLong(f -> seed(f.id().name(), f.valueType())).toArray();
+  }
+
+  /** Call it once. */
+  Map<DeviceKey, RangeChecksums> read(PgSession session, List<OfDevice> devices)
+      throws SQLException {
     StringJoiner select = new StringJoiner(", ");
     fields.forEach(field -> select.add(expression(field)));
     select.add(expression(table.time()));
     if (table.narrow()) {
       select.add(table.column(ColumnId.MEASUREMENT).sql());
     }
-    WhereClause where = new WhereClause(table).device(device);
-    long[] seeds = fields.stream().mapToLong(f -> seed(f.id().name(), f.valueType())).toArray();
-    PgSession.RowSink sink =
-        row -> {
-          long time = value(row, fields.size() + 1, table.time());
-          for (int i = 0; i < fields.size(); i++) {
-            TargetTable.Column field = fields.get(i);
-            long value = value(row, i + 1, field);
-            if (!row.wasNull()) {
-              String name = table.narrow() ? row.getString(fields.size() + 2) : field.id().name();
-              DataType type = types.getOrDefault(name, field.valueType());
-              if (type == field.valueType()) {
-                into.add(table.narrow() ? seed(name, type) : seeds[i], time, value);
-              } else {
-                OptionalLong converted = convert(value, field.valueType(), type);
-                DataType compared = converted.isPresent() ? type : field.valueType();
-                into.add(seed(name, compared), time, converted.orElse(value));
-              }
-            }
-          }
-        };
+    if (table.isTree() && devices.size() > 1) {
+      Map<String, Device> byPath = new HashMap<>();
+      devices.forEach(source -> byPath.put(source.device().key().path(), new Device(source)));
+      int pathAt = fields.size() + (table.narrow() ? 3 : 2);
+      select.add(table.column(ColumnId.DEVICE).sql());
+      WhereClause where = new WhereClause(table).in(ColumnId.DEVICE, byPath.keySet());
+      scan(
+          session,
+          select,
+          where,
+          row -> add(row, requireNonNull(byPath.get(row.getString(pathAt)))));
+      return found;
+    }
+    for (OfDevice source : devices) {
+      Device device = new Device(source);
+      scan(
+          session,
+          select,
+          new WhereClause(table).device(source.device().key()),
+          row -> add(row, device));
+    }
+    return found;
+  }
+
+  private void scan(
+      PgSession session, StringJoiner select, WhereClause where, PgSession.RowSink sink)
+      throws SQLException {
     session.scan("SELECT " + select + " FROM " + table.sql() + where, sink, where.parameters());
-    return into;
+  }
+
+  /** Each value is converted to the type that its series now has in IoTDB. */
+  private void add(ResultSet row, Device device) throws SQLException {
+    long time = value(row, fields.size() + 1, table.time());
+    for (int i = 0; i < fields.size(); i++) {
+      TargetTable.Column field = fields.get(i);
+      long value = value(row, i + 1, field);
+      if (!row.wasNull()) {
+        String name = table.narrow() ? row.getString(fields.size() + 2) : field.id().name();
+        DataType type = table.narrow() ? device.typeOf(name, field) : device.fieldTypes[i];
+        if (type == field.valueType()) {
+          device.checksums.add(table.narrow() ? seed(name, type) : seeds[i], time, value);
+        } else {
+          OptionalLong converted = convert(value, field.valueType(), type);
+          DataType compared = converted.isPresent() ? type : field.valueType();
+          device.checksums.add(seed(name, compared), time, converted.orElse(value));
+        }
+      }
+    }
   }
 
   /** PostgreSQL converts times and dates here, so that a fault in the replay's conversion shows. */

@@ -2,14 +2,14 @@ package io.walfeed.replay.verify;
 
 import io.walfeed.client.TopicInfo;
 import io.walfeed.client.WalfeedAdmin;
-import io.walfeed.common.DataType;
+import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.FixedSettings;
 import io.walfeed.replay.model.TableId;
 import io.walfeed.replay.postgres.PgConnector;
 import io.walfeed.replay.postgres.PgSession;
 import io.walfeed.replay.postgres.RetryingReader;
 import io.walfeed.replay.schema.TargetCatalog;
-import io.walfeed.replay.source.DeviceReader;
+import io.walfeed.replay.source.DeviceGroup;
 import io.walfeed.replay.source.IotdbConnector;
 import io.walfeed.replay.source.IotdbReader;
 import io.walfeed.replay.source.SourceDevice;
@@ -21,18 +21,20 @@ import io.walfeed.replay.state.TargetState;
 import io.walfeed.replay.support.DataNodes;
 import io.walfeed.replay.support.FatalException;
 import io.walfeed.replay.support.ReplayConfig;
-import io.walfeed.replay.support.RetryableException;
 import io.walfeed.replay.support.StallTracker;
+import io.walfeed.replay.verify.SourceChecksums.OfDevice;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.TreeSet;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 
 /** Compares IoTDB with a replay's tables, by the checksums of each device and time range. */
 public final class TopicComparison {
@@ -67,33 +69,22 @@ public final class TopicComparison {
       IotdbConnector iotdb = new IotdbConnector(config.source, StallTracker.unreported());
       DataNodes nodes = DataNodes.of(admin.nodes());
       TopicSelection selection = new TopicSelection(topic, false);
-      IotdbReader reader = iotdb.openReader(nodes, selection);
-      try {
+      Supplier<IotdbReader> connector = () -> iotdb.openReader(nodes, selection);
+      List<DeviceGroup> groups;
+      try (IotdbReader reader = connector.get()) {
         SourcePrivileges.requireReadAccess(reader);
         IotdbReader.TargetDevices<SQLException> inTarget =
             table -> target.read(session -> catalog.devices(session, table));
-        for (SourceDevice device : reader.devices(new TableId("", ""), catalog.ids(), inTarget)) {
-          Map<String, DataType> types = new HashMap<>();
-          RangeChecksums expected;
-          try {
-            expected = readSource(reader, device, types);
-          } catch (RetryableException e) {
-            // A row may be too large for one answer. The second try reads it column by column.
-            reader.close();
-            reader = iotdb.openReader(nodes, selection);
-            expected = readSource(reader, device, types);
-          }
-          TargetCatalog.Tables tables = catalog.find(device.table());
-          RangeChecksums found = new RangeChecksums(rangeSeconds, selection.timeUnit);
-          if (tables != null) {
-            TargetPointReader points = new TargetPointReader(tables.main(), types);
-            found = target.read(session -> points.read(session, device.key(), rangeSeconds));
-          }
-          compare(device, expected, found);
+        List<SourceDevice> all = reader.devices(new TableId("", ""), catalog.ids(), inTarget);
+        groups = DeviceGroup.plan(reader, all, device -> true, device -> true);
+      }
+      try (SourceChecksums source = new SourceChecksums(connector, groups, rangeSeconds)) {
+        for (List<OfDevice> next = source.next(); !next.isEmpty(); next = source.next()) {
+          compare(next, target, catalog);
         }
+      }
+      try (IotdbReader reader = connector.get()) {
         SourcePrivileges.requireReadAccess(reader);
-      } finally {
-        reader.close();
       }
     }
   }
@@ -114,20 +105,18 @@ public final class TopicComparison {
     return Optional.of(new TargetCatalog(store, stored, false));
   }
 
-  /** Also notes the type that IoTDB gives each series. */
-  private RangeChecksums readSource(
-      IotdbReader reader, SourceDevice device, Map<String, DataType> types)
-      throws InterruptedException {
-    TopicSelection selection = reader.selection();
-    RangeChecksums checksums = new RangeChecksums(rangeSeconds, selection.timeUnit);
-    DeviceReader.Sink<RuntimeException> sink =
-        (rows, last) -> {
-          checksums.add(rows);
-          rows.columns().forEach(column -> types.put(column.id.name(), column.type));
-          return true;
-        };
-    new DeviceReader(reader, device).read(selection.startTime, selection.endTime, sink);
-    return checksums;
+  private void compare(List<OfDevice> group, RetryingReader target, TargetCatalog catalog)
+      throws SQLException {
+    TargetCatalog.Tables tables = catalog.find(group.get(0).device().table());
+    Map<DeviceKey, RangeChecksums> found =
+        tables == null
+            ? Map.of()
+            : target.read(
+                session -> new TargetPointReader(tables.main(), rangeSeconds).read(session, group));
+    RangeChecksums none = new RangeChecksums(rangeSeconds, TimeUnit.SECONDS);
+    for (OfDevice source : group) {
+      compare(source.device(), source.checksums(), found.getOrDefault(source.device().key(), none));
+    }
   }
 
   private void compare(SourceDevice device, RangeChecksums source, RangeChecksums target) {

@@ -7,8 +7,10 @@ import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.SourceRows;
 import io.walfeed.replay.postgres.PgColumn;
 import io.walfeed.replay.postgres.PgSession;
+import io.walfeed.replay.postgres.UnstorableValueException;
 import io.walfeed.replay.schema.TargetTable;
 import java.sql.SQLException;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -37,14 +39,24 @@ final class RowWriter {
 
   private record Update(String set, String onlyIf) {}
 
+  private record Destination(TargetTable.Column column, PgColumn values) {}
+
   private final PgSession session;
   private final TargetTable table;
+  private final boolean tree;
   private final Mode mode;
   private RowBuffer buffer;
+
+  // Where in the buffer the values of these columns go, once that is known. Many writes in a row
+  // share the list.
+  private List<ColumnValues> mapped = List.of();
+  private @Nullable Destination[] destinations = {};
+  private @Nullable PgColumn regions;
 
   RowWriter(PgSession session, TargetTable table, Mode mode) {
     this.session = session;
     this.table = table;
+    this.tree = table.isTree();
     this.mode = mode;
     buffer = new RowBuffer(table);
   }
@@ -61,38 +73,44 @@ final class RowWriter {
     }
   }
 
+  @SuppressWarnings("ReferenceEquality")
   private void addRows(SourceRows rows, int[] selected, @Nullable ChangeOrigin origin)
       throws SQLException {
-    List<ColumnValues> columns = rows.columns();
-    boolean tree = table.isTree();
-    PgColumn[] targets = new PgColumn[columns.size()];
-    TargetTable.Column[] targetColumns = new TargetTable.Column[columns.size()];
-    PgColumn regions = regions();
+    if (rows.columns() != mapped) {
+      mapped = rows.columns();
+      destinations = new Destination[mapped.size()];
+    }
     for (int from : selected) {
       if (tree && !rows.hasField(from)) {
         continue;
       }
       int row = buffer.row(rows.devices()[from], rows.times()[from]);
       if (origin != null) {
-        buffer.set(regions, row, origin.stream().region());
+        buffer.set(regions(), row, origin.stream().region());
       }
-      for (int i = 0; i < targets.length; i++) {
-        ColumnValues values = columns.get(i);
+      for (int i = 0; i < destinations.length; i++) {
+        ColumnValues values = mapped.get(i);
         if (values.has(from)) {
-          if (targets[i] == null) {
-            targetColumns[i] = RowBuffer.columnFor(table, values.id, values.type);
-            targets[i] = buffer.valuesOf(targetColumns[i]);
-          }
-          buffer.set(targets[i], row, values, from);
-          buffer.clearOtherTypes(targetColumns[i], row);
+          Destination to = destinationOf(i);
+          buffer.set(to.values, row, values, from);
+          buffer.clearOtherTypes(to.column, row);
         }
       }
       if (buffer.bytes(0) >= STATEMENT_BYTES) {
         flush();
-        targets = new PgColumn[columns.size()];
-        regions = regions();
       }
     }
+  }
+
+  private Destination destinationOf(int index) throws UnstorableValueException {
+    Destination known = destinations[index];
+    if (known == null) {
+      ColumnValues values = mapped.get(index);
+      TargetTable.Column column = RowBuffer.columnFor(table, values.id, values.type);
+      known = new Destination(column, buffer.valuesOf(column));
+      destinations[index] = known;
+    }
+    return known;
   }
 
   private void addPoints(SourceRows rows, int[] selected, @Nullable ChangeOrigin origin)
@@ -128,7 +146,10 @@ final class RowWriter {
   }
 
   private PgColumn regions() {
-    return buffer.valuesOf(table.column(ColumnId.REGION));
+    if (regions == null) {
+      regions = buffer.valuesOf(table.column(ColumnId.REGION));
+    }
+    return regions;
   }
 
   void flush() throws SQLException {
@@ -139,6 +160,8 @@ final class RowWriter {
       }
     }
     buffer = new RowBuffer(table);
+    Arrays.fill(destinations, null);
+    regions = null;
   }
 
   private void write() throws SQLException {

@@ -20,6 +20,7 @@ import io.walfeed.replay.support.ReplayCounters;
 import io.walfeed.replay.support.ReplayThreads;
 import io.walfeed.replay.support.StallTracker;
 import java.sql.SQLException;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -96,15 +97,22 @@ public final class TransactionWriter implements WorkerPool.Worker {
     }
   }
 
-  /** Commits the chunk with the backfill's progress. */
-  public EraseCounts apply(Chunk chunk) throws SQLException, InterruptedException {
-    Body body = mode -> write(chunk, mode);
-    SQLException refusal = commit(chunk.table, body);
-    if (refusal != null) {
-      String from = chunk.rows.size() == 0 ? "" : " from time " + chunk.rows.times()[0];
-      rejectOrStop(chunk.table, ", device " + chunk.device + from, body, refusal);
+  /**
+   * Commits chunks of one table with the backfill's progress. If one is refused, it halves them.
+   */
+  public EraseCounts apply(List<Chunk> chunks) throws SQLException, InterruptedException {
+    Chunk first = chunks.get(0);
+    Body body = mode -> write(chunks, mode);
+    SQLException refusal = commit(first.table, body);
+    if (refusal != null && chunks.size() > 1) {
+      int half = chunks.size() / 2;
+      return apply(chunks.subList(0, half)).plus(apply(chunks.subList(half, chunks.size())));
     }
-    counters.copiedRows.add(chunk.rows.size());
+    if (refusal != null) {
+      String from = first.rows.size() == 0 ? "" : " from time " + first.rows.times()[0];
+      rejectOrStop(first.table, ", device " + first.device + from, body, refusal);
+    }
+    chunks.forEach(chunk -> counters.copiedRows.add(chunk.rows.size()));
     counters.erasedRows.add(extraRows.erased());
     return extraRows;
   }
@@ -185,25 +193,43 @@ public final class TransactionWriter implements WorkerPool.Worker {
     }
   }
 
-  private void write(Chunk chunk, RowWriter.Mode mode) throws SQLException {
-    if (chunk.rows.size() > 0 || catalog.find(chunk.table) != null) {
-      TargetCatalog.Tables tables =
-          catalog.ensureColumns(session, chunk.table, List.of(chunk.rows));
+  private void write(List<Chunk> chunks, RowWriter.Mode mode) throws SQLException {
+    TableId id = chunks.get(0).table;
+    List<SourceRows> rows = chunks.stream().map(Chunk::rows).toList();
+    if (rows.stream().anyMatch(some -> some.size() > 0) || catalog.find(id) != null) {
+      write(chunks, catalog.ensureColumns(session, id, rows), mode);
+    }
+    Map<UUID, Long> progress = new HashMap<>();
+    chunks.forEach(chunk -> progress.put(chunk.deviceHash, chunk.endTime));
+    store.saveBackfillProgress(progress);
+  }
+
+  private void write(List<Chunk> chunks, TargetCatalog.Tables tables, RowWriter.Mode mode)
+      throws SQLException {
+    // A range that is compared is expected to have rows already, on which COPY would fail.
+    boolean skipsCopy = chunks.get(0).erasePolicy != null && mode == RowWriter.Mode.TRY_COPY;
+    RowInserter inserter =
+        new RowInserter(
+            store, chunks.get(0).table, tables, skipsCopy ? RowWriter.Mode.UPSERT : mode);
+    List<Chunk> erasedFrom = new ArrayList<>();
+    for (Chunk chunk : chunks) {
       if (chunk.erasePolicy != null) {
-        extraRows = new ExtraRowEraser(session, tables.main(), chunk, chunk.erasePolicy).run();
+        EraseCounts counts =
+            new ExtraRowEraser(session, tables.main(), chunk, chunk.erasePolicy).run();
+        extraRows = extraRows.plus(counts);
+        if (counts.erased() > 0) {
+          erasedFrom.add(chunk);
+        }
       }
-      // A range that is compared is expected to have rows already, on which COPY would fail.
-      boolean skipsCopy = chunk.erasePolicy != null && mode == RowWriter.Mode.TRY_COPY;
-      RowInserter inserter =
-          new RowInserter(store, chunk.table, tables, skipsCopy ? RowWriter.Mode.UPSERT : mode);
       inserter.add(chunk.rows, chunk.rows.select(DeviceKey.ALL_BUCKETS), null);
-      rejected = inserter.finish();
-      LatestValues latest = LatestValues.of(session, tables);
-      if (latest != null && extraRows.erased() > 0) {
+    }
+    rejected = inserter.finish();
+    LatestValues latest = LatestValues.of(session, tables);
+    if (latest != null) {
+      for (Chunk chunk : erasedFrom) {
         latest.refresh(
             on -> new WhereClause(on).device(chunk.device).between(chunk.startTime, chunk.endTime));
       }
     }
-    store.saveBackfillProgress(chunk.deviceHash, chunk.endTime);
   }
 }

@@ -64,7 +64,7 @@ final class SteppedReplay {
     AttemptStarter.Start start = starter.start(source, target, coordinator != null);
     Scheduler scheduler =
         new Scheduler(
-            new Scheduler.Limits(2, 1 << 20, 6, 1 << 20),
+            new Scheduler.Limits(2, 1 << 20, 6, 1 << 20, 64),
             start.checkpoints(),
             List.copyOf(target.data.receipts),
             List::of);

@@ -162,7 +162,7 @@ public class BackfillErasePolicyTest {
   @Test
   public void aCrossedWriteMayEraseItsOwnPointsAndOnlyAfterADelete() {
     Scheduler scheduler =
-        new Scheduler(new Scheduler.Limits(1, 1, 1, 1), Map.of(), List.of(), List::of);
+        new Scheduler(new Scheduler.Limits(1, 1, 1, 1, 64), Map.of(), List.of(), List::of);
     scheduler.admit(write(1, 100_000, 1));
     scheduler.admit(write(2, 1_000, 1, 9));
     assertEquals(List.of(), scheduler.snapshot().backfills().get(0).erasable());

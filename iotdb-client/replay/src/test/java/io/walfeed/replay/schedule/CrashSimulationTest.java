@@ -107,7 +107,11 @@ public class CrashSimulationTest {
     private boolean run(int steps) {
       Scheduler.Limits limits =
           new Scheduler.Limits(
-              1 + random.nextInt(9), 1L << random.nextInt(22), 1 + random.nextInt(30), 1 << 20);
+              1 + random.nextInt(9),
+              1L << random.nextInt(22),
+              1 + random.nextInt(30),
+              1 << 20,
+              1 << random.nextInt(7));
       Scheduler scheduler = new Scheduler(limits, progress, receipts, List::of);
       int workers = 1 + random.nextInt(4);
       List<TargetTransaction> running = new ArrayList<>();

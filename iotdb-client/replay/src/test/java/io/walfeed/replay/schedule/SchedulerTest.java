@@ -34,7 +34,7 @@ public class SchedulerTest {
   private long offset;
 
   private static Scheduler scheduler(int batchWrites, long batchBytes, long window, long bytes) {
-    Scheduler.Limits limits = new Scheduler.Limits(batchWrites, batchBytes, window, bytes);
+    Scheduler.Limits limits = new Scheduler.Limits(batchWrites, batchBytes, window, bytes, 64);
     return new Scheduler(limits, Map.of(), List.of(), List::of);
   }
 
@@ -111,6 +111,28 @@ public class SchedulerTest {
   }
 
   @Test
+  public void aFleetsBacklogIsSharedAmongTheWorkersButATrickleIsOneTransaction() {
+    Scheduler.Limits limits = new Scheduler.Limits(200, 1 << 20, 10_000, 1 << 24, 16);
+    Scheduler scheduler = new Scheduler(limits, Map.of(), List.of(), List::of);
+    for (int row = 0; row < 2000; row++) {
+      scheduler.admit(write("d" + row % 500));
+    }
+    long running = 0;
+    for (int worker = 0; worker < 3; worker++) {
+      TargetTransaction transaction = scheduler.take();
+      assertEquals(16, Long.bitCount(transaction.buckets()));
+      assertEquals(0, running & transaction.buckets());
+      running |= transaction.buckets();
+    }
+
+    Scheduler light = new Scheduler(limits, Map.of(), List.of(), List::of);
+    for (int row = 0; row < 90; row++) {
+      light.admit(write("d" + row));
+    }
+    assertEquals(90, light.take().slices().size());
+  }
+
+  @Test
   public void aDeleteRunsAloneInItsTable() {
     Scheduler scheduler = batchesOf(10);
     List.of(write("a"), event(Kind.DELETE, NOON), write("b")).forEach(scheduler::admit);
@@ -166,7 +188,7 @@ public class SchedulerTest {
   public void aCrossingIsNoticedAfterARestart() {
     Scheduler scheduler =
         new Scheduler(
-            new Scheduler.Limits(1, 1, 1, 1),
+            new Scheduler.Limits(1, 1, 1, 1, 64),
             Map.of(OTHER_NODE, new Checkpoint(Position.of(OTHER_NODE, 0, 1, 0), 0, NOON + 60_000)),
             List.of(),
             List::of);
