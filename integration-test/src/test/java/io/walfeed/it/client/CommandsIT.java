@@ -103,6 +103,7 @@ public class CommandsIT {
     assertTrue(
         lines.stream()
             .anyMatch(line -> line.has("endTime") && line.get("endTime").getAsInt() == 8));
+    assertEquals(run(0, tail + "jsonl"), run(0, tail + "jsonl --compress"));
     assertMentions(
         run(0, tail + "csv"),
         "type,position,",

@@ -8,6 +8,7 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -34,6 +35,9 @@ final class FetchBuffer {
 
   static final long QUIET_AFTER_MS = 5_000;
 
+  /** The further wait at a quiet node whose agent can be told to end it. */
+  static final long SETTLED_WAIT_MS = 5_000;
+
   /**
    * While regions with several streams are busy, idle nodes are asked for watermarks this often.
    */
@@ -53,6 +57,11 @@ final class FetchBuffer {
   private final Map<Integer, NodeBuffer> nodes = new HashMap<>();
   private final Map<RegionStream, StreamBuffer> streams = new HashMap<>();
   private final Map<Integer, RegionMerge> regions = new HashMap<>();
+
+  // These spare a poll the look at every stream. They may have members too many, but none too few.
+  private final Map<Integer, RegionMerge> regionsWithChanges = new HashMap<>();
+  private final Set<StreamBuffer> failedStreams = new LinkedHashSet<>();
+
   private final Map<RegionStream, Position> deferredSeeks = new HashMap<>();
   private final Map<RegionStream, Position> deferredCommits = new HashMap<>();
   private final UnreportedLosses losses = new UnreportedLosses();
@@ -169,10 +178,16 @@ final class FetchBuffer {
 
   /** How often a node that sends nothing is asked. A merge needs fresh watermarks at any time. */
   long idleWaitMs(int id, long nowMs) {
-    boolean quiet =
-        nowMs >= node(id).quietFromMs
-            && regions.values().stream().allMatch(region -> region.streams.size() <= 1);
-    return quiet ? QUIET_WAIT_MS : IDLE_WAIT_MS;
+    return nowMs >= node(id).quietFromMs && !merges() ? QUIET_WAIT_MS : IDLE_WAIT_MS;
+  }
+
+  private boolean merges() {
+    return streams.size() > regions.size();
+  }
+
+  /** Whether {@link #accept} must be given also the cursors that have not changed. */
+  boolean needsAllCursors(int id) {
+    return merges() || !deferredSeeks.isEmpty() || node(id).seeksAtAllCursors != seekCount;
   }
 
   void accept(Fetched fetched, long nowMs) {
@@ -189,6 +204,7 @@ final class FetchBuffer {
           streamInEpoch(RegionStream.of(batch.stream()), batch.epoch(), batch.from(), fetched);
       if (stream != null) {
         stream.add(fetched.changes.get(i), batch.to(), nowMs);
+        regionsWithChanges.put(stream.stream.region(), region(stream.stream));
         if (region(stream.stream).streams.size() > 1) {
           mergingUntilMs = nowMs + MERGING_LASTS_MS;
         }
@@ -201,10 +217,20 @@ final class FetchBuffer {
       StreamBuffer stream = streamInEpoch(id, cursor.epoch(), cursor.position(), fetched);
       if (stream != null) {
         stream.update(cursor);
+        if (stream.failure.isRaised()) {
+          failedStreams.add(stream);
+        }
       }
     }
+    if (fetched.reply.othersWatermarkMs() == null) {
+      node.seeksAtAllCursors = fetched.seeks;
+      dropOtherStreams(fetched.node, assigned);
+    }
+  }
+
+  private void dropOtherStreams(int node, Set<RegionStream> assigned) {
     for (StreamBuffer stream : streams.values()) {
-      if (stream.stream.node() == fetched.node && !assigned.contains(stream.stream)) {
+      if (stream.stream.node() == node && !assigned.contains(stream.stream)) {
         // Its new member starts from what was committed, and so gets all that is dropped here.
         stream.assigned = false;
         stream.failure.clear();
@@ -229,6 +255,7 @@ final class FetchBuffer {
   private void forget(StreamBuffer stream) {
     stream.discard();
     streams.remove(stream.stream);
+    failedStreams.remove(stream);
     deferredCommits.remove(stream.stream);
     region(stream.stream).streams.remove(stream);
     regions.values().removeIf(region -> region.streams.isEmpty());
@@ -275,11 +302,14 @@ final class FetchBuffer {
    */
   List<Change> take(long nowMs) {
     losses.throwIfDue(id -> node(id).bytes == 0);
-    streams.values().stream()
-        .filter(stream -> stream.node.removed && stream.isEmpty())
-        .toList()
-        .forEach(this::forget);
-    for (StreamBuffer stream : streams.values()) {
+    if (nodes.values().stream().anyMatch(node -> node.removed)) {
+      streams.values().stream()
+          .filter(stream -> stream.node.removed && stream.isEmpty())
+          .toList()
+          .forEach(this::forget);
+    }
+    failedStreams.removeIf(stream -> !stream.failure.isRaised());
+    for (StreamBuffer stream : failedStreams) {
       if (stream.isEmpty()) {
         stream.failure.throwIfDue(nowMs);
       }
@@ -289,7 +319,8 @@ final class FetchBuffer {
         node.failure.throwIfDue(nowMs);
       }
     }
-    List<RegionMerge> inTurn = new ArrayList<>(regions.values());
+    regionsWithChanges.values().removeIf(RegionMerge::isEmpty);
+    List<RegionMerge> inTurn = new ArrayList<>(regionsWithChanges.values());
     Collections.rotate(inTurn, turn++);
     List<Change> changes = new ArrayList<>();
     long bytes = 0;
@@ -307,7 +338,7 @@ final class FetchBuffer {
   }
 
   boolean holdsChanges() {
-    return streams.values().stream().anyMatch(stream -> !stream.isEmpty());
+    return regionsWithChanges.values().stream().anyMatch(region -> !region.isEmpty());
   }
 
   SortedMap<RegionStream, Position> positions() {

@@ -65,7 +65,7 @@ final class FetchMonitor {
 
   /** With no room to fetch into, this is a poll that only keeps the member alive. */
   synchronized Requests.Poll nextPoll(int node) {
-    return polled ? buffer.nextPoll(node, nowMs()) : KEEP_ALIVE;
+    return polled && !closed ? buffer.nextPoll(node, nowMs()) : KEEP_ALIVE;
   }
 
   /**

@@ -2,6 +2,7 @@ package io.walfeed.client;
 
 import io.walfeed.client.WalfeedException.Kind;
 import io.walfeed.common.Backoff;
+import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.protocol.Requests;
@@ -38,7 +39,7 @@ final class Fetcher {
   private final Requests.Join join;
   private final String topic;
   private volatile @Nullable NodeConnection connection;
-  private PollPipeline polls;
+  private volatile PollPipeline polls;
   private boolean joinedBefore;
   private int failuresInARow;
   private long retryAtMs = NEVER;
@@ -188,7 +189,11 @@ final class Fetcher {
         receivePoll(open);
         return;
       }
-      cluster.updateNodes(open.hello());
+      Replies.Hello hello = open.hello();
+      if (Feature.parse(hello.features()).contains(Feature.QUIET_WAIT)) {
+        polls.allowLongWaits();
+      }
+      cluster.updateNodes(hello);
       membership.followNewNodes();
       membership.sendCommits(node);
       forgetEndedStreams(open);
@@ -215,7 +220,11 @@ final class Fetcher {
   private void receivePoll(NodeConnection open) {
     FetchBuffer.Fetched fetched = polls.receive(open);
     lastPollMs = runtime.nowMs();
-    monitor.update(buffer -> buffer.accept(fetched, lastPollMs));
+    monitor.update(
+        buffer ->
+            buffer.accept(
+                buffer.needsAllCursors(node) ? polls.withAllCursors(fetched) : fetched,
+                lastPollMs));
   }
 
   private void backOff(WalfeedException failure) {
@@ -260,6 +269,22 @@ final class Fetcher {
                 + " be lost";
     return "DataNode %d has left the cluster %s; read the topic's data from IoTDB again"
         .formatted(node, cause.formatted(join.group(), topic));
+  }
+
+  /** Once the consumer is closed, has the node answer a long poll now. This does not wait. */
+  void endLongWait() {
+    if (polls.waitsLong()) {
+      runtime.requests().execute(this::sendEndWaits);
+    }
+  }
+
+  private void sendEndWaits() {
+    try {
+      Requests.EndWaits request = new Requests.EndWaits(topic, join.group(), join.member());
+      cluster.call(node, RequestType.END_WAITS, request, Requests.Empty.class);
+    } catch (WalfeedException | IllegalStateException e) {
+      LOG.debug("Could not end the poll on DataNode {}; it ends by itself", node, e);
+    }
   }
 
   /** Leaves the group on this node, and disconnects. */

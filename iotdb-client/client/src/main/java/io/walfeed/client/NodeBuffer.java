@@ -12,6 +12,9 @@ final class NodeBuffer {
   /** When it counts as quiet, unless it sends a batch before. */
   long quietFromMs = Long.MAX_VALUE;
 
+  /** The consumer's count of seeks before the poll that last gave a cursor for each stream. */
+  long seeksAtAllCursors;
+
   /** The weight of the changes held. */
   long bytes;
 

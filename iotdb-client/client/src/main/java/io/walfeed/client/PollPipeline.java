@@ -8,6 +8,7 @@ import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 
 /**
  * The polls of one connection that are sent and not yet answered. During a backlog there are
@@ -19,17 +20,33 @@ final class PollPipeline {
   /** The backlog may end before a poll that was sent ahead, and later requests wait behind it. */
   private static final long AHEAD_WAIT_MS = 20;
 
-  private record SentPoll(long seeks, Requests.Poll request) {}
+  private record SentPoll(long seeks, Requests.Poll request) {
+    long heldMs() {
+      return request.maxWaitMs() + Objects.requireNonNullElse(request.quietWaitMs(), 0L);
+    }
+  }
 
   private final int node;
   private final boolean compression;
   private final CursorMemory cursors = new CursorMemory();
   private final ArrayDeque<SentPoll> unanswered = new ArrayDeque<>();
   private boolean backlog;
+  private boolean mayWaitLong;
+  private volatile boolean waitsLong;
 
   PollPipeline(int node, boolean compression) {
     this.node = node;
     this.compression = compression;
+  }
+
+  /** Call for an agent that has {@link Feature#QUIET_WAIT}. */
+  void allowLongWaits() {
+    mayWaitLong = true;
+  }
+
+  /** Whether the last poll may wait for seconds. Any thread may ask. */
+  boolean waitsLong() {
+    return waitsLong;
   }
 
   boolean isEmpty() {
@@ -53,8 +70,12 @@ final class PollPipeline {
 
   private void send(NodeConnection connection, FetchMonitor monitor, long waitMs, long bytes) {
     long seeks = monitor.get(FetchBuffer::seekCount);
+    waitsLong = mayWaitLong && waitMs == FetchBuffer.QUIET_WAIT_MS;
+    // Closing sets its flag and then reads waitsLong, so one of the two sees the other.
+    Long quietWaitMs = waitsLong && !monitor.isClosed() ? FetchBuffer.SETTLED_WAIT_MS : null;
     Requests.Poll poll =
-        new Requests.Poll(waitMs, bytes, true, compression ? Requests.Poll.ZSTD : null);
+        new Requests.Poll(
+            waitMs, bytes, true, compression ? Requests.Poll.ZSTD : null, quietWaitMs);
     connection.send(RequestType.POLL, poll);
     unanswered.add(new SentPoll(seeks, poll));
   }
@@ -62,8 +83,9 @@ final class PollPipeline {
   /** Waits for the next answer, and decodes it. */
   FetchBuffer.Fetched receive(NodeConnection connection) {
     SentPoll sent = unanswered.remove();
-    List<ByteBuffer> buffers = connection.receive(RequestType.POLL, sent.request.maxWaitMs());
-    Replies.Poll reply = cursors.complete(connection.decode(buffers.get(0), Replies.Poll.class));
+    List<ByteBuffer> buffers = connection.receive(RequestType.POLL, sent.heldMs());
+    Replies.Poll reply = connection.decode(buffers.get(0), Replies.Poll.class);
+    cursors.remember(reply);
     List<List<Change>> changes = new ArrayList<>();
     for (Replies.Batch batch : reply.batches()) {
       changes.add(BatchDecoder.decode(batch, buffers.get(1 + changes.size())));
@@ -74,10 +96,16 @@ final class PollPipeline {
     return new FetchBuffer.Fetched(node, sent.seeks, reply, changes);
   }
 
+  /** The last answer, with the cursors that it left out. */
+  FetchBuffer.Fetched withAllCursors(FetchBuffer.Fetched last) {
+    return new FetchBuffer.Fetched(
+        node, last.seeks(), cursors.complete(last.reply()), last.changes());
+  }
+
   /** Drops the answers that are still to come, so that another request can be made. */
   void discard(NodeConnection connection) {
     while (!unanswered.isEmpty()) {
-      connection.receive(RequestType.POLL, unanswered.remove().request.maxWaitMs());
+      connection.receive(RequestType.POLL, unanswered.remove().heldMs());
     }
   }
 }

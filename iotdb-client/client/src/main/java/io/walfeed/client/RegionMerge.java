@@ -41,6 +41,10 @@ final class RegionMerge {
     return change;
   }
 
+  boolean isEmpty() {
+    return oldest() == null;
+  }
+
   /** Whether the oldest change is held back until this node's next reply. */
   boolean awaits(NodeBuffer node) {
     StreamBuffer oldest = oldest();

@@ -52,6 +52,7 @@ final class FakeNode {
   long committed;
   long batchesInAnAnswer = Long.MAX_VALUE;
   int mostUnanswered;
+  Requests.Poll lastPoll;
 
   private final FakeCluster cluster;
   private long sent;
@@ -76,6 +77,9 @@ final class FakeNode {
 
   Transport.Response answer(RequestType type, ByteBuffer body) {
     requests.add(type);
+    if (type == RequestType.POLL) {
+      lastPoll = Codec.decode(body, Requests.Poll.class);
+    }
     if (hostsAnswer != null) {
       return hostsAnswer;
     }
@@ -94,7 +98,7 @@ final class FakeNode {
           case SEEK -> seek(Codec.decode(body, Requests.Seek.class));
           case STATUS -> status();
           case HISTORY -> history();
-          case LEAVE, DELETE_GROUP -> new Requests.Empty();
+          case END_WAITS, LEAVE, DELETE_GROUP -> new Requests.Empty();
         };
     buffers.add(0, encode(type, reply));
     return new Transport.Response(RequestType.STATUS_OK, null, buffers);

@@ -3,6 +3,7 @@ package io.walfeed.client;
 import static io.walfeed.client.Answers.arrivals;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
@@ -95,6 +96,22 @@ public class FetcherTest {
     startOnBacklog(20);
     assertEquals(20, runAndPoll().size());
     assertEquals(2, one.mostUnanswered);
+  }
+
+  @Test
+  public void onlyAnAgentThatCanEndALongWaitIsAskedForOne() {
+    two.edits.put(RequestType.HELLO, hello -> hello.remove("features"));
+    subscribe();
+    assertNull("a node that has just been joined", one.lastPoll.quietWaitMs());
+    cluster.run(3 * FetchBuffer.QUIET_AFTER_MS);
+    assertEquals(Long.valueOf(FetchBuffer.SETTLED_WAIT_MS), one.lastPoll.quietWaitMs());
+    assertNull(two.lastPoll.quietWaitMs());
+
+    consumer.close();
+    assertEquals(
+        List.of(1L, 0L),
+        List.of(one.count(RequestType.END_WAITS), two.count(RequestType.END_WAITS)));
+    assertEquals(1, one.count(RequestType.LEAVE));
   }
 
   @Test

@@ -157,7 +157,7 @@ public final class Broker {
         new OfficialPollHandler(host, node, cluster, topics, access, poller, monotonic, holdMs);
     official =
         new OfficialEndpoint(host, node, cluster, topics, subscriptions, groups, access, polls);
-    long timeoutMs = settings.get(Setting.ACK_TIMEOUT_IN_MS);
+
     BooleanSupplier hasRoom = () -> memory.plainReplies.heldBytes() <= limits.replyBytes();
     walfeed =
         new WalfeedEndpoint(
@@ -172,7 +172,7 @@ public final class Broker {
                 poller,
                 new BatchCompressor(memory.pool),
                 clocks,
-                timeoutMs),
+                queues),
             new SeekHandler(node, subscriptions, access),
             new DescribeHandler(node, topics, subscriptions, access, removals),
             new StatusHandler(node, cluster, this::health, status, hasRoom));

@@ -113,7 +113,7 @@ public final class BatchPoller {
       long waitMs =
           gathered.isEmpty() ? Math.max(plan.holdMs, readable ? plan.readMs : 0) : plan.readMs;
       long leftNanos = start + TimeUnit.MILLISECONDS.toNanos(waitMs) - System.nanoTime();
-      timedOut = leftNanos <= 0 || Thread.currentThread().isInterrupted();
+      timedOut = leftNanos <= 0 || !member.mayWait();
       if (!read && !timedOut) {
         boolean caughtUp = sources.stream().allMatch(source -> source.queue().isCaughtUp());
         member.awaitWakeUp(Math.min(leftNanos, caughtUp ? FOLLOW_AGAIN_NANOS : RECHECK_NANOS));
@@ -126,7 +126,7 @@ public final class BatchPoller {
     long nowMs = monotonic.millis();
     List<GroupQueue> sources = new ArrayList<>();
     for (GroupQueue source : all) {
-      if (source.queue().quietPeriodOf(member) == null) {
+      if (source.queue().quietTailFor(member) == null) {
         sources.add(source);
       } else {
         source.queue().keepFollowing(nowMs);

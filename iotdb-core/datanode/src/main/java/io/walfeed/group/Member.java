@@ -14,6 +14,7 @@ public final class Member {
   private volatile long lastPollMs;
   private volatile boolean parked;
   private volatile boolean woken;
+  private volatile boolean leaving;
 
   public Member(String id, BatchSpec.Format format, long nowMs) {
     this.id = id;
@@ -48,6 +49,16 @@ public final class Member {
     if (parked) {
       LockSupport.unpark(thread);
     }
+  }
+
+  /** Its client is about to leave, and must first have the answer to its poll. */
+  public void endWaits() {
+    leaving = true;
+    wake();
+  }
+
+  public boolean mayWait() {
+    return !leaving && !Thread.currentThread().isInterrupted();
   }
 
   /** Call before checking the queues, so that a later wake-up ends {@link #awaitWakeUp}. */

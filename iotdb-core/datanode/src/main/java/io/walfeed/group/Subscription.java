@@ -183,6 +183,7 @@ public final class Subscription {
     if (members.remove(member)) {
       idleSinceMs = context.clock().millis();
       streams.requeueBatchesOf(member);
+      member.wake();
     }
   }
 

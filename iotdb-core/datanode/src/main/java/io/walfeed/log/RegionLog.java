@@ -14,6 +14,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -42,7 +43,7 @@ public final class RegionLog implements WalSource {
   private volatile WalTail tail = WalTail.startOf(0);
   private volatile boolean retained;
   private volatile boolean retired;
-  private volatile long followedUntilMs;
+  private final AtomicLong followedUntilMs = new AtomicLong();
   private volatile @Nullable Path hostDirectory;
 
   RegionLog(RegionName name, Path root, SharedLogResources context) {
@@ -146,11 +147,13 @@ public final class RegionLog implements WalSource {
    * flushed sooner and are copied to the pending window.
    */
   public void followUntil(long timeMs) {
-    followedUntilMs = timeMs;
+    if (timeMs > followedUntilMs.get()) {
+      followedUntilMs.accumulateAndGet(timeMs, Math::max);
+    }
   }
 
   boolean isFollowed(long nowMs) {
-    return nowMs < followedUntilMs;
+    return nowMs < followedUntilMs.get();
   }
 
   /** Reads the folder of an earlier run. This must come before IoTDB's own recovery. */

@@ -5,6 +5,7 @@ import io.walfeed.protocol.LogPosition;
 import io.walfeed.protocol.NamePattern;
 import io.walfeed.topic.Topic;
 import io.walfeed.wal.WalException;
+import io.walfeed.wal.WalTail;
 import java.io.IOException;
 import java.nio.channels.ClosedByInterruptException;
 import java.util.concurrent.Semaphore;
@@ -107,16 +108,15 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
   }
 
   /**
-   * A token for the current quiet period, in which that member has been sent everything and a poll
-   * has nothing to do; otherwise null. The token is the same object until something changes. It
-   * takes no lock.
+   * The log's tail if that member has been sent everything up to it, and a poll has nothing to do;
+   * otherwise null. It takes no lock.
    */
-  public @Nullable Object quietPeriodOf(Object member) {
+  public @Nullable WalTail quietTailFor(Object member) {
     InFlightWindow.QuietPeriod quiet = window.quiet();
     return quiet != null
             && quiet.tail() == log.tail()
             && (quiet.holder() == null || quiet.holder() == member)
-        ? quiet
+        ? quiet.tail()
         : null;
   }
 

@@ -208,7 +208,7 @@ final class InFlightWindow {
   private void requeue(Predicate<SentRange> which) {
     List<SentRange> requeued = sent.values().stream().filter(which).toList();
     if (!requeued.isEmpty()) {
-      quiet = null;
+      endQuietPeriod();
       dropReadyBatches();
     }
     for (SentRange range : requeued) {
@@ -256,7 +256,7 @@ final class InFlightWindow {
     unsent.clear();
     readPosition = position;
     selectedEnd = LogPosition.ZERO;
-    quiet = null;
+    endQuietPeriod();
   }
 
   private void dropReadyBatches() {
@@ -294,6 +294,13 @@ final class InFlightWindow {
         && !readPosition.isBefore(tail.position())
         && (sent.isEmpty() || soleMember != null)) {
       quiet = new QuietPeriod(tail, sent.isEmpty() ? null : soleMember);
+    }
+  }
+
+  private void endQuietPeriod() {
+    if (quiet != null) {
+      quiet = null;
+      context.rewinds().incrementAndGet();
     }
   }
 

@@ -2,6 +2,7 @@ package io.walfeed.queue;
 
 import io.walfeed.io.BufferPool;
 import java.time.InstantSource;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.LongSupplier;
 import java.util.function.ToIntBiFunction;
 import java.util.function.ToIntFunction;
@@ -11,13 +12,25 @@ import java.util.function.ToIntFunction;
  *
  * @param clock a monotonic one
  * @param deliveryIds never gives the same number twice
+ * @param rewinds counts how often a queue has gone back: a seek, or a requeue. Apart from a new
+ *     tail, only that can end a quiet period.
  */
 public record QueueContext(
     InstantSource clock,
     BufferPool pool,
     LongSupplier deliveryIds,
     FramingRoom framingRoom,
-    QueueLimits limits) {
+    QueueLimits limits,
+    AtomicLong rewinds) {
+  public QueueContext(
+      InstantSource clock,
+      BufferPool pool,
+      LongSupplier deliveryIds,
+      FramingRoom framingRoom,
+      QueueLimits limits) {
+    this(clock, pool, deliveryIds, framingRoom, limits, new AtomicLong());
+  }
+
   /**
    * The bytes to leave free around a batch of tablets, so that it can be framed without a copy.
    *

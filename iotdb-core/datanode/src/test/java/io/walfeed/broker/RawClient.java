@@ -5,6 +5,7 @@ import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
 import io.walfeed.endpoint.RpcReply;
+import io.walfeed.group.Member;
 import io.walfeed.group.RequestRefusedException;
 import io.walfeed.protocol.ChangeLayout;
 import io.walfeed.protocol.Codec;
@@ -125,6 +126,10 @@ public final class RawClient {
 
   public Replies.History history() {
     return call(RequestType.HISTORY, new Requests.Describe(TOPIC, group), Replies.History.class);
+  }
+
+  public Member member() {
+    return connection.session().member();
   }
 
   public void disconnect() {

@@ -142,6 +142,7 @@ final class SimulatedNetwork implements Transport {
     private static ByteBuffer withoutWait(ByteBuffer poll) {
       JsonObject json = Codec.decode(poll, JsonObject.class);
       json.addProperty("maxWaitMs", 0);
+      json.remove("quietWaitMs");
       return Codec.encode(json);
     }
 

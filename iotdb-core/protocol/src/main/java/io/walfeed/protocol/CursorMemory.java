@@ -12,27 +12,34 @@ public final class CursorMemory {
 
   private final Map<Key, Replies.Cursor> cursors = new LinkedHashMap<>();
 
-  /** The reply with all its cursors. Every reply of the connection must pass through here. */
-  public Replies.Poll complete(Replies.Poll reply) {
-    Long watermarkMs = reply.othersWatermarkMs();
-    if (watermarkMs == null) {
+  /** Every reply of the connection must pass through here. */
+  public void remember(Replies.Poll reply) {
+    if (reply.othersWatermarkMs() == null) {
       cursors.clear();
-    } else {
-      cursors.replaceAll(
-          (key, old) ->
-              new Replies.Cursor(
-                  old.topic(),
-                  old.stream(),
-                  old.database(),
-                  old.epoch(),
-                  old.position(),
-                  old.caughtUp(),
-                  watermarkMs,
-                  old.failure()));
     }
     reply
         .cursors()
         .forEach(cursor -> cursors.put(new Key(cursor.topic(), cursor.stream()), cursor));
+  }
+
+  /** The last remembered reply, with all its cursors. */
+  public Replies.Poll complete(Replies.Poll reply) {
+    Long watermarkMs = reply.othersWatermarkMs();
+    if (watermarkMs == null) {
+      return reply;
+    }
+    cursors.replaceAll(
+        (key, old) ->
+            new Replies.Cursor(
+                old.topic(),
+                old.stream(),
+                old.database(),
+                old.epoch(),
+                old.position(),
+                old.caughtUp(),
+                watermarkMs,
+                old.failure()));
+    remember(reply);
     return new Replies.Poll(reply.batches(), List.copyOf(cursors.values()));
   }
 }

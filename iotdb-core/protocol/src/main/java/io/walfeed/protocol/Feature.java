@@ -20,7 +20,11 @@ public enum Feature {
   HISTORY("history"),
 
   /** The client decodes {@link ChangeLayout#ROW}. */
-  SHORT_ROWS("short-rows");
+  SHORT_ROWS("short-rows"),
+  /**
+   * The agent obeys {@link Requests.Poll#quietWaitMs}, and answers {@link RequestType#END_WAITS}.
+   */
+  QUIET_WAIT("quiet-wait");
 
   private final String wireName;
 

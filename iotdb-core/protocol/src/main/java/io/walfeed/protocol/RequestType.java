@@ -34,7 +34,9 @@ public enum RequestType {
    * {@link Requests.Describe}, with a group, to {@link Replies.History}. Needs {@link
    * Feature#HISTORY}.
    */
-  HISTORY(22_009);
+  HISTORY(22_009),
+  /** {@link Requests.EndWaits} to {@link Requests.Empty}. Needs {@link Feature#QUIET_WAIT}. */
+  END_WAITS(22_010);
 
   public static final byte THRIFT_VERSION = 1;
   public static final int STATUS_OK = 200;

@@ -57,10 +57,22 @@ public final class Requests {
    * @param changedCursorsOnly the client reads replies through {@link CursorMemory}
    * @param compression {@link #ZSTD}, or null for none. An agent that does not know it sends the
    *     batches as they are. {@code maxBytes} counts them before compression.
+   * @param quietWaitMs how long to wait beforehand while the client has every stream's present
+   *     cursor, so that a reply would say nothing. A client that asks for this ends the wait with
+   *     {@link RequestType#END_WAITS} when it closes.
    */
   public record Poll(
-      long maxWaitMs, long maxBytes, boolean changedCursorsOnly, @Nullable String compression) {
+      long maxWaitMs,
+      long maxBytes,
+      boolean changedCursorsOnly,
+      @Nullable String compression,
+      @Nullable Long quietWaitMs) {
     public static final String ZSTD = "zstd";
+
+    public Poll(
+        long maxWaitMs, long maxBytes, boolean changedCursorsOnly, @Nullable String compression) {
+      this(maxWaitMs, maxBytes, changedCursorsOnly, compression, null);
+    }
 
     public Poll(long maxWaitMs, long maxBytes, boolean changedCursorsOnly) {
       this(maxWaitMs, maxBytes, changedCursorsOnly, null);
@@ -68,6 +80,17 @@ public final class Requests {
 
     public Poll(long maxWaitMs, long maxBytes) {
       this(maxWaitMs, maxBytes, false);
+    }
+  }
+
+  /**
+   * Ends the wait of a member's poll, and keeps its later polls from waiting. It is about to leave.
+   */
+  public record EndWaits(String topic, String group, String member) {
+    public EndWaits {
+      requireNonNull(topic, "topic is missing");
+      requireNonNull(group, "group is missing");
+      requireNonNull(member, "member is missing");
     }
   }
 

@@ -35,6 +35,10 @@ public class WireFormatTest {
     assertBytes(
         new Requests.Poll(7, 8, true), "{'maxWaitMs':7,'maxBytes':8,'changedCursorsOnly':true}");
     assertBytes(
+        new Requests.Poll(7, 8, true, null, 9L),
+        "{'maxWaitMs':7,'maxBytes':8,'changedCursorsOnly':true,'quietWaitMs':9}");
+    assertBytes(new Requests.EndWaits("t", "g", "m"), "{'topic':'t','group':'g','member':'m'}");
+    assertBytes(
         new Requests.Poll(7, 8, true, Requests.Poll.ZSTD),
         "{'maxWaitMs':7,'maxBytes':8,'changedCursorsOnly':true,'compression':'zstd'}");
     assertBytes(

@@ -18,11 +18,10 @@ import io.walfeed.topic.Topic;
 import java.io.IOException;
 import java.time.InstantSource;
 import java.util.ArrayList;
-import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Objects;
 
-/** Answers JOIN, COMMIT, LEAVE and DELETE_GROUP. */
+/** Answers JOIN, COMMIT, END_WAITS, LEAVE and DELETE_GROUP. */
 public final class GroupHandler {
   private final NodeFacts node;
   private final TopicRegistry topics;
@@ -55,7 +54,7 @@ public final class GroupHandler {
             request.group(),
             wanted.size(),
             Feature.parse(request.features()),
-            new IdentityHashMap<>());
+            new AssignedStreams());
     session.client.replaceMember(member);
     try {
       for (Topic topic : wanted) {
@@ -89,6 +88,13 @@ public final class GroupHandler {
       }
     }
     return new Replies.Commit(ignored);
+  }
+
+  Requests.Empty endWaits(Requests.EndWaits request) {
+    access.open(request.topic(), request.group()).members().stream()
+        .filter(member -> member.id().equals(request.member()))
+        .forEach(Member::endWaits);
+    return new Requests.Empty();
   }
 
   Requests.Empty leave(WalfeedSession session) {

@@ -89,6 +89,7 @@ public final class WalfeedEndpoint {
       case POLL -> polls.poll(session, Codec.decode(body, Requests.Poll.class));
       case COMMIT -> encode(groups.commit(Codec.decode(body, Requests.Commit.class)));
       case SEEK -> encode(seeks.seek(Codec.decode(body, Requests.Seek.class)));
+      case END_WAITS -> encode(groups.endWaits(Codec.decode(body, Requests.EndWaits.class)));
       case LEAVE -> encode(groups.leave(session));
       case DELETE_GROUP -> encode(groups.delete(Codec.decode(body, Requests.DeleteGroup.class)));
     };

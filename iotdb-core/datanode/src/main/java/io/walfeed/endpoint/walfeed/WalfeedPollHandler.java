@@ -23,19 +23,21 @@ import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.Requests;
 import io.walfeed.queue.BatchSpec;
 import io.walfeed.queue.CommitState;
-import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.DeliveredBatch;
+import io.walfeed.queue.QueueContext;
 import io.walfeed.transcode.EncodedBatch;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
-import org.jspecify.annotations.Nullable;
+import java.util.concurrent.TimeUnit;
 
 /** Answers POLL, with batches and a cursor for each stream that is assigned to the member. */
 public final class WalfeedPollHandler {
   private static final long LONGEST_WAIT_MS = 10_000;
+
+  /** For how long after a wait the member is expected back. */
+  private static final long FOLLOW_MS = 3000;
 
   private final NodeFacts node;
   private final ClusterView cluster;
@@ -44,6 +46,7 @@ public final class WalfeedPollHandler {
   private final BatchPoller poller;
   private final BatchCompressor compressor;
   private final Clocks clocks;
+  private final QueueContext queues;
   private final long memberTimeoutMs;
 
   public WalfeedPollHandler(
@@ -54,7 +57,7 @@ public final class WalfeedPollHandler {
       BatchPoller poller,
       BatchCompressor compressor,
       Clocks clocks,
-      long memberTimeoutMs) {
+      QueueContext queues) {
     this.node = node;
     this.cluster = cluster;
     this.regions = regions;
@@ -62,7 +65,8 @@ public final class WalfeedPollHandler {
     this.poller = poller;
     this.compressor = compressor;
     this.clocks = clocks;
-    this.memberTimeoutMs = memberTimeoutMs;
+    this.queues = queues;
+    this.memberTimeoutMs = queues.limits().ackTimeoutMs();
   }
 
   /** Returns the encoded reply, followed by a buffer for each of its batches. */
@@ -97,9 +101,9 @@ public final class WalfeedPollHandler {
       buffers.add(ByteBuffer.wrap(payload.bytes(), payload.start(), length).slice());
     }
     member.setLastPollMs(clocks.monotonic().millis());
-    List<GroupQueue> assigned = assignedTo(member);
-    requeueLostStreams(member, assigned);
-    buffers.add(0, Codec.encode(withCursors(batches, joined, assigned, request)));
+    AssignedStreams assigned = assignedTo(joined);
+    requeueLostStreams(member, assigned.all());
+    buffers.add(0, Codec.encode(withCursors(batches, member, assigned, request)));
     return buffers;
   }
 
@@ -130,10 +134,7 @@ public final class WalfeedPollHandler {
    * returns to this member.
    */
   private static void requeueLostStreams(Member member, List<GroupQueue> assigned) {
-    if (member.subscriptions().stream()
-        .flatMap(one -> one.streams().all().stream())
-        .toList()
-        .equals(assigned)) {
+    if (member.subscriptions().stream().allMatch(one -> one.streams().all().equals(assigned))) {
       return;
     }
     Set<GroupQueue> kept = Set.copyOf(assigned);
@@ -151,49 +152,71 @@ public final class WalfeedPollHandler {
     if (request.maxBytes() <= 0) {
       return List.of();
     }
+    long longestMs = Math.min(LONGEST_WAIT_MS, memberTimeoutMs / 2);
+    long waitMs = Math.max(0, Math.min(request.maxWaitMs(), longestMs));
+    Long quietWaitMs = request.quietWaitMs();
+    if (quietWaitMs != null
+        && quietWaitMs > 0
+        && waitMs < longestMs
+        && staysSettled(joined, Math.min(quietWaitMs, longestMs - waitMs))) {
+      return List.of();
+    }
     ReplyLimits limits = poller.limits();
-    long waitMs = Math.min(request.maxWaitMs(), Math.min(LONGEST_WAIT_MS, memberTimeoutMs / 2));
     long enough =
         Math.max(1, Math.min(request.maxBytes(), limits.replyBytes()) - limits.batchBytes());
     BatchSpec spec =
         new BatchSpec(BatchSpec.Format.CHANGES, limits.batchBytes(), joined.features());
     PollPlan plan = new PollPlan(spec, enough, waitMs, 0, false);
-    return poller.poll(client, joined.member(), () -> assignedTo(joined.member()), plan);
+    return poller.poll(client, joined.member(), () -> follow(joined, 0).unsettled(), plan);
   }
 
-  private List<GroupQueue> assignedTo(Member member) {
-    return StreamAssignment.of(
-        member, clocks.monotonic().millis() - memberTimeoutMs, cluster.hasSeveralNodes());
+  /** Waits for anything that a reply would tell the client. True if there was none in that time. */
+  private boolean staysSettled(JoinedGroup joined, long waitMs) {
+    Member member = joined.member();
+    long endNanos = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(waitMs);
+    for (long left = endNanos - System.nanoTime(); left > 0; left = endNanos - System.nanoTime()) {
+      member.clearWakeUp();
+      AssignedStreams assigned = follow(joined, TimeUnit.NANOSECONDS.toMillis(left));
+      if (!member.mayWait() || !assigned.isReported() || !assigned.unsettled().isEmpty()) {
+        return false;
+      }
+      member.awaitWakeUp(left);
+    }
+    return true;
+  }
+
+  private AssignedStreams follow(JoinedGroup joined, long waitMs) {
+    AssignedStreams assigned = assignedTo(joined);
+    assigned.followUntil(clocks.monotonic().millis() + waitMs + FOLLOW_MS);
+    return assigned;
+  }
+
+  private AssignedStreams assignedTo(JoinedGroup joined) {
+    long silentSinceMs = clocks.monotonic().millis() - memberTimeoutMs;
+    joined
+        .streams()
+        .update(
+            StreamAssignment.of(joined.member(), silentSinceMs, cluster.hasSeveralNodes()),
+            queues.rewinds().get());
+    return joined.streams();
   }
 
   /** If the client allows, omits the cursors of streams that were quiet since the last reply. */
   private Replies.Poll withCursors(
-      List<Replies.Batch> batches,
-      JoinedGroup joined,
-      List<GroupQueue> assigned,
-      Requests.Poll request) {
-    Map<ConsensusPrefetchingQueue, @Nullable Object> sent = joined.sentCursors();
-    Member member = joined.member();
-    boolean partial =
-        request.changedCursorsOnly()
-            && sent.size() == assigned.size()
-            && assigned.stream().allMatch(source -> sent.containsKey(source.queue()));
-    if (!partial) {
-      sent.clear();
-    }
+      List<Replies.Batch> batches, Member member, AssignedStreams assigned, Requests.Poll request) {
+    boolean partial = request.changedCursorsOnly() && assigned.isReported();
     // In this order: read the time, check that no write is buffered, check the tail.
     long watermarkMs = clocks.wall().millis();
-    List<Replies.Cursor> cursors = new ArrayList<>();
-    for (GroupQueue source : assigned) {
-      RegionTap tap = regions.tapOf(source.queue().log());
-      Object quietPeriod =
-          tap != null && tap.isBuffering() ? null : source.queue().quietPeriodOf(member);
-      if (quietPeriod == null || sent.get(source.queue()) != quietPeriod) {
-        cursors.add(cursor(member, source));
-        sent.put(source.queue(), quietPeriod);
-      }
-    }
+    List<GroupQueue> changed = assigned.takeUnreported(member, this::isBuffering);
+    List<Replies.Cursor> cursors =
+        (partial ? changed : assigned.all())
+            .stream().map(source -> cursor(member, source)).toList();
     return new Replies.Poll(batches, cursors, partial ? watermarkMs : null);
+  }
+
+  private boolean isBuffering(RegionLog log) {
+    RegionTap tap = regions.tapOf(log);
+    return tap != null && tap.isBuffering();
   }
 
   private Replies.Cursor cursor(Member member, GroupQueue source) {

@@ -3,25 +3,14 @@ package io.walfeed.endpoint.walfeed;
 import io.walfeed.endpoint.ClientSession;
 import io.walfeed.group.Member;
 import io.walfeed.protocol.Feature;
-import io.walfeed.queue.ConsensusPrefetchingQueue;
-import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** What is kept for a connection of Walfeed's client. Only its thread uses it. */
 public final class WalfeedSession {
-  /**
-   * The outcome of a successful JOIN.
-   *
-   * @param sentCursors for each stream in the last poll's reply: the queue's quiet period when its
-   *     cursor was sent, or null if it was not quiet
-   */
+  /** The outcome of a successful JOIN. */
   record JoinedGroup(
-      Member member,
-      String group,
-      int topicCount,
-      Set<Feature> features,
-      Map<ConsensusPrefetchingQueue, @Nullable Object> sentCursors) {
+      Member member, String group, int topicCount, Set<Feature> features, AssignedStreams streams) {
 
     /** Whether the reply to its JOIN described the group's gaps. */
     boolean wasToldOfGaps() {

@@ -117,11 +117,12 @@ public class StreamAssignmentTest extends BrokerTestBase {
       Replies.Poll full;
       do {
         rig.threads().runTasks();
-        brief = memory.complete(poll(members.get(0), true));
+        brief = poll(members.get(0), true);
+        memory.remember(brief);
         full = poll(members.get(1), false);
       } while (!(isCaughtUp(brief) && isCaughtUp(full)));
       assertFalse(full.cursors().isEmpty());
-      assertEquals("step " + step, full.cursors(), brief.cursors());
+      assertEquals("step " + step, full.cursors(), memory.complete(brief).cursors());
     }
   }
 
