@@ -12,6 +12,7 @@ import java.util.Set;
 import net.bytebuddy.asm.Advice;
 import org.apache.iotdb.rpc.AutoScalingBufferWriteTransport;
 import org.apache.iotdb.rpc.TElasticFramedTransport;
+import org.apache.iotdb.rpc.TimeoutChangeableTFastFramedTransport;
 import org.apache.thrift.transport.TSocket;
 import org.apache.thrift.transport.TTransport;
 import org.apache.thrift.transport.TTransportException;
@@ -34,6 +35,10 @@ public final class GatherWrite {
 
   /** The JDK writes no more than this in one system call anyway. */
   private static final int STEP_BYTES = 128 << 10;
+
+  /** Those that send what is written unchanged. A DataNode's connections have the second. */
+  private static final Set<Class<?>> PLAIN_TRANSPORTS =
+      Set.of(TElasticFramedTransport.class, TimeoutChangeableTFastFramedTransport.class);
 
   private static final Logger LOG = LoggerFactory.getLogger(GatherWrite.class);
 
@@ -66,7 +71,7 @@ public final class GatherWrite {
   public static boolean defer(Object transport, int index, byte[] array, int start, int length) {
     GatherWrite reply = REPLY.get();
     return reply != null
-        && transport.getClass() == TElasticFramedTransport.class
+        && PLAIN_TRANSPORTS.contains(transport.getClass())
         && reply.arrays.contains(array)
         && reply.pieces.add(new DeferredBytes(index, array, start, length));
   }

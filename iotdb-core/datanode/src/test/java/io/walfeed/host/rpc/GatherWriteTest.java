@@ -3,16 +3,21 @@ package io.walfeed.host.rpc;
 import static org.junit.Assert.assertArrayEquals;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertTrue;
 import static org.mockito.Mockito.mock;
 
 import io.walfeed.host.support.PrivateFields;
 import java.io.ByteArrayOutputStream;
+import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Random;
 import org.apache.iotdb.rpc.AutoScalingBufferWriteTransport;
 import org.apache.iotdb.rpc.TElasticFramedTransport;
+import org.apache.iotdb.rpc.TimeoutChangeableTSnappyFramedTransport;
+import org.apache.iotdb.rpc.ZeroCopyRpcTransportFactory;
 import org.apache.thrift.transport.TIOStreamTransport;
+import org.apache.thrift.transport.TSocket;
 import org.apache.thrift.transport.TTransportException;
 import org.junit.Test;
 
@@ -50,5 +55,28 @@ public class GatherWriteTest {
     List<ByteBuffer> ours = List.of(ByteBuffer.wrap(writes.get(1)), ByteBuffer.wrap(writes.get(2)));
 
     assertArrayEquals(frame(writes, List.of(), 1230), frame(writes, ours, 30));
+  }
+
+  @Test
+  public void theTransportThatADataNodeMakesIsDeferredButOneThatCompressesIsNot()
+      throws TTransportException {
+    TSocket unconnected = new TSocket(new Socket());
+    byte[] batch = new byte[100];
+    GatherWrite.expect(List.of(ByteBuffer.wrap(batch)), mock());
+    try {
+      assertTrue(
+          GatherWrite.defer(
+              ZeroCopyRpcTransportFactory.INSTANCE.getTransport(unconnected), 0, batch, 0, 100));
+      assertFalse(
+          GatherWrite.defer(
+              new TimeoutChangeableTSnappyFramedTransport.Factory(1024, 1 << 24, true)
+                  .getTransport(unconnected),
+              0,
+              batch,
+              0,
+              100));
+    } finally {
+      GatherWrite.forget();
+    }
   }
 }
