@@ -41,6 +41,7 @@ import io.walfeed.metrics.MetricsSnapshot;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.queue.Prefetcher;
 import io.walfeed.queue.QueueContext;
+import io.walfeed.queue.SharedBatches;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -88,6 +89,7 @@ public final class Broker {
   private final WatchedScheduler threads;
   private final Executor control;
   private final NodeMemory memory;
+  private final SharedBatches sharedBatches;
   private final RegionLogs regions;
   private final TopicRegistry topics;
   private final SubscriptionRegistry subscriptions;
@@ -134,6 +136,7 @@ public final class Broker {
     topics = new TopicRegistry(host.syntax());
     ProgressStore store = new ProgressStore(node.systemDirectory().resolve("walfeed/progress"));
     QueueContext queues = queueContext(settings, monotonic);
+    sharedBatches = queues.batches();
     subscriptions =
         new SubscriptionRegistry(regions, topics, store, queues, clocks.wall(), memory.batches);
     AccessControl access = new AccessControl(host, node.nodeId(), topics, subscriptions, problems);
@@ -274,7 +277,7 @@ public final class Broker {
 
   public ClientConnection connect() {
     ClientSession session =
-        new ClientSession(subscriptions, new ReplyMemory(memory.slowClients, memory.pool));
+        new ClientSession(subscriptions, new ReplyMemory(memory.slowClients, sharedBatches));
     return new ClientConnection(session, new OfficialSession(session), new WalfeedSession(session));
   }
 

@@ -1,7 +1,7 @@
 package io.walfeed.endpoint;
 
-import io.walfeed.io.BufferPool;
 import io.walfeed.queue.MemoryBudget;
+import io.walfeed.queue.SharedBatches;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -14,19 +14,33 @@ public final class ReplyMemory {
   private record Charge(MemoryBudget.Account account, long bytes, byte @Nullable [] pooled) {}
 
   private final SlowClientWatchdog watchdog;
-  private final BufferPool pool;
+  private final SharedBatches batches;
   private final List<Charge> charges = new ArrayList<>();
   private SlowClientWatchdog.@Nullable WatchedWrite write;
 
-  public ReplyMemory(SlowClientWatchdog readers, BufferPool pool) {
+  public ReplyMemory(SlowClientWatchdog readers, SharedBatches batches) {
     this.watchdog = readers;
-    this.pool = pool;
+    this.batches = batches;
   }
 
   /** Counts a batch's array, which goes back to the buffer pool afterwards. */
   void holdBatch(MemoryBudget.Account account, byte[] array) {
     account.adjust(array.length);
     charges.add(new Charge(account, array.length, array));
+  }
+
+  /** The reply sends another array in place of a batch that it holds. */
+  public void replaceBatch(byte[] held, byte[] instead) {
+    for (int i = 0; i < charges.size(); i++) {
+      Charge old = charges.get(i);
+      if (old.pooled == held) {
+        old.account.adjust(instead.length - old.bytes);
+        charges.set(i, new Charge(old.account, instead.length, instead));
+        batches.sent(held);
+        return;
+      }
+    }
+    throw new IllegalArgumentException("the reply does not hold that batch");
   }
 
   public void hold(MemoryBudget.Account account, long bytes) {
@@ -61,7 +75,7 @@ public final class ReplyMemory {
     for (Charge one : charges) {
       one.account.adjust(-one.bytes);
       if (one.pooled != null) {
-        pool.give(one.pooled);
+        batches.sent(one.pooled);
       }
     }
     charges.clear();

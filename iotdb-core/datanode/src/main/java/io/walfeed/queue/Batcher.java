@@ -34,6 +34,7 @@ final class Batcher {
   private final String group;
   private final QueueContext context;
   private final LogCursor cursor;
+  private final int tailRoom;
   private @Nullable BatchSpec spec;
   private @Nullable BatchWriter writer;
   private @Nullable ArrivalIndex arrivals;
@@ -47,6 +48,21 @@ final class Batcher {
     this.group = group;
     this.context = context;
     this.cursor = new LogCursor(log);
+    // Rounded up, so that groups whose names differ in length can share batches.
+    this.tailRoom = context.framingRoom().after().applyAsInt(topic.name(), group) | 127;
+  }
+
+  /** As {@link #read}, but it takes a batch that another group holds, and offers its own. */
+  EncodedRange readShared(LogPosition from, @Nullable LogPosition until, BatchSpec wanted)
+      throws IOException {
+    SharedBatches.BatchKey key = new SharedBatches.BatchKey(log, topic, wanted, tailRoom, from);
+    EncodedRange found = from.isBefore(log.beginning()) ? null : context.batches().find(key, until);
+    if (found == null) {
+      return context.batches().share(key, until, read(from, until, wanted));
+    }
+    cursor.release();
+    resumesAt = null;
+    return found;
   }
 
   /**
@@ -207,7 +223,7 @@ final class Batcher {
                       limits,
                       context.pool(),
                       context.framingRoom().before().applyAsInt(database),
-                      context.framingRoom().after().applyAsInt(topic.name(), group))
+                      tailRoom)
                   .withCategories(wanted.categories())
                   .keepingOrderPerDeviceOnly(topic.ordersPerDeviceOnly());
     }

@@ -100,6 +100,8 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
       }
       if (delivery == null) {
         window.markQuietIfDone(log.tail());
+      } else if (spec.format() == BatchSpec.Format.TABLETS) {
+        return delivery.with(context.batches().forFraming(delivery.payload()));
       }
       return delivery;
     } finally {
@@ -174,7 +176,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
   private void read(InFlightWindow.ReadRequest request, long readGeneration) {
     long held = request.spec().maxBytes();
     try {
-      EncodedRange batch = batcher.read(request.from(), request.until(), request.spec());
+      EncodedRange batch = batcher.readShared(request.from(), request.until(), request.spec());
       byte[] array = batch.payload().bytes();
       memory.adjust(array.length - held);
       held = array.length;
@@ -182,7 +184,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
         held = 0;
         readFailure = null;
       } else {
-        context.pool().give(array);
+        context.batches().drop(array);
       }
     } catch (ClosedByInterruptException stopping) {
       // IoTDB interrupts a connection's thread as it stops. A later call reads the range again.

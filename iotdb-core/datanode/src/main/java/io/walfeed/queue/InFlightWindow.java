@@ -266,7 +266,7 @@ final class InFlightWindow {
           (from, range) -> {
             if (range.payload != null) {
               memory.adjust(-range.payload.bytes().length);
-              context.pool().give(range.payload.bytes());
+              context.batches().drop(range.payload.bytes());
             }
             return new UnsentRange(range.to, null, range.retry);
           });

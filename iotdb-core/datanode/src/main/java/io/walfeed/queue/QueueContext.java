@@ -21,6 +21,7 @@ public record QueueContext(
     LongSupplier deliveryIds,
     FramingRoom framingRoom,
     QueueLimits limits,
+    SharedBatches batches,
     AtomicLong rewinds) {
   public QueueContext(
       InstantSource clock,
@@ -28,7 +29,7 @@ public record QueueContext(
       LongSupplier deliveryIds,
       FramingRoom framingRoom,
       QueueLimits limits) {
-    this(clock, pool, deliveryIds, framingRoom, limits, new AtomicLong());
+    this(clock, pool, deliveryIds, framingRoom, limits, new SharedBatches(pool), new AtomicLong());
   }
 
   /**

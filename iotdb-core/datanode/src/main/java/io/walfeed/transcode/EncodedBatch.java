@@ -3,8 +3,8 @@ package io.walfeed.transcode;
 import java.util.Set;
 
 /**
- * A finished batch, in {@code bytes[start, end)}. Whoever holds it owns the array, which may be
- * given to the buffer pool. The writer leaves room on both sides for its framing.
+ * A finished batch, in {@code bytes[start, end)}. Its array is from the buffer pool, and several
+ * groups may hold it. The writer leaves room on both sides for its framing.
  *
  * @param items the number of tablets or changes
  * @param tables every table that its rows or events may belong to; empty in the tree model

@@ -8,6 +8,7 @@ import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.topic.PrefixSyntax;
+import io.walfeed.topic.Topic;
 import io.walfeed.transcode.EncodedBatch;
 import io.walfeed.wal.FakeClock;
 import io.walfeed.wal.WalFixture;
@@ -33,7 +34,8 @@ final class QueueRig implements AutoCloseable {
   final PrefixSyntax syntax = new PrefixSyntax();
   final LiveRegion region;
   final MemoryBudget budget;
-  private final QueueContext context;
+  final QueueContext context;
+  private final Topic topic = syntax.topic(SELECTED);
 
   QueueRig(Path folder, int batchEntries, long budgetBytes, long inFlightBytes) throws IOException {
     region = new LiveRegion(folder, clock).retain();
@@ -52,15 +54,16 @@ final class QueueRig implements AutoCloseable {
   }
 
   ConsensusPrefetchingQueue open(CommitState.Progress start) {
+    return open(topic, "g", start);
+  }
+
+  ConsensusPrefetchingQueue open(String group) {
+    return open(topic, group, new CommitState.Progress(0, LogPosition.ZERO));
+  }
+
+  ConsensusPrefetchingQueue open(Topic of, String group, CommitState.Progress start) {
     return new ConsensusPrefetchingQueue(
-        region.log(),
-        syntax.topic(SELECTED),
-        "g",
-        start,
-        context,
-        budget.newAccount(),
-        () -> {},
-        () -> {});
+        region.log(), of, group, start, context, budget.newAccount(), () -> {}, () -> {});
   }
 
   static byte[] row(long time) {

@@ -84,10 +84,11 @@ public final class WalfeedPollHandler {
       DeliveredBatch delivery = polled.delivery();
       EncodedBatch payload = delivery.payload();
       RegionLog log = polled.source().queue().log();
-      int length =
+      ByteBuffer compressed =
           Requests.Poll.ZSTD.equals(request.compression())
-              ? compressor.compress(payload, polled.source().subscription().memory())
-              : payload.length();
+              ? compressor.compress(
+                  payload, polled.source().subscription().memory(), session.client.replyMemory())
+              : null;
       batches.add(
           new Replies.Batch(
               polled.source().subscription().topic().name(),
@@ -97,8 +98,11 @@ public final class WalfeedPollHandler {
               delivery.epoch(),
               delivery.from(),
               delivery.to(),
-              length < payload.length() ? payload.length() : null));
-      buffers.add(ByteBuffer.wrap(payload.bytes(), payload.start(), length).slice());
+              compressed == null ? null : payload.length()));
+      buffers.add(
+          compressed != null
+              ? compressed
+              : ByteBuffer.wrap(payload.bytes(), payload.start(), payload.length()).slice());
     }
     member.setLastPollMs(clocks.monotonic().millis());
     AssignedStreams assigned = assignedTo(joined);
