@@ -2,9 +2,11 @@ package io.walfeed.client;
 
 import io.walfeed.common.BigEndian;
 import io.walfeed.common.DataType;
+import java.util.AbstractList;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.RandomAccess;
 import org.apache.tsfile.utils.BitMap;
 import org.apache.tsfile.write.record.Tablet;
 import org.apache.tsfile.write.schema.IMeasurementSchema;
@@ -94,7 +96,26 @@ public final class Insert extends Change {
               variable ? new int[] {at} : Column.NO_CELLS);
       at += variable ? Integer.BYTES + BigEndian.getInt(data, at) : width;
     }
-    return List.of(views);
+    return new ColumnList(views);
+  }
+
+  /** Unlike {@link List#of}, it does not copy the array, which shows in a fleet's rate. */
+  private static final class ColumnList extends AbstractList<Column> implements RandomAccess {
+    private final Column[] columns;
+
+    ColumnList(Column[] columns) {
+      this.columns = columns;
+    }
+
+    @Override
+    public Column get(int index) {
+      return columns[index];
+    }
+
+    @Override
+    public int size() {
+      return columns.length;
+    }
   }
 
   /** The column of that name, or null if this write has none. */
