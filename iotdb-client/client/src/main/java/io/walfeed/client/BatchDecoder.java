@@ -31,6 +31,7 @@ final class BatchDecoder {
 
   /** The columns of the batch's inserts, by where they are in it. */
   private final Map<Integer, Column.Schema[]> schemasByPlace = new HashMap<>();
+ private final Map<Integer, Column.Layout[]> layoutsByPlace = new HashMap<>();
 
   // Neighbours mostly have the same columns, so their names are decoded once.
   private Column.Schema[] schemas = NO_COLUMNS;
@@ -38,8 +39,8 @@ final class BatchDecoder {
   private int schemasLength;
 
   // The same for the short rows.
-  private Column.Schema[] rowSchemas = NO_COLUMNS;
-  private int rowSchemasPlace;
+  private Column.Layout[] rowLayouts = {};
+ private int rowLayoutsPlace;
 
   /** What the values of such a row take, or 0 if that varies. */
   private long rowValueBytes;
@@ -133,11 +134,12 @@ final class BatchDecoder {
     int row = in.getInt();
     int entryLength = in.getInt();
     long arrivalMs = previous.arrivalMs() + in.getInt();
-    Column.Schema[] columns = schemasOfRow(in.getInt());
+    Column.Layout[] columns = layoutsOfRow(in.getInt());
     String target = string();
     int timeAt = skip(Long.BYTES + rowValueBytes);
     for (int i = 0; rowValueBytes == 0 && i < columns.length; i++) {
-      skip(columns[i].width() == DataType.VARIABLE ? in.getInt() : columns[i].width());
+      int width = columns[i].schema().width();
+skip(width == DataType.VARIABLE ? in.getInt() : width);
     }
     LogPosition next =
         entryLength == 0
@@ -150,14 +152,13 @@ final class BatchDecoder {
     return new Insert(header, target, 1, data, timeAt, columns, null);
   }
 
-  private Column.Schema[] schemasOfRow(int place) {
-    if (place != rowSchemasPlace || rowSchemas.length == 0) {
+  private Column.Layout[] layoutsOfRow(int place) { if (place != rowLayoutsPlace || rowLayouts.length == 0) {
       Column.Schema[] found = schemasByPlace.get(place);
       if (found == null) {
         throw new IllegalArgumentException("a row refers to columns that no insert has");
       }
-      rowSchemas = found;
-      rowSchemasPlace = place;
+      rowLayouts = layoutsByPlace.computeIfAbsent(place, first -> Arrays.stream(found).map(schema -> Column.Layout.ofShortRows(schema, data)).toArray(Column.Layout[]::new));
+rowLayoutsPlace = place;
       rowValueBytes = 0;
       for (Column.Schema column : found) {
         if (column.width() == DataType.VARIABLE) {
@@ -167,7 +168,7 @@ final class BatchDecoder {
         rowValueBytes += column.width();
       }
     }
-    return rowSchemas;
+    return rowLayouts;
   }
 
   private Change event(Change.Header header) {
@@ -187,12 +188,16 @@ final class BatchDecoder {
       schemasByPlace.put(place, schemas);
     }
     int timesAt = skip((long) Long.BYTES * rows);
+    Column.Layout[] layouts = new Column.Layout[schemas.length];
     Column[] columns = new Column[schemas.length];
     for (int i = 0; i < columns.length; i++) {
-      columns[i] = column(schemas[i], rows);
+      int nullsAt = in.get() == 0 ? Column.NO_NULLS : skip(rows / 8 + 1);
+      int valuesAt = in.position();
+      layouts[i] = new Column.Layout(schemas[i], schemas[i].type(), data, rows, nullsAt, skipCells(schemas[i], rows));
+      columns[i] = new Column(layouts[i], valuesAt);
     }
     previousInsert = header;
-    return new Insert(header, target, rows, data, timesAt, schemas, List.of(columns));
+    return new Insert(header, target, rows, data, timesAt, layouts, List.of(columns));
   }
 
   private void readSchemas(int count) {
@@ -230,20 +235,19 @@ final class BatchDecoder {
     };
   }
 
-  private Column column(Column.Schema schema, int rows) {
-    int nullsAt = in.get() == 0 ? Column.NO_NULLS : skip(rows / 8 + 1);
-    int valuesAt = in.position();
-    int[] cells = Column.NO_CELLS;
-    if (schema.width() == DataType.VARIABLE) {
-      cells = new int[rows];
-      for (int row = 0; row < rows; row++) {
-        cells[row] = in.position();
-        skip(in.getInt());
-      }
-    } else {
+/** Returns the cells of a {@link Column.Layout}. */
+  private int[] skipCells(Column.Schema schema, int rows) {
+    if (schema.width() != DataType.VARIABLE) {
       skip((long) schema.width() * rows);
+      return Column.NO_CELLS;
     }
-    return new Column(schema, data, rows, nullsAt, valuesAt, cells);
+    int valuesAt = in.position();
+    int[] cells = new int[rows];
+    for (int row = 0; row < rows; row++) {
+      cells[row] = in.position() - valuesAt;
+      skip(in.getInt());
+    }
+    return cells;
   }
 
   private String string() {

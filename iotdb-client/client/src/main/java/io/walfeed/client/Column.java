@@ -34,76 +34,77 @@ public final class Column {
   static final int NO_NULLS = -1;
   static final int[] NO_CELLS = {};
 
-  private final Schema schema;
-  private final TSDataType type;
-  private final byte[] data;
-  private final int rows;
-  private final int nullsAt;
+  /**
+   * All but where the values are. A batch's short rows share it, which keeps their views small.
+   *
+   * @param cells for the types of variable width, how far each cell's length is from the first's
+   */
+  record Layout(Schema schema, TSDataType type, byte[] data, int rows, int nullsAt, int[] cells) {
+    static Layout ofShortRows(Schema schema, byte[] data) {
+      return new Layout(schema, schema.type, data, 1, NO_NULLS, new int[1]);
+    }
+  }
+
+  private final Layout layout;
   private final int valuesAt;
 
-  /** Where each cell's length is, for the types of variable width. */
-  private final int[] cells;
-
-  Column(Schema schema, byte[] data, int rows, int nullsAt, int valuesAt, int[] cells) {
-    this.schema = schema;
-    this.type = schema.type;
-    this.data = data;
-    this.rows = rows;
-    this.nullsAt = nullsAt;
+  Column(Layout layout, int valuesAt) {
+    this.layout = layout;
     this.valuesAt = valuesAt;
-    this.cells = cells;
   }
+
+  
 
   /** The measurement, as IoTDB writes it in a path, or the table's column. */
   public String name() {
-    return schema.name;
+    return layout.schema.name;
   }
 
   public TSDataType type() {
-    return type;
+    return layout.type;
   }
 
   public Category category() {
-    return schema.category;
+    return layout.schema.category;
   }
 
   /** False only if no row is null. */
   public boolean mayHaveNulls() {
-    return nullsAt != NO_NULLS;
+    return layout.nullsAt != NO_NULLS;
   }
 
   public boolean isNull(int row) {
-    Objects.checkIndex(row, rows);
-    return nullsAt != NO_NULLS && (data[nullsAt + (row >>> 3)] & (1 << (row & 7))) != 0;
+    Objects.checkIndex(row, layout.rows);
+    return layout.nullsAt != NO_NULLS && (layout.data[layout.nullsAt + (row >>> 3)] & (1 << (row & 7))) != 0;
   }
 
   /** Reads a BOOLEAN. */
   public boolean getBoolean(int row) {
-    return data[slot(row, 1, type == TSDataType.BOOLEAN, "getBoolean")] != 0;
+    return layout.data[slot(row, 1, layout.type == TSDataType.BOOLEAN, "getBoolean")] != 0;
   }
 
   /** Reads an INT32, or a DATE as stored: the number yyyymmdd. */
   public int getInt(int row) {
-    boolean fits = type == TSDataType.INT32 || type == TSDataType.DATE;
-    return BigEndian.getInt(data, slot(row, Integer.BYTES, fits, "getInt"));
+    boolean fits = layout.type == TSDataType.INT32 || layout.type == TSDataType.DATE;
+    return BigEndian.getInt(layout.data, slot(row, Integer.BYTES, fits, "getInt"));
   }
 
   /** Reads an INT64 or a TIMESTAMP. */
   public long getLong(int row) {
-    boolean fits = type == TSDataType.INT64 || type == TSDataType.TIMESTAMP;
-    return BigEndian.getLong(data, slot(row, Long.BYTES, fits, "getLong"));
+    boolean fits = layout.type == TSDataType.INT64 || layout.type == TSDataType.TIMESTAMP;
+    return BigEndian.getLong(layout.data, slot(row, Long.BYTES, fits, "getLong"));
   }
 
   /** Reads a FLOAT. */
   public float getFloat(int row) {
-    int at = slot(row, Float.BYTES, type == TSDataType.FLOAT, "getFloat");
-    return Float.intBitsToFloat(BigEndian.getInt(data, at));
+    int at = slot(row, Float.BYTES, layout.type == TSDataType.FLOAT, "getFloat");
+    return Float.intBitsToFloat(BigEndian.getInt(layout.data, at));
   }
 
   /** Reads a DOUBLE. */
   public double getDouble(int row) {
-    int at = slot(row, Double.BYTES, type == TSDataType.DOUBLE, "getDouble");
-    return Double.longBitsToDouble(BigEndian.getLong(data, at));
+    int at = slot(row, Double.BYTES, layout.type == TSDataType.DOUBLE, "getDouble");
+    return Double.longBitsToDouble(BigEndian.getLong(layout.data, at));
   }
 
   /**
@@ -112,27 +113,27 @@ public final class Column {
    * @throws java.time.DateTimeException if the number stored is not in the calendar
    */
   public LocalDate getDate(int row) {
-    int date = BigEndian.getInt(data, slot(row, Integer.BYTES, type == TSDataType.DATE, "getDate"));
+    int date = BigEndian.getInt(layout.data, slot(row, Integer.BYTES, layout.type == TSDataType.DATE, "getDate"));
     return LocalDate.of(date / 10_000, date / 100 % 100, date % 100);
   }
 
   /** Decodes a TEXT, STRING or BLOB as UTF-8. Bytes that are not UTF-8 become U+FFFD. */
   public String getString(int row) {
     int at = cell(row, "getString");
-    return new String(data, at + Integer.BYTES, BigEndian.getInt(data, at), UTF_8);
+    return new String(layout.data, at + Integer.BYTES, BigEndian.getInt(layout.data, at), UTF_8);
   }
 
   /** Copies the bytes of a TEXT, STRING or BLOB. */
   public byte[] getBytes(int row) {
     int at = cell(row, "getBytes");
     int start = at + Integer.BYTES;
-    return Arrays.copyOfRange(data, start, start + BigEndian.getInt(data, at));
+    return Arrays.copyOfRange(layout.data, start, start + BigEndian.getInt(layout.data, at));
   }
 
   /** A read-only view of the bytes of a TEXT, STRING or BLOB, without a copy. */
   public ByteBuffer getBuffer(int row) {
     int at = cell(row, "getBuffer");
-    return ByteBuffer.wrap(data, at + Integer.BYTES, BigEndian.getInt(data, at))
+    return ByteBuffer.wrap(layout.data, at + Integer.BYTES, BigEndian.getInt(layout.data, at))
         .slice()
         .asReadOnlyBuffer();
   }
@@ -141,14 +142,14 @@ public final class Column {
     if (!fits) {
       throw wrongType(getter);
     }
-    return valuesAt + width * Objects.checkIndex(row, rows);
+    return valuesAt + width * Objects.checkIndex(row, layout.rows);
   }
 
   private int cell(int row, String getter) {
-    if (type != TSDataType.TEXT && type != TSDataType.STRING && type != TSDataType.BLOB) {
+    if (layout.type != TSDataType.TEXT && layout.type != TSDataType.STRING && layout.type != TSDataType.BLOB) {
       throw wrongType(getter);
     }
-    return cells[row];
+    return valuesAt + layout.cells[row];
   }
 
   private IllegalStateException wrongType(String getter) {
@@ -157,6 +158,6 @@ public final class Column {
 
   @Override
   public String toString() {
-    return name() + " " + type;
+    return name() + " " + layout.type;
   }
 }

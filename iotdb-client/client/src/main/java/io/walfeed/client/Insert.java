@@ -1,5 +1,7 @@
 package io.walfeed.client;
 
+import java.util.Arrays;
+import java.util.Iterator;
 import io.walfeed.common.BigEndian;
 import io.walfeed.common.DataType;
 import java.util.AbstractList;
@@ -29,7 +31,8 @@ public final class Insert extends Change {
   private final int rows;
   private final byte[] data;
   private final int timesAt;
-  private final Column.Schema[] schemas;
+ private final boolean isShortRow;
+  private final Column.Layout[] layouts;
 
   /**
    * A short row gets its views when they are first asked for. Threads that race make equal ones.
@@ -45,14 +48,15 @@ public final class Insert extends Change {
       int rows,
       byte[] data,
       int timesAt,
-      Column.Schema[] schemas,
+      Column.Layout[] layouts,
       @Nullable List<Column> columns) {
     super(header);
     this.target = target;
     this.rows = rows;
     this.data = data;
     this.timesAt = timesAt;
-    this.schemas = schemas;
+ this.isShortRow = columns == null;
+    this.layouts = layouts;
     this.columns = columns;
   }
 
@@ -81,20 +85,12 @@ public final class Insert extends Change {
   }
 
   private List<Column> viewsOfShortRow() {
-    Column[] views = new Column[schemas.length];
+    Column[] views = new Column[layouts.length];
     int at = timesAt + Long.BYTES;
     for (int i = 0; i < views.length; i++) {
-      int width = schemas[i].width();
-      boolean variable = width == DataType.VARIABLE;
-      views[i] =
-          new Column(
-              schemas[i],
-              data,
-              1,
-              Column.NO_NULLS,
-              at,
-              variable ? new int[] {at} : Column.NO_CELLS);
-      at += variable ? Integer.BYTES + BigEndian.getInt(data, at) : width;
+      views[i] = new Column(layouts[i], at);
+      int width = layouts[i].schema().width();
+      at += width == DataType.VARIABLE ? Integer.BYTES + BigEndian.getInt(data, at) : width;
     }
     return new ColumnList(views);
   }
@@ -113,7 +109,11 @@ public final class Insert extends Change {
     }
 
     @Override
-    public int size() {
+    public Iterator<Column> iterator() {
+      return Arrays.asList(columns).iterator();
+    }
+
+    @Override public int size() {
       return columns.length;
     }
   }
@@ -136,8 +136,8 @@ public final class Insert extends Change {
     }
     List<IMeasurementSchema> measurements = new ArrayList<>();
     List<Tablet.ColumnCategory> categories = new ArrayList<>();
-    Object[] values = new Object[schemas.length];
-    BitMap[] nulls = new BitMap[schemas.length];
+    Object[] values = new Object[layouts.length];
+    BitMap[] nulls = new BitMap[layouts.length];
     for (int i = 0; i < values.length; i++) {
       Column column = columns().get(i);
       measurements.add(new MeasurementSchema(column.name(), column.type()));
@@ -150,7 +150,7 @@ public final class Insert extends Change {
 
   @Override
   long weight() {
-    return super.weight() + 48L * schemas.length;
+    return super.weight() + (isShortRow ? 32L : 72L) * layouts.length;
   }
 
   @Override

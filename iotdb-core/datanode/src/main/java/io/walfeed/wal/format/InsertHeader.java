@@ -22,6 +22,7 @@ import java.util.Arrays;
  */
 public final class InsertHeader {
   private static final int NEVER_PLAIN = -1;
+ private static final int LONG_STRIDE = 1 + Long.BYTES;
 
   private byte[] name = new byte[64];
   private int nameBytes;
@@ -48,6 +49,9 @@ public final class InsertHeader {
   private int plainBytes;
 
   private int[] plainCellAt = {};
+
+  /** The usual row, whose values lie at a constant stride and so need no look-up. */
+  private boolean hasOnlyLongs;
 
   /** Counts what may have changed the columns or their selection. */
   private long revision;
@@ -89,8 +93,8 @@ public final class InsertHeader {
     for (int column = 0; column < columns && plainBytes != NEVER_PLAIN; column++) {
       plainCellAt[column] = plainBytes + 1;
       plainBytes =
-          widths[column] == DataType.VARIABLE ? NEVER_PLAIN : plainBytes + 1 + widths[column];
-    }
+          widths[column] == DataType.VARIABLE ? NEVER_PLAIN : plainBytes + 1 + widths[column]; }
+ hasOnlyLongs = plainBytes == LONG_STRIDE * columns;
   }
 
   /**
@@ -102,8 +106,9 @@ public final class InsertHeader {
       return false;
     }
     int differences = 0;
-    for (int column = 0; column < columns; column++) {
-      differences |= in.bytes[in.at + plainCellAt[column] - 1] ^ types[column];
+    byte[] bytes = in.bytes;
+    for (int column = 0, at = in.at; column < columns; column++) {
+      differences |= bytes[at + (hasOnlyLongs ? LONG_STRIDE * column : plainCellAt[column] - 1)] ^ types[column];
     }
     in.at += differences == 0 ? plainBytes : 0;
     return differences == 0;
@@ -114,6 +119,12 @@ public final class InsertHeader {
   }
 
   void copyPlainValues(byte[] bytes, int valuesAt, long[] out, int at) {
+    if (hasOnlyLongs && listsAll) {
+      for (int i = 0, count = selectedCount; i < count; i++) {
+        out[at + i] = BigEndian.getLong(bytes, valuesAt + 1 + LONG_STRIDE * i);
+      }
+      return;
+    }
     int[] chosen = selected;
     int[] cellAt = plainCellAt;
     byte[] cellWidths = widths;
