@@ -77,13 +77,13 @@ final class ReplayCommand implements Callable<Integer> {
   @Option(
       names = "--window",
       paramLabel = "N",
-      description = "How many full batches may lie beyond the progress. Default: 8 a worker.")
+      description = "How many full batches may lie beyond the progress. Default: 4 a worker.")
   private @Nullable Integer window;
 
   @Option(
       names = "--batch-writes",
       paramLabel = "N",
-      description = "The most source writes in one commit. Default: 1024.")
+      description = "The most source writes in one commit. Default: 4096.")
   private @Nullable Integer batchWrites;
 
   @Option(

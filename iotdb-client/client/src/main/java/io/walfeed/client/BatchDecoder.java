@@ -31,7 +31,8 @@ final class BatchDecoder {
 
   /** The columns of the batch's inserts, by where they are in it. */
   private final Map<Integer, Column.Schema[]> schemasByPlace = new HashMap<>();
- private final Map<Integer, Column.Layout[]> layoutsByPlace = new HashMap<>();
+
+  private final Map<Integer, Column.Layout[]> layoutsByPlace = new HashMap<>();
 
   // Neighbours mostly have the same columns, so their names are decoded once.
   private Column.Schema[] schemas = NO_COLUMNS;
@@ -40,7 +41,7 @@ final class BatchDecoder {
 
   // The same for the short rows.
   private Column.Layout[] rowLayouts = {};
- private int rowLayoutsPlace;
+  private int rowLayoutsPlace;
 
   /** What the values of such a row take, or 0 if that varies. */
   private long rowValueBytes;
@@ -139,7 +140,7 @@ final class BatchDecoder {
     int timeAt = skip(Long.BYTES + rowValueBytes);
     for (int i = 0; rowValueBytes == 0 && i < columns.length; i++) {
       int width = columns[i].schema().width();
-skip(width == DataType.VARIABLE ? in.getInt() : width);
+      skip(width == DataType.VARIABLE ? in.getInt() : width);
     }
     LogPosition next =
         entryLength == 0
@@ -152,13 +153,20 @@ skip(width == DataType.VARIABLE ? in.getInt() : width);
     return new Insert(header, target, 1, data, timeAt, columns, null);
   }
 
-  private Column.Layout[] layoutsOfRow(int place) { if (place != rowLayoutsPlace || rowLayouts.length == 0) {
+  private Column.Layout[] layoutsOfRow(int place) {
+    if (place != rowLayoutsPlace || rowLayouts.length == 0) {
       Column.Schema[] found = schemasByPlace.get(place);
       if (found == null) {
         throw new IllegalArgumentException("a row refers to columns that no insert has");
       }
-      rowLayouts = layoutsByPlace.computeIfAbsent(place, first -> Arrays.stream(found).map(schema -> Column.Layout.ofShortRows(schema, data)).toArray(Column.Layout[]::new));
-rowLayoutsPlace = place;
+      rowLayouts =
+          layoutsByPlace.computeIfAbsent(
+              place,
+              first ->
+                  Arrays.stream(found)
+                      .map(schema -> Column.Layout.ofShortRows(schema, data))
+                      .toArray(Column.Layout[]::new));
+      rowLayoutsPlace = place;
       rowValueBytes = 0;
       for (Column.Schema column : found) {
         if (column.width() == DataType.VARIABLE) {
@@ -193,7 +201,9 @@ rowLayoutsPlace = place;
     for (int i = 0; i < columns.length; i++) {
       int nullsAt = in.get() == 0 ? Column.NO_NULLS : skip(rows / 8 + 1);
       int valuesAt = in.position();
-      layouts[i] = new Column.Layout(schemas[i], schemas[i].type(), data, rows, nullsAt, skipCells(schemas[i], rows));
+      layouts[i] =
+          new Column.Layout(
+              schemas[i], schemas[i].type(), data, rows, nullsAt, skipCells(schemas[i], rows));
       columns[i] = new Column(layouts[i], valuesAt);
     }
     previousInsert = header;
@@ -235,7 +245,7 @@ rowLayoutsPlace = place;
     };
   }
 
-/** Returns the cells of a {@link Column.Layout}. */
+  /** Returns the cells of a {@link Column.Layout}. */
   private int[] skipCells(Column.Schema schema, int rows) {
     if (schema.width() != DataType.VARIABLE) {
       skip((long) schema.width() * rows);

@@ -53,8 +53,6 @@ public final class Column {
     this.valuesAt = valuesAt;
   }
 
-  
-
   /** The measurement, as IoTDB writes it in a path, or the table's column. */
   public String name() {
     return layout.schema.name;
@@ -75,7 +73,8 @@ public final class Column {
 
   public boolean isNull(int row) {
     Objects.checkIndex(row, layout.rows);
-    return layout.nullsAt != NO_NULLS && (layout.data[layout.nullsAt + (row >>> 3)] & (1 << (row & 7))) != 0;
+    return layout.nullsAt != NO_NULLS
+        && (layout.data[layout.nullsAt + (row >>> 3)] & (1 << (row & 7))) != 0;
   }
 
   /** Reads a BOOLEAN. */
@@ -113,7 +112,9 @@ public final class Column {
    * @throws java.time.DateTimeException if the number stored is not in the calendar
    */
   public LocalDate getDate(int row) {
-    int date = BigEndian.getInt(layout.data, slot(row, Integer.BYTES, layout.type == TSDataType.DATE, "getDate"));
+    int date =
+        BigEndian.getInt(
+            layout.data, slot(row, Integer.BYTES, layout.type == TSDataType.DATE, "getDate"));
     return LocalDate.of(date / 10_000, date / 100 % 100, date % 100);
   }
 
@@ -146,7 +147,9 @@ public final class Column {
   }
 
   private int cell(int row, String getter) {
-    if (layout.type != TSDataType.TEXT && layout.type != TSDataType.STRING && layout.type != TSDataType.BLOB) {
+    if (layout.type != TSDataType.TEXT
+        && layout.type != TSDataType.STRING
+        && layout.type != TSDataType.BLOB) {
       throw wrongType(getter);
     }
     return valuesAt + layout.cells[row];

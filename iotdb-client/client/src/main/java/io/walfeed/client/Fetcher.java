@@ -271,9 +271,9 @@ final class Fetcher {
         .formatted(node, cause.formatted(join.group(), topic));
   }
 
-  /** Once the consumer is closed, has the node answer a long poll now. This does not wait. */
-  void endLongWait() {
-    if (polls.waitsLong()) {
+  /** Once the consumer is closed, has the node answer its poll now. This does not wait. */
+  void endWaits() {
+    if (polls.mayWaitLong()) {
       runtime.requests().execute(this::sendEndWaits);
     }
   }

@@ -1,11 +1,11 @@
 package io.walfeed.client;
 
-import java.util.Arrays;
-import java.util.Iterator;
 import io.walfeed.common.BigEndian;
 import io.walfeed.common.DataType;
 import java.util.AbstractList;
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Objects;
 import java.util.RandomAccess;
@@ -31,7 +31,7 @@ public final class Insert extends Change {
   private final int rows;
   private final byte[] data;
   private final int timesAt;
- private final boolean isShortRow;
+  private final boolean isShortRow;
   private final Column.Layout[] layouts;
 
   /**
@@ -55,7 +55,7 @@ public final class Insert extends Change {
     this.rows = rows;
     this.data = data;
     this.timesAt = timesAt;
- this.isShortRow = columns == null;
+    this.isShortRow = columns == null;
     this.layouts = layouts;
     this.columns = columns;
   }
@@ -113,7 +113,8 @@ public final class Insert extends Change {
       return Arrays.asList(columns).iterator();
     }
 
-    @Override public int size() {
+    @Override
+    public int size() {
       return columns.length;
     }
   }

@@ -246,7 +246,12 @@ final class Membership implements AutoCloseable {
     ClientRuntime runtime = cluster.runtime();
     long deadlineMs = runtime.nowMs() + LEAVE_WAIT_MS;
     Set<Integer> missing = monitor.get(FetchBuffer::missingNodes);
-    fetchers.values().forEach(Fetcher::endLongWait);
+    fetchers.forEach(
+        (node, fetcher) -> {
+          if (!missing.contains(node)) {
+            fetcher.endWaits();
+          }
+        });
     fetchers.forEach(
         (node, fetcher) -> {
           ClientRuntime.Driver driver = drivers.get(node);

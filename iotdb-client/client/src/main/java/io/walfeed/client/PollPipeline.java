@@ -31,8 +31,7 @@ final class PollPipeline {
   private final CursorMemory cursors = new CursorMemory();
   private final ArrayDeque<SentPoll> unanswered = new ArrayDeque<>();
   private boolean backlog;
-  private boolean mayWaitLong;
-  private volatile boolean waitsLong;
+  private volatile boolean mayWaitLong;
 
   PollPipeline(int node, boolean compression) {
     this.node = node;
@@ -44,9 +43,9 @@ final class PollPipeline {
     mayWaitLong = true;
   }
 
-  /** Whether the last poll may wait for seconds. Any thread may ask. */
-  boolean waitsLong() {
-    return waitsLong;
+  /** Any thread may ask. */
+  boolean mayWaitLong() {
+    return mayWaitLong;
   }
 
   boolean isEmpty() {
@@ -70,9 +69,8 @@ final class PollPipeline {
 
   private void send(NodeConnection connection, FetchMonitor monitor, long waitMs, long bytes) {
     long seeks = monitor.get(FetchBuffer::seekCount);
-    waitsLong = mayWaitLong && waitMs == FetchBuffer.QUIET_WAIT_MS;
-    // Closing sets its flag and then reads waitsLong, so one of the two sees the other.
-    Long quietWaitMs = waitsLong && !monitor.isClosed() ? FetchBuffer.SETTLED_WAIT_MS : null;
+    Long quietWaitMs =
+        mayWaitLong && waitMs == FetchBuffer.QUIET_WAIT_MS ? FetchBuffer.SETTLED_WAIT_MS : null;
     Requests.Poll poll =
         new Requests.Poll(
             waitMs, bytes, true, compression ? Requests.Poll.ZSTD : null, quietWaitMs);

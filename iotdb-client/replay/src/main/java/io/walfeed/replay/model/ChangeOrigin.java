@@ -4,12 +4,15 @@ import io.walfeed.client.Position;
 import io.walfeed.client.RegionStream;
 
 /** Where a change starts and ends in its stream, and when it reached its DataNode. */
-public record ChangeOrigin(Position position, Position next, long arrivalMs) {
+public record ChangeOrigin(Position position, Position next, long arrivalMs, RegionStream stream) {
   /** Arrival times closer than this prove no order: clocks differ, and replication takes time. */
   public static final long CLOCK_MARGIN_MS = 5_000;
 
-  public RegionStream stream() {
-    return position.stream();
+  /**
+   * The stream is kept apart, since reaching it through the position costs each row a cache miss.
+   */
+  public ChangeOrigin(Position position, Position next, long arrivalMs) {
+    this(position, next, arrivalMs, position.stream());
   }
 
   @Override

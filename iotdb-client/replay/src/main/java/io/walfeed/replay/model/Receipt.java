@@ -12,9 +12,4 @@ public record Receipt(TableId table, long buckets, Position first, Position next
   public RegionStream stream() {
     return first.stream();
   }
-
-  public Receipt followedBy(Receipt later) {
-    long latestMs = Math.max(arrivalMs, later.arrivalMs);
-    return new Receipt(table, buckets | later.buckets, first, later.next, latestMs);
-  }
 }

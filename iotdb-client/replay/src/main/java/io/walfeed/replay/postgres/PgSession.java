@@ -3,7 +3,6 @@ package io.walfeed.replay.postgres;
 import static java.util.stream.Collectors.joining;
 
 import io.walfeed.replay.support.ReplayThreads;
-import java.nio.ByteBuffer;
 import java.sql.Connection;
 import java.sql.PreparedStatement;
 import java.sql.ResultSet;
@@ -192,12 +191,17 @@ public final class PgSession implements AutoCloseable {
     }
   }
 
-  public void copyIn(String sql, ByteBuffer data) throws SQLException {
+  /** Sends the data of a COPY. */
+  public interface CopyData {
+    void writeTo(CopyIn copy) throws SQLException;
+  }
+
+  public void copyIn(String sql, CopyData data) throws SQLException {
     call(
         sql,
         () -> {
           CopyIn copy = connection.unwrap(PGConnection.class).getCopyAPI().copyIn(sql);
-          copy.writeToCopy(data.array(), 0, data.position());
+          data.writeTo(copy);
           copy.endCopy();
         });
   }

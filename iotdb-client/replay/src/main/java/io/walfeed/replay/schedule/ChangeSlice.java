@@ -2,7 +2,6 @@ package io.walfeed.replay.schedule;
 
 import io.walfeed.replay.model.ChangeOrigin;
 import io.walfeed.replay.model.PointSet;
-import io.walfeed.replay.model.Receipt;
 import io.walfeed.replay.model.SourceRows;
 import io.walfeed.replay.model.TableId;
 import org.jspecify.annotations.Nullable;
@@ -25,9 +24,5 @@ public record ChangeSlice(
   /** Whether the slice has some of that write's rows, but not all. */
   boolean isPartOf(ChangeOrigin write) {
     return origin.equals(write) && rows != null && rows.buckets() != buckets;
-  }
-
-  Receipt receipt() {
-    return new Receipt(table, buckets, origin.position(), origin.next(), origin.arrivalMs());
   }
 }

@@ -48,7 +48,7 @@ public final class Scheduler {
    */
   public record Limits(
       int batchWrites, long batchBytes, long windowWrites, long windowBytes, int bucketsEach) {
-    private static final int BATCHES_PER_WORKER = 8;
+    private static final int BATCHES_PER_WORKER = 4;
     private static final long MAX_WINDOW_BYTES = 64 << 20;
 
     public static Limits of(ReplayConfig config, int workers) {

@@ -3,8 +3,6 @@ package io.walfeed.replay.schedule;
 import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.TableId;
 import java.util.ArrayList;
-import java.util.Iterator;
-import java.util.LinkedList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -13,10 +11,12 @@ final class TableQueue {
   /** A transaction of this size takes on no more buckets, and leaves those to other workers. */
   private static final long NEW_BUCKETS_UP_TO_BYTES = 256 << 10;
 
+  /** With fewer writes waiting in its share of the buckets, a transaction takes on more. */
+  private static final int WRITES_WORTH_A_COMMIT = 512;
+
   private final TableId table;
 
-  // A linked list, because slices are removed from the middle.
-  private final LinkedList<ChangeSlice> waiting = new LinkedList<>();
+  private final SliceList waiting = new SliceList();
   private final int[] waitingInBucket = new int[DeviceKey.BUCKETS];
   private long waitingBuckets;
   private long runningBuckets;
@@ -41,34 +41,37 @@ final class TableQueue {
     long taken = 0;
     long bytes = 0;
     int writesInTakenBuckets = 0;
-    Iterator<ChangeSlice> candidates = waiting.iterator();
-    while (slices.size() < limits.batchWrites()
-        && (waitingBuckets & ~blocked) != 0
-        && candidates.hasNext()) {
-      ChangeSlice slice = candidates.next();
-      boolean sharesBucket = (slice.buckets() & taken) != 0;
-      boolean hasItsShare =
-          Long.bitCount(taken) >= limits.bucketsEach()
-              && writesInTakenBuckets >= limits.batchWrites() / 2;
-      boolean takesNewBuckets = bytes < NEW_BUCKETS_UP_TO_BYTES && !hasItsShare;
-      if ((slice.buckets() & blocked) != 0 || (!takesNewBuckets && !sharesBucket)) {
+    boolean takesNewBuckets = true;
+    for (int i = waiting.start();
+        i < waiting.end()
+            && slices.size() < limits.batchWrites()
+            && (waitingBuckets & ~blocked) != 0;
+        i++) {
+      long buckets = waiting.bucketsAt(i);
+      boolean sharesBucket = (buckets & taken) != 0;
+      if (buckets == 0 || (buckets & blocked) != 0 || (!takesNewBuckets && !sharesBucket)) {
         if (sharesBucket) {
           // If later slices were taken, the receipt would claim this one too.
           break;
         }
-        blocked |= slice.buckets();
+        blocked |= buckets;
         continue;
       }
+      ChangeSlice slice = waiting.get(i);
       if (!slices.isEmpty()
           && (slice.deleted() != null || bytes + slice.bytes() > limits.batchBytes())) {
         break;
       }
       writesInTakenBuckets += waitingIn(slice.buckets() & ~taken);
-      candidates.remove();
+      waiting.remove(i);
       count(slice, -1);
       slices.add(slice);
       taken |= slice.buckets();
       bytes += slice.bytes();
+      boolean hasItsShare =
+          Long.bitCount(taken) >= limits.bucketsEach()
+              && writesInTakenBuckets >= Math.min(limits.batchWrites() / 2, WRITES_WORTH_A_COMMIT);
+      takesNewBuckets = bytes < NEW_BUCKETS_UP_TO_BYTES && !hasItsShare;
       if (slice.deleted() != null) {
         break;
       }

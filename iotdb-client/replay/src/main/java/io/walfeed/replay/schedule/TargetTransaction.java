@@ -1,5 +1,6 @@
 package io.walfeed.replay.schedule;
 
+import io.walfeed.client.Position;
 import io.walfeed.client.RegionStream;
 import io.walfeed.replay.model.Receipt;
 import io.walfeed.replay.model.TableId;
@@ -30,10 +31,23 @@ public record TargetTransaction(TableId table, List<ChangeSlice> slices) {
     List<Receipt> receipts = new ArrayList<>();
     for (List<ChangeSlice> run :
         List.of(slices.subList(0, whole), slices.subList(whole, slices.size()))) {
-      Map<RegionStream, Receipt> ofStream = new LinkedHashMap<>();
-      run.forEach(s -> ofStream.merge(s.origin().stream(), s.receipt(), Receipt::followedBy));
-      receipts.addAll(ofStream.values());
+      Map<RegionStream, List<ChangeSlice>> byStream = new LinkedHashMap<>();
+      for (ChangeSlice slice : run) {
+        byStream.computeIfAbsent(slice.origin().stream(), any -> new ArrayList<>()).add(slice);
+      }
+      byStream.values().forEach(ofStream -> receipts.add(receiptFor(ofStream)));
     }
     return receipts;
+  }
+
+  private Receipt receiptFor(List<ChangeSlice> ofStream) {
+    long buckets = 0;
+    long latestMs = Long.MIN_VALUE;
+    for (ChangeSlice slice : ofStream) {
+      buckets |= slice.buckets();
+      latestMs = Math.max(latestMs, slice.origin().arrivalMs());
+    }
+    Position next = ofStream.get(ofStream.size() - 1).origin().next();
+    return new Receipt(table, buckets, ofStream.get(0).origin().position(), next, latestMs);
   }
 }

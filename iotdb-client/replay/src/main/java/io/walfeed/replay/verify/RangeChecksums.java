@@ -18,7 +18,11 @@ final class RangeChecksums {
 
   private final long rangeLength;
   private final NavigableMap<Long, long[]> ranges = new TreeMap<>();
-  private long currentRange;
+
+  // The range that was last added to, and its first and last time. They spare most points a
+  // division.
+  private long currentFrom;
+  private long currentThrough;
   private long @Nullable [] current;
 
   RangeChecksums(long rangeSeconds, TimeUnit precision) {
@@ -48,10 +52,12 @@ final class RangeChecksums {
   }
 
   void add(long seed, long time, long value) {
-    long range = Math.floorDiv(time, rangeLength);
-    if (current == null || range != currentRange) {
-      currentRange = range;
-      current = ranges.computeIfAbsent(range, any -> new long[2]);
+    if (current == null || time < currentFrom || time > currentThrough) {
+      long from = time - Math.floorMod(time, rangeLength);
+      long through = from + (rangeLength - 1);
+      currentFrom = from > time ? Long.MIN_VALUE : from;
+      currentThrough = through < time ? Long.MAX_VALUE : through;
+      current = ranges.computeIfAbsent(Math.floorDiv(time, rangeLength), any -> new long[2]);
     }
     current[0]++;
     current[1] += mix(mix(seed + time) + value);

@@ -20,18 +20,21 @@ import java.nio.ByteBuffer;
 import java.sql.SQLException;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.StringJoiner;
 import org.jspecify.annotations.Nullable;
+import org.postgresql.copy.CopyIn;
 
 /**
  * The rows of one statement, in PostgreSQL's binary form. A statement cannot upsert a row twice, so
  * writes to the same key and time are merged here, column by column.
  */
 final class RowBuffer {
+  private static final int COPY_PIECE_BYTES = 64 << 10;
   private static final byte[] COPY_SIGNATURE = {
     'P', 'G', 'C', 'O', 'P', 'Y', '\n', (byte) 0xFF, '\r', '\n', 0
   };
@@ -50,6 +53,12 @@ final class RowBuffer {
       keyBytes = new byte[keyCount][];
     }
 
+    int[] inOrder() {
+      return rowOfTime == null
+          ? Arrays.copyOf(rows, count)
+          : rowOfTime.values().stream().mapToInt(Integer::intValue).toArray();
+    }
+
     /** The row that has this time. If there is none, {@code newRow} becomes that row. */
     int rowOf(long time, int newRow) {
       if (rowOfTime == null && (count == 0 || time > times[count - 1])) {
@@ -62,7 +71,7 @@ final class RowBuffer {
         return newRow;
       }
       if (rowOfTime == null) {
-        rowOfTime = new HashMap<>();
+        rowOfTime = new LinkedHashMap<>();
         for (int i = 0; i < count; i++) {
           rowOfTime.put(times[i], rows[i]);
         }
@@ -73,7 +82,7 @@ final class RowBuffer {
 
   private final TargetTable table;
   private final Map<ColumnId, PgColumn> valuesById = new HashMap<>();
-  private final Map<DeviceKey, KeyRows> rowsByKey = new HashMap<>();
+  private final Map<DeviceKey, KeyRows> rowsByKey = new LinkedHashMap<>();
   private final PgColumn times;
   private int rows;
   private long payloadBytes;
@@ -257,17 +266,31 @@ final class RowBuffer {
   void copy(PgSession session) throws SQLException {
     List<TargetTable.Column> columns = columns();
     PgColumn[] sent = columns.stream().map(this::valuesOf).toArray(PgColumn[]::new);
+    String names = TargetTable.list(columns, "");
+    session.copyIn(
+        "COPY " + table.sql() + " (" + names + ") FROM STDIN BINARY", copy -> send(sent, copy));
+  }
+
+  /** In pieces, so that PostgreSQL inserts one while the next is encoded. */
+  private void send(PgColumn[] sent, CopyIn copy) throws SQLException {
     int framing = COPY_SIGNATURE.length + Long.BYTES + Short.BYTES;
     ByteBuffer out = ByteBuffer.allocate(Math.toIntExact(framing + bytes(0)));
     out.put(COPY_SIGNATURE).putLong(0);
-    for (int row = 0; row < rows; row++) {
-      out.putShort((short) sent.length);
-      for (PgColumn column : sent) {
-        column.write(row, out);
+    // Key by key, so that PostgreSQL finds the index's pages in the CPU's cache.
+    for (KeyRows ofKey : rowsByKey.values()) {
+      for (int row : ofKey.inOrder()) {
+        out.putShort((short) sent.length);
+        for (PgColumn column : sent) {
+          column.write(row, out);
+        }
+        if (out.position() >= COPY_PIECE_BYTES) {
+          copy.writeToCopy(out.array(), 0, out.position());
+          copy.flushCopy();
+          out.clear();
+        }
       }
     }
     out.putShort((short) -1);
-    String names = TargetTable.list(columns, "");
-    session.copyIn("COPY " + table.sql() + " (" + names + ") FROM STDIN BINARY", out);
+    copy.writeToCopy(out.array(), 0, out.position());
   }
 }

@@ -65,6 +65,7 @@ public final class TransactionWriter implements WorkerPool.Worker {
   private final Map<TableId, CopyPause> copyPauses = new HashMap<>();
 
   // What the current transaction has done. It counts only once that has committed.
+  private long appliedRows;
   private int rejected;
   private long deleted;
   private EraseCounts extraRows = EraseCounts.NONE;
@@ -92,9 +93,7 @@ public final class TransactionWriter implements WorkerPool.Worker {
     if (refusal != null) {
       rejectOrStop(transaction.table(), " at " + slices.get(0).origin(), body, refusal);
     }
-    for (ChangeSlice slice : slices) {
-      counters.rows.add(slice.rows() == null ? 0 : slice.rows().select(slice.buckets()).length);
-    }
+    counters.rows.add(appliedRows);
   }
 
   /**
@@ -137,6 +136,7 @@ public final class TransactionWriter implements WorkerPool.Worker {
       while (true) {
         boolean triesCopy = pause.remaining == 0;
         try {
+          appliedRows = 0;
           rejected = 0;
           deleted = 0;
           extraRows = EraseCounts.NONE;
@@ -184,7 +184,9 @@ public final class TransactionWriter implements WorkerPool.Worker {
       RowInserter inserter = new RowInserter(store, id, tables, mode);
       for (ChangeSlice slice : slices) {
         SourceRows rows = requireNonNull(slice.rows());
-        inserter.add(rows, rows.select(slice.buckets()), slice.origin());
+        int[] selected = rows.select(slice.buckets());
+        inserter.add(rows, selected, slice.origin());
+        appliedRows += selected.length;
       }
       rejected = inserter.finish();
     }
