@@ -37,6 +37,12 @@
       <scope>runtime</scope>
     </dependency>
     <dependency>
+      <groupId>tools.profiler</groupId>
+      <artifactId>async-profiler</artifactId>
+      <version>4.1</version>
+      <scope>runtime</scope>
+    </dependency>
+    <dependency>
       <groupId>com.github.siom79.japicmp</groupId>
       <artifactId>japicmp</artifactId>
       <version>0.26.1</version>

@@ -165,18 +165,26 @@ final class Backlog implements AutoCloseable {
     return measure(drains, () -> client.reread(written));
   }
 
-  /** A side that measures IoTDB's consumer against prepared answers: the most that it can do. */
-  Callable<Pass> ceiling(int drains) throws Exception {
-    Checksum written = workload.written();
+  /** A server that has recorded one reading of the backlog, and the consumer that did it. */
+  record Recording(PreparedAnswers server, OfficialReader reader) {}
+
+  Recording record() throws Exception {
     PreparedAnswers server = new PreparedAnswers(node.port());
     relays.add(server);
     OfficialReader reader = new OfficialReader(server.port(), run.uniqueName("group"), tableModel);
     readers.add(reader);
-    new Group(group.topic(), reader.subscribe(group.topic()), admin).reread(written);
+    new Group(group.topic(), reader.subscribe(group.topic()), admin).reread(workload.written());
+    return new Recording(server, reader);
+  }
+
+  /** A side that measures IoTDB's consumer against prepared answers: the most that it can do. */
+  Callable<Pass> ceiling(int drains) throws Exception {
+    Checksum written = workload.written();
+    Recording recording = record();
     Callable<Long> drain =
         () -> {
-          server.playFromStart();
-          return reader.drain(written);
+          recording.server.playFromStart();
+          return recording.reader.drain(written);
         };
     return () -> run.unprofiled(() -> measure(drains, drain));
   }

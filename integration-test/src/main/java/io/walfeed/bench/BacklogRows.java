@@ -1,5 +1,6 @@
 package io.walfeed.bench;
 
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
@@ -11,7 +12,7 @@ final class BacklogRows {
   static final Duration WARM_UP = Duration.ofSeconds(6);
   static final String RATE = "M points/s";
 
-  private static final String PLAIN_FILES = "reading and decompressing the files";
+  static final String PLAIN_FILES = "reading and decompressing the files";
 
   private BacklogRows() {}
 
@@ -103,6 +104,7 @@ final class BacklogRows {
       groups.add(backlog.newGroup(backlog.group().topic()));
     }
     List<OfficialReader> readers = groups.stream().map(Backlog.Group::reader).toList();
+    List<ByteBuffer> answers = backlog.record().server().polls();
     List<List<Pass>> sides =
         run.alternate(
             WARM_UP,
@@ -114,9 +116,18 @@ final class BacklogRows {
                         () -> {
                           groups.forEach(Backlog.Group::rewind);
                           return OfficialReader.drainTogether(readers, written);
-                        })));
+                        }),
+                () -> PlainSockets.measure(answers, readers.size(), written.points())));
     readers.subList(1, 10).forEach(OfficialReader::close);
     cpu(report, sides.get(1), "one group", sides.get(0)).ratioAtMost(4);
+    List<Pass> floor = new ArrayList<>();
+    for (int i = 0; i < run.runs(); i++) {
+      floor.add(sides.get(2).get(i).plus(sides.get(0).get(i)));
+    }
+    cpu(report, sides.get(1), "ten plain socket writes and one group", floor).ratioAtMost(1.3);
+    report
+        .figure("CPU of ten plain socket writes", "ns/point", Pass.cpuPerPoint(sides.get(2)))
+        .against("one group", Pass.cpuPerPoint(sides.get(0)));
     report.note(
         "Each group reads the whole backlog of tablets; the one furthest behind polls next."
             + " CPU is per point written.");

@@ -53,6 +53,18 @@ public final class Bench implements Callable<Integer> {
       description = "Measure on the unpacked distribution in HOME, with its own consumers.")
   private @Nullable Path iotdbHome;
 
+  @Option(
+      names = "--release",
+      paramLabel = "NAME",
+      description = "What the manual calls the IoTDB in --iotdb-home. For --write-docs.")
+  private @Nullable String release;
+
+  @Option(
+      names = "--peer-home",
+      paramLabel = "HOME",
+      description = "Add the row 'peer': the consensus mode of the unpacked distribution in HOME.")
+  private @Nullable Path peerHome;
+
   @Option(names = "--set", paramLabel = "key=value", description = "A setting of every sandbox.")
   private Map<String, String> settings = new LinkedHashMap<>();
 
@@ -137,13 +149,30 @@ public final class Bench implements Callable<Integer> {
     } catch (SandboxException e) {
       throw new ParameterException(spec.commandLine(), e.getMessage());
     }
-    if (writeDocs && host.home().isPresent()) {
+    if (writeDocs && host.home().isPresent() != (release != null)) {
       throw new ParameterException(
           spec.commandLine(),
-          "docs/performance.md has the figures of the build's IoTDB; --write-docs does not go"
-              + " with --iotdb-home");
+          "with --write-docs, give both --iotdb-home and --release, or neither");
+    }
+    if (release != null && !release.matches("[\\w.-]+")) {
+      throw new ParameterException(spec.commandLine(), "--release takes a version, such as 2.0.10");
     }
     return host;
+  }
+
+  private @Nullable IotdbInstallation peer() {
+    if (peerHome == null) {
+      return null;
+    }
+    try {
+      IotdbInstallation peer = IotdbInstallation.at(peerHome);
+      if (!PeerRow.hasConsensusMode(peer)) {
+        throw new ParameterException(spec.commandLine(), peerHome + " has no consensus mode");
+      }
+      return peer;
+    } catch (SandboxException e) {
+      throw new ParameterException(spec.commandLine(), e.getMessage());
+    }
   }
 
   private List<String> dataNodeFlags() {
@@ -157,11 +186,14 @@ public final class Bench implements Callable<Integer> {
   }
 
   private List<BenchRow> chosenRows() {
-    List<BenchRow> all = BenchRows.all();
+    List<BenchRow> all = BenchRows.all(peer());
     for (String name : names) {
       if (all.stream().noneMatch(row -> row.name().equals(name))) {
         throw new ParameterException(
-            spec.commandLine(), "There is no row '" + name + "'; --list names them");
+            spec.commandLine(),
+            name.equals("peer")
+                ? "The row 'peer' needs --peer-home"
+                : "There is no row '" + name + "'; --list names them");
       }
     }
     return all.stream().filter(row -> names.isEmpty() || names.contains(row.name())).toList();
@@ -202,7 +234,14 @@ public final class Bench implements Callable<Integer> {
     settings.forEach((key, value) -> command.append(" --set " + key + "=" + value));
     properties.forEach((key, value) -> command.append(" -D" + key + "=" + value));
     jvmFlags.forEach(flag -> command.append(" --jvm-flag=" + flag));
-    pages().update(row, report, command.toString(), Machine.describe());
+    command.append(row.name().equals("peer") ? " --peer-home HOME" : "");
+    command.append(release == null ? "" : " --iotdb-home HOME --release " + release);
+    pages()
+        .update(
+            release == null ? row : row.on(release),
+            report,
+            command.toString(),
+            Machine.describe());
   }
 
   private static PerformancePages pages() {

@@ -24,6 +24,11 @@ public record BenchRow(String name, String title, Body body, Set<Need> needs) {
     this(name, title, body, Set.of(needs));
   }
 
+  /** The same row as the manual names it for another IoTDB than the build's. */
+  BenchRow on(String release) {
+    return new BenchRow(name + "@" + release, title + ", on IoTDB " + release, body, needs);
+  }
+
   /** Why it cannot be measured on that IoTDB, if so. */
   Optional<String> obstacle(IotdbInstallation host) {
     if (needs.contains(Need.TABLES) && !host.hasTableModel()) {

@@ -5,14 +5,17 @@ import static io.walfeed.bench.BenchRow.Need.TABLES;
 import static io.walfeed.bench.BenchRow.Need.THE_BUILDS_IOTDB;
 
 import io.walfeed.bench.Fleet.Shape;
+import io.walfeed.sandbox.IotdbInstallation;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Every row, in the order in which they run. */
 final class BenchRows {
   private BenchRows() {}
 
-  static List<BenchRow> all() {
+  /** With a peer, there is a row that compares with it. */
+  static List<BenchRow> all(@Nullable IotdbInstallation peer) {
     List<BenchRow> rows = new ArrayList<>();
     rows.add(new BenchRow("fleet", "A fleet of aligned devices", fleet(Shape.ALIGNED)));
     rows.add(
@@ -69,9 +72,17 @@ final class BenchRows {
     rows.add(
         new BenchRow(
             "replay-slow", "Replay: five slow transactions", ReplayRows::slowTransactions, TABLES));
-    rows.add(new BenchRow("replay-bulk", "Replay: bulk tablets", ReplayRows::bulk));
+    rows.add(new BenchRow("replay-bulk", "Replay: bulk tablets", ReplayBulkRows::tablets));
+    rows.add(new BenchRow("replay-fleet", "Replay: a fleet", ReplayBulkRows::fleet));
+    rows.add(new BenchRow("history", "Copying and verifying tablets", HistoryRows::tablets));
     rows.add(
-        new BenchRow("replay-burst", "Replay: bursts in a small heap", ReplayBurstRow::measure));
+        new BenchRow("history-fleet", "Copying and verifying 100,000 devices", HistoryRows::fleet));
+    rows.add(
+        new BenchRow("replay-burst", "Replay: bursts of growing size", ReplayBurstRow::measure));
+    if (peer != null) {
+      rows.add(
+          new BenchRow("peer", "Beside IoTDB's own consensus mode", new PeerRow(peer)::measure));
+    }
     return rows;
   }
 

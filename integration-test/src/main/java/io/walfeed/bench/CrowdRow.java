@@ -91,9 +91,10 @@ final class CrowdRow {
         members.add(member);
         member.subscribe(TOPIC);
       }
-      reach = millis(() -> writeAndReceive(members));
+      reach = run.profiled(node, () -> millis(() -> writeAndReceive(members)));
       members.forEach(WalfeedConsumer::commit);
-      connected = run.profiled(node, () -> Idle.of(run, new Jvm(node.pid())).process());
+      Idle.awaitLongPolls();
+      connected = Idle.of(run, new Jvm(node.pid())).process();
     } finally {
       closeAll(members);
     }
@@ -101,7 +102,7 @@ final class CrowdRow {
     return new Cost(absent, millis(() -> status(regions)), connected, reach);
   }
 
-  /** Side by side, since each waits for its poll to end. */
+  /** Side by side, since each may wait for its poll to end. */
   private static void closeAll(List<WalfeedConsumer> members) throws InterruptedException {
     List<Thread> closing = members.stream().map(member -> new Thread(member::close)).toList();
     closing.forEach(Thread::start);

@@ -6,12 +6,13 @@ import static io.walfeed.bench.BacklogRows.WARM_UP;
 
 import io.walfeed.bench.Fleet.Shape;
 import io.walfeed.sandbox.DataNode;
+import io.walfeed.sandbox.Sandbox;
 import java.util.List;
 import java.util.Map;
 
 /** How fast a backlog is read when each write is one row, and of another device than the last. */
 final class FleetRows {
-  private static final int FEW = 1000;
+  static final int FEW = 1000;
 
   /** A million series do not fit in the share of the heap that IoTDB gives to its schema. */
   private static final String HEAP = "8g";
@@ -22,25 +23,29 @@ final class FleetRows {
 
   private FleetRows() {}
 
+  static Sandbox.Builder largeSandbox(BenchRun run) {
+    return run.newSandbox(MANY_SERIES).heap(HEAP);
+  }
+
   static void ourClient(BenchRun run, Report report, Shape shape) throws Exception {
-    run.in(
-        run.newSandbox(MANY_SERIES).heap(HEAP),
-        sandbox -> ourClient(run, report, shape, sandbox.dataNode()));
+    run.in(largeSandbox(run), sandbox -> ourClient(run, report, shape, sandbox.dataNode()));
   }
 
   private static void ourClient(BenchRun run, Report report, Shape shape, DataNode node)
       throws Exception {
-    int many = run.size(100_000, 5000);
+    int many = manyDevices(run);
     try (Backlog small = backlog(run, node, shape, FEW);
         Backlog large = backlog(run, node, shape, many);
         WalfeedReader smallReader = small.newClient();
         WalfeedReader largeReader = large.newClient()) {
+      PlainFileReader files = new PlainFileReader(node, small.workload());
       List<List<Pass>> sides =
           run.alternate(
               WARM_UP,
               List.of(
                   () -> small.measureClient(DRAINS, smallReader),
-                  () -> large.measureClient(DRAINS, largeReader)));
+                  () -> large.measureClient(DRAINS, largeReader),
+                  () -> files.measure(DRAINS)));
       String few = "%,d devices".formatted(FEW);
       String more = "%,d devices".formatted(many);
       report.figure(few, RATE, Pass.rates(sides.get(0))).atLeast(30);
@@ -48,7 +53,9 @@ final class FleetRows {
           .figure(more, RATE, Pass.rates(sides.get(1)))
           .against(few, Pass.rates(sides.get(0)))
           .ratioAtLeast(1 / 1.5);
-      report.figure("DataNode CPU, " + few, "ns/point", Pass.cpuPerPoint(sides.get(0)));
+      report
+          .figure("DataNode CPU, " + few, "ns/point", Pass.cpuPerPoint(sides.get(0)))
+          .against(BacklogRows.PLAIN_FILES, Pass.cpuPerPoint(sides.get(2)));
       describe(run, report, shape);
       report.note("Walfeed's client reads. The DataNode has a heap of 8 GB.");
     }
@@ -79,8 +86,12 @@ final class FleetRows {
     return backlog;
   }
 
-  private static int rows(BenchRun run) {
+  static int rows(BenchRun run) {
     return run.size(1_000_000, 50_000);
+  }
+
+  static int manyDevices(BenchRun run) {
+    return run.size(100_000, 5000);
   }
 
   private static void describe(BenchRun run, Report report, Shape shape) {

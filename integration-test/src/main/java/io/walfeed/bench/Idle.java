@@ -5,8 +5,14 @@ import java.util.Arrays;
 /** What a DataNode spends while nothing is written: percent of a core, and the agent's threads. */
 record Idle(Samples process, Samples agent, Samples threads) {
   private static long rest() throws InterruptedException {
-    Thread.sleep(2000);
+    // As long as a quiet member's poll, so that each window has one of every member.
+    Thread.sleep(5000);
     return 0;
+  }
+
+  /** A member polls less often once it has had no row for some seconds. */
+  static void awaitLongPolls() throws InterruptedException {
+    Thread.sleep(6000);
   }
 
   static Idle of(BenchRun run, Jvm dataNode) throws Exception {

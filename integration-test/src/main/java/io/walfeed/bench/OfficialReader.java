@@ -27,9 +27,13 @@ final class OfficialReader implements AutoCloseable {
   }
 
   OfficialReader(int port, String group, boolean tableModel) {
+    this(IotdbInstallation.chosen(), port, group, tableModel);
+  }
+
+  OfficialReader(IotdbInstallation host, int port, String group, boolean tableModel) {
     this.group = group;
     consumer =
-        OfficialClient.of(IotdbInstallation.chosen())
+        OfficialClient.of(host)
             .consumer(port)
             .table(tableModel)
             .consumerGroupId(group)

@@ -14,6 +14,12 @@ record Pass(long points, double seconds, double cpuSeconds) {
     return new Pass(points, (System.nanoTime() - start) / 1e9, dataNode.workSeconds() - cpu);
   }
 
+  /** The cost of doing the other work too, for as many points as this one has. */
+  Pass plus(Pass other) {
+    double share = (double) points / other.points;
+    return new Pass(points, seconds + share * other.seconds, cpuSeconds + share * other.cpuSeconds);
+  }
+
   double shareOfACore() {
     return cpuSeconds / seconds;
   }

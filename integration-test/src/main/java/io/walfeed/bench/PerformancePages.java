@@ -5,6 +5,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Collectors;
 
 /**
  * The figures in the manual. Each row has a section between markers on the reference page. The
@@ -51,27 +52,56 @@ final class PerformancePages {
             summary(targets) + "\n" + machineLine(machine));
     Files.writeString(reference, rows);
     Files.writeString(overview, page);
-    List<Chart.Bar> bars = targets.stream().flatMap(target -> target.bar().stream()).toList();
+    List<Chart.Bar> bars =
+        targets.stream()
+            .filter(target -> target.release().isEmpty())
+            .flatMap(target -> target.bar().stream())
+            .toList();
     Files.writeString(overview.resolveSibling("performance.svg"), Chart.svg(bars));
   }
 
-  /** Each row's first figure that has a target, and how many of its targets it meets. */
+  /**
+   * Each row's first figure that has a target, how many targets it meets, and that on other
+   * releases.
+   */
   private static String summary(List<Target> targets) {
     List<String> lines = new ArrayList<>();
-    lines.add("| Work | Measure | Walfeed | Against | Targets met |");
-    lines.add("|---|---|---|---|---|");
-    for (String row : targets.stream().map(Target::row).distinct().toList()) {
+    List<String> releases =
+        targets.stream().map(Target::release).filter(name -> !name.isEmpty()).distinct().toList();
+    lines.add(
+        "| Work | Measure | Walfeed | Against | Targets met |"
+            + releases.stream().map(" On %s |"::formatted).collect(Collectors.joining()));
+    lines.add("|" + "---|".repeat(5 + releases.size()));
+    for (String row :
+        targets.stream()
+            .filter(target -> target.release().isEmpty())
+            .map(Target::row)
+            .distinct()
+            .toList()) {
       List<Target> own = targets.stream().filter(target -> target.row().equals(row)).toList();
       Target first = own.get(0);
-      lines.add(
-          "| %s | %s | %s | %s | %d of %d |"
-              .formatted(
-                  first.title(),
-                  first.measure(),
-                  first.median(),
-                  first.ratio().isEmpty() ? "" : first.ratio() + " " + first.baseline(),
-                  own.stream().filter(Target::met).count(),
-                  own.size()));
+      StringBuilder line =
+          new StringBuilder(
+              "| %s | %s | %s | %s | %d of %d |"
+                  .formatted(
+                      first.title(),
+                      first.measure(),
+                      first.median(),
+                      first.ratio().isEmpty() ? "" : first.ratio() + " " + first.baseline(),
+                      own.stream().filter(Target::met).count(),
+                      own.size()));
+      for (String release : releases) {
+        line.append(
+            targets.stream()
+                .filter(
+                    other ->
+                        other.row().equals(row + "@" + release)
+                            && other.measure().equals(first.measure()))
+                .findFirst()
+                .map(other -> " " + other.median() + " |")
+                .orElse(" |"));
+      }
+      lines.add(line.toString());
     }
     return String.join("\n", lines) + "\n";
   }

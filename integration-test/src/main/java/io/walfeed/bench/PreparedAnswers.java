@@ -9,6 +9,7 @@ import java.util.HashMap;
 import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import org.apache.iotdb.rpc.subscription.payload.request.PipeSubscribeRequestType;
 import org.apache.iotdb.service.rpc.thrift.IClientRPCService;
 import org.apache.thrift.TException;
@@ -44,6 +45,11 @@ final class PreparedAnswers implements AutoCloseable {
 
   int port() {
     return relay.port();
+  }
+
+  /** The recorded answers to polls, as they were on the wire. */
+  synchronized List<ByteBuffer> polls() {
+    return List.copyOf(Objects.requireNonNull(recorded.get(POLL)));
   }
 
   /** Ends the recording. */
@@ -100,7 +106,7 @@ final class PreparedAnswers implements AutoCloseable {
     return fill(ByteBuffer.allocate(Integer.BYTES + length).putInt(length), from);
   }
 
-  private static ByteBuffer fill(ByteBuffer buffer, SocketChannel from) throws IOException {
+  static ByteBuffer fill(ByteBuffer buffer, SocketChannel from) throws IOException {
     while (buffer.hasRemaining()) {
       if (from.read(buffer) < 0) {
         throw new EOFException();

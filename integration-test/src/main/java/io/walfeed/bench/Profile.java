@@ -1,33 +1,26 @@
 package io.walfeed.bench;
 
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.PrintStream;
+import java.nio.file.DirectoryStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Pattern;
-import jdk.jfr.consumer.RecordedEvent;
-import jdk.jfr.consumer.RecordedFrame;
-import jdk.jfr.consumer.RecordingFile;
+import java.util.Objects;
 
-/** Flight recordings of one process during one row's measured parts, summed by frame. */
+/** Samples of one process during one row's measured parts, by async-profiler, summed by frame. */
 final class Profile {
-  private static final int TOP = 12;
-
-  /** The recorder samples a thread in native code also while it waits. */
-  private static final Pattern WAITING =
-      Pattern.compile(
-          "EPoll\\.wait|epollWait|Net\\.(poll|accept)|SocketDispatcher\\.read0|WatchService"
-              + "|waitForProcessExit|FileInputStream\\.readBytes");
+  private static final int TOP = 14;
 
   private final Path folder;
   private final String process;
   private final Map<String, Integer> threadMillis = new HashMap<>();
-  private final Map<String, Integer> javaFrames = new HashMap<>();
+  private final Map<String, Integer> topFrames = new HashMap<>();
   private final Map<String, Integer> ourFrames = new HashMap<>();
-  private final Map<String, Integer> nativeFrames = new HashMap<>();
+
   private int recordings;
 
   Profile(Path folder, String process) {
@@ -37,22 +30,42 @@ final class Profile {
 
   /** Records until the result is closed. */
   AutoCloseable record(Jvm jvm) throws IOException, InterruptedException {
-    Path file = Files.createDirectories(folder).resolve(process + "-" + ++recordings + ".jfr");
-    jvm.jcmd(
-        "JFR.start",
-        "name=bench",
-        "settings=none",
-        "+jdk.ExecutionSample#enabled=true",
-        "+jdk.ExecutionSample#period=2ms",
-        "+jdk.NativeMethodSample#enabled=true",
-        "+jdk.NativeMethodSample#period=2ms");
+    Path library = unpackProfiler();
+    if (recordings == 0) {
+      deleteEarlierRecordings();
+    }
+    Path file = folder.resolve(process + "-" + ++recordings + ".collapsed");
+    // The quotes keep jcmd from cutting the argument at its first equals sign.
+    jvm.jcmd("JVMTI.agent_load", library.toString(), "\"start,event=cpu,interval=1ms\"");
     return () -> {
-      jvm.jcmd("JFR.stop", "name=bench", "filename=\"" + file + "\"");
+      jvm.jcmd("JVMTI.agent_load", library.toString(), "\"stop,collapsed,file=" + file + "\"");
       count(file);
     };
   }
 
-  /** Shows what the recorder cannot: time in the kernel, the collector and the compiler. */
+  private void deleteEarlierRecordings() throws IOException {
+    try (DirectoryStream<Path> files = Files.newDirectoryStream(folder, process + "-*.collapsed")) {
+      for (Path file : files) {
+        Files.delete(file);
+      }
+    }
+  }
+
+  /** A process must load it from one path, also for later rows. */
+  private Path unpackProfiler() throws IOException {
+    Path library = Files.createDirectories(folder).resolveSibling("libasyncProfiler.so");
+    if (!Files.exists(library)) {
+      String linux = System.getProperty("os.arch").equals("aarch64") ? "linux-arm64" : "linux-x64";
+      String platform = System.getProperty("os.name").startsWith("Mac") ? "macos" : linux;
+      try (InputStream in =
+          Profile.class.getResourceAsStream("/" + platform + "/libasyncProfiler.so")) {
+        Files.copy(Objects.requireNonNull(in, "async-profiler is not on the class path"), library);
+      }
+    }
+    return library;
+  }
+
+  /** Tells the time in the kernel apart, which the samples charge to the system call. */
   AutoCloseable timeThreads(Jvm jvm) throws IOException {
     Map<String, Integer> before = jvm.threadMillis();
     return () ->
@@ -63,38 +76,27 @@ final class Profile {
                         name, Math.max(0, millis - before.getOrDefault(name, 0)), Integer::sum));
   }
 
+  /** A line is a stack, from its root and joined by semicolons, and then its number of samples. */
   private void count(Path file) throws IOException {
-    for (RecordedEvent event : RecordingFile.readAllEvents(file)) {
-      if (event.getStackTrace() == null || !event.hasField("sampledThread")) {
-        continue;
-      }
-      List<String> stack = event.getStackTrace().getFrames().stream().map(Profile::name).toList();
-      if (stack.isEmpty() || WAITING.matcher(stack.get(0)).find()) {
-        continue;
-      }
-      if (event.getEventType().getName().equals("jdk.NativeMethodSample")) {
-        nativeFrames.merge(stack.get(0), 1, Integer::sum);
-        continue;
-      }
-      javaFrames.merge(stack.get(0), 1, Integer::sum);
-      ourFrames.merge(
-          stack.stream().filter(f -> f.startsWith("io.walfeed.")).findFirst().orElse("(none)"),
-          1,
-          Integer::sum);
+    for (String line : Files.readAllLines(file)) {
+      int space = line.lastIndexOf(' ');
+      int samples = Integer.parseInt(line.substring(space + 1));
+      List<String> stack = List.of(line.substring(0, space).replace('/', '.').split(";"));
+      topFrames.merge(stack.get(stack.size() - 1), samples, Integer::sum);
+      String ours =
+          stack.stream()
+              .filter(frame -> frame.startsWith("io.walfeed."))
+              .reduce("(none)", (outer, inner) -> inner);
+      ourFrames.merge(ours, samples, Integer::sum);
     }
-  }
-
-  private static String name(RecordedFrame frame) {
-    return frame.getMethod().getType().getName() + "." + frame.getMethod().getName();
   }
 
   void print(PrintStream out) {
     if (recordings > 0) {
-      out.println("\nProfile: " + folder.resolve(process + "-*.jfr"));
+      out.println("\nProfile: " + folder.resolve(process + "-*.collapsed"));
       print(out, "CPU ms by thread", threadMillis);
-      print(out, "Java samples by top frame", javaFrames);
-      print(out, "Java samples by Walfeed's innermost frame", ourFrames);
-      print(out, "Native samples, which are taken less often", nativeFrames);
+      print(out, "Samples by top frame", topFrames);
+      print(out, "Samples by Walfeed's innermost frame", ourFrames);
     }
   }
 

@@ -18,11 +18,14 @@ import java.util.concurrent.FutureTask;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.UnaryOperator;
 import org.apache.iotdb.session.Session;
+import org.postgresql.PGConnection;
+import org.postgresql.copy.CopyManager;
 
 /** An IoTDB database whose writes are replayed again and again, each time into an empty target. */
 final class ReplayBench implements AutoCloseable {
   private static final String HOLDER = "holder";
   private static final long LOOK_EVERY_NANOS = 1_000_000;
+  private static final Duration NO_LIMIT = Duration.ofDays(1);
 
   /**
    * What one replay took.
@@ -43,8 +46,12 @@ final class ReplayBench implements AutoCloseable {
   private String preparation = "";
 
   ReplayBench(BenchRun run, boolean tableModel) throws Exception {
+    this(run, run.dataNode(), tableModel);
+  }
+
+  ReplayBench(BenchRun run, DataNode node, boolean tableModel) throws Exception {
     this.tableModel = tableModel;
-    node = run.dataNode();
+    this.node = node;
     postgres = PostgresCluster.start();
     target = postgres.createDatabase();
     database = run.uniqueName(tableModel ? "replayed" : "root.replayed");
@@ -104,6 +111,10 @@ final class ReplayBench implements AutoCloseable {
     return postgres.connect(target);
   }
 
+  static CopyManager copier(Connection connection) throws SQLException {
+    return connection.unwrap(PGConnection.class).getCopyAPI();
+  }
+
   private void execute(String in, String sql) throws SQLException {
     try (Connection connection = postgres.connect(in);
         Statement statement = connection.createStatement()) {
@@ -113,10 +124,39 @@ final class ReplayBench implements AutoCloseable {
 
   /** Replays all that was written, which must be so many rows. */
   Timing replay(long rows, UnaryOperator<ReplayOptions> choices) throws Exception {
-    return time(choices.apply(new ReplayOptions(source(address()), topic, restart())), rows);
+    return replay(rows, NO_LIMIT, choices);
+  }
+
+  /**
+   * The same, but it stops applying after the limit, and counts the other rows at the same rate.
+   */
+  Timing replay(long rows, Duration limit, UnaryOperator<ReplayOptions> choices) throws Exception {
+    return time(choices.apply(options(restart())), rows, limit);
+  }
+
+  /**
+   * Copies all that was written by query, with nothing to read from the feed. Returns the seconds.
+   */
+  double copyExisting(long rows) throws Exception {
+    String url = restart();
+    admin.reset(topic, topic, SeekTarget.end());
+    Replay replay = new Replay(options(url).copyExisting(true).untilCaughtUp(true).log(line -> {}));
+    long start = System.nanoTime();
+    if (!replay.run() || replay.progress().copiedRows() < rows || replay.progress().rows() != 0) {
+      throw new IllegalStateException("Not " + rows + " copied rows: " + replay.progress());
+    }
+    return (System.nanoTime() - start) / 1e9;
+  }
+
+  private ReplayOptions options(String url) {
+    return new ReplayOptions(source(address()), topic, url);
   }
 
   static Timing time(ReplayOptions options, long rows) throws Exception {
+    return time(options, rows, NO_LIMIT);
+  }
+
+  private static Timing time(ReplayOptions options, long rows, Duration limit) throws Exception {
     Replay replay = new Replay(options.untilCaughtUp(true).log(line -> {}));
     FutureTask<Boolean> task = new FutureTask<>(replay::run);
     long start = System.nanoTime();
@@ -128,6 +168,13 @@ final class ReplayBench implements AutoCloseable {
         LockSupport.parkNanos(LOOK_EVERY_NANOS);
       }
       while (replay.progress().rows() < rows && !task.isDone()) {
+        long nanos = System.nanoTime() - connected;
+        if (nanos > limit.toNanos()) {
+          double applying = nanos / 1e9 * rows / replay.progress().rows();
+          replay.stop();
+          task.get();
+          return new Timing(applying, (connected - start) / 1e9 + applying);
+        }
         LockSupport.parkNanos(LOOK_EVERY_NANOS);
       }
       long applied = System.nanoTime();
@@ -141,10 +188,15 @@ final class ReplayBench implements AutoCloseable {
     }
   }
 
+  /** The table of a tree model database. */
+  String table() {
+    return database.substring("root.".length());
+  }
+
   /** Compares the last replay's tables with IoTDB. */
-  void verify() throws InterruptedException {
-    Verifier.verify(
-        new ReplayOptions(source(address()), topic, postgres.url(target)),
+  Verifier.Summary verify() throws InterruptedException {
+    return Verifier.verify(
+        options(postgres.url(target)),
         Duration.ofDays(1),
         difference -> {
           throw new IllegalStateException("The replay differs: " + difference);

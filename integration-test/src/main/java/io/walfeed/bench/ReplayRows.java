@@ -2,10 +2,7 @@ package io.walfeed.bench;
 
 import io.walfeed.bench.ReplayBench.Timing;
 import io.walfeed.replay.ReplayOptions;
-import java.io.ByteArrayInputStream;
-import java.io.ByteArrayOutputStream;
-import java.sql.Connection;
-import java.sql.Statement;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.Callable;
@@ -14,8 +11,6 @@ import org.apache.iotdb.session.Session;
 import org.apache.tsfile.enums.TSDataType;
 import org.apache.tsfile.write.record.Tablet;
 import org.apache.tsfile.write.record.Tablet.ColumnCategory;
-import org.postgresql.PGConnection;
-import org.postgresql.copy.CopyManager;
 
 /** The replay into a PostgreSQL with default settings, so that every commit is synced. */
 final class ReplayRows {
@@ -23,6 +18,7 @@ final class ReplayRows {
   private static final UnaryOperator<ReplayOptions> SERIAL = o -> o.workers(1).batchWrites(1);
   private static final UnaryOperator<ReplayOptions> DEFAULTS = UnaryOperator.identity();
   private static final int TABLES = 16;
+  private static final Duration SLOW_LIMIT = Duration.ofSeconds(4);
   private static final int DEVICES_A_TABLE = 8;
 
   private ReplayRows() {}
@@ -31,30 +27,33 @@ final class ReplayRows {
     int writes = tinyWrites(run);
     List<List<Timing>> sides =
         compare(run, sharedTables(run), writes, List.of(SERIAL, DEFAULTS, o -> o.batchWrites(1)));
-    rate(report, "applying", writes, sides.get(1), sides.get(0)).ratioAtLeast(8.3);
+    rate(report, "with connecting and leaving", writes, sides.get(1), sides.get(0))
+        .ratioAtLeast(8.3);
     rate(report, "concurrency alone, with batching off", writes, sides.get(2), sides.get(0));
-    finish(report, writes, sides);
+    describe(report, writes);
   }
 
   static void oneTable(BenchRun run, Report report) throws Exception {
     int writes = tinyWrites(run);
     try (ReplayBench bench = tiny(run, 1, writes)) {
       List<List<Timing>> sides = compare(run, bench, writes, List.of(SERIAL, DEFAULTS));
-      rate(report, "applying", writes, sides.get(1), sides.get(0)).ratioAtLeast(28);
-      finish(report, writes, sides);
+      rate(report, "with connecting and leaving", writes, sides.get(1), sides.get(0))
+          .ratioAtLeast(28);
+      describe(report, writes);
     }
   }
 
   static void sweep(BenchRun run, Report report) throws Exception {
     int writes = tinyWrites(run);
-    List<Integer> sizes = List.of(16, 128, 1024, 8192);
+    List<Integer> sizes = List.of(16, 128, 1024, 4096, 16_384);
     List<UnaryOperator<ReplayOptions>> choices = new ArrayList<>();
     sizes.forEach(size -> choices.add(options -> options.batchWrites(size)));
     List<List<Timing>> sides = compare(run, sharedTables(run), writes, choices);
     for (int i = 0; i < sizes.size(); i++) {
       report.figure("--batch-writes " + sizes.get(i), "writes/s", rates(writes, sides.get(i)));
     }
-    report.note("%,d writes of one row over %d tables.", writes, TABLES);
+    describe(report, writes);
+    report.note("There are %d tables.", TABLES);
   }
 
   static void slowTransactions(BenchRun run, Report report) throws Exception {
@@ -82,65 +81,8 @@ final class ReplayRows {
     }
   }
 
-  static void bulk(BenchRun run, Report report) throws Exception {
-    int tablets = run.size(400, 40);
-    int rows = tablets * Workload.TABLET_ROWS;
-    try (ReplayBench bench = new ReplayBench(run, false)) {
-      new Workload(bench.node, bench.database, 20).tablets(tablets);
-      bench.settle();
-      bench.replay(rows, DEFAULTS);
-      bench.verify();
-      String table = bench.database.substring("root.".length());
-      ByteArrayOutputStream encoded = new ByteArrayOutputStream();
-      try (Connection connection = bench.connect()) {
-        copier(connection).copyOut("COPY " + table + " TO STDOUT BINARY", encoded);
-      }
-      byte[] data = encoded.toByteArray();
-      List<List<Double>> seconds =
-          run.alternate(
-              List.of(
-                  () -> plainCopy(bench, table, data, rows),
-                  () -> bench.replay(rows, DEFAULTS).applying(),
-                  () -> bench.replay(rows, options -> options.workers(1)).applying()));
-      Samples plain = Samples.of(seconds.get(0), s -> rows / s);
-      report
-          .figure("applying", "rows/s", Samples.of(seconds.get(1), s -> rows / s))
-          .against("binary COPY", plain)
-          .ratioAtLeast(0.7);
-      report
-          .figure("with one worker", "rows/s", Samples.of(seconds.get(2), s -> rows / s))
-          .against("binary COPY", plain);
-      report.note(
-          "%,d rows of 10 doubles, in tablets of 1,000. The baseline is one COPY of the same rows,"
-              + " encoded beforehand, into a table with the same columns and key.",
-          rows);
-    }
-  }
-
-  /** Into a twin of the table that the replay before it made. */
-  private static double plainCopy(ReplayBench bench, String table, byte[] data, int rows)
-      throws Exception {
-    try (Connection connection = bench.connect();
-        Statement statement = connection.createStatement()) {
-      statement.execute(
-          "DROP TABLE IF EXISTS plain; CREATE TABLE plain (LIKE " + table + " INCLUDING ALL)");
-      statement.execute("CHECKPOINT");
-      long start = System.nanoTime();
-      long copied =
-          copier(connection).copyIn("COPY plain FROM STDIN BINARY", new ByteArrayInputStream(data));
-      if (copied != rows) {
-        throw new IllegalStateException("COPY took " + copied + " of " + rows + " rows");
-      }
-      return (System.nanoTime() - start) / 1e9;
-    }
-  }
-
-  private static CopyManager copier(Connection connection) throws Exception {
-    return connection.unwrap(PGConnection.class).getCopyAPI();
-  }
-
   private static int tinyWrites(BenchRun run) {
-    return run.size(10_000, 1_000);
+    return run.size(200_000, 2_000);
   }
 
   private static ReplayBench sharedTables(BenchRun run) throws Exception {
@@ -174,7 +116,13 @@ final class ReplayRows {
       BenchRun run, ReplayBench bench, int rows, List<UnaryOperator<ReplayOptions>> choices)
       throws Exception {
     List<Callable<Timing>> sides = new ArrayList<>();
-    choices.forEach(choice -> sides.add(() -> bench.replay(rows, choice)));
+    for (UnaryOperator<ReplayOptions> choice : choices) {
+      sides.add(
+          () ->
+              choice == DEFAULTS
+                  ? bench.replay(rows, choice)
+                  : bench.replay(rows, SLOW_LIMIT, choice));
+    }
     List<List<Timing>> timings = run.alternate(sides);
     bench.replay(rows, DEFAULTS);
     bench.verify();
@@ -182,7 +130,7 @@ final class ReplayRows {
   }
 
   private static Samples rates(int writes, List<Timing> timings) {
-    return Samples.of(timings, timing -> writes / timing.applying());
+    return Samples.of(timings, timing -> writes / timing.whole());
   }
 
   private static Figure rate(
@@ -192,16 +140,9 @@ final class ReplayRows {
         .against(SERIAL_NAME, rates(writes, serial));
   }
 
-  private static void finish(Report report, int writes, List<List<Timing>> sides) {
-    report
-        .figure(
-            "with connecting and leaving",
-            "writes/s",
-            Samples.of(sides.get(1), t -> writes / t.whole()))
-        .against(SERIAL_NAME, Samples.of(sides.get(0), t -> writes / t.whole()));
+  private static void describe(Report report, int writes) {
     report.note(
-        "%,d writes of one row. Applying runs from when the replay has its connections, and may"
-            + " have fetched ahead, to its last commit. It includes creating the tables.",
-        writes);
+        "%,d writes of one row. The time includes connecting and creating the tables. With other settings than the defaults, a run ends after %d s of applying, and its other rows count at the same rate.",
+        writes, SLOW_LIMIT.toSeconds());
   }
 }

@@ -45,6 +45,11 @@ record Target(
     return targets;
   }
 
+  /** Empty for the build's IoTDB. */
+  String release() {
+    return row.contains("@") ? row.substring(row.indexOf('@') + 1) : "";
+  }
+
   /** A target that is no ratio is drawn only if it is missed, as a share of itself. */
   Optional<Chart.Bar> bar() {
     String label = row + ": " + measure;

@@ -92,6 +92,18 @@ public class ReportingTest {
   }
 
   @Test
+  public void anotherReleasesFigureIsAColumnOfItsRow() throws IOException {
+    Path docs = copyOfTheManual();
+    update(docs, "first", 111);
+    update(docs, "first@9.9", 222);
+    String page = Files.readString(docs.resolve("performance.md"));
+    assertTrue(page, page.contains(" On 9.9 |\n"));
+    List<String> lines = page.lines().filter(line -> line.startsWith("| Title |")).toList();
+    assertEquals(1, lines.size());
+    assertTrue(lines.get(0), lines.get(0).matches(".*\\| 111 /s \\|.* 222 /s \\|"));
+  }
+
+  @Test
   public void everyMissedTargetIsInTheChart() {
     Report report = new Report();
     report.figure("cost", "ns", Samples.of(8)).against("one", Samples.of(1)).ratioAtMost(4);

@@ -20,7 +20,7 @@ import org.junit.Test;
 public class ManualTest {
   /** These say how to build, test and measure, and that they are about a checkout. */
   private static final Set<String> ABOUT_A_CHECKOUT =
-      Set.of("README.md", "CONTRIBUTING.md", "performance.md");
+      Set.of("benchmarks.md", "README.md", "CONTRIBUTING.md", "performance.md");
 
   private static final Pattern LINK = Pattern.compile("]\\((?!https?:)([^)#]*)(?:#([^)]*))?\\)");
 

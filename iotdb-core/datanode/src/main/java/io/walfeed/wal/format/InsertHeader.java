@@ -22,7 +22,7 @@ import java.util.Arrays;
  */
 public final class InsertHeader {
   private static final int NEVER_PLAIN = -1;
- private static final int LONG_STRIDE = 1 + Long.BYTES;
+  private static final int LONG_STRIDE = 1 + Long.BYTES;
 
   private byte[] name = new byte[64];
   private int nameBytes;
@@ -93,8 +93,9 @@ public final class InsertHeader {
     for (int column = 0; column < columns && plainBytes != NEVER_PLAIN; column++) {
       plainCellAt[column] = plainBytes + 1;
       plainBytes =
-          widths[column] == DataType.VARIABLE ? NEVER_PLAIN : plainBytes + 1 + widths[column]; }
- hasOnlyLongs = plainBytes == LONG_STRIDE * columns;
+          widths[column] == DataType.VARIABLE ? NEVER_PLAIN : plainBytes + 1 + widths[column];
+    }
+    hasOnlyLongs = plainBytes == LONG_STRIDE * columns;
   }
 
   /**
@@ -108,7 +109,9 @@ public final class InsertHeader {
     int differences = 0;
     byte[] bytes = in.bytes;
     for (int column = 0, at = in.at; column < columns; column++) {
-      differences |= bytes[at + (hasOnlyLongs ? LONG_STRIDE * column : plainCellAt[column] - 1)] ^ types[column];
+      differences |=
+          bytes[at + (hasOnlyLongs ? LONG_STRIDE * column : plainCellAt[column] - 1)]
+              ^ types[column];
     }
     in.at += differences == 0 ? plainBytes : 0;
     return differences == 0;
