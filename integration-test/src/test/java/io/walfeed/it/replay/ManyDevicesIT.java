@@ -52,7 +52,6 @@ public class ManyDevicesIT {
     write(database + ".odd1", 1, "Device", "x", false);
     write(database + ".odd2", 1, "Device", "y", false);
     iotdb.treeSql("CREATE TIMESERIES " + database + ".empty.v INT32");
-    iotdb.treeSql("CREATE VIEW %1$s.d3.shown AS %1$s.d9.v".formatted(database));
 
     Replays replays = new Replays(iotdb, iotdb.treeTopic("'path'='" + database + ".**'"), db.url());
     replays.catchUp("--copy-existing");

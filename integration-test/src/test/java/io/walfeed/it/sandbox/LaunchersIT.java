@@ -160,11 +160,11 @@ public class LaunchersIT {
   }
 
   @Test
-  public void figuresOfAnotherIotdbStayOutOfTheDocs() throws Exception {
+  public void figuresOfAnotherIotdbNeedItsName() throws Exception {
     String home = unpackTheBuildsIotdb().toString();
     assertMentions(
         run(2, Bench.class, "latency", "--write-docs", "--iotdb-home", home),
-        "--write-docs does not go with --iotdb-home");
+        "give both --iotdb-home and --release");
   }
 
   @Test
