@@ -46,7 +46,7 @@ final class BatchDecoder {
   /** What the values of such a row take, or 0 if that varies. */
   private long rowValueBytes;
 
-  private Change.@Nullable Header previousInsert;
+  private @Nullable Insert previousInsert;
 
   private BatchDecoder(Replies.Batch batch, ByteBuffer buffer) {
     this.origin =
@@ -125,18 +125,18 @@ final class BatchDecoder {
   }
 
   private Insert shortRow() {
-    Change.Header previous = previousInsert;
+    Insert previous = previousInsert;
     if (previous == null) {
       throw new IllegalArgumentException("a row follows no insert");
     }
     int start = in.position() - 1;
-    long file = previous.position().file();
-    long offset = previous.position().offset() + in.getInt();
+    long file = previous.start().file();
+    long offset = previous.start().offset() + in.getInt();
     int row = in.getInt();
     int entryLength = in.getInt();
     long arrivalMs = previous.arrivalMs() + in.getInt();
     Column.Layout[] columns = layoutsOfRow(in.getInt());
-    String target = string();
+    int targetAt = skipString();
     int timeAt = skip(Long.BYTES + rowValueBytes);
     for (int i = 0; rowValueBytes == 0 && i < columns.length; i++) {
       int width = columns[i].schema().width();
@@ -149,8 +149,8 @@ final class BatchDecoder {
     Change.Header header =
         new Change.Header(
             origin, LogPosition.ofRow(file, offset, row), next, arrivalMs, in.position() - start);
-    previousInsert = header;
-    return new Insert(header, target, 1, data, timeAt, columns, null);
+    previousInsert = new Insert(header, targetAt, 1, data, timeAt, columns, null);
+    return previousInsert;
   }
 
   private Column.Layout[] layoutsOfRow(int place) {
@@ -188,7 +188,7 @@ final class BatchDecoder {
   }
 
   private Insert insert(Change.Header header) {
-    String target = string();
+    int targetAt = skipString();
     int rows = in.getInt();
     int place = in.position() - batchAt;
     readSchemas(available(in.getInt()));
@@ -206,8 +206,8 @@ final class BatchDecoder {
               schemas[i], schemas[i].type(), data, rows, nullsAt, skipCells(schemas[i], rows));
       columns[i] = new Column(layouts[i], valuesAt);
     }
-    previousInsert = header;
-    return new Insert(header, target, rows, data, timesAt, layouts, List.of(columns));
+    previousInsert = new Insert(header, targetAt, rows, data, timesAt, layouts, List.of(columns));
+    return previousInsert;
   }
 
   private void readSchemas(int count) {
@@ -263,6 +263,11 @@ final class BatchDecoder {
   private String string() {
     int length = in.getInt();
     return new String(data, skip(length), length, UTF_8);
+  }
+
+  /** Returns where its length is. */
+  private int skipString() {
+    return skip(in.getInt()) - Integer.BYTES;
   }
 
   /** Returns where the skipped bytes start. */

@@ -8,50 +8,69 @@ import java.time.Instant;
  * after later polls, and any thread may read it.
  */
 public abstract sealed class Change permits Insert, Delete, Notice {
-  /** What every kind of change has. */
+  /** What every kind of change has. Both positions are in one file. */
   record Header(Origin origin, LogPosition position, LogPosition next, long arrivalMs, int bytes) {}
 
   /** What the changes of a batch have in common. */
   record Origin(RegionStream stream, long epoch, String database, boolean tableModel) {}
 
-  private final Header header;
+  // The header's parts. In objects of their own, each costs the polling thread a cache miss.
+  private final Origin origin;
+  private final long file;
+  private final long offset;
+  private final long item;
+  private final long nextOffset;
+  private final long nextItem;
+  private final long arrivalMs;
+  private final int bytes;
+
   private boolean late;
 
+  /** When the buffer took it in, by the client's clock. */
+  long receivedMs;
+
   Change(Header header) {
-    this.header = header;
+    origin = header.origin;
+    file = header.position.file();
+    offset = header.position.offset();
+    item = header.position.item();
+    nextOffset = header.next.offset();
+    nextItem = header.next.item();
+    arrivalMs = header.arrivalMs;
+    bytes = header.bytes;
   }
 
   public final RegionStream stream() {
-    return header.origin.stream;
+    return origin.stream;
   }
 
   /** Where this change is. A seek to here delivers it again. */
   public final Position position() {
-    return new Position(header.origin.stream, header.position, header.origin.epoch);
+    return new Position(origin.stream, start(), origin.epoch);
   }
 
   /** The position to commit, or to resume from, once this change is processed. */
   public final Position nextPosition() {
-    return new Position(header.origin.stream, header.next, header.origin.epoch);
+    return new Position(origin.stream, end(), origin.epoch);
   }
 
   /** When the DataNode took the change in, by its own clock, to the millisecond. */
   public final Instant arrivalTime() {
-    return Instant.ofEpochMilli(header.arrivalMs);
+    return Instant.ofEpochMilli(arrivalMs);
   }
 
   /** Such as {@code root.plant} in the tree model, or {@code plant} in the table model. */
   public final String database() {
-    return header.origin.database;
+    return origin.database;
   }
 
   public final boolean isTableModel() {
-    return header.origin.tableModel;
+    return origin.tableModel;
   }
 
   /** Its size as received, after any decompression. */
   public final int sizeInBytes() {
-    return header.bytes;
+    return bytes;
   }
 
   /**
@@ -62,12 +81,16 @@ public abstract sealed class Change permits Insert, Delete, Notice {
     return late;
   }
 
+  final LogPosition start() {
+    return new LogPosition(file, offset, item);
+  }
+
   final LogPosition end() {
-    return header.next;
+    return new LogPosition(file, nextOffset, nextItem);
   }
 
   final long arrivalMs() {
-    return header.arrivalMs;
+    return arrivalMs;
   }
 
   /** Called before the change is handed out. */
@@ -77,6 +100,6 @@ public abstract sealed class Change permits Insert, Delete, Notice {
 
   /** Roughly the heap that it holds, which for a tiny change is mostly objects. */
   long weight() {
-    return header.bytes + 256L;
+    return bytes + 256L;
   }
 }

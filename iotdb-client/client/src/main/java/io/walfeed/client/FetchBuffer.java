@@ -24,7 +24,10 @@ import org.jspecify.annotations.Nullable;
  * those.
  */
 final class FetchBuffer {
-  /** A poll returns about this much at most, so that its caller can commit as it goes. */
+  /**
+   * A poll returns about this many received bytes at most, so that its caller can commit as it
+   * goes. With fewer, the round trips of those commits would limit a distant consumer.
+   */
   static final long POLL_BYTES = 4 << 20;
 
   static final long FETCH_BYTES = 2 << 20;
@@ -331,7 +334,7 @@ final class FetchBuffer {
           break;
         }
         changes.add(change);
-        bytes += change.weight();
+        bytes += change.sizeInBytes();
       }
     }
     return changes;

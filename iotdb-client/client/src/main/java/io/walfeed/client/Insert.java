@@ -1,5 +1,7 @@
 package io.walfeed.client;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import io.walfeed.common.BigEndian;
 import io.walfeed.common.DataType;
 import java.util.AbstractList;
@@ -27,16 +29,16 @@ import org.jspecify.annotations.Nullable;
  * inserts have the new type; the feed does not say that IoTDB converts the older values.
  */
 public final class Insert extends Change {
-  private final String target;
+  private final int targetAt;
   private final int rows;
   private final byte[] data;
   private final int timesAt;
   private final boolean isShortRow;
   private final Column.Layout[] layouts;
 
-  /**
-   * A short row gets its views when they are first asked for. Threads that race make equal ones.
-   */
+  // The name, and a short row's views, are made when first asked for. Threads that race make equal
+  // ones.
+  private @Nullable String target;
   private @Nullable List<Column> columns;
 
   /**
@@ -44,14 +46,14 @@ public final class Insert extends Change {
    */
   Insert(
       Header header,
-      String target,
+      int targetAt,
       int rows,
       byte[] data,
       int timesAt,
       Column.Layout[] layouts,
       @Nullable List<Column> columns) {
     super(header);
-    this.target = target;
+    this.targetAt = targetAt;
     this.rows = rows;
     this.data = data;
     this.timesAt = timesAt;
@@ -62,7 +64,12 @@ public final class Insert extends Change {
 
   /** The device's full path in the tree model, or the table's name in the table model. */
   public String target() {
-    return target;
+    String name = target;
+    if (name == null) {
+      name = new String(data, targetAt + Integer.BYTES, BigEndian.getInt(data, targetAt), UTF_8);
+      target = name;
+    }
+    return name;
   }
 
   public int rowCount() {
@@ -146,7 +153,7 @@ public final class Insert extends Change {
       nulls[i] = new BitMap(rows);
       values[i] = TabletValues.copy(column, rows, nulls[i]);
     }
-    return new Tablet(target, measurements, categories, times, values, nulls, rows);
+    return new Tablet(target(), measurements, categories, times, values, nulls, rows);
   }
 
   @Override
@@ -156,7 +163,7 @@ public final class Insert extends Change {
 
   @Override
   public String toString() {
-    String where = isTableModel() ? database() + "." + target : target;
+    String where = isTableModel() ? database() + "." + target() : target();
     return "insert of " + rows + (rows == 1 ? " row" : " rows") + " into " + where;
   }
 }

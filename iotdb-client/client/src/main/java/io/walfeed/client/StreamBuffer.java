@@ -10,13 +10,11 @@ import org.jspecify.annotations.Nullable;
 final class StreamBuffer {
   static final long NEVER = Long.MIN_VALUE;
 
-  private record Held(Change change, long receivedMs) {}
-
   final RegionStream stream;
   final NodeBuffer node;
   final RecurringFailure failure = new RecurringFailure();
 
-  private final ArrayDeque<Held> held = new ArrayDeque<>();
+  private final ArrayDeque<Change> held = new ArrayDeque<>();
   private long epoch;
 
   /** All before this has been returned, or is not selected by the topic. */
@@ -74,7 +72,7 @@ final class StreamBuffer {
 
   /** Forgets what is held, so that it is accepted if it comes again. */
   void discard() {
-    held.forEach(entry -> node.bytes -= entry.change.weight());
+    held.forEach(change -> node.bytes -= change.weight());
     held.clear();
     fetched = returned;
     caughtUp = false;
@@ -86,7 +84,8 @@ final class StreamBuffer {
     for (Change change : changes) {
       // After a reconnect the DataNode starts again from what was committed.
       if (fetched.isBefore(change.end())) {
-        held.add(new Held(change, nowMs));
+        change.receivedMs = nowMs;
+        held.add(change);
         node.bytes += change.weight();
         watermarkMs = Math.max(watermarkMs, change.arrivalMs());
         awaitedSinceMs = NEVER;
@@ -126,7 +125,7 @@ final class StreamBuffer {
   }
 
   long headArrivalMs() {
-    return held.element().change.arrivalMs();
+    return held.element().arrivalMs();
   }
 
   long headReceivedMs() {
@@ -134,7 +133,7 @@ final class StreamBuffer {
   }
 
   Change take() {
-    Change change = held.remove().change;
+    Change change = held.remove();
     node.bytes -= change.weight();
     returned = held.isEmpty() ? fetched : change.end();
     lastReturnedArrivalMs = Math.max(lastReturnedArrivalMs, change.arrivalMs());

@@ -30,7 +30,7 @@ final class Answers {
   private static Change change(RegionStream stream, long epoch, long offset, long arrivalMs) {
     Change.Origin origin = new Change.Origin(stream, epoch, "root.db", false);
     Change.Header header = new Change.Header(origin, at(offset), at(offset + 1), arrivalMs, 744);
-    return new Insert(header, "root.db.d", 0, new byte[0], 0, new Column.Layout[0], List.of());
+    return new Insert(header, 0, 0, new byte[Integer.BYTES], 0, new Column.Layout[0], List.of());
   }
 
   Answers epoch(long value) {
