@@ -23,6 +23,8 @@ public final class BenchRun implements AutoCloseable {
     void run(Sandbox sandbox) throws Exception;
   }
 
+  private static final String HEAP = "4g";
+
   private final int runs;
   private final boolean quick;
   private final boolean stockTopics;
@@ -65,7 +67,7 @@ public final class BenchRun implements AutoCloseable {
   /** The single DataNode that rows share. Do not close it, and leave nothing busy on it. */
   public DataNode dataNode() {
     if (sandbox == null) {
-      Sandbox.Builder builder = newSandbox(Map.of());
+      Sandbox.Builder builder = withSettledHeap(newSandbox(Map.of()), HEAP);
       sandbox = (stockTopics ? builder.stockTopics() : builder).start();
     }
     return sandbox.dataNode();
@@ -83,13 +85,18 @@ public final class BenchRun implements AutoCloseable {
 
   /** For a row that needs a sandbox of its own, and closes it. --set overrides its settings. */
   public Sandbox.Builder newSandbox(Map<String, String> rowSettings) {
-    Sandbox.Builder builder = Sandbox.temporary().heap("4g");
+    Sandbox.Builder builder = Sandbox.temporary().heap(HEAP);
     // A compiler thread that ended would take the record of its CPU time with it.
     builder.jvmFlag("-XX:-UseDynamicNumberOfCompilerThreads");
     rowSettings.forEach(builder::set);
     settings.forEach(builder::set);
     jvmFlags.forEach(builder::jvmFlag);
     return builder;
+  }
+
+  /** Otherwise the run during which the heap grows pays for the first touch of each page. */
+  static Sandbox.Builder withSettledHeap(Sandbox.Builder builder, String heap) {
+    return builder.heap(heap).jvmFlag("-Xms" + heap).jvmFlag("-XX:+AlwaysPreTouch");
   }
 
   /** Starts a sandbox for some work, and keeps its logs if that fails. */

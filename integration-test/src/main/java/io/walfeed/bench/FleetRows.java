@@ -24,7 +24,7 @@ final class FleetRows {
   private FleetRows() {}
 
   static Sandbox.Builder largeSandbox(BenchRun run) {
-    return run.newSandbox(MANY_SERIES).heap(HEAP);
+    return BenchRun.withSettledHeap(run.newSandbox(MANY_SERIES), HEAP);
   }
 
   static void ourClient(BenchRun run, Report report, Shape shape) throws Exception {
