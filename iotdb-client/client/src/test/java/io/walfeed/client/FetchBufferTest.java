@@ -49,6 +49,15 @@ public class FetchBufferTest {
   }
 
   @Test
+  public void aPollEndsWithTheChangeThatReachesFourMebibytesReceived() {
+    from(1).changes(A, 0, new long[6_000]).into(buffer, 0);
+    // A change has 744 bytes, and 5,638 of them are the fewest that reach 4,194,304.
+    assertEquals(5_638, buffer.take(0).size());
+    assertEquals(parsed(5_638), buffer.positions().get(A));
+    assertEquals(362, buffer.take(0).size());
+  }
+
+  @Test
   public void aReconnectRepeatsNothing() {
     from(1).changes(A, 0, 1, 2).into(buffer, 0);
     buffer.take(0);
