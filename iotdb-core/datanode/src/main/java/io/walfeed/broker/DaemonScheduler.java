@@ -3,8 +3,11 @@ package io.walfeed.broker;
 import com.google.common.util.concurrent.ThreadFactoryBuilder;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ScheduledExecutorService;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
 /** Real threads, named {@code walfeed-NAME}. They do not keep the JVM alive. */
@@ -14,9 +17,11 @@ public final class DaemonScheduler implements TaskScheduler {
   public Executor pool(String name, int size, long delayMs) {
     ThreadFactory threads = named(size == 1 ? name : name + "-%d");
     if (delayMs == 0) {
-      return Executors.newFixedThreadPool(size, threads);
+      return started(
+          new ThreadPoolExecutor(
+              size, size, 0, TimeUnit.MILLISECONDS, new LinkedBlockingQueue<>(), threads));
     }
-    ScheduledExecutorService pool = Executors.newScheduledThreadPool(size, threads);
+    ScheduledExecutorService pool = started(new ScheduledThreadPoolExecutor(size, threads));
     return task -> pool.schedule(task, delayMs, TimeUnit.MILLISECONDS);
   }
 
@@ -24,6 +29,12 @@ public final class DaemonScheduler implements TaskScheduler {
   public void repeat(String name, long pauseMs, Runnable task) {
     Executors.newSingleThreadScheduledExecutor(named(name))
         .scheduleWithFixedDelay(task, 0, pauseMs, TimeUnit.MILLISECONDS);
+  }
+
+  /** Otherwise whoever hands in a task would start its thread, and that may be a host's thread. */
+  private static <T extends ThreadPoolExecutor> T started(T pool) {
+    pool.prestartAllCoreThreads();
+    return pool;
   }
 
   private static ThreadFactory named(String name) {
