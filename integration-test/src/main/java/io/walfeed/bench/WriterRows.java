@@ -12,6 +12,9 @@ import org.apache.iotdb.session.Session;
 final class WriterRows {
   private static final int DEVICES = 20;
 
+  /** What runs once for each flush of the WAL is compiled only after thousands of them. */
+  private static final int WARM_UP_RUNS = 8;
+
   @FunctionalInterface
   private interface Writes {
     double seconds(Workload workload, int count) throws Exception;
@@ -55,9 +58,9 @@ final class WriterRows {
         WalfeedReader client = subscribed.newClient();
         BackgroundReader consumer = new BackgroundReader(client)) {
       // The agent's DataNode takes two sides' writes, and would otherwise be the warmer one.
-      writes.seconds(plain, 3 * count);
+      writes.seconds(plain, (WARM_UP_RUNS + 2) * count);
       writes.seconds(unsubscribed, count);
-      writes.seconds(subscribed.workload(), count);
+      writes.seconds(subscribed.workload(), WARM_UP_RUNS * count);
       List<List<Double>> sides =
           run.alternate(
               List.of(

@@ -34,6 +34,7 @@ public final class RegionTap {
   private final ArrayDeque<ArrivalStamp> stamps = new ArrayDeque<>();
   private long accepted;
   private long written;
+  private long writtenBytes;
   private long lastAcceptedMs;
   private long lastWrittenMs;
   private volatile int barriers;
@@ -80,10 +81,12 @@ public final class RegionTap {
   /** IoTDB's serializing thread has begun to gather a batch. */
   public void batchStarted(long nowNanos) {
     long entries;
+    long bytes;
     synchronized (this) {
       entries = accepted;
+      bytes = writtenBytes;
     }
-    deadline.batchStarted(nowNanos, entries, log.isFollowed(monotonic.millis()));
+    deadline.batchStarted(nowNanos, entries, bytes, log.isFollowed(monotonic.millis()));
   }
 
   /** How long IoTDB may wait for the batch's next entry, given what it would wait by itself. */
@@ -142,6 +145,7 @@ public final class RegionTap {
     synchronized (this) {
       // After a failed write, count every entry as written, or barriers would wait for them.
       written = intact ? Math.min(accepted, entry) : accepted;
+      writtenBytes += end - start;
       lastWrittenMs = timeMs;
       buffering = written < accepted;
       notifyAll();
