@@ -29,7 +29,7 @@ import picocli.CommandLine.Spec;
             + " fails or reads wrong data; a missed target is only reported.")
 public final class Bench implements Callable<Integer> {
   private static final int DEFAULT_RUNS = 3;
-  private static final Duration ROW_LIMIT = Duration.ofMinutes(8);
+  private static final Duration ROW_LIMIT = Duration.ofMinutes(15);
 
   @SuppressWarnings("NullAway.Init")
   @Spec

@@ -3,6 +3,7 @@ package io.walfeed.bench;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
+import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
@@ -33,6 +34,8 @@ final class LatencyRows implements AutoCloseable {
 
   static void alone(BenchRun run, Report report) throws Exception {
     try (LatencyRows row = new LatencyRows(run)) {
+      // A new DataNode would still interpret most of the code after some hundred rows.
+      row.trickle(run.size(15_000, 200), INTERVAL_NANOS / 10);
       row.feed.jvm().awaitQuiet();
       List<Trickle> trickles = row.measure();
       report.figure("delivery p50", "ms", deliveries(trickles, 50)).atMost(5);
@@ -96,18 +99,19 @@ final class LatencyRows implements AutoCloseable {
   }
 
   private List<Trickle> measure() throws Exception {
-    return run.<Trickle>alternate(List.of(() -> run.profiled(feed.node(), this::trickle))).get(0);
+    Callable<Trickle> trickle = () -> trickle(rows, INTERVAL_NANOS);
+    return run.<Trickle>alternate(List.of(() -> run.profiled(feed.node(), trickle))).get(0);
   }
 
-  private Trickle trickle() throws Exception {
+  private Trickle trickle(int count, long intervalNanos) throws Exception {
     OfficialReader reader = feed.group().reader();
     DoubleStream.Builder commits = DoubleStream.builder();
     reader.onCommit(commits);
     long first = nextTime;
-    long[] received = new long[rows];
-    Future<long[]> writer = threads.submit(this::write);
+    long[] received = new long[count];
+    Future<long[]> writer = threads.submit(() -> write(count, intervalNanos));
     StallTimeout patience = new StallTimeout();
-    while (read.points() < (first + rows) * Workload.COLUMNS) {
+    while (read.points() < (first + count) * Workload.COLUMNS) {
       boolean any =
           reader.poll(
               tablet -> {
@@ -124,21 +128,21 @@ final class LatencyRows implements AutoCloseable {
     }
     long[] sent = writer.get();
     read.mustEqual(feed.workload().written());
-    double[] millis = new double[rows];
-    for (int i = 0; i < rows; i++) {
+    double[] millis = new double[count];
+    for (int i = 0; i < count; i++) {
       millis[i] = (received[i] - sent[i]) / 1e6;
     }
     return new Trickle(Samples.of(millis), Samples.of(commits.build().toArray()));
   }
 
   /** Keeps to a schedule, so that a slow insert does not thin out the samples after it. */
-  private long[] write() throws Exception {
-    long[] sent = new long[rows];
+  private long[] write(int count, long intervalNanos) throws Exception {
+    long[] sent = new long[count];
     SplittableRandom random = new SplittableRandom(nextTime);
     try (Session session = feed.node().session()) {
       long due = System.nanoTime();
-      for (int i = 0; i < rows; i++) {
-        due += INTERVAL_NANOS;
+      for (int i = 0; i < count; i++) {
+        due += intervalNanos;
         while (System.nanoTime() < due) {
           LockSupport.parkNanos(due - System.nanoTime());
         }
@@ -154,7 +158,7 @@ final class LatencyRows implements AutoCloseable {
     long[] delivered = {0};
     try (OfficialReader reader = new OfficialReader(feed.node(), run.uniqueName("stock"), false)) {
       reader.subscribe(feed.newStockTopic());
-      Future<long[]> writer = threads.submit(this::write);
+      Future<long[]> writer = threads.submit(() -> write(rows, INTERVAL_NANOS));
       for (boolean last = false; !last; ) {
         last = writer.isDone();
         last &=
