@@ -156,6 +156,8 @@ public final class Oracle {
       for (int i = 1; i <= row.getMetaData().getColumnCount(); i++) {
         columns.add(row.getMetaData().getColumnName(i));
       }
+      // JDBC looks a name up whatever its case, and would take "device" for a series "Device".
+      List<String> all = List.copyOf(columns);
       boolean narrow = columns.remove("measurement");
       columns.removeAll(keyColumns);
       columns.removeAll(List.of("time", "_region", "_stream", "_position"));
@@ -167,7 +169,7 @@ public final class Oracle {
         long time = row.getObject("time", OffsetDateTime.class).toInstant().toEpochMilli();
         int before = found.size();
         for (String column : columns) {
-          Object value = row.getObject(column);
+          Object value = row.getObject(all.indexOf(column) + 1);
           if (value != null) {
             Point point = new Point(device, narrow ? row.getString("measurement") : column, time);
             assertEquals(point + " is there twice", null, found.put(point, "" + value));
