@@ -152,15 +152,14 @@ public final class Oracle {
     Map<Point, String> found = new HashMap<>();
     try (Statement statement = connection.createStatement();
         ResultSet row = statement.executeQuery("SELECT * FROM " + table)) {
-      List<String> columns = new ArrayList<>();
-      for (int i = 1; i <= row.getMetaData().getColumnCount(); i++) {
-        columns.add(row.getMetaData().getColumnName(i));
-      }
       // JDBC looks a name up whatever its case, and would take "device" for a series "Device".
-      List<String> all = List.copyOf(columns);
-      boolean narrow = columns.remove("measurement");
-      columns.removeAll(keyColumns);
-      columns.removeAll(List.of("time", "_region", "_stream", "_position"));
+      Map<String, Integer> columns = new HashMap<>();
+      for (int i = 1; i <= row.getMetaData().getColumnCount(); i++) {
+        columns.put(row.getMetaData().getColumnName(i), i);
+      }
+      boolean narrow = columns.remove("measurement") != null;
+      columns.keySet().removeAll(keyColumns);
+      columns.keySet().removeAll(List.of("time", "_region", "_stream", "_position"));
       while (row.next()) {
         List<String> device = new ArrayList<>();
         for (String key : keyColumns) {
@@ -168,8 +167,8 @@ public final class Oracle {
         }
         long time = row.getObject("time", OffsetDateTime.class).toInstant().toEpochMilli();
         int before = found.size();
-        for (String column : columns) {
-          Object value = row.getObject(all.indexOf(column) + 1);
+        for (String column : columns.keySet()) {
+          Object value = row.getObject(columns.get(column));
           if (value != null) {
             Point point = new Point(device, narrow ? row.getString("measurement") : column, time);
             assertEquals(point + " is there twice", null, found.put(point, "" + value));

@@ -130,8 +130,9 @@ final class BatchDecoder {
       throw new IllegalArgumentException("a row follows no insert");
     }
     int start = in.position() - 1;
-    long file = previous.start().file();
-    long offset = previous.start().offset() + in.getInt();
+    LogPosition before = previous.start();
+    long file = before.file();
+    long offset = before.offset() + in.getInt();
     int row = in.getInt();
     int entryLength = in.getInt();
     long arrivalMs = previous.arrivalMs() + in.getInt();
