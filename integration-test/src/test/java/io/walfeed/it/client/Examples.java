@@ -2,20 +2,16 @@ package io.walfeed.it.client;
 
 import io.walfeed.client.Change;
 import io.walfeed.client.Column;
-import io.walfeed.client.GroupHistory;
 import io.walfeed.client.Insert;
 import io.walfeed.client.Position;
+import io.walfeed.client.PositionStore;
 import io.walfeed.client.RegionStream;
 import io.walfeed.client.Source;
-import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.client.WalfeedConsumer;
 import java.io.PrintStream;
 import java.time.Duration;
-import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.BooleanSupplier;
 import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
 import org.apache.iotdb.session.subscription.payload.SubscriptionMessage;
@@ -85,41 +81,16 @@ final class Examples {
   }
 
   /** A program's own database. */
-  interface Store {
-    List<String> positions();
-
+  interface Store extends PositionStore {
     void applyAtomically(List<Change> changes, Map<RegionStream, Position> positions);
   }
 
-  void exactlyOnce(
-      WalfeedConsumer consumer,
-      WalfeedAdmin admin,
-      String group,
-      Store store,
-      BooleanSupplier running) {
+  void exactlyOnce(WalfeedConsumer consumer, Store store, BooleanSupplier running) {
     // example
-    consumer.subscribe(topic);
-    Map<RegionStream, Position> stored = new HashMap<>();
-    store.positions().stream().map(Position::parse).forEach(p -> stored.put(p.stream(), p));
-    GroupHistory history = admin.history(topic, group);
-    boolean gap = history.removedNodes().containsValue(false);
-    List<Position> resume = new ArrayList<>();
-    for (GroupHistory.Stream stream : history.streams()) {
-      Position next = Objects.requireNonNullElse(stored.remove(stream.stream()), stream.start());
-      if (stream.gone()) {
-        gap |= next.isBefore(stream.selectedEnd());
-      } else {
-        resume.add(next);
-      }
-    }
-    stored.keySet().removeIf(stream -> history.removedNodes().containsKey(stream.node()));
-    if (gap || !stored.isEmpty() || !history.missingNodes().isEmpty()) {
-      throw new IllegalStateException("changes are lost, or a DataNode is down: " + history);
-    }
-    consumer.seek(resume); // OUT_OF_RANGE means a gap, too
+    consumer.subscribe(topic, store);
     while (running.getAsBoolean()) {
       List<Change> changes = consumer.poll(Duration.ofSeconds(1));
-      store.applyAtomically(changes, consumer.positions()); // saves each position's toString()
+      store.applyAtomically(changes, consumer.positions());
       consumer.commit(); // lets the DataNodes free their WAL
     }
     // end

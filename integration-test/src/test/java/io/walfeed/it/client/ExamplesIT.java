@@ -10,6 +10,7 @@ import io.walfeed.client.Change;
 import io.walfeed.client.Position;
 import io.walfeed.client.RegionStream;
 import io.walfeed.client.WalfeedConsumer;
+import io.walfeed.client.WalfeedException;
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
@@ -125,8 +126,13 @@ public class ExamplesIT {
     boolean crashes = true;
 
     @Override
-    public List<String> positions() {
-      return List.copyOf(saved.values());
+    public void fence(Map<RegionStream, Long> tokens) {
+      // It has one reader at a time.
+    }
+
+    @Override
+    public List<Position> positions() {
+      return saved.values().stream().map(Position::parse).toList();
     }
 
     @Override
@@ -145,13 +151,11 @@ public class ExamplesIT {
     WalfeedConsumer.Builder builder = WalfeedConsumer.builder(clients.root()).group(group);
     try (WalfeedConsumer first = builder.build()) {
       assertThrows(
-          ArithmeticException.class,
-          () -> examples.exactlyOnce(first, clients.admin(), group, store, until(() -> false)));
+          ArithmeticException.class, () -> examples.exactlyOnce(first, store, until(() -> false)));
     }
     write(8);
     try (WalfeedConsumer second = builder.build()) {
-      examples.exactlyOnce(
-          second, clients.admin(), group, store, until(() -> store.applied.size() >= 2));
+      examples.exactlyOnce(second, store, until(() -> store.applied.size() >= 2));
     }
     assertEquals(List.of(7L, 8L), Clients.times(store.applied));
   }
@@ -159,9 +163,14 @@ public class ExamplesIT {
   /** Runs the recipe in a new consumer until the store holds that many changes. */
   private void resume(Examples examples, CrashingStore store, int changes) {
     try (WalfeedConsumer consumer = WalfeedConsumer.builder(clients.root()).group(group).build()) {
-      examples.exactlyOnce(
-          consumer, clients.admin(), group, store, until(() -> store.applied.size() >= changes));
+      examples.exactlyOnce(consumer, store, until(() -> store.applied.size() >= changes));
     }
+  }
+
+  private void assertGap(Examples examples, CrashingStore store) {
+    assertEquals(
+        WalfeedException.Kind.OUT_OF_RANGE,
+        assertThrows(WalfeedException.class, () -> resume(examples, store, 0)).kind());
   }
 
   @Test
@@ -191,8 +200,8 @@ public class ExamplesIT {
     }
     resume(examples, store, 0);
     store.saved.putAll(backup);
-    assertThrows(IllegalStateException.class, () -> resume(examples, store, 0));
+    assertGap(examples, store);
     store.saved.clear();
-    assertThrows(IllegalStateException.class, () -> resume(examples, store, 0));
+    assertGap(examples, store);
   }
 }

@@ -1,5 +1,6 @@
 package io.walfeed.client;
 
+import io.walfeed.protocol.Assignment;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.Requests;
@@ -11,11 +12,14 @@ import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.SortedMap;
 import java.util.SortedSet;
 import java.util.TreeMap;
 import java.util.TreeSet;
+import java.util.function.Function;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -68,12 +72,18 @@ final class FetchBuffer {
   private final Map<RegionStream, Position> deferredSeeks = new HashMap<>();
   private final Map<RegionStream, Position> deferredCommits = new HashMap<>();
   private final UnreportedLosses losses = new UnreportedLosses();
+  private final StreamOwnership ownership;
   private long seekCount;
   private long mergingUntilMs = Long.MIN_VALUE;
   private int turn;
 
-  FetchBuffer(long maxBytes) {
+  FetchBuffer(long maxBytes, @Nullable Assignment assignment) {
     this.maxBytes = maxBytes;
+    this.ownership = new StreamOwnership(assignment);
+  }
+
+  StreamOwnership ownership() {
+    return ownership;
   }
 
   UnreportedLosses losses() {
@@ -92,10 +102,7 @@ final class FetchBuffer {
 
   private void divideMemory() {
     long count = Math.max(1, nodes.values().stream().filter(node -> !node.removed).count());
-    for (NodeBuffer node : nodes.values()) {
-      node.limit = Math.max(2, maxBytes / count);
-      node.share = count == 1 ? node.limit : node.limit / 2;
-    }
+    nodes.values().forEach(node -> node.setMemory(Math.max(2, maxBytes / count), count == 1));
   }
 
   /** A fetcher has joined its node, where the group stands as described. */
@@ -103,10 +110,10 @@ final class FetchBuffer {
     node(id).up = true;
     for (Replies.Stream stream : described) {
       LogPosition committed = stream.committed();
-      if (committed != null) {
+      RegionStream found = RegionStream.of(stream.id());
+      if (committed != null && (!ownership.isManual() || streams.containsKey(found))) {
         Position forgotten =
-            stream(RegionStream.of(stream.id()), stream.epoch(), committed)
-                .forgottenCommit(stream.epoch(), committed);
+            stream(found, stream.epoch(), committed).forgottenCommit(stream.epoch(), committed);
         if (forgotten != null) {
           commit(List.of(forgotten));
         }
@@ -149,6 +156,15 @@ final class FetchBuffer {
     return missing;
   }
 
+  Set<Integer> upNodes() {
+    return nodes.keySet().stream().filter(this::isUp).collect(Collectors.toSet());
+  }
+
+  private boolean isUp(int id) {
+    NodeBuffer node = nodes.get(id);
+    return node != null && node.up;
+  }
+
   /** The missing nodes that do not answer, as opposed to those that refuse. */
   SortedSet<Integer> downNodes() {
     SortedSet<Integer> down = missingNodes();
@@ -162,7 +178,7 @@ final class FetchBuffer {
 
   /** How much more may be fetched from that node, unless other streams wait for it. */
   long room(int id) {
-    return node(id).share - node(id).bytes;
+    return node(id).share() - node(id).bytes;
   }
 
   /** The poll that a node's fetcher should send now. It asks for no bytes if there is no room. */
@@ -170,7 +186,7 @@ final class FetchBuffer {
     NodeBuffer node = node(id);
     long room = room(id);
     if (room <= 0 && regions.values().stream().anyMatch(region -> region.awaits(node))) {
-      room = node.limit - node.bytes;
+      room = node.limit() - node.bytes;
     }
     if (room <= 0) {
       return new Requests.Poll(0, 0);
@@ -197,6 +213,8 @@ final class FetchBuffer {
     NodeBuffer node = node(fetched.node);
     node.up = true;
     node.failure.clear();
+    node.answers++;
+    node.othersWatermarkMs = Objects.requireNonNullElse(fetched.reply.othersWatermarkMs(), 0L);
     List<Replies.Batch> batches = fetched.reply.batches();
     if (!batches.isEmpty() || node.quietFromMs == Long.MAX_VALUE) {
       node.quietFromMs = nowMs + QUIET_AFTER_MS;
@@ -220,12 +238,17 @@ final class FetchBuffer {
       StreamBuffer stream = streamInEpoch(id, cursor.epoch(), cursor.position(), fetched);
       if (stream != null) {
         stream.update(cursor);
+        if (!ownership.claims()) {
+          ownership.gain(id, cursor.epoch());
+        }
         if (stream.failure.isRaised()) {
           failedStreams.add(stream);
         }
       }
     }
-    if (fetched.reply.othersWatermarkMs() == null) {
+    // A poll that was sent before a claim does not know of it.
+    if (fetched.reply.othersWatermarkMs() == null
+        && (!ownership.claims() || fetched.seeks == seekCount)) {
       node.seeksAtAllCursors = fetched.seeks;
       dropOtherStreams(fetched.node, assigned);
     }
@@ -238,6 +261,7 @@ final class FetchBuffer {
         stream.assigned = false;
         stream.failure.clear();
         stream.discard();
+        ownership.lose(stream.stream);
       }
     }
   }
@@ -257,6 +281,11 @@ final class FetchBuffer {
 
   private void forget(StreamBuffer stream) {
     stream.discard();
+    ownership.lose(stream.stream);
+    if (ownership.claims() && ownership.isReported(stream.stream)) {
+      // The program may still ask for its position, to store it with the changes that it holds.
+      return;
+    }
     streams.remove(stream.stream);
     failedStreams.remove(stream);
     deferredCommits.remove(stream.stream);
@@ -270,6 +299,9 @@ final class FetchBuffer {
    */
   private @Nullable StreamBuffer streamInEpoch(
       RegionStream id, long epoch, LogPosition start, Fetched fetched) {
+    if (ownership.claims()) {
+      return claimedStream(id, epoch, start, fetched);
+    }
     StreamBuffer stream = stream(id, epoch, start);
     if (deferredSeeks.containsKey(id)) {
       stream.droppedEpoch = epoch;
@@ -284,10 +316,84 @@ final class FetchBuffer {
     return stream;
   }
 
+  /** The stream, or null unless that is the epoch of this consumer's claim. */
+  private @Nullable StreamBuffer claimedStream(
+      RegionStream id, long epoch, LogPosition start, Fetched fetched) {
+    Long claimed = ownership.epochOf(id);
+    if (claimed != null && claimed == epoch) {
+      return streams.get(id);
+    }
+    if (claimed != null && epoch < claimed && fetched.seeks != seekCount) {
+      return null;
+    }
+    if (claimed != null) {
+      StreamBuffer taken = stream(id, epoch, start);
+      taken.discard();
+      taken.failure.clear();
+      ownership.fence(id);
+    }
+    if (!ownership.isManual()) {
+      // The region's merge waits for it from now on.
+      stream(id, epoch, start).assigned = true;
+      ownership.want(id, null);
+    }
+    return null;
+  }
+
+  /** Starts a stream after the DataNode has granted a claim. */
+  void claimed(Replies.Move move) {
+    seekCount++;
+    RegionStream id = RegionStream.of(move.stream());
+    deferredCommits.remove(id);
+    StreamBuffer stream = stream(id, move.epoch(), move.to());
+    stream.restart(move.epoch(), move.to());
+    stream.assigned = true;
+    ownership.gain(id, move.epoch());
+  }
+
+  /** Stops reading a stream at the program's wish. */
+  void release(RegionStream id) {
+    ownership.release(id);
+    forgetUnlessWanted(id);
+  }
+
+  /** The program knows that it has lost the stream. */
+  void lossReported(RegionStream id) {
+    if (ownership.lossReported(id) && ownership.claims()) {
+      forgetUnlessWanted(id);
+    }
+  }
+
+  private void forgetUnlessWanted(RegionStream id) {
+    StreamBuffer stream = streams.get(id);
+    if (stream != null && !ownership.isWanted(id)) {
+      forget(stream);
+    }
+  }
+
+  List<StreamOwnership.Wanted> dueClaims(long nowMs) {
+    return ownership.dueClaims(nowMs, this::isUp);
+  }
+
+  /** Whether streams have to be claimed or reported before the next {@link #take}. */
+  boolean hasMoves(long nowMs) {
+    return ownership.needsAttention(nowMs, this::isUp);
+  }
+
+  void setPaused(RegionStream id, boolean pause) {
+    ownership.setPaused(id, pause);
+    StreamBuffer stream = streams.get(id);
+    if (stream != null) {
+      stream.setPaused(pause);
+      regionsWithChanges.put(id.region(), region(id));
+    }
+  }
+
   private StreamBuffer stream(RegionStream id, long epoch, LogPosition start) {
     StreamBuffer stream = streams.get(id);
     if (stream == null) {
       stream = new StreamBuffer(id, node(id.node()), epoch, start);
+      stream.setPaused(ownership.isPaused(id));
       streams.put(id, stream);
       region(id).streams.add(stream);
     }
@@ -345,21 +451,26 @@ final class FetchBuffer {
   }
 
   SortedMap<RegionStream, Position> positions() {
-    SortedMap<RegionStream, Position> positions = new TreeMap<>();
+    return ofOwnStreams(StreamBuffer::position);
+  }
+
+  <T> SortedMap<RegionStream, T> ofOwnStreams(Function<StreamBuffer, T> question) {
+    SortedMap<RegionStream, T> answers = new TreeMap<>();
     for (StreamBuffer stream : streams.values()) {
-      if (stream.assigned) {
-        positions.put(stream.stream, stream.position());
+      if (ownership.claims() ? ownership.isReported(stream.stream) : stream.assigned) {
+        answers.put(stream.stream, question.apply(stream));
       }
     }
-    return positions;
+    return answers;
+  }
+
+  private boolean mayCommit(StreamBuffer stream) {
+    return !stream.node.removed && (!ownership.claims() || ownership.isReported(stream.stream));
   }
 
   /** All that has been returned, also of streams that have since gone to another member. */
   List<Position> returned() {
-    return streams.values().stream()
-        .filter(stream -> !stream.node.removed)
-        .map(StreamBuffer::position)
-        .toList();
+    return streams.values().stream().filter(this::mayCommit).map(StreamBuffer::position).toList();
   }
 
   /** Restarts a stream after the DataNode has carried out a seek of this consumer. */
@@ -414,7 +525,7 @@ final class FetchBuffer {
       Position current = stream == null ? null : stream.inCurrentEpoch(position);
       if (stream == null
           || current == null
-          || stream.node.removed
+          || !mayCommit(stream)
           || deferredSeeks.containsKey(stream.stream)) {
         all = false;
       } else if (!stream.hasCommitted(current)) {

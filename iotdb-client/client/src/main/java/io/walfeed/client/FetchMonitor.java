@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
+import org.jspecify.annotations.Nullable;
 
 /** The lock and the clock around a {@link FetchBuffer}. No I/O is done while the lock is held. */
 final class FetchMonitor {
@@ -39,8 +40,11 @@ final class FetchMonitor {
     notifyAll();
   }
 
-  /** Waits for changes. It returns none at the timeout, on a wake-up and on closing. */
-  synchronized List<Change> take(long timeoutMs) throws InterruptedException {
+  /**
+   * Waits for changes. It returns none at the timeout, on a wake-up and on closing, and null if
+   * streams have to be claimed or reported first.
+   */
+  synchronized @Nullable List<Change> take(long timeoutMs) throws InterruptedException {
     if (!polled) {
       polled = true;
       notifyAll();
@@ -48,6 +52,9 @@ final class FetchMonitor {
     long startMs = nowMs();
     while (!closed && !woken) {
       long nowMs = nowMs();
+      if (buffer.hasMoves(nowMs)) {
+        return null;
+      }
       List<Change> changes = buffer.take(nowMs);
       if (!changes.isEmpty()) {
         notifyAll();

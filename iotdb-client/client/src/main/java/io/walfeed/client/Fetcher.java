@@ -85,6 +85,9 @@ final class Fetcher {
       polls = newPipeline();
       connection = open;
     }
+    if (join.assignment() != null) {
+      open.require(Feature.CLAIMS, "assign streams or resume from a store");
+    }
     return open;
   }
 
@@ -271,20 +274,39 @@ final class Fetcher {
         .formatted(node, cause.formatted(join.group(), topic));
   }
 
-  /** Once the consumer is closed, has the node answer its poll now. This does not wait. */
-  void endWaits() {
-    if (polls.mayWaitLong()) {
-      runtime.requests().execute(this::sendEndWaits);
+  /** Fails if the node is connected, and its agent lacks the feature. */
+  void require(Feature feature, String purpose) {
+    NodeConnection open = connection;
+    if (open != null) {
+      open.require(feature, purpose);
     }
   }
 
-  private void sendEndWaits() {
-    try {
-      Requests.EndWaits request = new Requests.EndWaits(topic, join.group(), join.member());
-      cluster.call(node, RequestType.END_WAITS, request, Requests.Empty.class);
-    } catch (WalfeedException | IllegalStateException e) {
-      LOG.debug("Could not end the poll on DataNode {}; it ends by itself", node, e);
+  /** Has the node answer its poll now, so that the next can carry a new selection. */
+  void wake() {
+    if (connection != null) {
+      sendLater(RequestType.WAKE, new Requests.NamedMember(topic, join.group(), join.member()));
     }
+  }
+
+  /** Once the consumer is closed, has the node answer its poll now. This does not wait. */
+  void endWaits() {
+    if (polls.mayWaitLong()) {
+      sendLater(RequestType.END_WAITS, new Requests.EndWaits(topic, join.group(), join.member()));
+    }
+  }
+
+  private void sendLater(RequestType type, Object request) {
+    runtime
+        .requests()
+        .execute(
+            () -> {
+              try {
+                cluster.call(node, type, request, Requests.Empty.class);
+              } catch (WalfeedException | IllegalStateException e) {
+                LOG.debug("Could not end the poll on DataNode {}; it ends by itself", node, e);
+              }
+            });
   }
 
   /** Leaves the group on this node, and disconnects. */

@@ -3,6 +3,7 @@ package io.walfeed.client;
 import static java.util.Objects.requireNonNull;
 
 import io.walfeed.client.WalfeedException.Kind;
+import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.protocol.Requests;
@@ -14,6 +15,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A consumer's membership of its group on every DataNode, with its commits and seeks. */
@@ -41,7 +43,9 @@ final class Membership implements AutoCloseable {
     this.admin = new WalfeedAdmin(cluster);
     this.join = join;
     this.topic = join.topics().get(0);
-    this.monitor = new FetchMonitor(new FetchBuffer(fetchAheadBytes), cluster.runtime().clockMs());
+    this.monitor =
+        new FetchMonitor(
+            new FetchBuffer(fetchAheadBytes, join.assignment()), cluster.runtime().clockMs());
   }
 
   /** Joins on every DataNode that is up. One is enough; a refusal by any is a failure. */
@@ -144,6 +148,33 @@ final class Membership implements AutoCloseable {
 
   TopicInfo describe() {
     return admin.describe(topic, join.group());
+  }
+
+  GroupHistory groupHistory() {
+    return admin.history(topic, join.group());
+  }
+
+  void setPaused(Collection<RegionStream> streams, boolean pause) {
+    if (pause) {
+      fetchersOf(streams).forEach(fetcher -> fetcher.require(Feature.CLAIMS, "pause a stream"));
+    }
+    monitor.update(buffer -> streams.forEach(stream -> buffer.setPaused(stream, pause)));
+    if (!pause) {
+      wakeFetchers(streams);
+    }
+  }
+
+  /** A waiting poll does not yet ask for streams that were just claimed or resumed. */
+  void wakeFetchers(Collection<RegionStream> streams) {
+    fetchersOf(streams).forEach(Fetcher::wake);
+  }
+
+  private List<Fetcher> fetchersOf(Collection<RegionStream> streams) {
+    return streams.stream()
+        .map(RegionStream::node)
+        .distinct()
+        .flatMap(node -> Stream.ofNullable(fetchers.get(node)))
+        .toList();
   }
 
   boolean commit(Collection<Position> positions) {

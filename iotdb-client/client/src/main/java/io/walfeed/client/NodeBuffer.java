@@ -15,12 +15,33 @@ final class NodeBuffer {
   /** The consumer's count of seeks before the poll that last gave a cursor for each stream. */
   long seeksAtAllCursors;
 
-  /** The weight of the changes held. */
+  /** Counts its answers to polls. */
+  long answers;
+
+  /** The watermark of each stream that its last answer left out as unchanged. */
+  long othersWatermarkMs;
+
+  /** The weight of the changes held, apart from those of paused streams. */
   long bytes;
 
-  /** Ordinary fetching stops here. */
-  long share;
+  long pausedBytes;
+
+  private long share;
+
+  private long limit;
+
+  void setMemory(long newLimit, boolean onlyNode) {
+    limit = newLimit;
+    share = onlyNode ? limit : limit / 2;
+  }
+
+  /** Ordinary fetching stops here. Paused streams always leave the others room for one poll. */
+  long share() {
+    return Math.max(share - pausedBytes, Math.min(share, FetchBuffer.FETCH_BYTES));
+  }
 
   /** Fetching for a stream that others wait for stops here. */
-  long limit;
+  long limit() {
+    return share() + limit - share;
+  }
 }

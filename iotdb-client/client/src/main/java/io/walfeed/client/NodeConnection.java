@@ -4,6 +4,7 @@ import io.walfeed.client.WalfeedException.Kind;
 import io.walfeed.common.HostPort;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Failure;
+import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.protocol.Requests;
@@ -14,6 +15,7 @@ import java.net.UnknownHostException;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import org.apache.iotdb.rpc.TSStatusCode;
 import org.jspecify.annotations.Nullable;
 
@@ -31,6 +33,7 @@ final class NodeConnection implements AutoCloseable {
   private final NodeDialer dialer;
   private final Transport.Channel channel;
   private @Nullable Runnable whenSilent;
+  private volatile Set<Feature> features = Set.of();
 
   private NodeConnection(InetSocketAddress endpoint, NodeDialer dialer, Transport.Channel channel) {
     this.endpoint = endpoint;
@@ -88,7 +91,18 @@ final class NodeConnection implements AutoCloseable {
   }
 
   Replies.Hello hello() {
-    return call(RequestType.HELLO, new Requests.Empty(), Replies.Hello.class);
+    Replies.Hello hello = call(RequestType.HELLO, new Requests.Empty(), Replies.Hello.class);
+    features = Feature.parse(hello.features());
+    return hello;
+  }
+
+  /** Fails unless the agent named the feature in its {@link #hello}. */
+  void require(Feature feature, String purpose) {
+    if (!features.contains(feature)) {
+      throw new WalfeedException(
+          Kind.REFUSED,
+          "the Walfeed agent at %s is too old to %s; upgrade it".formatted(address, purpose));
+    }
   }
 
   synchronized <T> T call(RequestType type, Object request, Class<T> reply) {

@@ -1,6 +1,7 @@
 package io.walfeed.client;
 
 import io.walfeed.protocol.CursorMemory;
+import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.protocol.Requests;
@@ -9,6 +10,7 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.Optional;
 
 /**
  * The polls of one connection that are sent and not yet answered. During a backlog there are
@@ -31,6 +33,8 @@ final class PollPipeline {
   private final CursorMemory cursors = new CursorMemory();
   private final ArrayDeque<SentPoll> unanswered = new ArrayDeque<>();
   private boolean backlog;
+  private long selectionVersion = -1;
+  private Requests.Selection selection = Requests.Selection.NONE;
   private volatile boolean mayWaitLong;
 
   PollPipeline(int node, boolean compression) {
@@ -68,14 +72,29 @@ final class PollPipeline {
   }
 
   private void send(NodeConnection connection, FetchMonitor monitor, long waitMs, long bytes) {
+    // In this order, so that a poll has the selection of every claim that it counts.
     long seeks = monitor.get(FetchBuffer::seekCount);
+    Requests.Selection changed =
+        monitor.get(buffer -> changedSelection(buffer.ownership())).orElse(null);
+    if (changed != null) {
+      connection.require(Feature.CLAIMS, "pause a stream");
+    }
     Long quietWaitMs =
         mayWaitLong && waitMs == FetchBuffer.QUIET_WAIT_MS ? FetchBuffer.SETTLED_WAIT_MS : null;
     Requests.Poll poll =
         new Requests.Poll(
-            waitMs, bytes, true, compression ? Requests.Poll.ZSTD : null, quietWaitMs);
+            waitMs, bytes, true, compression ? Requests.Poll.ZSTD : null, quietWaitMs, changed);
     connection.send(RequestType.POLL, poll);
     unanswered.add(new SentPoll(seeks, poll));
+  }
+
+  private Optional<Requests.Selection> changedSelection(StreamOwnership ownership) {
+    Requests.Selection before = selection;
+    if (selectionVersion != ownership.selectionVersion()) {
+      selectionVersion = ownership.selectionVersion();
+      selection = ownership.selection(node);
+    }
+    return selection.equals(before) ? Optional.empty() : Optional.of(selection);
   }
 
   /** Waits for the next answer, and decodes it. */

@@ -5,6 +5,9 @@ import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
 import java.util.Base64;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.zip.CRC32C;
 
 /**
@@ -83,6 +86,17 @@ public final class Position implements Comparable<Position> {
     return new IllegalArgumentException("position '" + text + "' is damaged or cut short");
   }
 
+  /** Throws IllegalArgumentException if two are of one stream. */
+  static Map<RegionStream, Position> byStream(Collection<Position> positions) {
+    Map<RegionStream, Position> found = new HashMap<>();
+    for (Position position : positions) {
+      if (found.put(position.stream, position) != null) {
+        throw new IllegalArgumentException("two positions are given for " + position.stream);
+      }
+    }
+    return found;
+  }
+
   public RegionStream stream() {
     return stream;
   }
@@ -107,8 +121,8 @@ public final class Position implements Comparable<Position> {
   }
 
   /**
-   * The number of the group's seeks in the stream when this was handed out, or -1 if it belongs to
-   * no group. A change in it shows that someone has moved the group.
+   * The group's epoch in the stream when this was handed out, or -1 if it belongs to no group. It
+   * rises whenever someone moves the group or claims the stream, and so is a fencing token.
    */
   public long epoch() {
     return epoch;

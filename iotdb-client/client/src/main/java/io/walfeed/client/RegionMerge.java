@@ -55,7 +55,9 @@ final class RegionMerge {
   private @Nullable StreamBuffer oldest() {
     StreamBuffer oldest = null;
     for (StreamBuffer stream : streams) {
-      if (!stream.isEmpty() && (oldest == null || goesFirst(stream, oldest))) {
+      if (!stream.isEmpty()
+          && !stream.isPaused()
+          && (oldest == null || goesFirst(stream, oldest))) {
         oldest = stream;
       }
     }
@@ -75,19 +77,20 @@ final class RegionMerge {
   private static boolean mayPrecede(StreamBuffer other, StreamBuffer oldest) {
     return other.isEmpty()
         && other.assigned
+        && !other.isPaused()
         && other.node.up
         && !other.failure.isRaised()
         && other.watermarkMs < oldest.headArrivalMs();
   }
 
   private static boolean isWorthWaitingFor(StreamBuffer other, StreamBuffer oldest, long nowMs) {
-    if (other.node.bytes >= other.node.limit) {
+    if (other.node.bytes >= other.node.limit()) {
       // Its node's buffer is full, so waiting for it could deadlock.
       return false;
     }
     if (other.caughtUp) {
       // An idle replica with a slow clock must not set the pace of a busy one.
-      return oldest.node.bytes < oldest.node.share
+      return oldest.node.bytes < oldest.node.share()
           && nowMs - oldest.headReceivedMs() < CONFIRM_WAIT_MS;
     }
     if (other.awaitedSinceMs == StreamBuffer.NEVER) {

@@ -60,6 +60,10 @@ final class RequiredFields {
       return Stream.of(r.id(), r.database(), r.start(), r.selectedEnd());
     } else if (part instanceof Replies.Seek r) {
       return Stream.<Object>of(r.moves());
+    } else if (part instanceof Replies.Claimed r) {
+      return Stream.of(r.moves(), r.ended(), r.gaps());
+    } else if (part instanceof Replies.Gap r) {
+      return Stream.of(r.stream(), r.reason());
     } else if (part instanceof Replies.Move r) {
       return Stream.of(r.stream(), r.database(), r.from(), r.to());
     } else if (part instanceof Replies.Status r) {

@@ -3,9 +3,7 @@ package io.walfeed.client;
 import io.walfeed.protocol.Requests;
 import java.time.Instant;
 import java.util.Collection;
-import java.util.HashSet;
 import java.util.List;
-import java.util.Set;
 import java.util.SortedSet;
 import java.util.TreeSet;
 
@@ -38,12 +36,7 @@ public final class SeekTarget {
 
   /** One position in each stream to move. Other streams stay where they are. */
   public static SeekTarget positions(Collection<Position> positions) {
-    Set<RegionStream> seen = new HashSet<>();
-    for (Position position : positions) {
-      if (!seen.add(position.stream())) {
-        throw new IllegalArgumentException("two positions are given for " + position.stream());
-      }
-    }
+    Position.byStream(positions);
     return new SeekTarget(
         Requests.Target.POSITIONS,
         0,

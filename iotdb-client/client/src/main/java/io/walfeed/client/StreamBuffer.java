@@ -2,6 +2,7 @@ package io.walfeed.client;
 
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.protocol.Replies;
+import java.time.Instant;
 import java.util.ArrayDeque;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -33,6 +34,11 @@ final class StreamBuffer {
   long droppedEpoch = Position.NO_EPOCH;
 
   boolean caughtUp;
+
+  private boolean paused;
+
+  /** Which of its node's answers last had its cursor. */
+  private long cursorAnswer;
 
   /** No change that is still to be fetched arrived before this. */
   long watermarkMs;
@@ -72,7 +78,7 @@ final class StreamBuffer {
 
   /** Forgets what is held, so that it is accepted if it comes again. */
   void discard() {
-    held.forEach(change -> node.bytes -= change.weight());
+    held.forEach(change -> count(-change.weight()));
     held.clear();
     fetched = returned;
     caughtUp = false;
@@ -86,7 +92,7 @@ final class StreamBuffer {
       if (fetched.isBefore(change.end())) {
         change.receivedMs = nowMs;
         held.add(change);
-        node.bytes += change.weight();
+        count(change.weight());
         watermarkMs = Math.max(watermarkMs, change.arrivalMs());
         awaitedSinceMs = NEVER;
       }
@@ -94,7 +100,37 @@ final class StreamBuffer {
     advance(end);
   }
 
+  private void count(long weight) {
+    if (paused) {
+      node.pausedBytes += weight;
+    } else {
+      node.bytes += weight;
+    }
+  }
+
+  boolean isPaused() {
+    return paused;
+  }
+
+  void setPaused(boolean pause) {
+    long weight = held.stream().mapToLong(Change::weight).sum();
+    count(-weight);
+    paused = pause;
+    count(weight);
+    awaitedSinceMs = NEVER;
+  }
+
+  StreamStatus status() {
+    boolean unchanged = caughtUp && cursorAnswer != node.answers;
+    long fetchedMs = Math.max(watermarkMs, unchanged ? node.othersWatermarkMs : 0);
+    return new StreamStatus(
+        position(),
+        caughtUp && node.up && held.isEmpty(),
+        Instant.ofEpochMilli(held.isEmpty() ? fetchedMs : headArrivalMs()));
+  }
+
   void update(Replies.Cursor cursor) {
+    cursorAnswer = node.answers;
     assigned = true;
     caughtUp = cursor.caughtUp();
     watermarkMs = Math.max(watermarkMs, cursor.watermarkMs());
@@ -134,7 +170,7 @@ final class StreamBuffer {
 
   Change take() {
     Change change = held.remove();
-    node.bytes -= change.weight();
+    count(-change.weight());
     returned = held.isEmpty() ? fetched : change.end();
     lastReturnedArrivalMs = Math.max(lastReturnedArrivalMs, change.arrivalMs());
     return change;

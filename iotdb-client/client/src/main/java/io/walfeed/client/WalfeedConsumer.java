@@ -1,5 +1,7 @@
 package io.walfeed.client;
 
+import io.walfeed.protocol.Assignment;
+import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.Requests;
 import java.time.Duration;
 import java.time.Instant;
@@ -10,6 +12,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +24,10 @@ import org.jspecify.annotations.Nullable;
  * is new starts at the end. Each stream goes to one member at a time, and goes on from what was
  * committed when that member leaves. Nothing is committed unless you ask, and the DataNodes retain
  * all that is not.
+ *
+ * <p>A program that stores its own positions gets each change exactly once through {@link
+ * #subscribe(String, PositionStore)}, or through {@link #assign} if it also divides the streams
+ * itself.
  *
  * <p>Within a stream, changes come in the order of writing. The streams of one region are merged by
  * arrival time; see {@link Change#isLate}. Regions have no order between them.
@@ -35,8 +42,12 @@ public final class WalfeedConsumer implements AutoCloseable {
   private final String member;
   private final boolean temporary;
   private final long fetchAheadBytes;
+  private final boolean manual;
+  private final StreamListener listener;
   private final List<String> unreportedExpiries = new ArrayList<>();
   private volatile @Nullable Membership membership;
+  private volatile @Nullable StreamMoves moves;
+  private volatile boolean claims;
   private volatile boolean closed;
 
   private WalfeedConsumer(Builder builder) {
@@ -47,6 +58,8 @@ public final class WalfeedConsumer implements AutoCloseable {
     group = builder.group == null ? "temporary-" + unique : builder.group;
     member = builder.name + "-" + unique;
     fetchAheadBytes = builder.fetchAheadBytes;
+    manual = builder.manual;
+    listener = builder.listener;
   }
 
   public static Builder builder(Source source) {
@@ -60,6 +73,8 @@ public final class WalfeedConsumer implements AutoCloseable {
     private @Nullable String group;
     private String name = "consumer";
     private long fetchAheadBytes = 32 << 20;
+    private boolean manual;
+    private StreamListener listener = new StreamListener() {};
 
     private Builder(Source source) {
       this.source = Objects.requireNonNull(source, "source");
@@ -92,6 +107,21 @@ public final class WalfeedConsumer implements AutoCloseable {
       return this;
     }
 
+    /**
+     * The consumer reads only the streams that are given to {@link WalfeedConsumer#assign}. It
+     * needs a {@link #group}, all of whose members do the same.
+     */
+    public Builder manualAssignment() {
+      this.manual = true;
+      return this;
+    }
+
+    /** Tells the program of the streams that the consumer gains and loses. */
+    public Builder streamListener(StreamListener listener) {
+      this.listener = Objects.requireNonNull(listener, "listener");
+      return this;
+    }
+
     Builder runtime(ClientRuntime runtime) {
       this.runtime = runtime;
       return this;
@@ -117,17 +147,54 @@ public final class WalfeedConsumer implements AutoCloseable {
    *
    * @throws IllegalStateException if it has succeeded before
    */
-  public synchronized void subscribe(String topic) {
+  public void subscribe(String topic) {
+    join(topic, manual ? Assignment.MANUAL : null, null);
+  }
+
+  /**
+   * Joins the group, and reads each stream from its position in the store, or from where the group
+   * began if it has none. Whenever a stream comes to this member, a poll first {@linkplain
+   * PositionStore#fence fences} the store and then reads the position. So if the store takes each
+   * poll's changes and {@link #positions} in one transaction, it gets every change exactly once,
+   * however many members the group has. They must all subscribe in this way.
+   *
+   * <p>The store decides where the group stands: the consumer cannot seek, and a reset is undone. A
+   * commit only lets the DataNodes free their WAL.
+   *
+   * @throws WalfeedException of kind OUT_OF_RANGE if changes after the stored positions are lost.
+   *     For a stream that still exists, a poll throws that, in place of the stream's changes.
+   */
+  public void subscribe(String topic, PositionStore store) {
+    if (manual) {
+      throw new IllegalStateException("with manualAssignment(), give the positions to assign()");
+    }
+    join(topic, Assignment.DEALT, Objects.requireNonNull(store, "store"));
+  }
+
+  private synchronized void join(
+      String topic, @Nullable Assignment assignment, @Nullable PositionStore store) {
     checkOpen();
+    if (assignment != null && temporary) {
+      throw new IllegalStateException(
+          "a consumer that keeps its own positions needs a group, which retains the WAL for it");
+    }
     if (membership != null) {
       throw new IllegalStateException("a consumer reads one topic; build another for " + topic);
     }
     Requests.Join join =
-        new Requests.Join(group, member, List.of(notBlank(topic, "topic")), temporary);
-    Membership started =
-        new Membership(ClusterConnections.discover(source, runtime), join, fetchAheadBytes);
+        new Requests.Join(
+            group,
+            member,
+            List.of(notBlank(topic, "topic")),
+            temporary,
+            Feature.allNames(),
+            assignment);
+    ClusterConnections cluster = ClusterConnections.discover(source, runtime);
+    Membership started = new Membership(cluster, join, fetchAheadBytes);
+    StreamClaimer claimer = new StreamClaimer(cluster, started.monitor, topic, group, store);
     try {
       started.start();
+      claimer.checkForGaps();
     } catch (RuntimeException e) {
       started.close();
       // A DataNode reports an expiry only once, so it is kept for the next subscribe.
@@ -139,7 +206,73 @@ public final class WalfeedConsumer implements AutoCloseable {
       throw e;
     }
     unreportedExpiries.forEach(text -> started.monitor.update(b -> b.losses().expired(text, true)));
+    claims = assignment != null;
+    moves = new StreamMoves(started, claimer, listener);
     membership = started;
+  }
+
+  /**
+   * Adds these streams to those that the consumer reads, and takes them from whoever read them:
+   * that consumer is sent no more of them, its commits are ignored, and its poll throws an
+   * exception that {@linkplain WalfeedException#isFenced is fenced}. A reset of the group does the
+   * same to this one. It needs {@link Builder#manualAssignment}.
+   *
+   * <p>Assign all streams of a region together, so that they are merged. A stream whose DataNode is
+   * down is taken by a poll once the node is back. A stream that has ended, with no change after
+   * its position, is ignored. The others are in {@link #positions} from the next poll on.
+   *
+   * @param positions where to read from. A stream without one is read from where the group began.
+   * @return the fencing token of each stream that was taken now. It is higher than every earlier
+   *     one of that stream, and is the {@link Position#epoch} of all that the consumer reads there.
+   * @throws WalfeedException of kind OUT_OF_RANGE if changes after a position are lost. After any
+   *     failure the consumer reads none of these streams.
+   */
+  public Map<RegionStream, Long> assign(
+      Collection<RegionStream> streams, Collection<Position> positions) {
+    return manualMoves().assign(Set.copyOf(streams), List.copyOf(positions));
+  }
+
+  /** Stops reading those streams, without committing. It needs {@link Builder#manualAssignment}. */
+  public void unassign(Collection<RegionStream> streams) {
+    manualMoves().unassign(List.copyOf(streams));
+  }
+
+  private StreamMoves manualMoves() {
+    if (!manual) {
+      throw new IllegalStateException(
+          "build the consumer with manualAssignment() to assign streams");
+    }
+    return moves();
+  }
+
+  /**
+   * Every stream that the group has or has had, on the DataNodes that answer, whoever reads it.
+   * Call it now and then to find new ones for {@link #assign}. Those that have ended are included,
+   * so that assigning them shows whether anything was missed there.
+   */
+  public Set<RegionStream> discoverStreams() {
+    Set<RegionStream> found = new TreeSet<>();
+    active().groupHistory().streams().forEach(stream -> found.add(stream.stream()));
+    return found;
+  }
+
+  /**
+   * Polls return no change of these streams until they are {@linkplain #resume resumed}, also if
+   * they leave this member and come back. The member keeps them, and the others go on. Pause all
+   * streams of a region together, since the merge does not wait for a paused one.
+   */
+  public void pause(Collection<RegionStream> streams) {
+    active().setPaused(List.copyOf(streams), true);
+  }
+
+  /** Undoes {@link #pause}. Each stream goes on where it was. */
+  public void resume(Collection<RegionStream> streams) {
+    active().setPaused(List.copyOf(streams), false);
+  }
+
+  /** The streams that are paused. */
+  public Set<RegionStream> paused() {
+    return active().monitor.get(buffer -> buffer.ownership().paused());
   }
 
   /**
@@ -155,7 +288,7 @@ public final class WalfeedConsumer implements AutoCloseable {
    */
   public List<Change> poll(Duration timeout) {
     try {
-      return active().monitor.take(Math.max(0, TimeUnit.MILLISECONDS.convert(timeout)));
+      return moves().poll(Math.max(0, TimeUnit.MILLISECONDS.convert(timeout)), runtime.clockMs());
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new WalfeedException(WalfeedException.Kind.INTERRUPTED, "the poll was interrupted", e);
@@ -191,9 +324,17 @@ public final class WalfeedConsumer implements AutoCloseable {
   /**
    * Where each of this member's streams stands: after all that polls have returned, and after what
    * they have passed over because the topic does not select it. It asks no DataNode.
+   *
+   * <p>With a store or manual assignment, it has every stream whose changes the last poll returned,
+   * even one that has gone to another member since.
    */
   public Map<RegionStream, Position> positions() {
     return active().monitor.get(FetchBuffer::positions);
+  }
+
+  /** As {@link #positions}, with each stream's watermark and whether it is caught up. */
+  public Map<RegionStream, StreamStatus> streamStatus() {
+    return active().monitor.get(buffer -> buffer.ofOwnStreams(StreamBuffer::status));
   }
 
   /** The group's stored progress in every stream, on the DataNodes that answer. */
@@ -229,12 +370,12 @@ public final class WalfeedConsumer implements AutoCloseable {
    * @throws WalfeedException of kind OUT_OF_RANGE if a position is not retained; then none moves
    */
   public void seek(Collection<Position> positions) {
-    active().seek(List.copyOf(positions));
+    seekable().seek(List.copyOf(positions));
   }
 
   /** Moves the group as {@link WalfeedAdmin#reset} does. It needs every DataNode concerned. */
   public void seek(SeekTarget target) {
-    active().seek(target);
+    seekable().seek(target);
   }
 
   /** Moves the group to the oldest change retained in every stream. It needs every DataNode. */
@@ -255,6 +396,19 @@ public final class WalfeedConsumer implements AutoCloseable {
    */
   public void seekToTime(Instant arrival) {
     seek(SeekTarget.time(arrival));
+  }
+
+  private Membership seekable() {
+    if (claims) {
+      throw new IllegalStateException(
+          "a consumer that keeps its own positions cannot seek; change those positions instead");
+    }
+    return active();
+  }
+
+  private StreamMoves moves() {
+    active();
+    return Objects.requireNonNull(moves);
   }
 
   private Membership active() {

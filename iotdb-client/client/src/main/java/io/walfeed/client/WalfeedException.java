@@ -16,7 +16,7 @@ public final class WalfeedException extends RuntimeException {
     DENIED,
     UNKNOWN_TOPIC,
     UNKNOWN_GROUP,
-    /** A seek outside what is retained. */
+    /** A seek outside what is retained, or a gap after a stored position. */
     OUT_OF_RANGE,
     /** A stream has stopped at lost or damaged data, until its group is moved past that. */
     STREAM_FAILED,
@@ -32,24 +32,35 @@ public final class WalfeedException extends RuntimeException {
 
   private final Kind kind;
   private final boolean loginRefused;
+  private final boolean fenced;
 
   WalfeedException(Kind kind, String message) {
     this(kind, message, null);
   }
 
   WalfeedException(Kind kind, String message, @Nullable Throwable cause) {
-    this(kind, message, cause, cause instanceof WalfeedException wrapped && wrapped.loginRefused);
+    this(
+        kind,
+        message,
+        cause,
+        cause instanceof WalfeedException login && login.loginRefused,
+        cause instanceof WalfeedException fence && fence.fenced);
   }
 
   private WalfeedException(
-      Kind kind, String message, @Nullable Throwable cause, boolean loginRefused) {
+      Kind kind, String message, @Nullable Throwable cause, boolean loginRefused, boolean fenced) {
     super(message, cause);
     this.kind = kind;
     this.loginRefused = loginRefused;
+    this.fenced = fenced;
   }
 
   static WalfeedException loginRefused(String message) {
-    return new WalfeedException(Kind.DENIED, message, null, true);
+    return new WalfeedException(Kind.DENIED, message, null, true, false);
+  }
+
+  static WalfeedException fenced(String message) {
+    return new WalfeedException(Kind.REFUSED, message, null, false, true);
   }
 
   public Kind kind() {
@@ -59,6 +70,11 @@ public final class WalfeedException extends RuntimeException {
   /** Whether a DENIED is about the user or the password, as opposed to a privilege or a group. */
   public boolean isLoginRefused() {
     return loginRefused;
+  }
+
+  /** Whether a REFUSED means that another consumer or an operator has taken this one's streams. */
+  public boolean isFenced() {
+    return fenced;
   }
 
   @Override

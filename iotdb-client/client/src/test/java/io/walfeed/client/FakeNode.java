@@ -98,7 +98,8 @@ final class FakeNode {
           case SEEK -> seek(Codec.decode(body, Requests.Seek.class));
           case STATUS -> status();
           case HISTORY -> history();
-          case END_WAITS, LEAVE, DELETE_GROUP -> new Requests.Empty();
+          case CLAIM -> throw new AssertionError("claims are tested against real brokers");
+          case END_WAITS, WAKE, LEAVE, DELETE_GROUP -> new Requests.Empty();
         };
     buffers.add(0, encode(type, reply));
     return new Transport.Response(RequestType.STATUS_OK, null, buffers);

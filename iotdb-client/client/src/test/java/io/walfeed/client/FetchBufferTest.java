@@ -18,7 +18,7 @@ public class FetchBufferTest {
   private static final RegionStream A = new RegionStream(1, 10, 0);
   private static final RegionStream B = new RegionStream(1, 11, 0);
 
-  private final FetchBuffer buffer = new FetchBuffer(3 * Answers.WEIGHT);
+  private final FetchBuffer buffer = new FetchBuffer(3 * Answers.WEIGHT, null);
 
   private static Position parsed(long offset) {
     return new Position(A, at(offset), Position.NO_EPOCH);

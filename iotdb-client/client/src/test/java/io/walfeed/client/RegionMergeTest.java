@@ -18,7 +18,7 @@ public class RegionMergeTest {
   private static final RegionStream NEW = new RegionStream(2, 10, 0);
 
   /** Each of two nodes fetches two changes ahead, and four if it is waited for. */
-  private final FetchBuffer buffer = new FetchBuffer(8 * Answers.WEIGHT);
+  private final FetchBuffer buffer = new FetchBuffer(8 * Answers.WEIGHT, null);
 
   @Test
   public void anOverwriteWaitsForTheWriteThatItReplaces() {
@@ -97,7 +97,7 @@ public class RegionMergeTest {
   public void backlogsComeOnceAndInOrderHoweverTheyAreFetched() {
     for (int seed = 0; seed < 200; seed++) {
       Random random = new Random(seed);
-      FetchBuffer small = new FetchBuffer((1 + random.nextInt(30)) * Answers.WEIGHT);
+      FetchBuffer small = new FetchBuffer((1 + random.nextInt(30)) * Answers.WEIGHT, null);
       int[] writer = random.ints(200, 0, 3).toArray();
       long[][] logs = new long[3][];
       int[] sent = new int[3];

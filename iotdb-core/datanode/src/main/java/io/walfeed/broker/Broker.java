@@ -14,6 +14,7 @@ import io.walfeed.endpoint.official.OfficialFraming;
 import io.walfeed.endpoint.official.OfficialPollHandler;
 import io.walfeed.endpoint.official.OfficialSession;
 import io.walfeed.endpoint.walfeed.BatchCompressor;
+import io.walfeed.endpoint.walfeed.ClaimHandler;
 import io.walfeed.endpoint.walfeed.DescribeHandler;
 import io.walfeed.endpoint.walfeed.GroupHandler;
 import io.walfeed.endpoint.walfeed.SeekHandler;
@@ -177,6 +178,7 @@ public final class Broker {
                 clocks,
                 queues),
             new SeekHandler(node, subscriptions, access),
+            new ClaimHandler(node, subscriptions, access),
             new DescribeHandler(node, topics, subscriptions, access, removals),
             new StatusHandler(node, cluster, this::health, status, hasRoom));
   }

@@ -1,23 +1,32 @@
 package io.walfeed.group;
 
+import io.walfeed.protocol.Assignment;
 import io.walfeed.queue.BatchSpec;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.locks.LockSupport;
+import org.jspecify.annotations.Nullable;
 
 /** One client connection as a member of a group. Only that connection's thread polls with it. */
 public final class Member {
   private final String id;
   private final BatchSpec.Format format;
+  private final @Nullable Assignment assignment;
   private final Set<Subscription> subscriptions = new CopyOnWriteArraySet<>();
   private final Thread thread = Thread.currentThread();
   private volatile long lastPollMs;
   private volatile boolean parked;
   private volatile boolean woken;
   private volatile boolean leaving;
+  private volatile boolean answerNow;
 
   public Member(String id, BatchSpec.Format format, long nowMs) {
+    this(id, format, null, nowMs);
+  }
+
+  public Member(String id, BatchSpec.Format format, @Nullable Assignment assignment, long nowMs) {
     this.id = id;
+    this.assignment = assignment;
     this.format = format;
     this.lastPollMs = nowMs;
   }
@@ -28,6 +37,11 @@ public final class Member {
 
   public BatchSpec.Format format() {
     return format;
+  }
+
+  /** Null unless it claims its streams. */
+  public @Nullable Assignment assignment() {
+    return assignment;
   }
 
   /** One for each topic that it has joined. Only {@link Subscription} changes the set. */
@@ -57,8 +71,19 @@ public final class Member {
     wake();
   }
 
+  /** Its client has something to say in its next poll, and must first have the answer to this. */
+  public void endOneWait() {
+    answerNow = true;
+    wake();
+  }
+
+  /** Call after a poll's wait, and before its reply is sent. */
+  public void waitEnded() {
+    answerNow = false;
+  }
+
   public boolean mayWait() {
-    return !leaving && !Thread.currentThread().isInterrupted();
+    return !leaving && !answerNow && !Thread.currentThread().isInterrupted();
   }
 
   /** Call before checking the queues, so that a later wake-up ends {@link #awaitWakeUp}. */

@@ -14,7 +14,7 @@ public final class RequestLimits {
   public static final int MOST_MEMBERS = 1000;
   public static final int LARGEST_REQUEST_BYTES = 256 << 10;
 
-  /** For a commit or a seek, which can name every stream. */
+  /** For a commit, a seek or a claim, which can name every stream. */
   public static final int LARGEST_POSITIONS_BYTES = 4 << 20;
 
   private static final int LONGEST_ERROR = 2000;

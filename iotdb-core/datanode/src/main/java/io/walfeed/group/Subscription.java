@@ -2,6 +2,7 @@ package io.walfeed.group;
 
 import io.walfeed.config.Setting;
 import io.walfeed.log.RegionLog;
+import io.walfeed.protocol.Assignment;
 import io.walfeed.protocol.Failure;
 import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
@@ -160,6 +161,12 @@ public final class Subscription {
                     .formatted(key(), other.id())
                 + " stop that member or use another group");
       }
+      if (other.assignment() != member.assignment()) {
+        throw RequestRefusedException.badRequest(
+            "%s is being read by %s, which %s, and all members must do the same;"
+                    .formatted(key(), other.id(), howItGetsStreams(other))
+                + " stop that member or use another group");
+      }
       if (other.id().equals(member.id())) {
         // The client has reconnected, so its old connection is probably dead but not yet closed.
         streams.requeueBatchesOf(other);
@@ -170,6 +177,15 @@ public final class Subscription {
     members.add(member);
     member.subscriptions().add(this);
     wakeMembers();
+  }
+
+  private static String howItGetsStreams(Member member) {
+    if (member.assignment() == null) {
+      return "resumes from the group's progress";
+    }
+    return member.assignment() == Assignment.MANUAL
+        ? "assigns its streams itself"
+        : "resumes from positions that it stores itself";
   }
 
   /** How many members have ever joined. */

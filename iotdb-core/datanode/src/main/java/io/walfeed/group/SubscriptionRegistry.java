@@ -308,7 +308,19 @@ public final class SubscriptionRegistry {
   }
 
   /** Moves queues. No WAL is evicted between the check of the targets and the move. */
-  public synchronized List<QueueMove> seek(SeekTargets targets, boolean preview)
+  public List<QueueMove> seek(SeekTargets targets, boolean preview) throws IOException {
+    return move(targets, preview, 0);
+  }
+
+  /**
+   * A seek whose epochs are fencing tokens. They start from the clock, so that they go on rising
+   * when the group has expired or been created again, and has lost its count.
+   */
+  public List<QueueMove> claim(SeekTargets targets) throws IOException {
+    return move(targets, false, wallClock.millis());
+  }
+
+  private synchronized List<QueueMove> move(SeekTargets targets, boolean preview, long leastEpoch)
       throws IOException {
     List<QueueMove> moves = new ArrayList<>();
     targets
@@ -317,7 +329,7 @@ public final class SubscriptionRegistry {
             (queue, target) -> {
               LogPosition from = queue.progress().position();
               if (!preview) {
-                queue.seek(target);
+                queue.seek(target, leastEpoch);
               }
               moves.add(new QueueMove(queue.log(), from, target, queue.progress().epoch()));
             });

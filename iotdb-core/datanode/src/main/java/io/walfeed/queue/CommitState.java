@@ -7,7 +7,7 @@ public final class CommitState {
   /**
    * The committed position.
    *
-   * @param epoch counts seeks
+   * @param epoch rises with each seek
    * @param selectedEnd the topic selects nothing between this and the position
    */
   public record Progress(long epoch, LogPosition position, LogPosition selectedEnd) {
@@ -44,13 +44,13 @@ public final class CommitState {
     return true;
   }
 
-  synchronized void seek(LogPosition position, long nowMs) {
+  synchronized void seek(LogPosition position, long leastEpoch, long nowMs) {
     // The range that a forward seek skips is not read, so it counts as having selected changes.
     LogPosition selected =
         progress.position.isBefore(position)
             ? position
             : LogPosition.min(progress.selectedEnd, position);
-    progress = new Progress(progress.epoch + 1, position, selected);
+    progress = new Progress(Math.max(progress.epoch + 1, leastEpoch), position, selected);
     movedMs = nowMs;
   }
 }

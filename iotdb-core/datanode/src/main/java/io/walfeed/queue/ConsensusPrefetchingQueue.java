@@ -256,12 +256,17 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
 
   /** Moves to that position, and starts a new epoch. The caller has checked that it is retained. */
   public void seek(LogPosition position) {
+    seek(position, 0);
+  }
+
+  /** The same, and the new epoch is at least that high. */
+  public void seek(LogPosition position, long leastEpoch) {
     lock.writeLock().lock();
     try {
       if (generation != CLOSED) {
         generation = generation + 1;
         window.reset(position);
-        commits.seek(position, now());
+        commits.seek(position, leastEpoch, now());
         readFailure = null;
       }
     } finally {

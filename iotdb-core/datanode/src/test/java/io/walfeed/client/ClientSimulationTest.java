@@ -63,6 +63,26 @@ public class ClientSimulationTest {
         });
   }
 
+  @Test
+  public void membersThatShareAFencedStoreGiveItEachChangeOnce() throws Exception {
+    playSharedStore(false);
+  }
+
+  @Test
+  public void soDoMembersThatTakeRegionsFromEachOther() throws Exception {
+    playSharedStore(true);
+  }
+
+  private void playSharedStore(boolean manual) throws IOException {
+    playSeeds(
+        "0",
+        (cluster, random) -> {
+          SharedStoreSimulation simulation = new SharedStoreSimulation(cluster, random, manual);
+          simulation.run(2 * STEPS);
+          return simulation.store.refused;
+        });
+  }
+
   private void playSeeds(String retentionBytes, Scenario scenario) throws IOException {
     int happened = 0;
     for (int seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {

@@ -12,8 +12,8 @@ import java.util.Map;
 import java.util.Random;
 
 /**
- * A program that stores its positions with its data, as the manual says, and that dies at random.
- * Its store must get each change of each stream once, in order, and it must never hear of a gap.
+ * A lone member that stores its positions with its data, seeks to them, and dies at random. Its
+ * store must get each change of each stream once, in order, and it must never hear of a gap.
  */
 final class ExactlyOnceSimulation {
   int starts;
@@ -52,19 +52,10 @@ final class ExactlyOnceSimulation {
 
   private void act() throws IOException {
     int dice = random.nextInt(200);
-    if (dice < 50) {
-      cluster.write();
-    } else if (dice < 120) {
-      cluster.stepAFetcher();
-    } else if (dice < 140) {
-      cluster.advance(random.nextInt(1_500));
-    } else if (dice < 143) {
-      cluster.network.dropAConnection();
-    } else if (dice < 150) {
-      cluster.network.noticeBrokenConnections();
-    } else if (dice < (cluster.network.down.isEmpty() ? 151 : 158)) {
-      cluster.restartANode();
-    } else if (dice > 196) {
+    if (cluster.play(dice)) {
+      return;
+    }
+    if (dice > 196) {
       die();
     } else {
       work();

@@ -83,15 +83,17 @@ final class SimulatedCluster implements AutoCloseable {
 
   /** A new member, whose name decides at random which streams it gets. */
   WalfeedConsumer subscribe() {
-    WalfeedConsumer consumer =
-        WalfeedConsumer.builder(source)
-            .runtime(environment)
-            .group(GROUP)
-            .name("member" + random.nextInt(10) + "_" + members++)
-            .fetchAheadBytes(random.nextBoolean() ? 4 << 10 : 1 << 20)
-            .build();
+    WalfeedConsumer consumer = member().build();
     consumer.subscribe(TOPIC);
     return consumer;
+  }
+
+  WalfeedConsumer.Builder member() {
+    return WalfeedConsumer.builder(source)
+        .runtime(environment)
+        .group(GROUP)
+        .name("member" + random.nextInt(10) + "_" + members++)
+        .fetchAheadBytes(random.nextBoolean() ? 4 << 10 : 1 << 20);
   }
 
   WalfeedAdmin admin() {
@@ -127,6 +129,46 @@ final class SimulatedCluster implements AutoCloseable {
       }
       default -> region.write(WalFixture.row(SELECTED, written[stream]++, 0));
     }
+  }
+
+  /** Appends that many rows which the topic selects. */
+  void write(Origin origin, int rows) throws IOException {
+    int stream = origins.indexOf(origin);
+    for (int i = 0; i < rows; i++) {
+      regions.get(stream).write(WalFixture.row(SELECTED, written[stream]++, 0));
+    }
+  }
+
+  LiveRegion region(Origin origin) {
+    return regions.get(origins.indexOf(origin));
+  }
+
+  BrokerRig node(int id) {
+    return nodes.get(id);
+  }
+
+  /**
+   * Writes, steps a fetcher, lets time pass or causes a fault, for dice from 0 to 157.
+   *
+   * @return false if the dice were left to the caller
+   */
+  boolean play(int dice) throws IOException {
+    if (dice < 50) {
+      write();
+    } else if (dice < 120) {
+      stepAFetcher();
+    } else if (dice < 140) {
+      advance(random.nextInt(1_500));
+    } else if (dice < 143) {
+      network.dropAConnection();
+    } else if (dice < 150) {
+      network.noticeBrokenConnections();
+    } else if (dice < (network.down.isEmpty() ? 151 : 158)) {
+      restartANode();
+    } else {
+      return false;
+    }
+    return true;
   }
 
   void stepAFetcher() {
@@ -172,7 +214,7 @@ final class SimulatedCluster implements AutoCloseable {
     return true;
   }
 
-  private void startNodes() throws IOException {
+  void startNodes() throws IOException {
     for (int id : network.down) {
       nodes.get(id).restart();
       restarts++;

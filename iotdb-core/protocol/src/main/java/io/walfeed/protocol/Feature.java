@@ -24,7 +24,12 @@ public enum Feature {
   /**
    * The agent obeys {@link Requests.Poll#quietWaitMs}, and answers {@link RequestType#END_WAITS}.
    */
-  QUIET_WAIT("quiet-wait");
+  QUIET_WAIT("quiet-wait"),
+  /**
+   * The agent obeys {@link Requests.Join#assignment} and {@link Requests.Poll#selection}, and
+   * answers {@link RequestType#CLAIM} and {@link RequestType#WAKE}.
+   */
+  CLAIMS("claims");
 
   private final String wireName;
 

@@ -86,7 +86,7 @@ public final class Replies {
    *     committed its end.
    * @param committed the group's progress, if one was named. The agent moves it over what the topic
    *     does not select, so it can be later than the last commit.
-   * @param epoch counts the group's seeks in this stream
+   * @param epoch rises with each of the group's seeks and claims in this stream
    */
   public record Stream(
       StreamId id,
@@ -192,6 +192,16 @@ public final class Replies {
 
   /** Where each stream went, or would go. */
   public record Seek(List<Move> moves) {}
+
+  /**
+   * The outcome of a claim. A stream that is in no list had another epoch than the request's.
+   *
+   * @param ended the streams that are gone, and that had no change after the position
+   */
+  public record Claimed(List<Move> moves, List<StreamId> ended, List<Gap> gaps) {}
+
+  /** A stream whose changes after the position can no longer all be delivered, and why. */
+  public record Gap(StreamId stream, String reason) {}
 
   /** One stream of a seek, with its epoch afterwards. */
   public record Move(

@@ -36,7 +36,11 @@ public enum RequestType {
    */
   HISTORY(22_009),
   /** {@link Requests.EndWaits} to {@link Requests.Empty}. Needs {@link Feature#QUIET_WAIT}. */
-  END_WAITS(22_010);
+  END_WAITS(22_010),
+  /** {@link Requests.Claim} to {@link Replies.Claimed}. Needs {@link Feature#CLAIMS}. */
+  CLAIM(22_011),
+  /** {@link Requests.NamedMember} to {@link Requests.Empty}. Needs {@link Feature#CLAIMS}. */
+  WAKE(22_012);
 
   public static final byte THRIFT_VERSION = 1;
   public static final int STATUS_OK = 200;

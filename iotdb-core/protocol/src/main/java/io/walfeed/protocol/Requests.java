@@ -32,9 +32,24 @@ public final class Requests {
    *
    * @param temporary the group exists on this DataNode only, in memory, while it has a member
    * @param features the client's; see {@link Feature}. The first release sends none.
+   * @param assignment null for a member that reads whatever the DataNode deals to it
    */
   public record Join(
-      String group, String member, List<String> topics, boolean temporary, List<String> features) {
+      String group,
+      String member,
+      List<String> topics,
+      boolean temporary,
+      List<String> features,
+      @Nullable Assignment assignment) {
+    public Join(
+        String group,
+        String member,
+        List<String> topics,
+        boolean temporary,
+        List<String> features) {
+      this(group, member, topics, temporary, features, null);
+    }
+
     /** With all the features of this release. */
     public Join(String group, String member, List<String> topics, boolean temporary) {
       this(group, member, topics, temporary, Feature.allNames());
@@ -60,14 +75,25 @@ public final class Requests {
    * @param quietWaitMs how long to wait beforehand while the client has every stream's present
    *     cursor, so that a reply would say nothing. A client that asks for this ends the wait with
    *     {@link RequestType#END_WAITS} when it closes.
+   * @param selection holds for this poll and the connection's later ones; null if it is unchanged
    */
   public record Poll(
       long maxWaitMs,
       long maxBytes,
       boolean changedCursorsOnly,
       @Nullable String compression,
-      @Nullable Long quietWaitMs) {
+      @Nullable Long quietWaitMs,
+      @Nullable Selection selection) {
     public static final String ZSTD = "zstd";
+
+    public Poll(
+        long maxWaitMs,
+        long maxBytes,
+        boolean changedCursorsOnly,
+        @Nullable String compression,
+        @Nullable Long quietWaitMs) {
+      this(maxWaitMs, maxBytes, changedCursorsOnly, compression, quietWaitMs, null);
+    }
 
     public Poll(
         long maxWaitMs, long maxBytes, boolean changedCursorsOnly, @Nullable String compression) {
@@ -80,6 +106,63 @@ public final class Requests {
 
     public Poll(long maxWaitMs, long maxBytes) {
       this(maxWaitMs, maxBytes, false);
+    }
+  }
+
+  /**
+   * Which of its streams on this DataNode a member wants changes of.
+   *
+   * @param claimed counts only for a member that joined with an {@link Assignment}
+   * @param paused these stay with the member, and are sent no batch
+   */
+  public record Selection(List<StreamEpoch> claimed, List<StreamId> paused) {
+    public static final Selection NONE = new Selection(List.of(), List.of());
+
+    public Selection {
+      claimed = List.copyOf(requireNonNull(claimed, "claimed is missing"));
+      paused = List.copyOf(requireNonNull(paused, "paused is missing"));
+    }
+  }
+
+  /** A stream, and the epoch that a claim has started in it. */
+  public record StreamEpoch(StreamId stream, long epoch) {
+    public StreamEpoch {
+      requireNonNull(stream, "stream is missing");
+    }
+  }
+
+  /**
+   * Starts a new epoch in each stream, durably, which ends every earlier claim. The epoch is higher
+   * than any before, even if the group has been created again. Each stream succeeds or fails alone.
+   *
+   * @param move also moves the group, to each stream's position or else to where the group began
+   */
+  public record Claim(String topic, String group, boolean move, List<ClaimStream> streams) {
+    public Claim {
+      requireNonNull(topic, "topic is missing");
+      requireNonNull(group, "group is missing");
+      streams = List.copyOf(requireNonNull(streams, "streams is missing"));
+    }
+  }
+
+  /**
+   * One stream of a claim.
+   *
+   * @param ifEpoch the stream is left out unless this is its present epoch
+   */
+  public record ClaimStream(
+      StreamId stream, @Nullable LogPosition position, @Nullable Long ifEpoch) {
+    public ClaimStream {
+      requireNonNull(stream, "stream is missing");
+    }
+  }
+
+  /** Names a member of a group. WAKE ends the wait of its present poll, or else of its next. */
+  public record NamedMember(String topic, String group, String member) {
+    public NamedMember {
+      requireNonNull(topic, "topic is missing");
+      requireNonNull(group, "group is missing");
+      requireNonNull(member, "member is missing");
     }
   }
 

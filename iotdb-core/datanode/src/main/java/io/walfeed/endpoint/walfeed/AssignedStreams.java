@@ -7,6 +7,7 @@ import io.walfeed.wal.WalTail;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class AssignedStreams {
   private List<GroupQueue> queues = List.of();
+  private Set<GroupQueue> withheld = Set.of();
   private RegionLog[] logs = {};
 
   /** For each settled stream, its log's tail at the time. */
@@ -29,11 +31,13 @@ final class AssignedStreams {
   /**
    * Call before each use.
    *
+   * @param withheldNow those that get a cursor, but no batch
    * @param rewindsNow see {@link QueueContext#rewinds}
    */
-  void update(List<GroupQueue> assigned, long rewindsNow) {
-    if (!assigned.equals(queues)) {
+  void update(List<GroupQueue> assigned, Set<GroupQueue> withheldNow, long rewindsNow) {
+    if (!assigned.equals(queues) || !withheldNow.equals(withheld)) {
       queues = assigned;
+      withheld = withheldNow;
       logs = assigned.stream().map(source -> source.queue().log()).toArray(RegionLog[]::new);
       settledAt = new WalTail[logs.length];
       reported = false;
@@ -52,10 +56,11 @@ final class AssignedStreams {
     return reported;
   }
 
+  /** The streams that a poll has to look at. */
   List<GroupQueue> unsettled() {
     List<GroupQueue> found = new ArrayList<>();
     for (int i = 0; i < logs.length; i++) {
-      if (!isSettled(i)) {
+      if (!isSettled(i) && !withheld.contains(queues.get(i))) {
         found.add(queues.get(i));
       }
     }

@@ -20,8 +20,9 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.stream.Stream;
 
-/** Answers JOIN, COMMIT, END_WAITS, LEAVE and DELETE_GROUP. */
+/** Answers JOIN, COMMIT, END_WAITS, WAKE, LEAVE and DELETE_GROUP. */
 public final class GroupHandler {
   private final NodeFacts node;
   private final TopicRegistry topics;
@@ -47,14 +48,22 @@ public final class GroupHandler {
     List<Topic> wanted =
         request.topics().stream().distinct().map(topics::requireIncremental).toList();
     wanted.forEach(access::requireRead);
-    Member member = new Member(request.member(), BatchSpec.Format.CHANGES, monotonic.millis());
+    boolean claims = request.assignment() != null;
+    if (claims && (request.temporary() || wanted.size() != 1)) {
+      throw new IllegalArgumentException(
+          "a member that claims its streams needs a durable group, and exactly one topic");
+    }
+    Member member =
+        new Member(
+            request.member(), BatchSpec.Format.CHANGES, request.assignment(), monotonic.millis());
     JoinedGroup joined =
         new JoinedGroup(
             member,
             request.group(),
             wanted.size(),
             Feature.parse(request.features()),
-            new AssignedStreams());
+            new AssignedStreams(),
+            new StreamSelection(node, claims));
     session.client.replaceMember(member);
     try {
       for (Topic topic : wanted) {
@@ -91,10 +100,17 @@ public final class GroupHandler {
   }
 
   Requests.Empty endWaits(Requests.EndWaits request) {
-    access.open(request.topic(), request.group()).members().stream()
-        .filter(member -> member.id().equals(request.member()))
-        .forEach(Member::endWaits);
+    connectionsOf(request.topic(), request.group(), request.member()).forEach(Member::endWaits);
     return new Requests.Empty();
+  }
+
+  Requests.Empty wake(Requests.NamedMember request) {
+    connectionsOf(request.topic(), request.group(), request.member()).forEach(Member::endOneWait);
+    return new Requests.Empty();
+  }
+
+  private Stream<Member> connectionsOf(String topic, String group, String member) {
+    return access.open(topic, group).members().stream().filter(one -> one.id().equals(member));
   }
 
   Requests.Empty leave(WalfeedSession session) {

@@ -47,9 +47,7 @@ public final class SeekHandler {
       }
     }
     List<Replies.Move> moves =
-        subscriptions.seek(() -> targets(subscription, request), request.preview()).stream()
-            .map(this::toReply)
-            .toList();
+        toReply(subscriptions.seek(() -> targets(subscription, request), request.preview()), node);
     if (!request.preview()) {
       subscription.progress().clearDamage();
       // A client that moves only some streams may not know of a gap in another.
@@ -61,13 +59,17 @@ public final class SeekHandler {
     return new Replies.Seek(moves);
   }
 
-  private Replies.Move toReply(SubscriptionRegistry.QueueMove move) {
-    return new Replies.Move(
-        node.streamOf(move.log()),
-        move.log().name().database(),
-        move.from(),
-        move.to(),
-        move.epoch());
+  static List<Replies.Move> toReply(List<SubscriptionRegistry.QueueMove> moves, NodeFacts node) {
+    return moves.stream()
+        .map(
+            move ->
+                new Replies.Move(
+                    node.streamOf(move.log()),
+                    move.log().name().database(),
+                    move.from(),
+                    move.to(),
+                    move.epoch()))
+        .toList();
   }
 
   private static boolean movesAll(Requests.Seek request) {
@@ -113,19 +115,26 @@ public final class SeekHandler {
         if (given == null) {
           throw new IllegalArgumentException("a seek to positions needs one for each stream");
         }
-        CommitState.Progress at = queue.progress();
-        if (!range.isCompleteFrom(given)
-            && !given.isBefore(at.selectedEnd())
-            && range.isCompleteFrom(at.position())) {
-          // The position is no longer retained, but the topic selected nothing in the evicted part.
-          yield LogPosition.min(log.beginning(), at.position());
-        }
-        if (!range.isCompleteFrom(given) || log.tail().position().isBefore(given)) {
-          throw outside(given, range);
-        }
-        yield given;
+        yield resumeAt(queue, given);
       }
     };
+  }
+
+  /** Where reading gives all changes from that position on. Throws OUT_OF_RANGE if nowhere. */
+  static LogPosition resumeAt(ConsensusPrefetchingQueue queue, LogPosition given) {
+    RegionLog log = queue.log();
+    RetainedRange range = log.range();
+    CommitState.Progress at = queue.progress();
+    if (!range.isCompleteFrom(given)
+        && !given.isBefore(at.selectedEnd())
+        && range.isCompleteFrom(at.position())) {
+      // The position is no longer retained, but the topic selected nothing in the evicted part.
+      return LogPosition.min(log.beginning(), at.position());
+    }
+    if (!range.isCompleteFrom(given) || log.tail().position().isBefore(given)) {
+      throw outside(given, range);
+    }
+    return given;
   }
 
   private static RequestRefusedException outside(Object target, RetainedRange range) {

@@ -25,6 +25,7 @@ public final class WalfeedEndpoint {
   private final GroupHandler groups;
   private final WalfeedPollHandler polls;
   private final SeekHandler seeks;
+  private final ClaimHandler claims;
   private final DescribeHandler descriptions;
   private final StatusHandler status;
 
@@ -34,6 +35,7 @@ public final class WalfeedEndpoint {
       GroupHandler groups,
       WalfeedPollHandler polls,
       SeekHandler seeks,
+      ClaimHandler claims,
       DescribeHandler descriptions,
       StatusHandler status) {
     this.access = access;
@@ -41,6 +43,7 @@ public final class WalfeedEndpoint {
     this.groups = groups;
     this.polls = polls;
     this.seeks = seeks;
+    this.claims = claims;
     this.descriptions = descriptions;
     this.status = status;
   }
@@ -53,7 +56,8 @@ public final class WalfeedEndpoint {
         throw new IllegalArgumentException(
             "this agent knows no request of type " + code + "; upgrade it");
       }
-      boolean namesStreams = type == RequestType.COMMIT || type == RequestType.SEEK;
+      boolean namesStreams =
+          type == RequestType.COMMIT || type == RequestType.SEEK || type == RequestType.CLAIM;
       int limit =
           namesStreams
               ? RequestLimits.LARGEST_POSITIONS_BYTES
@@ -90,6 +94,8 @@ public final class WalfeedEndpoint {
       case COMMIT -> encode(groups.commit(Codec.decode(body, Requests.Commit.class)));
       case SEEK -> encode(seeks.seek(Codec.decode(body, Requests.Seek.class)));
       case END_WAITS -> encode(groups.endWaits(Codec.decode(body, Requests.EndWaits.class)));
+      case CLAIM -> encode(claims.claim(Codec.decode(body, Requests.Claim.class)));
+      case WAKE -> encode(groups.wake(Codec.decode(body, Requests.NamedMember.class)));
       case LEAVE -> encode(groups.leave(session));
       case DELETE_GROUP -> encode(groups.delete(Codec.decode(body, Requests.DeleteGroup.class)));
     };

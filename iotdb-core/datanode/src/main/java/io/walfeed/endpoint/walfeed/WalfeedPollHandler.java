@@ -17,6 +17,7 @@ import io.walfeed.io.Clocks;
 import io.walfeed.log.RegionLog;
 import io.walfeed.log.RegionLogs;
 import io.walfeed.log.RegionTap;
+import io.walfeed.protocol.Assignment;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.Replies;
@@ -75,6 +76,10 @@ public final class WalfeedPollHandler {
     if (joined == null) {
       throw new RequestRefusedException(Failure.Code.NOT_JOINED, "join a group before polling");
     }
+    Requests.Selection selection = request.selection();
+    if (selection != null) {
+      joined.selection().set(selection);
+    }
     requireServable(joined, request);
     Member member = joined.member();
     member.setLastPollMs(clocks.monotonic().millis());
@@ -105,6 +110,7 @@ public final class WalfeedPollHandler {
               : ByteBuffer.wrap(payload.bytes(), payload.start(), payload.length()).slice());
     }
     member.setLastPollMs(clocks.monotonic().millis());
+    member.waitEnded();
     AssignedStreams assigned = assignedTo(joined);
     requeueLostStreams(member, assigned.all());
     buffers.add(0, Codec.encode(withCursors(batches, member, assigned, request)));
@@ -197,11 +203,14 @@ public final class WalfeedPollHandler {
 
   private AssignedStreams assignedTo(JoinedGroup joined) {
     long silentSinceMs = clocks.monotonic().millis() - memberTimeoutMs;
+    Member member = joined.member();
+    List<GroupQueue> assigned =
+        member.assignment() == Assignment.MANUAL
+            ? joined.selection().claimedBy(member)
+            : StreamAssignment.of(member, silentSinceMs, cluster.hasSeveralNodes());
     joined
         .streams()
-        .update(
-            StreamAssignment.of(joined.member(), silentSinceMs, cluster.hasSeveralNodes()),
-            queues.rewinds().get());
+        .update(assigned, joined.selection().withheld(assigned), queues.rewinds().get());
     return joined.streams();
   }
 

@@ -10,7 +10,12 @@ import org.jspecify.annotations.Nullable;
 public final class WalfeedSession {
   /** The outcome of a successful JOIN. */
   record JoinedGroup(
-      Member member, String group, int topicCount, Set<Feature> features, AssignedStreams streams) {
+      Member member,
+      String group,
+      int topicCount,
+      Set<Feature> features,
+      AssignedStreams streams,
+      StreamSelection selection) {
 
     /** Whether the reply to its JOIN described the group's gaps. */
     boolean wasToldOfGaps() {
