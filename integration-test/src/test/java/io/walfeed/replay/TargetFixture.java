@@ -2,6 +2,7 @@ package io.walfeed.replay;
 
 import static org.junit.Assert.assertThrows;
 
+import io.walfeed.client.Source;
 import io.walfeed.it.support.Errors;
 import io.walfeed.replay.model.Checkpoint;
 import io.walfeed.replay.model.FeedItem;
@@ -18,6 +19,7 @@ import io.walfeed.replay.schema.TargetCatalog;
 import io.walfeed.replay.state.ReplayLocks;
 import io.walfeed.replay.state.StateStore;
 import io.walfeed.replay.support.FatalException;
+import io.walfeed.replay.support.ReplayConfig;
 import io.walfeed.replay.support.ReplayCounters;
 import io.walfeed.replay.write.EraseCounts;
 import io.walfeed.replay.write.ErasePolicy;
@@ -45,6 +47,9 @@ public final class TargetFixture implements AutoCloseable {
     public Scheduler.Limits limits = USUAL;
     public TimeUnit precision = TimeUnit.MILLISECONDS;
     public String name = "r";
+    public final ReplayConfig config =
+        new ReplayConfig(Source.of("localhost", "root", ""), "t", line -> {});
+    public Map<String, String> templates = Map.of();
     public boolean narrow;
     public boolean latest;
     public boolean rejects;
@@ -53,6 +58,11 @@ public final class TargetFixture implements AutoCloseable {
     public Setup named(String replay, boolean narrowLayout) {
       name = replay;
       narrow = narrowLayout;
+      return this;
+    }
+
+    public Setup mapping(String... rules) {
+      config.maps.addAll(List.of(rules));
       return this;
     }
 
@@ -94,10 +104,20 @@ public final class TargetFixture implements AutoCloseable {
       FixedSettings settings =
           new FixedSettings("cluster", "t", 1, setup.precision, "public", setup.narrow);
       run = store.beginAttempt(settings).attempt();
-      catalog = new TargetCatalog(store, settings, setup.latest);
+      store.saveOptions(store.optionsFor(setup.config));
+      catalog =
+          new TargetCatalog(
+              store,
+              settings,
+              setup.latest,
+              (database, device) -> setup.templates.getOrDefault(device, ""),
+              log::add);
       scheduler =
           new Scheduler(
               setup.limits, store.applied().checkpoints(), store.receipts(), catalog::ids);
+      if (catalog.options.keepDeleted()) {
+        scheduler.recordDeletes();
+      }
       owner.commit();
       worker = connect();
       writer = newWriter(worker);

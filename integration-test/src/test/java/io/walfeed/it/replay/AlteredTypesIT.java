@@ -36,15 +36,14 @@ public class AlteredTypesIT {
 
   /** Device a had 1 and 2 as INT32, and then 2.5 in place of the 2, and 3.5. */
   private void assertBothLayoutsGoOn(Replays replays, String table, String ofA) throws Exception {
-    String column = addTheAdvisedColumn(replays);
+
     replays.catchUp("--latest");
     replays.catchUp(NARROW);
-    String wide = "SELECT v, %s FROM %s WHERE %s ORDER BY time".formatted(column, table, ofA);
+    String wide = "SELECT v FROM %s WHERE %s ORDER BY time".formatted(table, ofA);
     String narrow =
         "SELECT value_int32, value_double FROM n.%s WHERE %s ORDER BY time".formatted(table, ofA);
-    for (String query : List.of(wide, narrow)) {
-      db.assertRows(query, "1|null", "null|2.5", "null|3.5");
-    }
+    db.assertRows(wide, "1", "2.5", "3.5");
+    db.assertRows(narrow, "1|null", "null|2.5", "null|3.5");
     db.assertRows(
         "SELECT value_int32, value_double FROM " + table + "_latest WHERE " + ofA, "null|3.5");
     replays.assertEqual(4);
@@ -54,8 +53,8 @@ public class AlteredTypesIT {
     replays.deleteGroup();
     String copied = replays.catchUp("--copy-existing");
     assertEquals(
-        copied, List.of(), copied.lines().filter(l -> l.matches("(Left|Erased).*")).toList());
-    db.assertRows(wide, "null|1", "null|2.5", "null|3.5");
+        copied, List.of(), copied.lines().filter(l -> l.matches(".*(Left|Erased) .*")).toList());
+    db.assertRows(wide, "1", "2.5", "3.5");
     replays.assertEqual(4);
 
     db.execute("UPDATE n." + table + " SET value_int32 = 7 WHERE value_int32 = 1");

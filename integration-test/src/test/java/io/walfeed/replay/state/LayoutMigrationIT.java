@@ -1,14 +1,22 @@
 package io.walfeed.replay.state;
 
+import static io.walfeed.it.support.Errors.assertMentions;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 
 import io.walfeed.client.Position;
 import io.walfeed.client.RegionStream;
 import io.walfeed.it.replay.Database;
+import io.walfeed.replay.ScriptedStream;
 import io.walfeed.replay.TargetFixture;
 import io.walfeed.replay.model.Backfill;
 import io.walfeed.replay.model.Checkpoint;
+import io.walfeed.replay.model.DeviceKey;
+import io.walfeed.replay.model.TableId;
+import io.walfeed.replay.postgres.PgSession;
+import io.walfeed.replay.postgres.PgTimeouts;
+import io.walfeed.replay.schema.TargetCatalog;
+import io.walfeed.replay.support.FatalException;
 import java.sql.SQLException;
 import java.util.List;
 import java.util.Map;
@@ -95,7 +103,7 @@ public class LayoutMigrationIT {
       assertEquals(
           List.of(new Backfill(id, Set.of("root.p.a.*"), 1, 9, List.of(), 0)), state.backfills());
     }
-    db.assertRows("SELECT version FROM _walfeed.layout", "2");
+    db.assertRows("SELECT version FROM _walfeed.layout", "3");
     db.assertRows(
         "SELECT name, copied_existing FROM _walfeed.replays ORDER BY id", "r|t", "blind|f");
   }
@@ -107,6 +115,39 @@ public class LayoutMigrationIT {
     db.assertRows("SELECT version, to_regclass('_walfeed.nodes') FROM _walfeed.layout", "1|null");
     db.execute("DROP TABLE _walfeed.gaps");
     new TargetFixture(db.url()).close();
-    db.assertRows("SELECT version FROM _walfeed.layout", "2");
+    db.assertRows("SELECT version FROM _walfeed.layout", "3");
+  }
+
+  /** Layout 1 does not say who made a column, so none of its columns is widened. */
+  @Test
+  public void tablesAndRejectsKeepTheirMeaningAndCanBeReadBeforeTheMigration() throws Exception {
+    db.prepare(
+        """
+        CREATE TABLE p (device text, time timestamptz, v integer, _region integer, PRIMARY KEY (device, time));
+        INSERT INTO p VALUES ('root.p.a', 'epoch', 1, 5);
+        INSERT INTO _walfeed.tables VALUES (DEFAULT, 1, 'root.p', '', false, 'public', 'p');
+        INSERT INTO _walfeed.columns VALUES (1, 'KEY', 'device', 'TEXT', 'device'), (1, 'FIELD', 'v', 'INT32', 'v'),
+          (1, 'OWN', 'time', 'TIMESTAMP', 'time'), (1, 'OWN', '_region', 'INT32', '_region');
+        INSERT INTO _walfeed.rejects VALUES ('r', now(), 'root.p', '', null, 'why', '{"key": {}, "time": 1}')
+        """);
+    try (PgSession session =
+        TargetFixture.connector(db.url(), Map.of(), PgTimeouts.DEFAULTS).connect()) {
+      StateStore store = StateStore.find(session, "r");
+      TargetCatalog catalog = TargetCatalog.forReading(store, store.replayRow().settings());
+      assertEquals(
+          List.of(DeviceKey.device("root.p.a")), catalog.devices(session, TableId.tree("root.p")));
+    }
+    db.assertRows("SELECT version FROM _walfeed.layout", "1");
+    assertMentions(
+        assertThrows(
+                FatalException.class,
+                () -> new TargetFixture(db.url(), s -> s.mapping("root.** as x")))
+            .getMessage(),
+        "made its tables with no mapping");
+    try (TargetFixture fixture = new TargetFixture(db.url())) {
+      fixture.apply(new ScriptedStream(1).tree("root.p.b", 1, "v", 2L));
+    }
+    db.assertRows("SELECT v, v_int64 FROM p ORDER BY device", "1|null", "null|2");
+    db.assertRows("SELECT id, cause FROM _walfeed.rejects", "1|why");
   }
 }

@@ -165,6 +165,7 @@ public class StoredFormatIT {
         """);
     assertEquals(
         Stream.of(Backfill.Kind.values())
+            .filter(kind -> !kind.isRequest())
             .map(kind -> new Backfill.Id(kind, "root.p", ""))
             .map(id -> new Backfill(id, Set.of("root.p.a.*"), 1, 9, List.of(), 0))
             .toList(),

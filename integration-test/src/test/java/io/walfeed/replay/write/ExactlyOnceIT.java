@@ -241,9 +241,9 @@ public class ExactlyOnceIT {
   @Test
   public void aLaterLayoutIsRefused() throws Exception {
     new TargetFixture(db.url()).close();
-    db.execute("UPDATE _walfeed.layout SET version = 3");
+    db.execute("UPDATE _walfeed.layout SET version = 4");
     String refusal =
         assertThrows(FatalException.class, () -> new TargetFixture(db.url())).getMessage();
-    assertTrue(refusal, refusal.contains("layout version 3"));
+    assertTrue(refusal, refusal.contains("layout version 4"));
   }
 }

@@ -215,7 +215,7 @@ public class MappingIT {
     causes.put("20230230 is not a date", new Object[] {"d", new Typed(DataType.DATE, 20230230)});
     causes.put(
         "outside the range", new Object[] {"t", new Typed(DataType.TIMESTAMP, Long.MAX_VALUE)});
-    causes.put("is integer; the narrow layout", new Object[] {"v", 1.5});
+
     causes.put("maximum size 8160; the narrow layout", wideRow(1100));
     causes.put("no room for a column s1596; the narrow layout", wideRow(1700));
     int table = 0;

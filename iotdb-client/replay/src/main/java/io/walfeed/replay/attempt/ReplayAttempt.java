@@ -4,12 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import io.walfeed.replay.backfill.Backfiller;
 import io.walfeed.replay.model.Receipt;
-import io.walfeed.replay.model.TableId;
+import io.walfeed.replay.model.TableOptions;
 import io.walfeed.replay.postgres.ConnectionLimits;
 import io.walfeed.replay.postgres.PgConnector;
 import io.walfeed.replay.postgres.PgSession;
 import io.walfeed.replay.schedule.Scheduler;
 import io.walfeed.replay.schedule.WorkerPool;
+import io.walfeed.replay.schema.TableRouter;
 import io.walfeed.replay.schema.TargetCatalog;
 import io.walfeed.replay.source.IotdbConnector;
 import io.walfeed.replay.source.IotdbGroup;
@@ -69,8 +70,10 @@ public final class ReplayAttempt implements AutoCloseable {
     TopicSelection selection = source.selection();
     StateStore store = ReplayLocks.takeOwnership(owner, config.name, starter.ownerPid);
     starter.ownerPid = owner.backendPid;
+    TableOptions options = store.optionsFor(config);
     AttemptStarter.Start start = starter.start(source, store, isRetry);
-    TargetCatalog catalog = loadCatalog(store, start.row());
+    store.saveOptions(options);
+    TargetCatalog catalog = loadCatalog(store, start.row(), (database, device) -> "");
     if (selection.tableModel && !selection.hasAttributes) {
       starter.logOnce(attributeWarning(catalog));
     }
@@ -80,11 +83,15 @@ public final class ReplayAttempt implements AutoCloseable {
     List<TransactionWriter> writers = new ArrayList<>();
     for (PgSession worker : sessions.subList(1, sessions.size())) {
       StateStore workerStore = ReplayLocks.registerWorker(worker, store, start.row().attempt());
-      writers.add(new TransactionWriter(workerStore, catalog, config.rejects, context.counters()));
+      writers.add(
+          new TransactionWriter(workerStore, catalog, options.rejects(), context.counters()));
     }
     Scheduler.Limits limits = Scheduler.Limits.of(config, writers.size());
     Scheduler scheduler = new Scheduler(limits, start.checkpoints(), receipts, catalog::ids);
     scheduler.setLastBackfillMs(start.row().lastBackfillMs());
+    if (options.keepDeleted()) {
+      scheduler.recordDeletes();
+    }
     start.redeliveries().values().forEach(scheduler::expectRedeliveryFrom);
     Backfiller backfiller =
         new Backfiller(context, source, iotdb, selection, start.ttls(), catalog, owner, writers);
@@ -95,13 +102,14 @@ public final class ReplayAttempt implements AutoCloseable {
   }
 
   /** The first time that latest values are asked for, it fills their tables. */
-  private TargetCatalog loadCatalog(StateStore store, TargetState.ReplayRow row)
+  private TargetCatalog loadCatalog(
+      StateStore store, TargetState.ReplayRow row, TableRouter.Templates templates)
       throws SQLException {
     boolean latest = context.config().latest || row.latest();
-    TargetCatalog catalog = new TargetCatalog(store, row.settings(), latest);
+    TargetCatalog catalog =
+        new TargetCatalog(store, row.settings(), latest, templates, context::log);
     if (latest && !row.latest()) {
-      for (TableId id : catalog.ids()) {
-        TargetCatalog.Tables tables = requireNonNull(catalog.find(id));
+      for (TargetCatalog.Tables tables : catalog.all()) {
         requireNonNull(LatestValues.of(store.session(), tables)).rebuild();
       }
       store.enableLatest();

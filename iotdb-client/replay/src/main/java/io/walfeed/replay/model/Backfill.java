@@ -39,7 +39,15 @@ public record Backfill(
      * Changes to one region came through two DataNodes, in an unknown order. IoTDB's replicas may
      * still be catching up with each other, so the range is read more than once.
      */
-    CROSSED(true, 1_000, 5_000, 60_000);
+    CROSSED(true, 1_000, 5_000, 60_000),
+    /** An operator has asked for the range. */
+    REQUESTED(true, 0),
+    /** An operator has asked to try the rejected rows again. */
+    REJECTS(false, 0);
+
+    public boolean isRequest() {
+      return this == REQUESTED || this == REJECTS;
+    }
 
     /** Whether it looks for rows that the target has and IoTDB does not return. */
     public final boolean findsExtraRows;
@@ -142,6 +150,8 @@ public record Backfill(
           case GAP -> ", to fill a gap in the feed";
           case SUSPECT -> ", because the feed does not show which of its rows remain";
           case CROSSED -> ", because two DataNodes wrote to one region at about the same time";
+          case REQUESTED -> ", as requested";
+          case REJECTS -> ", where rows were rejected";
         };
   }
 }

@@ -19,6 +19,14 @@ public record ColumnId(Role role, String name, @Nullable DataType otherType) {
   public static final ColumnId STREAM = new ColumnId(Role.OWN, "_stream");
   public static final ColumnId POSITION = new ColumnId(Role.OWN, "_position");
 
+  // The columns of a table of series.
+  public static final ColumnId TYPE = new ColumnId(Role.OWN, "type");
+  public static final ColumnId ALIAS = new ColumnId(Role.OWN, "alias");
+  public static final ColumnId TAGS = new ColumnId(Role.OWN, "tags");
+  public static final ColumnId ATTRIBUTES = new ColumnId(Role.OWN, "attributes");
+  public static final List<ColumnId> OF_SERIES =
+      List.of(DEVICE, MEASUREMENT, TYPE, ALIAS, TAGS, ATTRIBUTES);
+
   private static final List<ColumnId> VALUE_COLUMNS =
       Stream.of(DataType.values())
           .map(type -> field("value_" + type.name().toLowerCase(Locale.ROOT)))
@@ -30,6 +38,8 @@ public record ColumnId(Role role, String name, @Nullable DataType otherType) {
     KEY,
     /** Any other column that the replay adds. */
     OWN,
+    /** A level of the device's path, by the mapping. */
+    LEVEL,
     TAG,
     FIELD,
     ATTRIBUTE
@@ -72,5 +82,13 @@ public record ColumnId(Role role, String name, @Nullable DataType otherType) {
 
   public boolean isField() {
     return role == Role.FIELD;
+  }
+
+  public boolean isLevel() {
+    return role == Role.LEVEL;
+  }
+
+  public boolean isJson() {
+    return equals(TAGS) || equals(ATTRIBUTES);
   }
 }

@@ -2,6 +2,9 @@ package io.walfeed.replay.model;
 
 /** Quotes names for SQL. PostgreSQL and IoTDB's table dialect have the same rule. */
 public final class Identifiers {
+  /** The longest name that PostgreSQL keeps whole. */
+  public static final int MAX_BYTES = 63;
+
   private Identifiers() {}
 
   public static String quote(String name) {

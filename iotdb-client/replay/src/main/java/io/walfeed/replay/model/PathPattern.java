@@ -49,7 +49,7 @@ public final class PathPattern {
     return split(path).stream().map(PathPattern::unquote).toList();
   }
 
-  private static Predicate<String> matcher(String node) {
+  static Predicate<String> matcher(String node) {
     if (!hasWildcard(node)) {
       String wanted = unquote(node);
       return name -> unquote(name).equals(wanted);

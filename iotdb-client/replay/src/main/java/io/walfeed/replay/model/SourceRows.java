@@ -34,6 +34,11 @@ public record SourceRows(
     return new SourceRows(tags, devices, times, columns);
   }
 
+  /** The same rows, with only these fields and attributes. */
+  public SourceRows withColumns(List<ColumnValues> kept) {
+    return new SourceRows(tags, devices, times, kept, from, to);
+  }
+
   public int size() {
     return to - from;
   }

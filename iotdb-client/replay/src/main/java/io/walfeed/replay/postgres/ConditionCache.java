@@ -25,9 +25,6 @@ final class ConditionCache {
   private final Set<String> unchangedTables = new HashSet<>();
   private @Nullable CommitCondition condition;
 
-  /** The condition of the last transaction that was rolled back. */
-  @Nullable CommitCondition rolledBack;
-
   /** Makes an INSERT return the time at which it was parsed. */
   static String withParseTime(String insert) {
     return "WITH written AS (" + insert + ") SELECT 'now'::timestamptz::text";
@@ -63,7 +60,7 @@ final class ConditionCache {
   }
 
   void onRollback() {
-    rolledBack = condition;
+
     end();
   }
 

@@ -1,5 +1,8 @@
 package io.walfeed.replay.postgres;
 
+import static java.util.Objects.requireNonNull;
+
+import io.walfeed.common.DataType;
 import io.walfeed.replay.support.FatalException;
 import java.nio.ByteBuffer;
 import java.util.Arrays;
@@ -14,6 +17,11 @@ public final class PgColumn {
 
   public final PgType type;
 
+  /** The type whose values need no check. Null if all do. */
+  public final @Nullable DataType unchecked;
+
+  private final @Nullable ExactValues exact;
+
   private final BitSet present = new BitSet();
   private long[] numbers = {};
   private byte[][] bytes = {};
@@ -21,6 +29,20 @@ public final class PgColumn {
 
   public PgColumn(PgType type) {
     this.type = type;
+    unchecked = type.iotdbType;
+    exact = null;
+  }
+
+  /** For a column of a table. */
+  public PgColumn(ExactValues exact) {
+    this.exact = exact;
+    type = exact.type().wire();
+    unchecked = exact.type().kind() == ColumnType.Kind.STANDARD ? type.iotdbType : null;
+  }
+
+  /** Converts and checks the values that are not of the {@link #unchecked} type. */
+  public ExactValues exact() {
+    return requireNonNull(exact);
   }
 
   /** Returns by how much the payload grew. */
@@ -91,7 +113,7 @@ public final class PgColumn {
   }
 
   public String placeholder() {
-    return "?::" + type.sql + "[]";
+    return "?::" + type.sql + "[]" + (unchecked == null ? "::" + exact().type().sql() + "[]" : "");
   }
 
   public static Object timestamp(long micros) {

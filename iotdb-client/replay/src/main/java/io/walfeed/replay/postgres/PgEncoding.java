@@ -72,7 +72,7 @@ public record PgEncoding(String name, Charset charset) {
     return new TableId(unescape(row.getString(index)), unescape(row.getString(index + 1)));
   }
 
-  static String unescape(String stored) {
+  public static String unescape(String stored) {
     if (!stored.startsWith(PREFIX) || !stored.substring(PREFIX.length()).endsWith("'")) {
       return stored;
     }

@@ -245,11 +245,6 @@ public final class PgSession implements AutoCloseable {
     conditions.begin(condition);
   }
 
-  /** The commit condition of the last transaction that was rolled back. */
-  public @Nullable CommitCondition rolledBackCondition() {
-    return conditions.rolledBack;
-  }
-
   /** Sends a statement in the COMMIT's round trip. No other statement may depend on it. */
   public void updateAtCommit(String sql, Object... parameters) throws SQLException {
     if (deferredSql != null) {
@@ -282,7 +277,7 @@ public final class PgSession implements AutoCloseable {
     lockTimeouts = 0;
   }
 
-  void rollBack() throws SQLException {
+  public void rollBack() throws SQLException {
     conditions.onRollback();
     deferredSql = null;
     call("", connection::rollback);

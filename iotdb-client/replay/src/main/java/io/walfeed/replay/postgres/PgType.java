@@ -33,8 +33,8 @@ public enum PgType {
     this.arrayOid = arrayOid;
   }
 
-  /** Null for any other type, also one with a modifier, since that would round or pad. */
-  public static @Nullable PgType named(String sql) {
+  /** Null for any other type, also one with a modifier. */
+  static @Nullable PgType named(String sql) {
     return Stream.of(values()).filter(type -> type.sql.equals(sql)).findFirst().orElse(null);
   }
 

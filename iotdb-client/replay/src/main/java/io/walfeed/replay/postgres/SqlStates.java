@@ -13,6 +13,10 @@ public final class SqlStates {
   static final String TOO_MANY_CONNECTIONS = "53300";
 
   public static final String CANNOT_CONNECT = "08001";
+
+  /** Also the answer to a binary COPY of values that are shorter than their column's type. */
+  public static final String PROTOCOL_VIOLATION = "08P01";
+
   static final String CONNECTION_LOST = "08006";
   static final String NO_PRIVILEGE = "42501";
   static final String LOCK_TIMEOUT = "55P03";

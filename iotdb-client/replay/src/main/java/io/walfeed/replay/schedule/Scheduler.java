@@ -92,6 +92,7 @@ public final class Scheduler {
   private final Set<TableQueue> nonEmptyQueues = new LinkedHashSet<>();
   private long windowWrites;
   private long windowBytes;
+  private boolean recordsDeletes;
 
   public Scheduler(
       Limits limits,
@@ -119,6 +120,15 @@ public final class Scheduler {
   /** The target holds rows that a backfill read from IoTDB as late as this. */
   public void setLastBackfillMs(long timeMs) {
     planner.lastBackfillMs = timeMs;
+  }
+
+  /** The workers only record deletes, so they also get those that could not be repeated. */
+  public void recordDeletes() {
+    recordsDeletes = true;
+  }
+
+  private boolean isRecorded(RangeEvent event) {
+    return recordsDeletes && event.kind() == RangeEvent.Kind.DELETE;
   }
 
   /** The source will start at this position, and so redeliver changes that are already applied. */
@@ -152,7 +162,7 @@ public final class Scheduler {
       return;
     }
     StreamTracker.PendingChange change = tracker.admit(origin);
-    if (item instanceof RangeEvent event && planner.plan(event, tracker)) {
+    if (item instanceof RangeEvent event && (planner.plan(event, tracker) || isRecorded(event))) {
       enqueueDelete(event, change);
     } else if (item instanceof FeedItem.Write write && write.rows().size() > 0) {
       planner.plan(write, tracker);

@@ -1,11 +1,9 @@
 package io.walfeed.replay.schema;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.stream.Collectors.joining;
 
 import io.walfeed.common.DataType;
-import io.walfeed.replay.model.PathPattern;
-import io.walfeed.replay.model.TableId;
+import io.walfeed.replay.model.Identifiers;
 import java.util.HexFormat;
 import java.util.Iterator;
 import java.util.List;
@@ -15,11 +13,11 @@ import java.util.zip.CRC32C;
 
 /** Chooses PostgreSQL identifiers for the source's names. */
 public final class PgNames {
-  public static final int MAX_BYTES = 63;
+  public static final int MAX_BYTES = Identifiers.MAX_BYTES;
 
   private PgNames() {}
 
-  /** The column for a field's values of a second type. The hash avoids the user's own names. */
+  /** A column that a user adds under this name takes a field's values of that type. */
   public static String ofOtherType(String column, DataType type) {
     return hashed(column + "_" + type.name().toLowerCase(Locale.ROOT), column + "/" + type);
   }
@@ -47,13 +45,5 @@ public final class PgNames {
       stem = stem.substring(0, stem.offsetByCodePoints(stem.length(), -1));
     }
     return stem + suffix;
-  }
-
-  static List<String> preferredNames(TableId table, String suffix) {
-    if (!table.isTree()) {
-      return List.of(table.table() + suffix, table.database() + "_" + table.table() + suffix);
-    }
-    Stream<String> levels = PathPattern.names(table.database()).stream().skip(1);
-    return List.of(levels.collect(joining(".")) + suffix);
   }
 }

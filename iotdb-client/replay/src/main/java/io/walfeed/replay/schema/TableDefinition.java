@@ -1,5 +1,7 @@
 package io.walfeed.replay.schema;
 
+import io.walfeed.common.DataType;
+import io.walfeed.replay.postgres.ColumnType;
 import io.walfeed.replay.postgres.CommitCondition;
 import io.walfeed.replay.postgres.PgSession;
 import java.sql.ResultSet;
@@ -49,6 +51,11 @@ public record TableDefinition(
       @Nullable String defaultSql,
       boolean automatic,
       boolean deterministic) {
+    boolean mayHold(DataType values) {
+      ColumnType known = ColumnType.named(type);
+      return known != null && known.mayHold(values);
+    }
+
     /** Whether it is NOT NULL and computed from other columns, which then must be set. */
     boolean constrainsOthers() {
       return notNull && automatic && defaultSql != null && !defaultSql.startsWith("nextval(");

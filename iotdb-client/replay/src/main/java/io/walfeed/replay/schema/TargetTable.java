@@ -8,10 +8,12 @@ import io.walfeed.common.DataType;
 import io.walfeed.replay.model.ColumnId;
 import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.Identifiers;
+import io.walfeed.replay.postgres.ColumnType;
+import io.walfeed.replay.postgres.ExactValues;
 import io.walfeed.replay.postgres.PgEncoding;
 import io.walfeed.replay.postgres.PgSession;
 import io.walfeed.replay.postgres.PgType;
-import io.walfeed.replay.state.NameRegistry;
+import io.walfeed.replay.state.NameRegistry.SourceColumn;
 import io.walfeed.replay.support.FatalException;
 import java.sql.ResultSet;
 import java.sql.SQLException;
@@ -19,7 +21,9 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -30,6 +34,7 @@ import org.jspecify.annotations.Nullable;
  * @param constraint the quoted name of its unique key
  * @param narrow it has one row for each point
  * @param columns in the table's order
+ * @param levels the values that a device's path gives the columns for its levels
  */
 public record TargetTable(
     String sql,
@@ -38,31 +43,74 @@ public record TargetTable(
     TimeUnit precision,
     Map<ColumnId, Column> columns,
     TableDefinition definition,
-    PgEncoding encoding) {
-
-  /** A column. Its type is null if it is none that the replay writes. */
+    PgEncoding encoding,
+    Function<DeviceKey, Map<ColumnId, String>> levels) {
+  /**
+   * A column.
+   *
+   * @param declared null if it is no type that the replay writes
+   * @param accepted the types whose values go here, as far as each fits
+   * @param valueType the type that its values have when they are read
+   */
   public record Column(
-      ColumnId id,
+      SourceColumn source,
       String name,
       String sql,
       TableDefinition.Attribute attribute,
-      @Nullable PgType type,
+      @Nullable ColumnType declared,
+      Set<DataType> accepted,
       DataType valueType) {
-    /** If the user has changed the column's type, it now holds the values that fit that type. */
     static Column of(
-        NameRegistry.SourceColumn source, String name, TableDefinition.Attribute attribute) {
-      PgType type = PgType.named(attribute.type());
-      DataType held = type == null || type.canHold(source.type()) ? source.type() : type.iotdbType;
-      return new Column(source.id(), name, Identifiers.quote(name), attribute, type, held);
+        SourceColumn source, String name, TableDefinition.Attribute attribute, TimeUnit precision) {
+      ColumnType declared = ColumnType.named(attribute.type());
+      DataType held = source.type();
+      if (declared != null && declared.kind() == ColumnType.Kind.NUMERIC) {
+        held = declared.mayHold(held) ? held : DataType.DOUBLE;
+      } else if (declared != null && !declared.wire().canHold(held)) {
+        held = declared.wire().iotdbType;
+      }
+      Set<DataType> accepted = ColumnPlan.acceptedTypes(source, declared, precision);
+      return new Column(source, name, Identifiers.quote(name), attribute, declared, accepted, held);
     }
 
-    public boolean canHold(DataType values) {
-      return type != null && type.canHold(values);
+    public ColumnId id() {
+      return source.id();
+    }
+
+    public boolean accepts(DataType values) {
+      return accepted.contains(values);
+    }
+
+    /** The type that its values are sent as. */
+    public @Nullable PgType type() {
+      return declared == null ? null : declared.wire();
     }
 
     public PgType knownType() {
-      return requireNonNull(type);
+      return requireNonNull(type());
     }
+
+    public boolean isNumeric() {
+      return declared != null && declared.kind() == ColumnType.Kind.NUMERIC;
+    }
+  }
+
+  public ExactValues exactValues(Column column) {
+    ColumnType type = requireNonNull(column.declared);
+    return new ExactValues(type, column.sql + " of " + sql, precision, encoding);
+  }
+
+  /** The column for values of this name and type; null if there is none. */
+  public @Nullable Column columnFor(ColumnId id, DataType type) {
+    Column column = columns.get(id);
+    if (column != null && column.source.type() == type && column.accepts(type)) {
+      return column;
+    }
+    Column sibling = columns.get(id.forType(type));
+    if (sibling != null && sibling.accepts(type)) {
+      return sibling;
+    }
+    return column != null && column.accepts(type) ? column : null;
   }
 
   public Column column(ColumnId id) {
@@ -82,6 +130,12 @@ public record TargetTable(
     return columnsWhere(ColumnId::isDeviceKey);
   }
 
+  /** Whether a constraint could refuse a row for lacking one of its values. */
+  public boolean constrainsValues() {
+    return definition.isConstrained()
+        || columnsWhere(ColumnId::isValue).stream().anyMatch(column -> column.attribute.notNull());
+  }
+
   public List<Column> fields() {
     return columnsWhere(ColumnId::isField);
   }
@@ -96,9 +150,10 @@ public record TargetTable(
     }
     Map<ColumnId, List<Column>> others = new HashMap<>();
     for (List<Column> same :
-        fields().stream().collect(groupingBy(field -> narrow ? "" : field.id.name())).values()) {
+        fields().stream().collect(groupingBy(field -> narrow ? "" : field.id().name())).values()) {
       for (Column field : same.size() > 1 ? same : List.<Column>of()) {
-        others.put(field.id, same.stream().filter(other -> !other.id.equals(field.id)).toList());
+        others.put(
+            field.id(), same.stream().filter(other -> !other.id().equals(field.id())).toList());
       }
     }
     return others;
@@ -115,7 +170,7 @@ public record TargetTable(
       throw new FatalException(sql + " was replaced while the replay ran. " + remedy);
     }
     for (Column old : before.columns.values()) {
-      Column now = columns.get(old.id);
+      Column now = columns.get(old.id());
       if (now == null || now.attribute.number() != old.attribute.number()) {
         String message =
             "column %s of %s was renamed or dropped while the replay ran. Put it back, or start"
@@ -144,7 +199,7 @@ public record TargetTable(
   /** The measurements that the device may have values for. */
   public List<String> measurements(PgSession session, DeviceKey device) throws SQLException {
     if (!narrow) {
-      return fields().stream().map(field -> field.id.name()).toList();
+      return fields().stream().map(field -> field.id().name()).toList();
     }
     WhereClause where = new WhereClause(this).device(device);
     String select = "SELECT DISTINCT " + column(ColumnId.MEASUREMENT).sql + " FROM " + sql;

@@ -10,9 +10,13 @@ import io.walfeed.replay.model.FeedGap;
 import io.walfeed.replay.model.FixedSettings;
 import io.walfeed.replay.model.Receipt;
 import io.walfeed.replay.model.TableId;
+import io.walfeed.replay.model.TableOptions;
 import io.walfeed.replay.model.TtlHistory.Ttl;
 import io.walfeed.replay.postgres.PgEncoding;
 import io.walfeed.replay.postgres.PgSession;
+import io.walfeed.replay.state.TargetState.Applied;
+import io.walfeed.replay.state.TargetState.NodeState;
+import io.walfeed.replay.support.ReplayConfig;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.HashMap;
@@ -73,6 +77,23 @@ public record StateStore(PgSession session, int id, String name) implements Targ
     for (String table : List.of("progress", "nodes", "gaps", "copies", "copy_progress")) {
       session.update("DELETE FROM _walfeed." + table + " WHERE replay = ?", id);
     }
+  }
+
+  public TableOptions options() throws SQLException {
+    String sql = "SELECT options FROM _walfeed.replays WHERE id = ? AND options IS NOT NULL";
+    byte[] stored =
+        StateSchema.isCurrent(session) ? session.queryFirst(sql, row -> row.getBytes(1), id) : null;
+    return stored == null ? TableOptions.DEFAULTS : StoredFormat.decodeOptions(stored);
+  }
+
+  /** The stored options, updated by those of a new run. */
+  public TableOptions optionsFor(ReplayConfig run) throws SQLException {
+    return options().updatedBy(run, !new NameRegistry(session, id).tables().isEmpty());
+  }
+
+  public void saveOptions(TableOptions options) throws SQLException {
+    byte[] stored = StoredFormat.encode(options);
+    session.update("UPDATE _walfeed.replays SET options = ? WHERE id = ?", stored, id);
   }
 
   /** Records that the tables of latest values are filled, and must be kept from now on. */

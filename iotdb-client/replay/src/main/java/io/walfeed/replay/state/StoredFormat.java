@@ -9,8 +9,10 @@ import io.walfeed.common.VersionedJson;
 import io.walfeed.replay.model.Backfill;
 import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.FeedGap;
+import io.walfeed.replay.model.Mapping;
 import io.walfeed.replay.model.PointSet;
 import io.walfeed.replay.model.TableId;
+import io.walfeed.replay.model.TableOptions;
 import io.walfeed.replay.model.TtlHistory.Ttl;
 import io.walfeed.replay.postgres.PgEncoding;
 import io.walfeed.replay.support.FatalException;
@@ -75,7 +77,38 @@ public final class StoredFormat {
       @StoredAs("name") @Nullable String name,
       @StoredAs("value") @Nullable String value) {}
 
+  /** In {@code replays.options}. */
+  private record OptionsJson(
+      @StoredAs("maps") List<String> maps,
+      @StoredAs("renames") List<String> renames,
+      @StoredAs("lowerCase") boolean lowerCase,
+      @StoredAs("partitionMs") long partitionMs,
+      @StoredAs("timeIndex") String timeIndex,
+      @StoredAs("keepDeleted") boolean keepDeleted,
+      @StoredAs("rejects") boolean rejects) {}
+
   private StoredFormat() {}
+
+  static byte[] encode(TableOptions options) {
+    Mapping mapping = options.mapping();
+    OptionsJson json =
+        new OptionsJson(
+            mapping.maps(),
+            mapping.renames(),
+            mapping.lowerCase(),
+            options.partitionMs(),
+            options.timeIndex(),
+            options.keepDeleted(),
+            options.rejects());
+    return JSON.encode(json).array();
+  }
+
+  static TableOptions decodeOptions(byte[] stored) {
+    OptionsJson json = decode(stored, OptionsJson.class);
+    Mapping mapping = new Mapping(json.maps, json.renames, json.lowerCase);
+    return new TableOptions(
+        mapping, json.partitionMs, json.timeIndex, json.keepDeleted, json.rejects);
+  }
 
   static String encode(TimeUnit precision) {
     return requireNonNull(PRECISIONS.get(precision));

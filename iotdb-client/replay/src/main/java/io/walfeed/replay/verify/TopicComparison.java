@@ -102,7 +102,7 @@ public final class TopicComparison {
     if (conflict != null) {
       throw new FatalException("replay " + config.name + " in this target " + conflict);
     }
-    return Optional.of(new TargetCatalog(store, stored, false));
+    return Optional.of(TargetCatalog.forReading(store, stored));
   }
 
   private void compare(List<OfDevice> group, RetryingReader target, TargetCatalog catalog)

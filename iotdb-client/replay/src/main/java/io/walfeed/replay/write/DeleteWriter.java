@@ -6,6 +6,7 @@ import io.walfeed.replay.model.ColumnId;
 import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.PathPattern;
 import io.walfeed.replay.model.PointSet;
+import io.walfeed.replay.model.TableId;
 import io.walfeed.replay.postgres.PgSession;
 import io.walfeed.replay.schema.TargetCatalog;
 import io.walfeed.replay.schema.TargetTable;
@@ -23,7 +24,8 @@ import org.jspecify.annotations.Nullable;
  * Repeats one of the feed's deletes on one table. It removes only what came through the delete's
  * own region, or by backfill, since other regions' changes have no order with it.
  */
-record DeleteWriter(PgSession session, TargetCatalog.Tables tables, PointSet points, int region) {
+record DeleteWriter(
+    PgSession session, TableId source, TargetCatalog.Tables tables, PointSet points, int region) {
   /** Returns the number of rows that were removed, or that lost a value. */
   long apply() throws SQLException {
     if (!tables.main().isTree()) {
@@ -35,10 +37,12 @@ record DeleteWriter(PgSession session, TargetCatalog.Tables tables, PointSet poi
     long changed = 0;
     for (PathPattern pattern : patterns) {
       String only = pattern.exactDevice();
-      List<String> devices =
+      List<String> matched =
           only != null
               ? List.of(only)
               : known.stream().map(DeviceKey::path).filter(pattern::matchesDevice).toList();
+      // A mapped table may also have devices of other databases, which have deletes of their own.
+      List<String> devices = matched.stream().filter(source::contains).toList();
       Set<String> names = pattern.matchesEveryMeasurement() ? null : matching(pattern, devices);
       changed += delete(on -> inTimeRange(on).in(ColumnId.DEVICE, devices), names);
     }

@@ -156,28 +156,51 @@ public final class LatestValues {
 
   private void recompute(Series series) throws SQLException {
     WhereClause where = new WhereClause(main).device(series.device());
-    // Which column of the main table each column of the latest values is filled from.
-    Map<TargetTable.Column, TargetTable.Column> sources = new LinkedHashMap<>();
+    // What each column of the latest values is filled from.
+    Map<TargetTable.Column, String> sources = new LinkedHashMap<>();
     main.columnsWhere(
-            id -> id.equals(ColumnId.TIME) || id.isDeviceKey() || (main.narrow() && id.isField()))
-        .forEach(column -> sources.put(latest.column(column.id()), column));
+            id ->
+                id.equals(ColumnId.TIME)
+                    || id.isDeviceKey()
+                    || id.isLevel()
+                    || (main.narrow() && id.isField()))
+        .forEach(column -> sources.put(latest.column(column.id()), column.sql()));
     if (main.narrow()) {
       where.is(ColumnId.MEASUREMENT, series.measurement());
     } else {
       StringJoiner hasValue = new StringJoiner(" OR ", "(", ")").setEmptyValue("false");
       for (TargetTable.Column field :
           main.columnsWhere(id -> id.isField() && id.name().equals(series.measurement()))) {
-        ColumnId value = ColumnId.valueColumn(field.valueType());
-        sources.putIfAbsent(RowBuffer.columnFor(latest, value, field.valueType()), field);
+        for (Map.Entry<DataType, String> value : valuesByType(field).entrySet()) {
+          ColumnId id = ColumnId.valueColumn(value.getKey());
+          sources.merge(
+              RowBuffer.columnFor(latest, id, value.getKey()),
+              value.getValue(),
+              (one, other) -> "coalesce(" + one + ", " + other + ")");
+        }
         hasValue.add(field.sql() + " IS NOT NULL");
       }
       where.and(hasValue.toString());
     }
 
     String into = latest.column(ColumnId.MEASUREMENT).sql() + ", " + list(sources.keySet(), "");
-    String select = "SELECT ?, " + list(sources.values(), "") + " FROM " + main.sql() + where;
+    String select =
+        "SELECT ?, " + String.join(", ", sources.values()) + " FROM " + main.sql() + where;
     String newest = " ORDER BY " + main.time().sql() + " DESC LIMIT 1";
     String insert = "INSERT INTO " + latest.sql() + " (" + into + ") " + select + newest;
     session.update(insert, series.measurement(), where.parameters());
+  }
+
+  /** A numeric may hold whole numbers and fractions, and no one type holds all of both exactly. */
+  private static Map<DataType, String> valuesByType(TargetTable.Column field) {
+    if (!field.isNumeric()) {
+      return Map.of(field.valueType(), field.sql());
+    }
+    String whole =
+        "(scale(%1$s) = 0 OR (%1$s = trunc(%1$s) AND abs(%1$s) > 2^53)) AND %1$s BETWEEN %2$d AND %3$d"
+            .formatted(field.sql(), Long.MIN_VALUE, Long.MAX_VALUE);
+    return Map.of(
+        DataType.INT64, "CASE WHEN " + whole + " THEN " + field.sql() + " END",
+        DataType.DOUBLE, "CASE WHEN " + whole + " THEN NULL ELSE " + field.sql() + " END");
   }
 }

@@ -1,19 +1,19 @@
 package io.walfeed.replay.write;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
 import io.walfeed.common.DataType;
 import io.walfeed.replay.model.ColumnId;
 import io.walfeed.replay.model.ColumnValues;
 import io.walfeed.replay.model.DeviceKey;
-import io.walfeed.replay.model.Identifiers;
 import io.walfeed.replay.postgres.PgColumn;
 import io.walfeed.replay.postgres.PgSession;
 import io.walfeed.replay.postgres.PgTime;
 import io.walfeed.replay.postgres.PgType;
 import io.walfeed.replay.postgres.UnstorableValueException;
-import io.walfeed.replay.schema.PgNames;
 import io.walfeed.replay.schema.TableDefinition;
 import io.walfeed.replay.schema.TargetTable;
 import java.nio.ByteBuffer;
@@ -96,7 +96,7 @@ final class RowBuffer {
   }
 
   PgColumn valuesOf(TargetTable.Column column) {
-    return valuesById.computeIfAbsent(column.id(), id -> new PgColumn(column.knownType()));
+    return valuesById.computeIfAbsent(column.id(), id -> new PgColumn(table.exactValues(column)));
   }
 
   int rows() {
@@ -111,7 +111,10 @@ final class RowBuffer {
 
   /** Finds or adds the row. */
   int row(DeviceKey key, long time) throws UnstorableValueException {
-    long encodedTime = PgTime.encode(time, times.type, table.precision());
+    long encodedTime =
+        times.unchecked != null
+            ? PgTime.encode(time, times.type, table.precision())
+            : times.exact().number(time, DataType.TIMESTAMP);
     KeyRows ofKey = rowsByKey.get(key);
     if (ofKey == null) {
       ofKey = addKey(key);
@@ -130,14 +133,21 @@ final class RowBuffer {
   }
 
   private KeyRows addKey(DeviceKey key) throws UnstorableValueException {
-    KeyRows added = new KeyRows(key.values().size());
+    Map<ColumnId, String> values = key.values();
+    Map<ColumnId, String> levels = table.levels().apply(key);
+    if (!levels.isEmpty()) {
+      values = new HashMap<>(values);
+      values.putAll(levels);
+    }
+    KeyRows added = new KeyRows(values.size());
     int i = 0;
-    for (Map.Entry<ColumnId, String> value : key.values().entrySet()) {
+    for (Map.Entry<ColumnId, String> value : values.entrySet()) {
       if (!table.encoding().canStore(value.getValue())) {
         throw unencodable(table, value.getValue());
       }
       added.keyColumns[i] = valuesOf(columnFor(table, value.getKey(), DataType.TEXT));
-      added.keyBytes[i++] = value.getValue().getBytes(UTF_8);
+      added.keyBytes[i] = added.keyColumns[i].exact().text(value.getValue().getBytes(UTF_8));
+      i++;
     }
     rowsByKey.put(key, added);
     return added;
@@ -146,33 +156,27 @@ final class RowBuffer {
   /** The column for values of this name and type. If there is none, the error names the remedy. */
   static TargetTable.Column columnFor(TargetTable table, ColumnId id, DataType type)
       throws UnstorableValueException {
-    TargetTable.Column column = table.columns().get(id);
-    if (column != null && column.canHold(type)) {
-      return column;
-    }
-    TargetTable.Column other = table.columns().get(id.forType(type));
-    if (other != null && other.canHold(type)) {
-      return other;
+    TargetTable.Column found = table.columnFor(id, type);
+    if (found != null) {
+      return found;
     }
     if (!table.encoding().canStore(id.name())) {
       throw unencodable(table, id.name());
     }
     String narrow =
         table.narrow() || !id.isField() ? "" : "; " + UnstorableValueException.USE_NARROW;
-    if (column == null) {
+    TargetTable.Column column = table.columns().get(id);
+    TargetTable.Column sibling = table.columns().get(id.forType(type));
+    if (column == null || (sibling == null && !narrow.isEmpty())) {
+      String lacking = id.name() + (column == null ? "" : " of type " + type);
       throw new UnstorableValueException(
-          table.sql() + " has no room for a column " + id.name() + narrow);
+          table.sql() + " has no room for a column " + lacking + narrow);
     }
+    column = requireNonNullElse(sibling, column);
     String needed = PgType.forNewColumn(type, table.precision()).sql;
-    String extra = Identifiers.quote(PgNames.ofOtherType(column.name(), type));
-    String alter = "ALTER TABLE " + table.sql() + " ADD COLUMN " + extra + " " + needed;
-    String remedy =
-        column.type() == null || narrow.isEmpty()
-            ? ", and must be " + needed
-            : narrow + ". Or give such values a column of their own: " + alter;
     String actual = column.sql() + " of " + table.sql() + " is " + column.attribute().type();
     throw new UnstorableValueException(
-        id.name() + " is " + type + " here, but column " + actual + remedy);
+        id.name() + " is " + type + " here, but column " + actual + ", and must be " + needed);
   }
 
   private static UnstorableValueException unencodable(TargetTable table, String name) {
@@ -183,7 +187,9 @@ final class RowBuffer {
 
   void set(PgColumn column, int row, ColumnValues from, int fromRow)
       throws UnstorableValueException {
-    if (from.isBinary()) {
+    if (from.type != column.unchecked) {
+      payloadBytes += column.exact().set(column, row, from, fromRow);
+    } else if (from.isBinary()) {
       set(column, row, from.bytes(fromRow));
     } else {
       set(column, row, PgTime.encode(from.number(fromRow), column.type, table.precision()));
@@ -260,6 +266,10 @@ final class RowBuffer {
     String conflict = " ON CONFLICT ON CONSTRAINT " + table.constraint() + " " + onConflict;
     session.upsert(
         table.sql(), insert + " SELECT * FROM " + unnest(columns) + conflict, arrays(columns));
+  }
+
+  boolean takesCopy() {
+    return columns().stream().allMatch(column -> requireNonNull(column.declared()).takesCopy());
   }
 
   /** Inserts the rows by binary COPY, which fails if any of their keys exists. */

@@ -170,7 +170,7 @@ final class RowWriter {
       Update update = update(join::proposed);
       join.merge(
           update == null ? "THEN DO NOTHING" : "AND " + update.onlyIf + " THEN " + update.set);
-    } else if (mode == Mode.TRY_COPY && buffer.rows() >= COPY_ROWS) {
+    } else if (mode == Mode.TRY_COPY && buffer.rows() >= COPY_ROWS && buffer.takesCopy()) {
       buffer.copy(session);
     } else {
       Update update = update(column -> "excluded." + column.sql());

@@ -14,6 +14,7 @@ import io.walfeed.replay.schedule.TargetTransaction;
 import io.walfeed.replay.schedule.WorkerPool;
 import io.walfeed.replay.schema.TargetCatalog;
 import io.walfeed.replay.schema.WhereClause;
+import io.walfeed.replay.state.RecordedDeletes;
 import io.walfeed.replay.state.StateStore;
 import io.walfeed.replay.support.FatalException;
 import io.walfeed.replay.support.ReplayCounters;
@@ -33,7 +34,7 @@ public final class TransactionWriter implements WorkerPool.Worker {
 
   /** The statements of a transaction. They may run more than once. */
   private interface Body {
-    void run(RowWriter.Mode mode) throws SQLException;
+    void run(TransactionTables tables, RowWriter.Mode mode) throws SQLException;
   }
 
   /** After COPY has hit an existing row, a table's next transactions upsert: more each time. */
@@ -83,7 +84,7 @@ public final class TransactionWriter implements WorkerPool.Worker {
   @Override
   public void apply(TargetTransaction transaction) throws SQLException, InterruptedException {
     List<ChangeSlice> slices = transaction.slices();
-    Body body = mode -> write(transaction, mode);
+    Body body = (tables, mode) -> write(transaction, tables, mode);
     SQLException refusal = commit(transaction.table(), body);
     if (refusal != null && slices.size() > 1) {
       apply(transaction.subRange(0, slices.size() / 2));
@@ -101,7 +102,7 @@ public final class TransactionWriter implements WorkerPool.Worker {
    */
   public EraseCounts apply(List<Chunk> chunks) throws SQLException, InterruptedException {
     Chunk first = chunks.get(0);
-    Body body = mode -> write(chunks, mode);
+    Body body = (tables, mode) -> write(chunks, tables, mode);
     SQLException refusal = commit(first.table, body);
     if (refusal != null && chunks.size() > 1) {
       int half = chunks.size() / 2;
@@ -119,7 +120,9 @@ public final class TransactionWriter implements WorkerPool.Worker {
   private void rejectOrStop(TableId table, String place, Body body, SQLException first)
       throws SQLException, InterruptedException {
     SQLException refusal =
-        rejects ? commit(table, mode -> body.run(RowWriter.Mode.UPSERT_OR_REJECT)) : first;
+        rejects
+            ? commit(table, (tables, mode) -> body.run(tables, RowWriter.Mode.UPSERT_OR_REJECT))
+            : first;
     if (refusal != null) {
       String remedy = rejects ? "" : ". With --rejects, such rows go to _walfeed.rejects";
       String cause = table + place + ": " + SqlStates.describe(refusal);
@@ -132,15 +135,22 @@ public final class TransactionWriter implements WorkerPool.Worker {
       throws SQLException, InterruptedException {
     CopyPause pause = copyPauses.computeIfAbsent(table, any -> new CopyPause());
     int conflicts = 0;
+    boolean mayLackPartitions = catalog.options.partitionMs() > 0;
+    TransactionTables toPartition = null;
     try (StallTracker.Call call = counters.stalls.begin("PostgreSQL")) {
       while (true) {
         boolean triesCopy = pause.remaining == 0;
+        TransactionTables tables = new TransactionTables(session, catalog, table);
         try {
+          if (toPartition != null) {
+            toPartition.addPartitions();
+            toPartition = null;
+          }
           appliedRows = 0;
           rejected = 0;
           deleted = 0;
           extraRows = EraseCounts.NONE;
-          body.run(triesCopy ? RowWriter.Mode.TRY_COPY : RowWriter.Mode.UPSERT);
+          body.run(tables, triesCopy ? RowWriter.Mode.TRY_COPY : RowWriter.Mode.UPSERT);
           session.commit();
           counters.commits.increment();
           counters.rejectedRows.add(rejected);
@@ -149,7 +159,7 @@ public final class TransactionWriter implements WorkerPool.Worker {
           return null;
         } catch (SQLException e) {
           session.rollBackAfter(e);
-          if (catalog.reloadAfter(session, table, e)) {
+          if (tables.reloadAfter(e)) {
             // The table was altered. The next try uses its new definition.
             continue;
           }
@@ -160,6 +170,9 @@ public final class TransactionWriter implements WorkerPool.Worker {
             counters.retries.increment();
             call.retrying("writing " + table + ": " + SqlStates.describe(e));
             Thread.sleep(ReplayThreads.retryPauseMs(++conflicts));
+          } else if (SqlStates.isBadData(e) && mayLackPartitions) {
+            mayLackPartitions = false;
+            toPartition = tables;
           } else if (SqlStates.isBadData(e)) {
             return e;
           } else {
@@ -170,36 +183,50 @@ public final class TransactionWriter implements WorkerPool.Worker {
     }
   }
 
-  private void write(TargetTransaction transaction, RowWriter.Mode mode) throws SQLException {
+  private void write(TargetTransaction transaction, TransactionTables tables, RowWriter.Mode mode)
+      throws SQLException {
     TableId id = transaction.table();
-    List<ChangeSlice> slices = transaction.slices();
-    PointSet toDelete = slices.get(0).deleted();
-    if (toDelete != null) {
-      TargetCatalog.Tables tables = catalog.findForWriting(session, id);
-      int region = slices.get(0).origin().stream().region();
-      deleted = tables == null ? 0 : new DeleteWriter(session, tables, toDelete, region).apply();
-    } else {
-      List<SourceRows> writes = slices.stream().map(s -> requireNonNull(s.rows())).toList();
-      TargetCatalog.Tables tables = catalog.ensureColumns(session, id, writes);
-      RowInserter inserter = new RowInserter(store, id, tables, mode);
-      for (ChangeSlice slice : slices) {
-        SourceRows rows = requireNonNull(slice.rows());
-        int[] selected = rows.select(slice.buckets());
-        inserter.add(rows, selected, slice.origin());
-        appliedRows += selected.length;
+    ChangeSlice first = transaction.slices().get(0);
+    PointSet toDelete = first.deleted();
+    if (toDelete != null && catalog.options.keepDeleted()) {
+      new RecordedDeletes(store).insert(id, toDelete, first.origin());
+    } else if (toDelete != null) {
+      int region = first.origin().stream().region();
+      for (TargetCatalog.Tables each : tables.beginDelete()) {
+        deleted += new DeleteWriter(session, id, each, toDelete, region).apply();
       }
-      rejected = inserter.finish();
+    } else {
+      for (TransactionTables.Share<ChangeSlice> share :
+          tables.beginWrite(
+              transaction.slices(), TransactionWriter::rowsOf, TransactionWriter::deviceOf)) {
+        RowInserter inserter = new RowInserter(store, id, share.tables(), mode);
+        for (ChangeSlice slice : share.parts()) {
+          SourceRows rows = rowsOf(slice);
+          int[] selected = rows.select(slice.buckets());
+          inserter.add(rows, selected, slice.origin());
+          appliedRows += selected.length;
+        }
+        rejected += inserter.finish();
+      }
     }
     for (Receipt receipt : transaction.receipts()) {
       store.addReceipt(receipt);
     }
   }
 
-  private void write(List<Chunk> chunks, RowWriter.Mode mode) throws SQLException {
-    TableId id = chunks.get(0).table;
-    List<SourceRows> rows = chunks.stream().map(Chunk::rows).toList();
-    if (rows.stream().anyMatch(some -> some.size() > 0) || catalog.find(id) != null) {
-      write(chunks, catalog.ensureColumns(session, id, rows), mode);
+  private static SourceRows rowsOf(ChangeSlice slice) {
+    return requireNonNull(slice.rows());
+  }
+
+  private static DeviceKey deviceOf(ChangeSlice slice) {
+    return rowsOf(slice).devices()[rowsOf(slice).from()];
+  }
+
+  private void write(List<Chunk> chunks, TransactionTables tables, RowWriter.Mode mode)
+      throws SQLException {
+    for (TransactionTables.Share<Chunk> share :
+        tables.beginWrite(chunks, Chunk::rows, Chunk::device)) {
+      write(share.parts(), share.tables(), mode);
     }
     Map<UUID, Long> progress = new HashMap<>();
     chunks.forEach(chunk -> progress.put(chunk.deviceHash, chunk.endTime));
@@ -225,7 +252,7 @@ public final class TransactionWriter implements WorkerPool.Worker {
       }
       inserter.add(chunk.rows, chunk.rows.select(DeviceKey.ALL_BUCKETS), null);
     }
-    rejected = inserter.finish();
+    rejected += inserter.finish();
     LatestValues latest = LatestValues.of(session, tables);
     if (latest != null) {
       for (Chunk chunk : erasedFrom) {
