@@ -57,10 +57,11 @@ public class ClientLayersTest {
   }
 
   @Test
-  public void onlyTheTransportKnowsThrift() {
+  public void onlyTheTransportAndTheQueriesKnowThrift() {
     noClasses()
         .that()
-        .haveNameNotMatching(".*\\.(ThriftChannel|FramedSocket)(\\$.*)?")
+        .haveNameNotMatching(
+            ".*\\.(ThriftChannel|FramedSocket|Sql\\w+|ResultCursor|ChunkBuilder|ReadPrivileges|Device\\w*Reader)(\\$.*)?")
         .should()
         .dependOnClassesThat()
         .resideInAPackage("..thrift..")

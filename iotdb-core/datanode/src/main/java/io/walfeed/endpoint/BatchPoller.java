@@ -67,9 +67,7 @@ public final class BatchPoller {
     try {
       for (PolledBatch batch : batches) {
         access.requireDeliverable(
-            batch.source.subscription().topic(),
-            batch.source.queue().log().name().database(),
-            batch.delivery.payload().tables());
+            batch.source.subscription().topic(), batch.source.queue().log(), batch.delivery);
       }
       return batches;
     } catch (RuntimeException refused) {

@@ -1,10 +1,11 @@
 package io.walfeed.group;
 
+import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.Failure;
-import io.walfeed.topic.SeriesPattern;
+import io.walfeed.queue.DeliveredBatch;
 import io.walfeed.topic.Topic;
+import io.walfeed.topic.TopicRevision;
 import java.util.List;
-import java.util.Set;
 
 /** Checks each request against IoTDB's privileges and the group's owner. Nothing is cached. */
 public final class AccessControl {
@@ -38,6 +39,10 @@ public final class AccessControl {
   }
 
   public void requireRead(Topic topic) {
+    requireRead(topic, topic.current());
+  }
+
+  void requireRead(Topic topic, TopicRevision revision) {
     String user = requireUser();
     if (!problems.isEmpty()) {
       throw new RequestRefusedException(
@@ -48,22 +53,24 @@ public final class AccessControl {
     if (authorizer.isAdministrator()) {
       return;
     }
-    SeriesPattern series = topic.series();
-    if (series == null) {
-      requireSelectOnExistingTables(user, topic);
-    } else if (!authorizer.mayRead(user, series.enclosingPath())) {
-      throw new RequestRefusedException(
-          Failure.Code.DENIED,
-          "user %s needs the privilege READ_DATA on %s for topic %s"
-              .formatted(user, series.enclosingPath(), topic.name()));
+    if (revision.tableModel()) {
+      requireSelectOnExistingTables(user, topic, revision);
+    }
+    for (String path : revision.selector().pathsToRead()) {
+      if (!authorizer.mayRead(user, path)) {
+        throw new RequestRefusedException(
+            Failure.Code.DENIED,
+            "user %s needs the privilege READ_DATA on %s for topic %s"
+                .formatted(user, path, topic.name()));
+      }
     }
   }
 
-  private void requireSelectOnExistingTables(String user, Topic topic) {
+  private void requireSelectOnExistingTables(String user, Topic topic, TopicRevision revision) {
     for (String database : authorizer.tableDatabases()) {
-      if (topic.mayOverlap(database) && !authorizer.maySelect(user, database, null)) {
+      if (revision.mayOverlap(database) && !authorizer.maySelect(user, database, null)) {
         for (String table : authorizer.tablesOf(database)) {
-          if (topic.maySelectTable(table)) {
+          if (revision.maySelectTable(table)) {
             requireSelect(user, topic, database, table);
           }
         }
@@ -83,14 +90,19 @@ public final class AccessControl {
 
   /**
    * Checks a batch just before it is sent. While the poll waited, a privilege may have been revoked
-   * or a table created; and the WAL also has the rows of tables that were dropped.
+   * or a table created; and the WAL also has the rows of tables that were dropped, and of what an
+   * earlier revision of the topic selected.
    */
-  public void requireDeliverable(Topic topic, String database, Set<String> tables) {
+  public void requireDeliverable(Topic topic, RegionLog log, DeliveredBatch batch) {
     if (!topic.tableModel()) {
       requireRead(topic);
+      TopicRevision inForce = topic.revisionAt(log, batch.from());
+      if (inForce != topic.current()) {
+        requireRead(topic, inForce);
+      }
     }
-    for (String table : tables) {
-      requireSelect(requireUser(), topic, database, table);
+    for (String table : batch.payload().tables()) {
+      requireSelect(requireUser(), topic, log.name().database(), table);
     }
   }
 

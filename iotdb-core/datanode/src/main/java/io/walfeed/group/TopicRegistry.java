@@ -6,6 +6,7 @@ import io.walfeed.protocol.Failure;
 import io.walfeed.topic.HostSyntax;
 import io.walfeed.topic.Topic;
 import io.walfeed.topic.TopicAttributes;
+import io.walfeed.topic.TopicRevision;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -59,7 +60,7 @@ public final class TopicRegistry {
     }
     RequestLimits.requireRoomForTopic(
         name, typed, byName.values().stream().filter(AnnouncedTopic::incremental).count());
-    return new Topic(name, 0, typed, syntax).attributes();
+    return new TopicRevision(0, typed, syntax).attributes();
   }
 
   /** Returns whether it has replaced an earlier topic of that name. */
@@ -69,23 +70,24 @@ public final class TopicRegistry {
       return false;
     }
     Map<String, String> copy = Map.copyOf(attributes);
-    Supplier<Topic> topic = Suppliers.memoize(() -> parse(name, createdMs, copy));
+    Supplier<Topic> topic =
+        Suppliers.memoize(() -> new Topic(name, createdMs, parse(name, 0, copy)));
     byName.put(
         name, new AnnouncedTopic(createdMs, copy, TopicAttributes.isIncremental(copy), topic));
     return before != null;
   }
 
   /** A topic can be invalid if a later release or a DataNode without the agent created it. */
-  private Topic parse(String name, long createdMs, Map<String, String> attributes) {
+  TopicRevision parse(String name, int number, Map<String, String> attributes) {
     try {
       if (!TopicAttributes.isIncremental(attributes)) {
         throw new IllegalArgumentException("its mode is not one that this agent serves");
       }
-      return new Topic(name, createdMs, attributes, syntax);
+      return new TopicRevision(number, attributes, syntax);
     } catch (RuntimeException e) {
       String cause = RequestLimits.shorten(String.valueOf(e.getMessage()));
       LOG.warn("Walfeed: topic {} cannot be served: {}", name, cause);
-      return Topic.unservable(name, createdMs, attributes, syntax, cause);
+      return TopicRevision.unservable(name, number, attributes, syntax, cause);
     }
   }
 

@@ -145,7 +145,9 @@ public final class WalRetention {
   private static boolean isKeptByATopic(List<Subscription> readers, long bytes, long ageMs) {
     return readers.stream()
         .anyMatch(
-            one -> bytes <= one.topic().retentionBytes() && ageMs < one.topic().retentionMs());
+            one ->
+                bytes <= one.topic().current().retentionBytes()
+                    && ageMs < one.topic().current().retentionMs());
   }
 
   private Stream<Subscription> readersOf(RegionLog log) {

@@ -8,6 +8,7 @@ import java.lang.ref.WeakReference;
 import java.nio.file.Path;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Queue;
@@ -74,6 +75,10 @@ public final class EventJournal {
 
   /** The records that are in no page, saved or not. */
   private final ConcurrentSkipListMap<LogPosition, JournaledEvent> recent =
+      new ConcurrentSkipListMap<>();
+
+  /** The events that mark where a topic was altered. They are few, and all stay on the heap. */
+  private final ConcurrentSkipListMap<LogPosition, Event.TopicChange> topicChanges =
       new ConcurrentSkipListMap<>();
 
   private final Queue<JournaledEvent> unsaved = new ConcurrentLinkedQueue<>();
@@ -154,9 +159,22 @@ public final class EventJournal {
 
   void add(JournaledEvent record) {
     synchronized (unsavedLock) {
-      recent.put(record.position, record);
+      remember(record);
       unsaved.add(record);
     }
+  }
+
+  private void remember(JournaledEvent record) {
+    Event.TopicChange change = record.event.topicChange();
+    if (change != null) {
+      topicChanges.put(record.position, change);
+    }
+    recent.put(record.position, record);
+  }
+
+  /** The marks of all topics, in order. */
+  public Map<LogPosition, Event.TopicChange> topicChanges() {
+    return Collections.unmodifiableMap(topicChanges);
   }
 
   boolean isSaved() {
@@ -226,7 +244,7 @@ public final class EventJournal {
           .readAll(
               count,
               (record, end) -> {
-                recent.put(record.position, record);
+                remember(record);
                 addToPage(record, end);
               });
     } catch (IOException e) {
@@ -265,6 +283,7 @@ public final class EventJournal {
   synchronized void forgetBefore(long version) {
     recent.headMap(LogPosition.at(version, 0)).clear();
     pages.headMap(LogPosition.at(version, 0)).clear();
+    topicChanges.headMap(LogPosition.at(version, 0)).clear();
     counts.headMap(version).clear();
     if (unpagedFile < version) {
       unpaged.clear();

@@ -13,7 +13,24 @@ public record StoredEvent(
     @StoredAs("tags") List<StoredTag> tags,
     @StoredAs("columns") List<String> columns,
     @StoredAs("startTime") long startTime,
-    @StoredAs("endTime") long endTime) {
+    @StoredAs("endTime") long endTime,
+    @StoredAs("topicChange") @Nullable StoredChange topicChange) {
+  /** An {@link Event.TopicChange}. */
+  public record StoredChange(
+      @StoredAs("topic") String topic,
+      @StoredAs("topicCreatedMs") long topicCreatedMs,
+      @StoredAs("before") int before,
+      @StoredAs("after") int after) {
+    static @Nullable StoredChange of(Event.@Nullable TopicChange c) {
+      return c == null
+          ? null
+          : new StoredChange(c.topic(), c.topicCreatedMs(), c.before(), c.after());
+    }
+
+    Event.TopicChange toChange() {
+      return new Event.TopicChange(topic, topicCreatedMs, before, after);
+    }
+  }
 
   /** A condition on a tag. */
   public record StoredTag(
@@ -32,13 +49,21 @@ public record StoredEvent(
     List<StoredTag> tags =
         e.tags().stream().map(tag -> new StoredTag(tag.index(), tag.name(), tag.value())).toList();
     return new StoredEvent(
-        nameOf(e.kind()), e.paths(), e.table(), tags, e.columns(), e.startTime(), e.endTime());
+        nameOf(e.kind()),
+        e.paths(),
+        e.table(),
+        tags,
+        e.columns(),
+        e.startTime(),
+        e.endTime(),
+        StoredChange.of(e.topicChange()));
   }
 
   Event toEvent() {
     List<Event.TagMatch> matches =
         tags.stream().map(tag -> new Event.TagMatch(tag.index, tag.name, tag.value)).toList();
-    return new Event(kindNamed(kind), paths, table, matches, columns, startTime, endTime);
+    Event.TopicChange change = topicChange == null ? null : topicChange.toChange();
+    return new Event(kindNamed(kind), paths, table, matches, columns, startTime, endTime, change);
   }
 
   private static String nameOf(Event.Kind kind) {

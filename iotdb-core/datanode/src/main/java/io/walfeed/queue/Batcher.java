@@ -8,6 +8,7 @@ import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.topic.RowFilter;
 import io.walfeed.topic.Topic;
+import io.walfeed.topic.TopicRevision;
 import io.walfeed.transcode.BatchLimits;
 import io.walfeed.transcode.BatchWriter;
 import io.walfeed.transcode.ChangeBatchWriter;
@@ -35,6 +36,7 @@ final class Batcher {
   private final QueueContext context;
   private final LogCursor cursor;
   private final int tailRoom;
+  private TopicRevision revision;
   private @Nullable BatchSpec spec;
   private @Nullable BatchWriter writer;
   private @Nullable ArrivalIndex arrivals;
@@ -45,6 +47,7 @@ final class Batcher {
   Batcher(RegionLog log, Topic topic, String group, QueueContext context) {
     this.log = log;
     this.topic = topic;
+    this.revision = topic.current();
     this.group = group;
     this.context = context;
     this.cursor = new LogCursor(log);
@@ -81,7 +84,7 @@ final class Batcher {
       }
       return new EncodedRange(from, LogPosition.min(log.beginning(), end), EncodedBatch.EMPTY);
     }
-    BatchWriter out = writerFor(wanted);
+    BatchWriter out = writerFor(wanted, topic.revisionAt(log, from));
     if (!from.equals(resumesAt)) {
       cursor.reset(from);
     }
@@ -133,7 +136,9 @@ final class Batcher {
         entry = cursor.peek(tail);
       }
       if (event != null && (entry == null || isDue(event))) {
-        append(out, event);
+        if (!append(out, event)) {
+          return;
+        }
         event = eventBefore(end);
       } else if (entry == null || !cursor.isBefore(end)) {
         position = LogPosition.max(position, end);
@@ -162,8 +167,14 @@ final class Batcher {
     return event != null && !cursor.isBefore(event.position());
   }
 
-  private void append(BatchWriter out, EventJournal.JournaledEvent event) {
-    Event selected = topic.select(event.event());
+  /** False if the batch ends here, because the topic's next revision begins. */
+  private boolean append(BatchWriter out, EventJournal.JournaledEvent event) {
+    Event.TopicChange change = event.event().topicChange();
+    boolean isOwnChange = change != null && topic.isChangedBy(change);
+    Event selected = isOwnChange ? event.event() : null;
+    if (change == null) {
+      selected = revision.select(event.event(), log.name().database());
+    }
     if (selected != null) {
       out.append(
           selected.readableWith(Objects.requireNonNull(spec).features()),
@@ -171,6 +182,7 @@ final class Batcher {
           event.arrivalMs());
     }
     position = event.next();
+    return !isOwnChange;
   }
 
   /** False if the batch ends within the entry. */
@@ -208,10 +220,11 @@ final class Batcher {
     return arrivals.timeOf(entry.offset());
   }
 
-  private BatchWriter writerFor(BatchSpec wanted) {
-    if (writer == null || !wanted.equals(spec)) {
+  private BatchWriter writerFor(BatchSpec wanted, TopicRevision inForce) {
+    if (writer == null || !wanted.equals(spec) || inForce != revision) {
+      revision = inForce;
       String database = log.name().database();
-      RowFilter rows = topic.rowsOf(database);
+      RowFilter rows = revision.rowsOf(database);
       BatchLimits limits = new BatchLimits(wanted.maxBytes(), context.limits().batchTablets());
       spec = wanted;
       writer =
@@ -225,7 +238,7 @@ final class Batcher {
                       context.framingRoom().before().applyAsInt(database),
                       tailRoom)
                   .withCategories(wanted.categories())
-                  .keepingOrderPerDeviceOnly(topic.ordersPerDeviceOnly());
+                  .keepingOrderPerDeviceOnly(revision.ordersPerDeviceOnly());
     }
     return writer;
   }

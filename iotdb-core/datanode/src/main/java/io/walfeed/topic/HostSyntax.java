@@ -1,8 +1,10 @@
 package io.walfeed.topic;
 
+import io.walfeed.filter.SeriesPattern;
+
 /** Parses paths and times as IoTDB does. Bad text throws IllegalArgumentException. */
 public interface HostSyntax {
-  /** The value of the attribute {@code path}: a pattern with wildcards. */
+  /** One path of {@code path} or {@code exclude-path}: a pattern with wildcards. */
   SeriesPattern path(String text);
 
   /** The value of the attribute {@code pattern}: the first characters of a series' name. */

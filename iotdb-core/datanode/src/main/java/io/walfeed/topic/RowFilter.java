@@ -1,18 +1,14 @@
 package io.walfeed.topic;
 
+import io.walfeed.filter.Expression;
+import io.walfeed.filter.Match;
+import java.util.List;
+
 /**
  * What a topic selects within one database. Matching a name is slow and its result never changes,
  * so the batch writers cache it.
  */
 public interface RowFilter {
-  /** How much of a device or a table is selected. */
-  enum Match {
-    NONE,
-    /** Ask {@link #selectsColumn}. */
-    SOME_COLUMNS,
-    ALL
-  }
-
   boolean tableModel();
 
   /** The first timestamp selected. */
@@ -26,5 +22,11 @@ public interface RowFilter {
 
   Match match(String deviceOrTable);
 
-  boolean selectsColumn(String device, String measurement);
+  /** The type and the category are codes of the {@link io.walfeed.protocol.ChangeLayout}. */
+  boolean selectsColumn(String deviceOrTable, String column, byte type, byte category);
+
+  /** What a row must pass, whichever of its columns are selected. */
+  default List<Expression> expressions() {
+    return List.of();
+  }
 }

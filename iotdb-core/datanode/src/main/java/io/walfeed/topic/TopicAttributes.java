@@ -1,5 +1,8 @@
 package io.walfeed.topic;
 
+import com.google.common.collect.Iterables;
+import io.walfeed.filter.Selector;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Map;
@@ -9,10 +12,6 @@ import java.util.TreeMap;
 /** Tells an incremental topic from a stock one, and checks its keys. */
 public final class TopicAttributes {
   static final String MODE = "mode";
-  static final String PATH = "path";
-  static final String PATTERN = "pattern";
-  static final String DATABASE = "database";
-  static final String TABLE = "table";
   static final String START_TIME = "start-time";
   static final String END_TIME = "end-time";
   static final String ORDER = "order";
@@ -29,10 +28,21 @@ public final class TopicAttributes {
   private static final String DIALECT = SYSTEM_PREFIX + "sql-dialect";
   private static final Set<String> INCREMENTAL_MODES = Set.of("incremental", "consensus");
   private static final Set<String> STOCK_MODES = Set.of("live", "snapshot");
-  private static final List<String> TREE_KEYS = List.of(PATH, PATTERN);
-  private static final List<String> TABLE_KEYS = List.of(DATABASE, TABLE);
+  private static final List<String> TREE_KEYS =
+      List.of(Selector.PATH, Selector.EXCLUDE_PATH, Selector.PATTERN);
+  private static final List<String> TABLE_NAME_KEYS = List.of(Selector.DATABASE, Selector.TABLE);
+  private static final List<String> TABLE_KEYS =
+      List.of(Selector.DATABASE, Selector.TABLE, Selector.COLUMN_FILTER, Selector.TAG_FILTER);
   private static final List<String> COMMON_KEYS =
-      List.of(MODE, START_TIME, END_TIME, ORDER, FORMAT, RETENTION_BYTES, RETENTION_MS);
+      List.of(
+          MODE,
+          Selector.VALUE_FILTER,
+          START_TIME,
+          END_TIME,
+          ORDER,
+          FORMAT,
+          RETENTION_BYTES,
+          RETENTION_MS);
 
   private TopicAttributes() {}
 
@@ -60,7 +70,7 @@ public final class TopicAttributes {
 
   /** Keeps only the SQL dialect and, if asked, the attributes that select by name. */
   static Map<String, String> scopeOf(Map<String, String> typed, boolean withNames) {
-    List<String> names = isTableModel(typed) ? TABLE_KEYS : TREE_KEYS;
+    List<String> names = isTableModel(typed) ? TABLE_NAME_KEYS : TREE_KEYS;
     Map<String, String> scope = new TreeMap<>(typed);
     scope
         .keySet()
@@ -78,10 +88,38 @@ public final class TopicAttributes {
           boolean isNow =
               (key.equals(START_TIME) || key.equals(END_TIME)) && lowerCase(value).equals("now");
           if (attributes.put(key, key.equals(MODE) || isNow ? lowerCase(value) : value) != null) {
-            throw new IllegalArgumentException("the attribute '" + key + "' is given twice");
+            throw givenTwice(key);
           }
         });
     return attributes;
+  }
+
+  /** A topic's attributes with some given another value, and some put back to their default. */
+  static Map<String, String> alter(
+      Map<String, String> attributes, Map<String, String> set, List<String> unset) {
+    Map<String, String> altered = new TreeMap<>(attributes);
+    Set<String> seen = new HashSet<>();
+    for (String typedKey : Iterables.concat(set.keySet(), unset)) {
+      String key = lowerCase(typedKey);
+      if (key.equals(MODE) || key.startsWith(SYSTEM_PREFIX)) {
+        throw new IllegalArgumentException("'" + key + "' cannot be altered");
+      }
+      if (!seen.add(key)) {
+        throw givenTwice(key);
+      }
+      check(key, ROW_FORMATS.get(0), isTableModel(attributes));
+      altered.remove(key);
+    }
+    set.forEach((key, value) -> altered.put(lowerCase(key), value));
+    if (altered.containsKey(Selector.PATTERN)
+        && set.keySet().stream().anyMatch(key -> lowerCase(key).equals(Selector.PATH))) {
+      throw new IllegalArgumentException("'pattern' would win over 'path'; unset it too");
+    }
+    return altered;
+  }
+
+  private static IllegalArgumentException givenTwice(String key) {
+    return new IllegalArgumentException("the attribute '" + key + "' is given twice");
   }
 
   private static void check(String key, String value, boolean tableModel) {

@@ -42,6 +42,7 @@ public abstract sealed class BatchWriter permits TabletBatchWriter, ChangeBatchW
 
   private final InsertReader reader = new InsertReader();
   private final NameFilter names;
+  private final PassingRows passing;
   private final long startTime;
   private final long endTime;
 
@@ -62,7 +63,8 @@ public abstract sealed class BatchWriter permits TabletBatchWriter, ChangeBatchW
     this.startTime = filter.startTime();
     this.endTime = filter.endTime();
     this.names = new NameFilter(filter);
-    this.slice = new TabletSlice(reader, format, startTime, endTime);
+    this.passing = new PassingRows(filter.expressions(), reader);
+    this.slice = new TabletSlice(reader, format, startTime, endTime, passing);
     this.accumulator = new RowAccumulator(format, pool);
     this.otherDevices = new DeviceAccumulators(pool);
   }
@@ -118,10 +120,16 @@ public abstract sealed class BatchWriter permits TabletBatchWriter, ChangeBatchW
     }
     reader.readTablet();
     entryRows = reader.tablet.rows();
+    int end = Math.min(toRow, entryRows);
+    names.selectColumns(reader.header);
+    if (reader.header.selectedCount() == 0) {
+      return DONE;
+    }
+    if (!passing.areAll()) {
+      passing.testTablet(fromRow, end);
+    }
     slice.begin(tableModel);
-    return reader.header.selectedCount() == 0
-        ? DONE
-        : appendTablet(fromRow, Math.min(toRow, entryRows));
+    return appendTablet(fromRow, end);
   }
 
   private int readRows(byte[] bytes, int fromRow, int toRow) {
@@ -136,6 +144,10 @@ public abstract sealed class BatchWriter permits TabletBatchWriter, ChangeBatchW
         continue;
       }
       reader.readValues(time, index + 1 == entryRows);
+      if (!passing.areAll() && !passing.testSingleRow()) {
+        continue;
+      }
+      names.selectColumns(reader.header);
       int next = hasSelectedValue(reader.row) ? appendRow(reader.row, index) : DONE;
       if (next != DONE) {
         return next;
@@ -169,7 +181,6 @@ public abstract sealed class BatchWriter permits TabletBatchWriter, ChangeBatchW
       }
     }
     reader.readColumns(nameAt);
-    names.selectColumns(reader.header);
     return true;
   }
 
@@ -211,6 +222,7 @@ public abstract sealed class BatchWriter permits TabletBatchWriter, ChangeBatchW
     otherDevices.drain(dropped -> {});
     accumulator.trim();
     slice.trim();
+    passing.trim();
     reader.trim();
     tables.clear();
     lastTable = BufferPool.NO_BYTES;

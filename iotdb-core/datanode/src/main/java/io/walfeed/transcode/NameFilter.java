@@ -4,8 +4,8 @@ import static io.walfeed.wal.format.FieldGrammar.endOfName;
 import static io.walfeed.wal.format.FieldGrammar.text;
 
 import io.walfeed.common.BigEndian;
+import io.walfeed.filter.Match;
 import io.walfeed.topic.RowFilter;
-import io.walfeed.topic.RowFilter.Match;
 import io.walfeed.wal.format.InsertHeader;
 import java.util.Arrays;
 
@@ -14,8 +14,9 @@ import java.util.Arrays;
  * a row makes no string. A <i>target</i> is a device or a table.
  *
  * <p>Records lie end to end in one array: {@code int parent, byte answer, name}. A column's parent
- * is its target's record. A full cache takes no more names, because with eviction a writer that
- * cycles through too many devices would always miss. After many misses the cache is cleared.
+ * is made of its target's record, its type and its category. A full cache takes no more names,
+ * because with eviction a writer that cycles through too many devices would always miss. After many
+ * misses the cache is cleared.
  */
 final class NameFilter {
   static final int MAX_NAMES = 1 << 15;
@@ -40,6 +41,11 @@ final class NameFilter {
   private int target = ABSENT;
   private Match match = Match.ALL;
 
+  // Of the header's last selection, if that was of some columns of a cached target.
+  private int selectedTarget = ABSENT;
+  private long selectedRevision;
+  private int selectedCount;
+
   NameFilter(RowFilter filter) {
     this.filter = filter;
     this.selectsEverything = filter.selectsEveryTarget();
@@ -54,6 +60,7 @@ final class NameFilter {
       Arrays.fill(slots, ABSENT);
       recordsEnd = 1;
       names = 0;
+      selectedTarget = ABSENT;
       missesWhileFull = 0;
     }
     target = slots[slot(NO_PARENT, bytes, at)];
@@ -70,28 +77,44 @@ final class NameFilter {
     return records.length + (long) Integer.BYTES * slots.length;
   }
 
-  /** Selects the columns of the target that was last passed to {@link #selectsTarget}. */
+  /**
+   * Selects the columns of the target that was last passed to {@link #selectsTarget}. Call it after
+   * the values were read, since the categories follow those.
+   */
   void selectColumns(InsertHeader header) {
     if (match == Match.ALL) {
       header.selectAll();
-      return;
-    }
-    for (int column = 0; column < header.columns(); column++) {
-      if (selectsColumn(header, header.columnNameAt(column))) {
-        header.select(column);
+      selectedTarget = ABSENT;
+    } else if (target != ABSENT
+        && target == selectedTarget
+        && selectedRevision == header.columnsRevision()) {
+      header.selectAgain(selectedCount);
+    } else {
+      for (int column = 0; column < header.columns(); column++) {
+        if (selectsColumn(header, column)) {
+          header.select(column);
+        }
       }
+      selectedTarget = target;
+      selectedRevision = header.columnsRevision();
+      selectedCount = header.selectedCount();
     }
   }
 
-  private boolean selectsColumn(InsertHeader header, int at) {
-    int known = target == ABSENT ? ABSENT : slots[slot(target, header.columnNames(), at)];
+  private boolean selectsColumn(InsertHeader header, int column) {
+    int at = header.columnNameAt(column);
+    byte type = header.type(column);
+    byte category = header.category(column);
+    int parent = target << 9 | type << 2 | category;
+    int known = target == ABSENT ? ABSENT : slots[slot(parent, header.columnNames(), at)];
     if (known != ABSENT) {
       return records[known + ANSWER_AT] != 0;
     }
     boolean selected =
-        filter.selectsColumn(text(header.name().array(), 0), text(header.columnNames(), at));
+        filter.selectsColumn(
+            text(header.name().array(), 0), text(header.columnNames(), at), type, category);
     if (target != ABSENT) {
-      remember(target, header.columnNames(), at, selected ? 1 : 0);
+      remember(parent, header.columnNames(), at, selected ? 1 : 0);
     }
     return selected;
   }

@@ -15,6 +15,7 @@ final class TabletSlice extends RowBlock {
   private final TabletView tablet;
   private final long startTime;
   private final long endTime;
+  private final PassingRows passing;
 
   /** The tag columns that must not change within a block. */
   private int[] tags = {};
@@ -32,8 +33,10 @@ final class TabletSlice extends RowBlock {
 
   private int rangesEnd;
 
-  TabletSlice(InsertReader reader, BlockFormat format, long startTime, long endTime) {
+  TabletSlice(
+      InsertReader reader, BlockFormat format, long startTime, long endTime, PassingRows passing) {
     super(reader.header, format);
+    this.passing = passing;
     this.tablet = reader.tablet;
     this.startTime = startTime;
     this.endTime = endTime;
@@ -92,9 +95,9 @@ final class TabletSlice extends RowBlock {
   }
 
   private int nextSelected(int from, int to) {
-    int row = from;
+    int row = passing.nextPassing(from, to);
     while (row < to && !isSelected(row)) {
-      row++;
+      row = passing.nextPassing(row + 1, to);
     }
     return row;
   }
@@ -107,7 +110,7 @@ final class TabletSlice extends RowBlock {
     int end = start + 1;
     while (end < limit) {
       int step = end + (int) Math.min(limit - end, 4L * (end - start) - 3);
-      int reached = step;
+      int reached = passing.nextFailing(end, step);
       for (int i = tagCount - 1; i >= 0 && reached > end; i--) {
         reached = tablet.firstChange(tags[i], end, reached);
       }

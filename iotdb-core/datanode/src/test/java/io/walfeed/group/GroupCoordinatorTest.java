@@ -41,7 +41,7 @@ public class GroupCoordinatorTest extends BrokerTestBase {
     join("g").disconnect();
     for (Map<String, String> later :
         List.of(
-            Map.of("mode", "incremental", "path", "root.db.in", "value-filter", "v > 1"),
+            Map.of("mode", "incremental", "path", "root.db.in", "sample-rate", "1s"),
             Map.of("mode", "incremental", "path", "root.db.in", "order", "later"),
             Map.of("mode", "later", "path", "root.db.in"))) {
       restartWithTopic(later);
@@ -57,7 +57,7 @@ public class GroupCoordinatorTest extends BrokerTestBase {
               .failure()
               .contains("cannot be served by this DataNode"));
     }
-    restartWithTopic(Map.of("mode", "incremental", "value-filter", "v > 1"));
+    restartWithTopic(Map.of("mode", "incremental", "sample-rate", "1s"));
     assertRefused(Failure.Code.MISCONFIGURED, () -> join("g"), "value-filter", "Upgrade");
 
     restartWithTopic(known);

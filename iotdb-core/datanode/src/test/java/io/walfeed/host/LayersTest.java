@@ -42,6 +42,7 @@ public class LayersTest {
               "wal",
               "wal.format",
               "io config",
+              "filter",
               "protocol",
               "common")
           .map(line -> Stream.of(line.split(" ")).map(name -> "io.walfeed." + name).toList())

@@ -1,6 +1,9 @@
 package io.walfeed.topic;
 
+import io.walfeed.filter.Match;
+import io.walfeed.filter.SeriesPattern;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
 /** Takes a path for the start of a device's name, and lets a test act in the middle of a read. */
@@ -42,9 +45,9 @@ public final class PrefixSyntax implements HostSyntax {
       }
 
       @Override
-      public RowFilter.Match match(String device) {
+      public Match match(String device) {
         onMatch.run();
-        return device.startsWith(text) ? RowFilter.Match.ALL : RowFilter.Match.NONE;
+        return device.startsWith(text) ? Match.ALL : Match.NONE;
       }
 
       @Override
@@ -53,14 +56,20 @@ public final class PrefixSyntax implements HostSyntax {
       }
 
       @Override
-      public boolean mayOverlap(String pathPattern) {
-        return pathPattern.startsWith(text)
-            || (pathPattern.endsWith(".**") && text.startsWith(pathPattern.replace("**", "")));
+      public boolean covers(String pathPattern) {
+        return pathPattern.startsWith(text);
       }
 
       @Override
-      public String enclosingPath() {
-        return text;
+      public List<String> narrow(String pathPattern) {
+        boolean encloses =
+            pathPattern.endsWith(".**") && text.startsWith(pathPattern.replace("**", ""));
+        return covers(pathPattern) || encloses ? List.of(pathPattern) : List.of();
+      }
+
+      @Override
+      public List<String> enclosingPaths() {
+        return List.of(text);
       }
     };
   }

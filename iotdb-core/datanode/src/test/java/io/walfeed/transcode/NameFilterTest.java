@@ -3,6 +3,7 @@ package io.walfeed.transcode;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.junit.Assert.assertEquals;
 
+import io.walfeed.filter.Match;
 import io.walfeed.io.BufferPool;
 import io.walfeed.topic.RowFilter;
 import io.walfeed.wal.WalFixture;
@@ -99,7 +100,7 @@ public class NameFilterTest {
     }
 
     @Override
-    public boolean selectsColumn(String device, String measurement) {
+    public boolean selectsColumn(String device, String measurement, byte type, byte category) {
       return answers.selectsColumn(device, measurement) ^ inverted;
     }
   }

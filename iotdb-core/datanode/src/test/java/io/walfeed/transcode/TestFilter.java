@@ -1,5 +1,6 @@
 package io.walfeed.transcode;
 
+import io.walfeed.filter.Match;
 import io.walfeed.topic.RowFilter;
 import io.walfeed.wal.Inserts.Column;
 import io.walfeed.wal.Inserts.Row;
@@ -37,7 +38,11 @@ public record TestFilter(boolean tableModel, long startTime, long endTime, boole
   }
 
   @Override
-  public boolean selectsColumn(String device, String measurement) {
+  public boolean selectsColumn(String device, String measurement, byte type, byte category) {
+    return selectsColumn(device, measurement);
+  }
+
+  boolean selectsColumn(String device, String measurement) {
     return (device.length() + measurement.hashCode()) % 2 == 0;
   }
 

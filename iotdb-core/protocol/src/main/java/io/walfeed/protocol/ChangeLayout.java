@@ -1,5 +1,7 @@
 package io.walfeed.protocol;
 
+import java.util.List;
+
 /**
  * The buffer of one batch. Numbers are big-endian.
  *
@@ -42,6 +44,9 @@ public final class ChangeLayout {
   public static final byte TAG = 0;
   public static final byte FIELD = 1;
   public static final byte ATTRIBUTE = 2;
+
+  /** The names of the categories, by their codes. */
+  public static final List<String> CATEGORIES = List.of("TAG", "FIELD", "ATTRIBUTE");
 
   /** From the kind to the start of the body. */
   public static final int HEADER_BYTES = 1 + 4 + 6 * 8;

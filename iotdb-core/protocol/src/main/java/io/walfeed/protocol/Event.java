@@ -16,6 +16,8 @@ import org.jspecify.annotations.Nullable;
  * @param columns table model: the fields concerned, or empty for whole rows
  * @param startTime the first timestamp concerned
  * @param endTime the last one
+ * @param topicChange null unless it marks where a topic was altered. Its kind is then LOAD, and its
+ *     range is what the topic has gained, so a reader that knows nothing of this still copies that.
  */
 public record Event(
     Kind kind,
@@ -24,7 +26,8 @@ public record Event(
     List<TagMatch> tags,
     List<String> columns,
     long startTime,
-    long endTime) {
+    long endTime,
+    @Nullable TopicChange topicChange) {
 
   public Event {
     requireNonNull(kind, "kind is missing or unknown");
@@ -32,6 +35,24 @@ public record Event(
     tags = List.copyOf(tags);
     columns = List.copyOf(columns);
   }
+
+  public Event(
+      Kind kind,
+      List<String> paths,
+      @Nullable String table,
+      List<TagMatch> tags,
+      List<String> columns,
+      long startTime,
+      long endTime) {
+    this(kind, paths, table, tags, columns, startTime, endTime, null);
+  }
+
+  /**
+   * The revisions of a topic that are in force before and after the event.
+   *
+   * @param topicCreatedMs tells the topic from an earlier one of the same name
+   */
+  public record TopicChange(String topic, long topicCreatedMs, int before, int after) {}
 
   /** What happened. */
   public enum Kind {
@@ -64,7 +85,15 @@ public record Event(
 
   /** The same range, as an event of another kind. */
   public Event withKind(Kind other) {
-    return new Event(other, paths, table, tags, columns, startTime, endTime);
+    return new Event(other, paths, table, tags, columns, startTime, endTime, topicChange);
+  }
+
+  public Event withNames(List<String> otherPaths, List<String> otherColumns) {
+    return new Event(kind, otherPaths, table, tags, otherColumns, startTime, endTime, topicChange);
+  }
+
+  public Event withTimes(long first, long last) {
+    return new Event(kind, paths, table, tags, columns, first, last, topicChange);
   }
 
   /** This event, or the nearest that a client with those features can decode. */

@@ -69,6 +69,7 @@ public final class Replies {
    * @param attributes with keys in lower case
    * @param startTime the first timestamp that it selects, in the cluster's precision
    * @param endTime the last one
+   * @param revision how often the topic has been altered. The first release sends none.
    */
   public record Description(
       String topic,
@@ -77,7 +78,19 @@ public final class Replies {
       Map<String, String> attributes,
       long startTime,
       long endTime,
-      List<Stream> streams) {}
+      List<Stream> streams,
+      @Nullable Integer revision) {
+    public Description(
+        String topic,
+        long createdMs,
+        boolean tableModel,
+        Map<String, String> attributes,
+        long startTime,
+        long endTime,
+        List<Stream> streams) {
+      this(topic, createdMs, tableModel, attributes, startTime, endTime, streams, null);
+    }
+  }
 
   /**
    * A stream's retained range.

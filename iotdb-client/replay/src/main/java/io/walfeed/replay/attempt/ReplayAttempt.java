@@ -2,6 +2,7 @@ package io.walfeed.replay.attempt;
 
 import static java.util.Objects.requireNonNull;
 
+import io.walfeed.client.TopicSelection;
 import io.walfeed.replay.backfill.Backfiller;
 import io.walfeed.replay.model.Receipt;
 import io.walfeed.replay.model.TableOptions;
@@ -16,7 +17,6 @@ import io.walfeed.replay.source.IotdbConnector;
 import io.walfeed.replay.source.IotdbGroup;
 import io.walfeed.replay.source.MetadataPoller;
 import io.walfeed.replay.source.SourceReader;
-import io.walfeed.replay.source.TopicSelection;
 import io.walfeed.replay.state.ReplayLocks;
 import io.walfeed.replay.state.StateStore;
 import io.walfeed.replay.state.TargetState;
@@ -74,7 +74,7 @@ public final class ReplayAttempt implements AutoCloseable {
     AttemptStarter.Start start = starter.start(source, store, isRetry);
     store.saveOptions(options);
     TargetCatalog catalog = loadCatalog(store, start.row(), (database, device) -> "");
-    if (selection.tableModel && !selection.hasAttributes) {
+    if (selection.tableModel() && !selection.hasAttributes()) {
       starter.logOnce(attributeWarning(catalog));
     }
     List<Receipt> receipts = store.receipts();

@@ -1,10 +1,10 @@
 package io.walfeed.replay.backfill;
 
+import io.walfeed.client.TopicSelection;
 import io.walfeed.replay.model.Backfill;
 import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.PointSet;
 import io.walfeed.replay.source.SourceDevice;
-import io.walfeed.replay.source.TopicSelection;
 import io.walfeed.replay.support.FatalException;
 import io.walfeed.replay.write.ErasePolicy;
 import java.util.List;

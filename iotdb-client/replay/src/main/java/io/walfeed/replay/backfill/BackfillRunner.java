@@ -2,8 +2,7 @@ package io.walfeed.replay.backfill;
 
 import io.walfeed.replay.model.Backfill;
 import io.walfeed.replay.schedule.WorkerPool;
-import io.walfeed.replay.source.DeviceGroupReader;
-import io.walfeed.replay.source.SourcePrivileges;
+import io.walfeed.replay.source.IotdbConnector;
 import io.walfeed.replay.state.TargetState;
 import io.walfeed.replay.support.FatalException;
 import io.walfeed.replay.support.ReplayContext;
@@ -96,8 +95,7 @@ public final class BackfillRunner {
     try {
       return executor.run(backfill, progress);
     } catch (FatalException | RetryableException e) {
-      if ((e instanceof FatalException fatal && SourcePrivileges.isDenial(fatal))
-          || e.getCause() instanceof DeviceGroupReader.DisorderException) {
+      if (IotdbConnector.castsDoubtOnEarlierRows(e)) {
         // Devices that IoTDB has hidden meanwhile, or returned in part, would count as done.
         target.deleteBackfillProgress();
         target.commit();

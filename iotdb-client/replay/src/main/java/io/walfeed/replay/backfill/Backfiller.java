@@ -2,22 +2,20 @@ package io.walfeed.replay.backfill;
 
 import static java.util.Objects.requireNonNull;
 
+import io.walfeed.client.TopicSelection;
+import io.walfeed.common.PathPattern;
 import io.walfeed.replay.model.Backfill;
 import io.walfeed.replay.model.ChangeOrigin;
 import io.walfeed.replay.model.DeviceKey;
-import io.walfeed.replay.model.PathPattern;
 import io.walfeed.replay.model.TableId;
 import io.walfeed.replay.model.TtlHistory;
 import io.walfeed.replay.postgres.PgSession;
 import io.walfeed.replay.schema.TargetCatalog;
 import io.walfeed.replay.source.DeviceGroup;
-import io.walfeed.replay.source.DeviceGroupReader;
 import io.walfeed.replay.source.IotdbConnector;
 import io.walfeed.replay.source.IotdbReader;
 import io.walfeed.replay.source.SourceDevice;
 import io.walfeed.replay.source.SourceGroup;
-import io.walfeed.replay.source.SourcePrivileges;
-import io.walfeed.replay.source.TopicSelection;
 import io.walfeed.replay.state.StoredFormat;
 import io.walfeed.replay.support.DataNodes;
 import io.walfeed.replay.support.ReplayContext;
@@ -107,7 +105,7 @@ public record Backfiller(
     TableId scope = new TableId(backfill.id().database(), backfill.id().table());
     Set<TableId> targetTables = findsExtraRows(backfill) ? catalog.ids() : Set.of();
     try (IotdbReader reader = connector.openReader(nodes, selection)) {
-      SourcePrivileges.requireReadAccess(reader);
+      reader.requireReadAccess();
       List<DeviceGroup> groups =
           DeviceGroup.plan(
               reader,
@@ -117,7 +115,7 @@ public record Backfiller(
                       && !pass.isDone(device),
               device -> pass.reached(device) == null);
       // If a grant was revoked meanwhile, the lists lack devices or series.
-      SourcePrivileges.requireReadAccess(reader);
+      reader.requireReadAccess();
       return groups;
     }
   }
@@ -136,15 +134,15 @@ public record Backfiller(
   }
 
   private BackfillErasePolicy.Doubts readDoubts(IotdbReader reader, SourceDevice device) {
-    SourcePrivileges.requireReadAccess(reader);
+    reader.requireReadAccess();
     long nowMs = System.currentTimeMillis() + ChangeOrigin.CLOCK_MARGIN_MS;
     ttls.add(reader.ttls(device.table().database()::equals), nowMs);
     long expiredThroughMs = ttls.expiredThroughMs(device.table(), device.key(), nowMs);
     context.health().setUnreadNodes(source.missingNodes());
     return new BackfillErasePolicy.Doubts(
-        selection.timeUnit.convert(expiredThroughMs, TimeUnit.MILLISECONDS),
+        selection.topic().timePrecision().convert(expiredThroughMs, TimeUnit.MILLISECONDS),
         !context.health().hasEveryReplica(),
-        SourcePrivileges.checkTtlsVisible(reader));
+        reader.checkTtlsVisible());
   }
 
   /** What the threads of one pass share. */
@@ -160,8 +158,8 @@ public record Backfiller(
     RunningPass(Backfill backfill, Map<UUID, Long> progress) {
       this.backfill = backfill;
       this.progress = progress;
-      startTime = Math.max(backfill.startTime(), selection.startTime);
-      endTime = Math.min(backfill.endTime(), selection.endTime);
+      startTime = Math.max(backfill.startTime(), selection.topic().startTime());
+      endTime = Math.min(backfill.endTime(), selection.topic().endTime());
     }
 
     /** The time through which an earlier try has copied the device. */
@@ -190,7 +188,7 @@ public record Backfiller(
           copy(group, reader, writer);
         }
         // If a grant was revoked meanwhile, the remaining devices have only looked empty.
-        SourcePrivileges.requireReadAccess(reader);
+        reader.requireReadAccess();
       } catch (SQLException | InterruptedException | RuntimeException | Error e) {
         failure.compareAndSet(null, e);
       }
@@ -204,7 +202,7 @@ public record Backfiller(
       AtomicLong next = new AtomicLong(first);
       AtomicLong bytes = new AtomicLong();
       List<Chunk> chunks = new ArrayList<>();
-      DeviceGroupReader.Sink<SQLException> sink =
+      IotdbReader.Sink<SQLException> sink =
           (device, rows, last) -> {
             long through = last ? endTime : rows.times()[rows.size() - 1];
             long from = next.getAndSet(last ? first : through + 1);
@@ -218,7 +216,7 @@ public record Backfiller(
             }
             return goesOn();
           };
-      new DeviceGroupReader(reader, group).read(first, endTime, sink);
+      reader.read(group, first, endTime, sink);
       commit(chunks, writer);
     }
 

@@ -2,6 +2,7 @@ package io.walfeed.replay.model;
 
 import static java.util.stream.Collectors.joining;
 
+import io.walfeed.common.PathPattern;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

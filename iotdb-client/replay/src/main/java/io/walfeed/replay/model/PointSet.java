@@ -1,6 +1,7 @@
 package io.walfeed.replay.model;
 
 import io.walfeed.client.Delete.TagMatch;
+import io.walfeed.common.PathPattern;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.LinkedHashMap;

@@ -2,6 +2,8 @@ package io.walfeed.replay.model;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import io.walfeed.common.Identifiers;
+import io.walfeed.common.PathPattern;
 import java.util.ArrayDeque;
 import java.util.Deque;
 

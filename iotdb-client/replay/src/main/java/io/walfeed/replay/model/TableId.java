@@ -1,5 +1,7 @@
 package io.walfeed.replay.model;
 
+import io.walfeed.common.Identifiers;
+
 /**
  * The source of one target table: a table of the table model, a database of the tree model, or the
  * tree model devices that a {@link Mapping} sends to one table, from whatever database.

@@ -1,5 +1,6 @@
 package io.walfeed.replay.model;
 
+import io.walfeed.common.PathPattern;
 import java.util.HashMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;

@@ -1,6 +1,6 @@
 package io.walfeed.replay.postgres;
 
-import static io.walfeed.replay.model.Identifiers.quoteIfNeeded;
+import static io.walfeed.common.Identifiers.quoteIfNeeded;
 
 import java.sql.Connection;
 import java.sql.PreparedStatement;

@@ -1,6 +1,6 @@
 package io.walfeed.replay.schema;
 
-import static io.walfeed.replay.model.Identifiers.quote;
+import static io.walfeed.common.Identifiers.quote;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 

@@ -3,7 +3,7 @@ package io.walfeed.replay.schema;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.walfeed.common.DataType;
-import io.walfeed.replay.model.Identifiers;
+import io.walfeed.common.Identifiers;
 import java.util.HexFormat;
 import java.util.Iterator;
 import java.util.List;

@@ -1,13 +1,13 @@
 package io.walfeed.replay.schema;
 
-import static io.walfeed.replay.model.Identifiers.quote;
+import static io.walfeed.common.Identifiers.quote;
 import static io.walfeed.replay.schema.TableDefinition.uniqueKeys;
 import static java.util.stream.Collectors.joining;
 
 import io.walfeed.common.DataType;
+import io.walfeed.common.Identifiers;
 import io.walfeed.replay.model.ColumnId;
 import io.walfeed.replay.model.FixedSettings;
-import io.walfeed.replay.model.Identifiers;
 import io.walfeed.replay.model.Mapping;
 import io.walfeed.replay.model.TableId;
 import io.walfeed.replay.model.TableOptions;

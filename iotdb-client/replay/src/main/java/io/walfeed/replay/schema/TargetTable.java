@@ -5,9 +5,9 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
 import io.walfeed.common.DataType;
+import io.walfeed.common.Identifiers;
 import io.walfeed.replay.model.ColumnId;
 import io.walfeed.replay.model.DeviceKey;
-import io.walfeed.replay.model.Identifiers;
 import io.walfeed.replay.postgres.ColumnType;
 import io.walfeed.replay.postgres.ExactValues;
 import io.walfeed.replay.postgres.PgEncoding;

@@ -6,6 +6,7 @@ import io.walfeed.client.NodeInfo;
 import io.walfeed.client.Position;
 import io.walfeed.client.SeekTarget;
 import io.walfeed.client.TopicInfo;
+import io.walfeed.client.TopicSelection;
 import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.client.WalfeedConsumer;
 import io.walfeed.client.WalfeedException;
@@ -49,12 +50,11 @@ public final class IotdbGroup implements SourceGroup, AutoCloseable {
     return admin.describe(config.topic);
   }
 
-  /** During an upgrade of IoTDB, attributes count only if every DataNode still logs them. */
+  /** What the topic selects at present. */
   public TopicSelection selection() {
     TopicInfo topic = describe();
     Collection<IotdbRelease> releases = topic.tableModel() ? admin.releases().values() : List.of();
-    boolean logged = releases.stream().allMatch(IotdbRelease::logsAttributes);
-    return new TopicSelection(topic, topic.tableModel() && logged);
+    return IotdbConnector.translated(() -> TopicSelection.of(topic, releases));
   }
 
   @Override
@@ -65,7 +65,7 @@ public final class IotdbGroup implements SourceGroup, AutoCloseable {
   @Override
   public void requireReadAccess(TopicInfo topic) {
     try (IotdbReader reader = connector.openReader(nodes(), new TopicSelection(topic, false))) {
-      SourcePrivileges.requireReadAccess(reader);
+      reader.requireReadAccess();
     }
   }
 

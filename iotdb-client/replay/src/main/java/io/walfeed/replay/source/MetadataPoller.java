@@ -1,5 +1,6 @@
 package io.walfeed.replay.source;
 
+import io.walfeed.client.TopicSelection;
 import io.walfeed.client.WalfeedException;
 import io.walfeed.replay.model.TtlHistory;
 import io.walfeed.replay.support.DataNodes;
@@ -65,8 +66,8 @@ public final class MetadataPoller implements AutoCloseable {
 
   private static void warnOfMissingGrants(IotdbReader reader, Consumer<String> log) {
     try {
-      SourcePrivileges.requireReadAccess(reader);
-      FatalException hidden = SourcePrivileges.checkTtlsVisible(reader);
+      reader.requireReadAccess();
+      FatalException hidden = reader.checkTtlsVisible();
       if (hidden != null) {
         log.accept("The replay will stop when a backfill has to erase: " + hidden.getMessage());
       }

@@ -79,15 +79,24 @@ final class RowArrays {
 
   /** Copies an insert that has these columns, and fits. */
   SourceRows append(Insert insert, DeviceKeyCache keys) {
+    if (!insert.isTableModel()) {
+      return append(insert, keys.ofPath(insert.target()));
+    }
+    keys.fillFromTags(insert, tags, devices, size);
+    return appendValues(insert);
+  }
+
+  /** The same, for rows that are all of that device. */
+  SourceRows append(Insert insert, DeviceKey device) {
+    Arrays.fill(devices, size, size + insert.rowCount(), device);
+    return appendValues(insert);
+  }
+
+  private SourceRows appendValues(Insert insert) {
     int from = size;
     size += insert.rowCount();
     for (int row = 0; row < insert.rowCount(); row++) {
       times[from + row] = insert.time(row);
-    }
-    if (insert.isTableModel()) {
-      keys.fillFromTags(insert, tags, devices, from);
-    } else {
-      Arrays.fill(devices, from, size, keys.ofPath(insert.target()));
     }
     List<Column> sources = insert.columns();
     for (int i = 0; i < destinations.length; i++) {

@@ -12,7 +12,7 @@ import java.util.Set;
 public interface SourceGroup {
   TopicInfo describe();
 
-  /** See {@link SourcePrivileges#requireReadAccess}. */
+  /** See {@link IotdbReader#requireReadAccess}. */
   void requireReadAccess(TopicInfo topic);
 
   /** False also if the group has expired. */

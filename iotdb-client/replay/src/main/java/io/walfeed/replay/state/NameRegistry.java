@@ -1,8 +1,8 @@
 package io.walfeed.replay.state;
 
 import io.walfeed.common.DataType;
+import io.walfeed.common.Identifiers;
 import io.walfeed.replay.model.ColumnId;
-import io.walfeed.replay.model.Identifiers;
 import io.walfeed.replay.model.TableId;
 import io.walfeed.replay.postgres.PgEncoding;
 import io.walfeed.replay.postgres.PgSession;

@@ -1,6 +1,6 @@
 package io.walfeed.replay.state;
 
-import io.walfeed.replay.model.Identifiers;
+import io.walfeed.common.Identifiers;
 import io.walfeed.replay.postgres.AlterTable;
 import io.walfeed.replay.postgres.PgSession;
 import io.walfeed.replay.postgres.ReplicaIdentity;

@@ -2,13 +2,12 @@ package io.walfeed.replay.verify;
 
 import static java.util.Objects.requireNonNull;
 
+import io.walfeed.client.TopicSelection;
 import io.walfeed.common.DataType;
 import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.source.DeviceGroup;
-import io.walfeed.replay.source.DeviceGroupReader;
 import io.walfeed.replay.source.IotdbReader;
 import io.walfeed.replay.source.SourceDevice;
-import io.walfeed.replay.source.TopicSelection;
 import io.walfeed.replay.support.ReplayThreads;
 import io.walfeed.replay.support.RetryableException;
 import java.util.ArrayDeque;
@@ -88,10 +87,11 @@ final class SourceChecksums implements AutoCloseable {
     TopicSelection selection = reader.selection();
     Map<DeviceKey, OfDevice> devices = new LinkedHashMap<>();
     for (SourceDevice device : group.devices()) {
-      RangeChecksums checksums = new RangeChecksums(rangeSeconds, selection.timeUnit);
+      RangeChecksums checksums =
+          new RangeChecksums(rangeSeconds, selection.topic().timePrecision());
       devices.put(device.key(), new OfDevice(device, checksums, new HashMap<>()));
     }
-    DeviceGroupReader.Sink<RuntimeException> sink =
+    IotdbReader.Sink<RuntimeException> sink =
         (device, rows, last) -> {
           OfDevice into = requireNonNull(devices.get(device.key()));
           into.checksums.add(rows);
@@ -99,7 +99,7 @@ final class SourceChecksums implements AutoCloseable {
           return true;
         };
     try {
-      new DeviceGroupReader(reader, group).read(selection.startTime, selection.endTime, sink);
+      reader.read(group, selection.topic().startTime(), selection.topic().endTime(), sink);
     } catch (RuntimeException e) {
       reader.close();
       throw e;

@@ -1,6 +1,7 @@
 package io.walfeed.replay.verify;
 
 import io.walfeed.client.TopicInfo;
+import io.walfeed.client.TopicSelection;
 import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.FixedSettings;
@@ -13,8 +14,6 @@ import io.walfeed.replay.source.DeviceGroup;
 import io.walfeed.replay.source.IotdbConnector;
 import io.walfeed.replay.source.IotdbReader;
 import io.walfeed.replay.source.SourceDevice;
-import io.walfeed.replay.source.SourcePrivileges;
-import io.walfeed.replay.source.TopicSelection;
 import io.walfeed.replay.state.StateSchema;
 import io.walfeed.replay.state.StateStore;
 import io.walfeed.replay.state.TargetState;
@@ -72,7 +71,7 @@ public final class TopicComparison {
       Supplier<IotdbReader> connector = () -> iotdb.openReader(nodes, selection);
       List<DeviceGroup> groups;
       try (IotdbReader reader = connector.get()) {
-        SourcePrivileges.requireReadAccess(reader);
+        reader.requireReadAccess();
         IotdbReader.TargetDevices<SQLException> inTarget =
             table -> target.read(session -> catalog.devices(session, table));
         List<SourceDevice> all = reader.devices(new TableId("", ""), catalog.ids(), inTarget);
@@ -84,7 +83,7 @@ public final class TopicComparison {
         }
       }
       try (IotdbReader reader = connector.get()) {
-        SourcePrivileges.requireReadAccess(reader);
+        reader.requireReadAccess();
       }
     }
   }

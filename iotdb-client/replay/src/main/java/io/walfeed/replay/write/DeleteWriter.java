@@ -2,9 +2,9 @@ package io.walfeed.replay.write;
 
 import static java.util.Objects.requireNonNull;
 
+import io.walfeed.common.PathPattern;
 import io.walfeed.replay.model.ColumnId;
 import io.walfeed.replay.model.DeviceKey;
-import io.walfeed.replay.model.PathPattern;
 import io.walfeed.replay.model.PointSet;
 import io.walfeed.replay.model.TableId;
 import io.walfeed.replay.postgres.PgSession;

@@ -12,6 +12,7 @@ import static org.junit.Assert.assertTrue;
 import io.walfeed.client.Delete.TagMatch;
 import io.walfeed.client.Position;
 import io.walfeed.client.RegionStream;
+import io.walfeed.client.TopicSelection;
 import io.walfeed.common.DataType;
 import io.walfeed.replay.backfill.BackfillErasePolicy.Doubts;
 import io.walfeed.replay.model.Backfill;
@@ -28,7 +29,6 @@ import io.walfeed.replay.model.TableId;
 import io.walfeed.replay.schedule.Scheduler;
 import io.walfeed.replay.source.FakeSource;
 import io.walfeed.replay.source.SourceDevice;
-import io.walfeed.replay.source.TopicSelection;
 import io.walfeed.replay.support.FatalException;
 import io.walfeed.replay.write.ErasePolicy;
 import java.util.List;
@@ -63,7 +63,7 @@ public class BackfillErasePolicyTest {
             FakeSource.topic(!table.isTree(), Map.of("path", topicPath), List.of(), Set.of()),
             false);
     return new BackfillErasePolicy(
-        backfill, new SourceDevice(table, device, true, null), selection, allowErase, doubts);
+        backfill, new SourceDevice(table, device, null), selection, allowErase, doubts);
   }
 
   private ErasePolicy policy(Backfill backfill, String device) {

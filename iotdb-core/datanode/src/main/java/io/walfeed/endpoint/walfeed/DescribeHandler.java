@@ -16,6 +16,7 @@ import io.walfeed.protocol.StreamId;
 import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.topic.Topic;
+import io.walfeed.topic.TopicRevision;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -67,14 +68,16 @@ public final class DescribeHandler {
                 progress == null ? 0 : progress.epoch()));
       }
     }
+    TopicRevision revision = topic.current();
     return new Replies.Description(
         topic.name(),
         topic.createdMs(),
         topic.tableModel(),
-        topic.attributes(),
-        topic.startTime(),
-        topic.endTime(),
-        streams);
+        revision.attributes(),
+        revision.startTime(),
+        revision.endTime(),
+        streams,
+        revision.number());
   }
 
   Replies.History history(Requests.Describe request) {

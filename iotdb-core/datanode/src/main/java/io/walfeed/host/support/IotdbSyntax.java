@@ -1,14 +1,9 @@
 package io.walfeed.host.support;
 
 import com.google.common.primitives.Doubles;
+import io.walfeed.filter.SeriesPattern;
 import io.walfeed.host.weave.HostMethod;
 import io.walfeed.topic.HostSyntax;
-import io.walfeed.topic.PathMatcher;
-import io.walfeed.topic.PrefixPattern;
-import io.walfeed.topic.RowFilter;
-import io.walfeed.topic.SeriesPattern;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Set;
 import org.apache.iotdb.commons.exception.IllegalPathException;
 import org.apache.iotdb.commons.path.PartialPath;
@@ -33,10 +28,9 @@ public final class IotdbSyntax implements HostSyntax {
     if (!text.startsWith("root")) {
       throw notAPath(text);
     }
-    return new Wildcards(path);
+    return SeriesPattern.ofPath(path.getFullPath());
   }
 
-  /** A prefix can end within a level, so the enclosing path is that of the level above. */
   @Override
   public SeriesPattern prefix(String text) {
     int lastDot = -1;
@@ -49,9 +43,9 @@ public final class IotdbSyntax implements HostSyntax {
     if (!text.startsWith("root") || !(text.equals("root") || isPathOrItsStart(text, lastDot))) {
       throw notAPath(text);
     }
-    PartialPath enclosing = parse(parent + ".**");
-    return new PrefixPattern(
-        text, enclosing.getFullPath(), other -> enclosing.overlapWith(parse(other)));
+    // The privileges are checked on this path, so it must be legal.
+    parse(parent + ".**");
+    return SeriesPattern.ofPrefix(text);
   }
 
   /** The last level may be empty or a number, which is legal in a prefix but not in a path. */
@@ -94,51 +88,5 @@ public final class IotdbSyntax implements HostSyntax {
 
   private static IllegalArgumentException notAPath(String text) {
     return new IllegalArgumentException("must be a path that starts with root, not '" + text + "'");
-  }
-
-  private static final class Wildcards implements SeriesPattern {
-    private final PartialPath path;
-    private final PathMatcher matcher;
-
-    Wildcards(PartialPath path) {
-      this.path = path;
-      this.matcher = new PathMatcher(List.of(path.getNodes()));
-    }
-
-    private static List<String> levels(String name) {
-      return List.of(parse(name).getNodes());
-    }
-
-    @Override
-    public boolean mayOverlapDatabase(String database) {
-      return matcher.mayMatchBelow(levels(database));
-    }
-
-    @Override
-    public boolean coversDatabase(String database) {
-      return matcher.matchesAllBelow(levels(database));
-    }
-
-    @Override
-    public RowFilter.Match match(String device) {
-      return matcher.matchChildren(levels(device));
-    }
-
-    @Override
-    public boolean matches(String device, String measurement) {
-      List<String> series = new ArrayList<>(levels(device));
-      series.add(measurement);
-      return matcher.matches(series);
-    }
-
-    @Override
-    public boolean mayOverlap(String pathPattern) {
-      return matcher.mayOverlap(levels(pathPattern));
-    }
-
-    @Override
-    public String enclosingPath() {
-      return path.getFullPath();
-    }
   }
 }

@@ -56,6 +56,9 @@ public final class InsertHeader {
   /** Counts what may have changed the columns or their selection. */
   private long revision;
 
+  /** Counts what may have changed the columns, their types or their categories. */
+  private long columnsRevision;
+
   /** The revision of the header that this one was last set to. */
   private long copiedRevision = -1;
 
@@ -89,6 +92,7 @@ public final class InsertHeader {
 
   private void columnsChanged() {
     revision++;
+    columnsRevision++;
     plainBytes = 0;
     for (int column = 0; column < columns && plainBytes != NEVER_PLAIN; column++) {
       plainCellAt[column] = plainBytes + 1;
@@ -156,8 +160,11 @@ public final class InsertHeader {
       int at = in.take(columns);
       for (int column = 0; column < columns; column++) {
         byte category = categoryOf(in.bytes[at + column]);
-        revision += category == categories[column] ? 0 : 1;
-        categories[column] = category;
+        if (category != categories[column]) {
+          revision++;
+          columnsRevision++;
+          categories[column] = category;
+        }
       }
     }
   }
@@ -183,6 +190,11 @@ public final class InsertHeader {
     types[column] = type;
   }
 
+  /** While this stays the same, so do the columns, their types and their categories. */
+  public long columnsRevision() {
+    return columnsRevision;
+  }
+
   public int columns() {
     return columns;
   }
@@ -206,6 +218,11 @@ public final class InsertHeader {
     selected[selectedCount++] = column;
     listsAll = false;
     revision++;
+  }
+
+  /** Selects again the columns that were selected last. The columns must not have changed. */
+  public void selectAgain(int count) {
+    selectedCount = count;
   }
 
   public void selectAll() {

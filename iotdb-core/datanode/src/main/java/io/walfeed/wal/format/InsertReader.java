@@ -57,6 +57,16 @@ public final class InsertReader {
     return BigEndian.getLong(in.bytes, rowAt);
   }
 
+  /** The array of the entry that is open. */
+  public byte[] bytes() {
+    return in.bytes;
+  }
+
+  /** Where the time of the row that is being read lies in that array. */
+  public int rowTimeAt() {
+    return rowAt;
+  }
+
   /** Moves past the name of the device or table, and returns its index in the entry's array. */
   public int readName() {
     int nameAt = in.at;

@@ -151,7 +151,12 @@ public final class RowView {
 
   /** The bits of a value of that fixed width. */
   public long bits(int column, int width) {
-    return bitsAt(in.bytes, plain ? valuesAt + header.plainCellAt(column) : cellAt[column], width);
+    return bitsAt(in.bytes, cell(column), width);
+  }
+
+  /** Where a value that is not null starts in the entry's array. */
+  public int cell(int column) {
+    return plain ? valuesAt + header.plainCellAt(column) : cellAt[column];
   }
 
   static long bitsAt(byte[] bytes, int at, int width) {

@@ -127,7 +127,8 @@ public final class TabletView {
     }
   }
 
-  private int cell(int column, int row) {
+  /** Where the cell starts in the entry's array. */
+  public int cell(int column, int row) {
     int width = header.width(column);
     int first = valuesAt[column];
     return width == VARIABLE ? cellAt[first + row] : first + row * width;
@@ -138,7 +139,11 @@ public final class TabletView {
   }
 
   public long time(int row) {
-    return BigEndian.getLong(in.bytes, timesAt + row * Long.BYTES);
+    return BigEndian.getLong(in.bytes, timeAt(row));
+  }
+
+  public int timeAt(int row) {
+    return timesAt + row * Long.BYTES;
   }
 
   public boolean hasBitmap(int column) {

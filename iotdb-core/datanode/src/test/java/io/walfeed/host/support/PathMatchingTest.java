@@ -4,8 +4,8 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertTrue;
 
-import io.walfeed.topic.RowFilter;
-import io.walfeed.topic.SeriesPattern;
+import io.walfeed.filter.Match;
+import io.walfeed.filter.SeriesPattern;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.Collectors;
@@ -48,17 +48,18 @@ public class PathMatchingTest {
       assertEquals(what, expected, ours.matches(device, measurement));
       if (expected) {
         matches++;
-        assertTrue(
-            what, ours.match(device) != RowFilter.Match.NONE && ours.mayOverlapDatabase(database));
+        assertTrue(what, ours.match(device) != Match.NONE && ours.mayOverlapDatabase(database));
         assertTrue(
             what + " and " + other,
-            ours.mayOverlap(other) || !hostMatches(other, device + "." + measurement));
+            ours.narrow(other).stream()
+                    .anyMatch(part -> hostMatches(part, device + "." + measurement))
+                == hostMatches(other, device + "." + measurement));
       } else {
         assertFalse(
             what,
-            ours.match(device) == RowFilter.Match.ALL
+            ours.match(device) == Match.ALL
                 || ours.coversDatabase(database)
-                || ours.mayOverlap(device + "." + measurement));
+                || !ours.narrow(device + "." + measurement).isEmpty());
       }
     }
     assertTrue(matches > 200);

@@ -7,12 +7,16 @@ import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.common.DataType;
+import io.walfeed.filter.Match;
+import io.walfeed.filter.SeriesPattern;
 import io.walfeed.log.RegionName;
+import io.walfeed.protocol.ChangeLayout;
 import io.walfeed.protocol.Event;
 import io.walfeed.topic.RowFilter;
-import io.walfeed.topic.SeriesPattern;
 import io.walfeed.topic.Topic;
 import io.walfeed.topic.TopicAttributes;
+import io.walfeed.topic.TopicRevision;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -24,7 +28,11 @@ import org.junit.Test;
 public class TopicFiltersTest {
   private static final String[] TABLE_DIALECT = {"__system.sql-dialect", "table"};
 
-  private static Topic topic(String... attributes) {
+  private static TopicRevision topic(String... attributes) {
+    return whole(attributes).current();
+  }
+
+  private static Topic whole(String... attributes) {
     Map<String, String> typed = new HashMap<>(Map.of("MODE", " Incremental"));
     for (int i = 0; i < attributes.length; i += 2) {
       typed.put(attributes[i], attributes[i + 1]);
@@ -74,45 +82,54 @@ public class TopicFiltersTest {
   @Test
   public void aPathSelectsDevicesOrSomeOfTheirColumns() {
     RowFilter rows = topic("path", "root.db.*.temperature").rowsOf("root.db");
-    assertEquals(RowFilter.Match.SOME_COLUMNS, rows.match("root.db.boiler"));
-    assertEquals(RowFilter.Match.NONE, rows.match("root.other.boiler"));
-    assertTrue(rows.selectsColumn("root.db.boiler", "temperature"));
-    assertFalse(rows.selectsColumn("root.db.boiler", "pressure"));
-    assertFalse(rows.selectsColumn("root.db.boiler.valve", "temperature"));
+    assertEquals(Match.SOME_COLUMNS, rows.match("root.db.boiler"));
+    assertEquals(Match.NONE, rows.match("root.other.boiler"));
+    assertTrue(
+        rows.selectsColumn(
+            "root.db.boiler", "temperature", DataType.DOUBLE.code(), ChangeLayout.FIELD));
+    assertFalse(
+        rows.selectsColumn(
+            "root.db.boiler", "pressure", DataType.DOUBLE.code(), ChangeLayout.FIELD));
+    assertFalse(
+        rows.selectsColumn(
+            "root.db.boiler.valve", "temperature", DataType.DOUBLE.code(), ChangeLayout.FIELD));
     assertEquals(
-        RowFilter.Match.ALL,
-        topic("path", "root.db.`a.b`.*").rowsOf("root.db").match("root.db.`a.b`"));
+        Match.ALL, topic("path", "root.db.`a.b`.*").rowsOf("root.db").match("root.db.`a.b`"));
   }
 
   @Test
   public void aPatternIsAPrefixThatWinsOverAPathAndNeedsPrivilegesOnItsParent() {
-    Topic topic = topic("pattern", "root.db.d1", "path", "root.other.**");
-    assertEquals(RowFilter.Match.ALL, topic.rowsOf("root.db").match("root.db.d12"));
-    assertEquals(RowFilter.Match.NONE, topic.rowsOf("root.db").match("root.db.d2"));
-    assertEquals("root.db.**", topic.series().enclosingPath());
-    assertEquals("root.db.**", topic("pattern", "root.db.").series().enclosingPath());
-    assertEquals("root.db.**", topic("pattern", "root.db.`a.b`").series().enclosingPath());
+    TopicRevision topic = topic("pattern", "root.db.d1", "path", "root.other.**");
+    assertEquals(Match.ALL, topic.rowsOf("root.db").match("root.db.d12"));
+    assertEquals(Match.NONE, topic.rowsOf("root.db").match("root.db.d2"));
+    assertEquals(List.of("root.db.**"), topic.selector().series().enclosingPaths());
+    assertEquals(
+        List.of("root.db.**"), topic("pattern", "root.db.").selector().series().enclosingPaths());
+    assertEquals(
+        List.of("root.db.**"),
+        topic("pattern", "root.db.`a.b`").selector().series().enclosingPaths());
   }
 
   @Test
   public void treeAndTableDataNeverCross() {
-    Topic tables = topic(TABLE_DIALECT[0], TABLE_DIALECT[1], "database", "pl.*", "table", "t[12]");
+    Topic tables = whole(TABLE_DIALECT[0], TABLE_DIALECT[1], "database", "pl.*", "table", "t[12]");
     assertTrue(tables.mayOverlap(new RegionName("plant", 1, 1)));
     assertFalse(tables.mayOverlap(new RegionName("splat", 1, 1)));
-    assertEquals(RowFilter.Match.NONE, tables.rowsOf("plant").match("t12"));
-    assertFalse(topic(TABLE_DIALECT).mayOverlap(new RegionName("root.plant", 1, 1)));
-    assertFalse(topic().mayOverlap(new RegionName("plant", 1, 1)));
+    assertEquals(Match.NONE, tables.current().rowsOf("plant").match("t12"));
+    assertFalse(whole(TABLE_DIALECT).mayOverlap(new RegionName("root.plant", 1, 1)));
+    assertFalse(whole().mayOverlap(new RegionName("plant", 1, 1)));
   }
 
   @Test
   public void anEventIsCutToTheTopicsPathsAndTimes() {
-    Topic topic = topic("path", "root.db.a.**", "start-time", "10", "end-time", "20");
+    TopicRevision topic = topic("path", "root.db.a.**", "start-time", "10", "end-time", "20");
     assertEquals(
-        delete(10, 15, "root.db.*.s"), topic.select(delete(0, 15, "root.db.*.s", "root.db.b.s")));
-    assertNull(topic.select(delete(21, 30, "root.db.**")));
-    assertNull(topic("pattern", "root.db.a").select(delete(0, 1, "root.db.b.s")));
-    assertNotNull(topic("pattern", "root.db.ab").select(delete(0, 1, "root.db.a*.s")));
-    assertNotNull(topic("pattern", "root.db.ab").select(delete(0, 1, "root.**")));
+        delete(10, 15, "root.db.a.s"),
+        topic.select(delete(0, 15, "root.db.*.s", "root.db.b.s"), "root.db"));
+    assertNull(topic.select(delete(21, 30, "root.db.**"), "root.db"));
+    assertNull(topic("pattern", "root.db.a").select(delete(0, 1, "root.db.b.s"), "root.db"));
+    assertNotNull(topic("pattern", "root.db.ab").select(delete(0, 1, "root.db.a*.s"), "root.db"));
+    assertNotNull(topic("pattern", "root.db.ab").select(delete(0, 1, "root.**"), "root.db"));
   }
 
   @Test
@@ -126,7 +143,7 @@ public class TopicFiltersTest {
     assertFalse(tree.mayOverlap(new RegionName("root.__audit", 1, 1)));
     assertFalse(tables.mayOverlap(new RegionName("__audit", 1, 1)));
     assertTrue(tree.mayOverlap(new RegionName("root.__auditors", 1, 1)));
-    assertTrue(topic().mayOverlap(new RegionName("root.__audit", 1, 1)));
+    assertTrue(whole().mayOverlap(new RegionName("root.__audit", 1, 1)));
   }
 
   @Test
@@ -156,7 +173,7 @@ public class TopicFiltersTest {
         assertRefused("pattern must be a path", "pattern", prefix);
         continue;
       }
-      SeriesPattern ours = topic("pattern", prefix).series();
+      SeriesPattern ours = topic("pattern", prefix).selector().series();
       assertEquals(prefix, stock.coversDb("root.db"), ours.coversDatabase("root.db"));
       assertEquals(prefix, stock.mayOverlapWithDb("root.db"), ours.mayOverlapDatabase("root.db"));
       for (String device :
@@ -170,9 +187,8 @@ public class TopicFiltersTest {
               selected,
               ours.matches(device, measurement));
         }
-        assertEquals(prefix, stock.coversDevice(id), ours.match(device) == RowFilter.Match.ALL);
-        assertEquals(
-            prefix, stock.mayOverlapWithDevice(id), ours.match(device) != RowFilter.Match.NONE);
+        assertEquals(prefix, stock.coversDevice(id), ours.match(device) == Match.ALL);
+        assertEquals(prefix, stock.mayOverlapWithDevice(id), ours.match(device) != Match.NONE);
       }
     }
   }

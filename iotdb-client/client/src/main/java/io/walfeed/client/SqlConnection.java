@@ -1,14 +1,17 @@
-package io.walfeed.replay.source;
+package io.walfeed.client;
 
-import io.walfeed.client.Source;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
 import io.walfeed.common.HostPort;
-import io.walfeed.replay.support.StallTracker;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import org.apache.iotdb.common.rpc.thrift.TSStatus;
 import org.apache.iotdb.rpc.StatementExecutionException;
 import org.apache.iotdb.rpc.TConfigurationConst;
@@ -29,14 +32,19 @@ import org.apache.thrift.transport.TSocket;
 import org.apache.tsfile.block.column.Column;
 import org.apache.tsfile.read.common.block.TsBlock;
 import org.apache.tsfile.read.common.block.column.TsBlockSerde;
+import org.apache.tsfile.utils.Binary;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Runs queries on one DataNode, over IoTDB's Thrift interface. IoTDB's own session class is unfit
- * for a backfill: its frame limit is fixed for the whole JVM and its fetch size for the session,
- * and it mistakes a query that the server has dropped for a complete one.
+ * Runs SQL on one DataNode, for one thread at a time. {@link SqlConnector} opens it.
+ *
+ * <p>IoTDB's own session class is unfit for reading history: its frame limit is fixed for the whole
+ * JVM and its fetch size for the session, and it mistakes a query that the server has dropped for a
+ * complete one.
  */
-final class IotdbConnection implements AutoCloseable {
+public final class SqlConnection implements AutoCloseable {
+  static final int FETCH_ROWS = 2_048;
+
   private static final int LOGIN_TIMEOUT_MS = 10_000;
   private static final int BUFFER_BYTES = 64 << 10;
 
@@ -49,21 +57,21 @@ final class IotdbConnection implements AutoCloseable {
 
   private final IClientRPCService.Iface client;
   private final Runnable disconnect;
-  private final StallTracker stalls;
+  final SqlConnector connector;
   private final String server;
   private long sessionId;
   private long statementId;
 
-  IotdbConnection(
-      IClientRPCService.Iface client, Runnable disconnect, StallTracker stalls, String server) {
+  SqlConnection(
+      IClientRPCService.Iface client, Runnable disconnect, SqlConnector connector, String server) {
     this.client = client;
     this.disconnect = disconnect;
-    this.stalls = stalls;
+    this.connector = connector;
     this.server = server;
   }
 
-  static IotdbConnection open(
-      InetSocketAddress at, Source source, boolean tableModel, int timeoutMs, StallTracker stalls)
+  static SqlConnection open(
+      InetSocketAddress at, boolean tableModel, int timeoutMs, SqlConnector connector)
       throws TException, StatementExecutionException {
     int loginMs = Math.min(timeoutMs, LOGIN_TIMEOUT_MS);
     TSocket socket =
@@ -72,11 +80,11 @@ final class IotdbConnection implements AutoCloseable {
     TElasticFramedTransport frames =
         new TElasticFramedTransport(socket, BUFFER_BYTES, Integer.MAX_VALUE, true);
     IClientRPCService.Iface client = new IClientRPCService.Client(new TBinaryProtocol(frames));
-    IotdbConnection connection =
-        new IotdbConnection(client, socket::close, stalls, "IoTDB at " + HostPort.format(at));
+    SqlConnection connection =
+        new SqlConnection(client, socket::close, connector, "IoTDB at " + HostPort.format(at));
     try {
       socket.open();
-      connection.logIn(source, tableModel);
+      connection.logIn(connector.source, tableModel);
       socket.setTimeout(timeoutMs);
       return connection;
     } catch (TException | StatementExecutionException | RuntimeException e) {
@@ -98,8 +106,80 @@ final class IotdbConnection implements AutoCloseable {
     statementId = call(() -> client.requestStatementId(sessionId));
   }
 
+  /** One row of the result of a SHOW, LIST or DESCRIBE. */
+  public static final class Row {
+    private final Result result;
+    private final TsBlock block;
+    private final int index;
+
+    private Row(Result result, TsBlock block, int index) {
+      this.result = result;
+      this.block = block;
+      this.index = index;
+    }
+
+    /** The text in that column. Null also if this release of IoTDB has no such column. */
+    public @Nullable String find(String column) {
+      int at = result.names().indexOf(column);
+      Column values = at < 0 ? null : result.column(block, at);
+      if (values == null || values.isNull(index)) {
+        return null;
+      }
+      Object value = values.getObject(index);
+      return value instanceof Binary text ? text.getStringValue(UTF_8) : value.toString();
+    }
+
+    /** As {@link #find}, for a value that cannot be null. */
+    public String get(String column) {
+      return requireNonNull(find(column), column);
+    }
+  }
+
+  /**
+   * Runs a statement that has no result.
+   *
+   * @throws QueryException if it fails
+   */
+  public void execute(String sql) {
+    TSExecuteStatementReq request = new TSExecuteStatementReq(sessionId, sql, statementId);
+    try {
+      check(call(() -> client.executeUpdateStatementV2(request)).getStatus());
+    } catch (TException | StatementExecutionException e) {
+      throw connector.classify("running " + sql, e);
+    }
+  }
+
+  /** As {@link #scan}, into a list. */
+  public List<Row> query(String sql, String... requiredColumns) {
+    List<Row> rows = new ArrayList<>();
+    scan(sql, rows::add, requiredColumns);
+    return rows;
+  }
+
+  /**
+   * Hands over the rows of a query as they come.
+   *
+   * @throws QueryException if it fails, or its result lacks one of those columns
+   */
+  public void scan(String sql, Consumer<Row> sink, String... requiredColumns) {
+    try {
+      Result result = start(sql, FETCH_ROWS);
+      for (TsBlock block = result.next(); block != null; block = result.next()) {
+        if (!result.names().containsAll(List.of(requiredColumns))) {
+          throw new StatementExecutionException("its columns changed to " + result.names());
+        }
+        for (int i = 0; i < block.getPositionCount(); i++) {
+          sink.accept(new Row(result, block, i));
+        }
+      }
+      result.close();
+    } catch (TException | StatementExecutionException e) {
+      throw connector.classify("running " + sql, e);
+    }
+  }
+
   /** Starts a query. Each answer has whole blocks, up to the one that reaches {@code fetchRows}. */
-  Result query(String sql, int fetchRows) throws TException, StatementExecutionException {
+  Result start(String sql, int fetchRows) throws TException, StatementExecutionException {
     TSExecuteStatementReq request =
         new TSExecuteStatementReq(sessionId, sql, statementId)
             .setFetchSize(fetchRows)
@@ -110,8 +190,11 @@ final class IotdbConnection implements AutoCloseable {
   }
 
   private <T> T call(ThriftCall<T> call) throws TException {
-    try (StallTracker.Call tracked = stalls.begin(server)) {
+    Runnable ended = connector.onCall.apply(server);
+    try {
       return call.run();
+    } finally {
+      ended.run();
     }
   }
 

@@ -1,9 +1,7 @@
-package io.walfeed.replay.source;
+package io.walfeed.client;
 
 import static java.util.Objects.requireNonNull;
 
-import io.walfeed.replay.model.ColumnId;
-import io.walfeed.replay.model.ColumnValues;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -18,18 +16,18 @@ final class ResultCursor {
   /** For a result of the tree model, whose time is not among its columns. */
   static final int NO_TIME_COLUMN = -1;
 
-  private final IotdbConnection.Result result;
+  private final SqlConnection.Result result;
   private final int timeColumn;
-  private final List<ColumnId> ids;
+  private final List<DeviceColumns.Value> ids;
   private final Column[] columns;
-  private List<ColumnValues> chunk = List.of();
+  private List<ColumnBuilder> chunk = List.of();
   private @Nullable TsBlock block;
   private int index;
 
   /**
-   * @param ids the names of the result's last columns, which hold the values
+   * @param ids the result's last columns, which hold the values
    */
-  ResultCursor(IotdbConnection.Result result, int timeColumn, List<ColumnId> ids) {
+  ResultCursor(SqlConnection.Result result, int timeColumn, List<DeviceColumns.Value> ids) {
     this.result = result;
     this.timeColumn = timeColumn;
     this.ids = ids;
@@ -62,36 +60,23 @@ final class ResultCursor {
   }
 
   /** The columns that {@link #moveRow} fills from now on. */
-  List<ColumnValues> startChunk(int capacity) {
+  List<ColumnBuilder> startChunk() {
     chunk = new ArrayList<>();
     int first = columns.length - ids.size();
     for (int i = 0; i < ids.size(); i++) {
-      chunk.add(
-          new ColumnValues(ids.get(i), ColumnValues.typeNamed(result.type(first + i)), capacity));
+      chunk.add(new ColumnBuilder(ids.get(i), result.type(first + i)));
     }
     return chunk;
   }
 
-  /** Moves the next row into the chunk, and returns the length of its binary values. */
-  long moveRow(int row) {
+  /** Sets a row of the chunk to the next row, or else to nulls. Returns the bytes that it takes. */
+  long moveRow(int row, boolean present) {
     long bytes = 0;
     int first = columns.length - ids.size();
     for (int i = 0; i < chunk.size(); i++) {
-      Column from = columns[first + i];
-      ColumnValues into = chunk.get(i);
-      if (!from.isNull(index)) {
-        switch (into.type) {
-          case BOOLEAN -> into.set(row, from.getBoolean(index) ? 1 : 0);
-          case INT32, DATE -> into.set(row, from.getInt(index));
-          case INT64, TIMESTAMP -> into.set(row, from.getLong(index));
-          case FLOAT -> into.set(row, Float.floatToRawIntBits(from.getFloat(index)));
-          case DOUBLE -> into.set(row, Double.doubleToRawLongBits(from.getDouble(index)));
-          case TEXT, STRING, BLOB -> into.set(row, from.getBinary(index).getValues());
-        }
-        bytes += into.isBinary() ? into.bytes(row).length : 0;
-      }
+      bytes += chunk.get(i).set(row, present ? columns[first + i] : null, index);
     }
-    index++;
+    index += present ? 1 : 0;
     return bytes;
   }
 

@@ -1,20 +1,19 @@
-package io.walfeed.replay.source;
+package io.walfeed.client;
 
-import static io.walfeed.replay.model.Identifiers.quote;
+import static io.walfeed.common.Identifiers.quote;
 import static java.util.stream.Collectors.joining;
 
-import io.walfeed.replay.model.ColumnId;
-import io.walfeed.replay.model.Identifiers;
-import io.walfeed.replay.model.PathPattern;
-import io.walfeed.replay.model.TableId;
-import io.walfeed.replay.source.SourceDevice.Columns;
+import io.walfeed.client.DeviceColumns.Value;
+import io.walfeed.client.HistoryReader.Device;
+import io.walfeed.common.Identifiers;
+import io.walfeed.common.PathPattern;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Writes the queries that read rows from IoTDB between two times, both included. */
-record SelectStatements(Columns columns, long startTime, long endTime) {
+record SelectStatements(DeviceColumns columns, long startTime, long endTime) {
   /** About 5 MB. IoTDB 2.0.10 sends no answer that is larger than a 64th of its heap. */
   private static final int FETCH_POINTS = 1 << 19;
 
@@ -23,13 +22,13 @@ record SelectStatements(Columns columns, long startTime, long endTime) {
    */
   int fetchRows() {
     int rowsInBudget = FETCH_POINTS / (columns.values().size() + 1) + 1;
-    return columns.binary().isEmpty() ? Math.min(IotdbReader.FETCH_ROWS, rowsInBudget) : 1;
+    return columns.hasBinary() ? 1 : Math.min(SqlConnection.FETCH_ROWS, rowsInBudget);
   }
 
   /** In the table model, the time is the first column. */
-  String ofDevice(SourceDevice device, List<ColumnId> selected) {
+  String ofDevice(Device device, List<Value> selected) {
     StringJoiner where = whereInRange();
-    if (device.table().isTree()) {
+    if (!device.isTableModel()) {
       return "SELECT " + measurements(selected) + " FROM " + path(device) + where;
     }
     conditionsOf(device).forEach(where::add);
@@ -37,7 +36,7 @@ record SelectStatements(Columns columns, long startTime, long endTime) {
         + time()
         + names(selected)
         + " FROM "
-        + device.table().quoted()
+        + table(device)
         + where
         + " ORDER BY "
         + time();
@@ -47,10 +46,9 @@ record SelectStatements(Columns columns, long startTime, long endTime) {
    * Each device's rows come together. The first columns are the device's path, or the time and the
    * tags.
    */
-  String ofDevices(List<SourceDevice> devices) {
+  String ofDevices(List<Device> devices) {
     StringJoiner where = whereInRange();
-    TableId table = devices.get(0).table();
-    if (table.isTree()) {
+    if (!devices.get(0).isTableModel()) {
       String paths = devices.stream().map(SelectStatements::path).collect(joining(", "));
       return "SELECT "
           + measurements(columns.values())
@@ -63,13 +61,21 @@ record SelectStatements(Columns columns, long startTime, long endTime) {
         devices.stream()
             .map(device -> conditionsOf(device).collect(joining(" AND ", "(", ")")))
             .collect(joining(" OR ", "(", ")")));
-    String order = columns.tags().stream().map(tag -> quote(tag.name()) + ", ").collect(joining());
-    String list = time() + names(columns.tags()) + names(columns.values());
-    return "SELECT " + list + " FROM " + table.quoted() + where + " ORDER BY " + order + time();
+    String order = columns.tags().stream().map(tag -> quote(tag) + ", ").collect(joining());
+    String tags = columns.tags().stream().map(tag -> ", " + quote(tag)).collect(joining());
+    String list = time() + tags + names(columns.values());
+    return "SELECT "
+        + list
+        + " FROM "
+        + table(devices.get(0))
+        + where
+        + " ORDER BY "
+        + order
+        + time();
   }
 
   private String time() {
-    return columns.time().equals(IotdbReader.TIME) ? columns.time() : quote(columns.time());
+    return columns.time().equals(DeviceColumns.TIME) ? columns.time() : quote(columns.time());
   }
 
   private StringJoiner whereInRange() {
@@ -83,23 +89,26 @@ record SelectStatements(Columns columns, long startTime, long endTime) {
     return where;
   }
 
-  private static String path(SourceDevice device) {
-    return IotdbReader.quotePath(device.key().path());
+  private static String path(Device device) {
+    return SchemaQueries.quotePath(device.target());
   }
 
-  private static String measurements(List<ColumnId> selected) {
+  private static String table(Device device) {
+    return SchemaQueries.quoteTable(device.database(), device.target());
+  }
+
+  private static String measurements(List<Value> selected) {
     return selected.stream()
         .map(id -> Identifiers.backquote(PathPattern.unquote(id.name())))
         .collect(joining(", "));
   }
 
-  private static String names(List<ColumnId> selected) {
+  private static String names(List<Value> selected) {
     return selected.stream().map(id -> ", " + quote(id.name())).collect(joining());
   }
 
-  private Stream<String> conditionsOf(SourceDevice device) {
-    return columns.tags().stream()
-        .map(tag -> tagIs(quote(tag.name()), device.key().values().get(tag)));
+  private Stream<String> conditionsOf(Device device) {
+    return columns.tags().stream().map(tag -> tagIs(quote(tag), device.tags().get(tag)));
   }
 
   /** IoTDB turns an equality into a path, in which an asterisk would be a wildcard. */

@@ -1,4 +1,4 @@
-package io.walfeed.replay.model;
+package io.walfeed.common;
 
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -6,7 +6,11 @@ import java.util.List;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** A tree model path, in which {@code *} matches within a level and {@code **} whole levels. */
+/**
+ * A tree model path, in which {@code *} matches within a level and {@code **} one level or more.
+ * Matching takes time in proportion to the product of both lengths. IoTDB's own matcher backtracks
+ * at every {@code **}.
+ */
 public final class PathPattern {
   private static final String LEVELS = "**";
 
@@ -20,12 +24,17 @@ public final class PathPattern {
 
   /** Splits at the dots outside backquotes, and keeps the backquotes. */
   public static List<String> split(String path) {
+    return split(path, '.');
+  }
+
+  /** Splits at each separator outside backquotes. */
+  public static List<String> split(String path, char separator) {
     List<String> nodes = new ArrayList<>();
     boolean quoted = false;
     int start = 0;
     for (int i = 0; i < path.length(); i++) {
       quoted ^= path.charAt(i) == '`';
-      if (!quoted && path.charAt(i) == '.') {
+      if (!quoted && path.charAt(i) == separator) {
         nodes.add(path.substring(start, i));
         start = i + 1;
       }
@@ -40,7 +49,7 @@ public final class PathPattern {
         : node;
   }
 
-  private static boolean hasWildcard(String node) {
+  public static boolean hasWildcard(String node) {
     return !node.startsWith("`") && node.contains("*");
   }
 
@@ -49,7 +58,8 @@ public final class PathPattern {
     return split(path).stream().map(PathPattern::unquote).toList();
   }
 
-  static Predicate<String> matcher(String node) {
+  /** Tests the names that one level of a pattern matches. */
+  public static Predicate<String> matcher(String node) {
     if (!hasWildcard(node)) {
       String wanted = unquote(node);
       return name -> unquote(name).equals(wanted);
@@ -111,6 +121,20 @@ public final class PathPattern {
     return endsWithLevels() || nodes.get(nodes.size() - 1).equals("*");
   }
 
+  /** Whether it matches every path that the other pattern does. A no can be wrong. */
+  public boolean covers(String pattern) {
+    return nextNodes(pattern).get(nodes.size());
+  }
+
+  /** A wildcard is matched only by one that is at least as wide. */
+  private boolean matchesLevel(int index, String level) {
+    String node = nodes.get(index);
+    if (!hasWildcard(level)) {
+      return matchers.get(index).test(level);
+    }
+    return node.equals(LEVELS) || node.equals(level) || (node.equals("*") && !level.equals(LEVELS));
+  }
+
   /** The indexes of the nodes that may match the level after the path. It never backtracks. */
   private BitSet nextNodes(String path) {
     BitSet states = new BitSet();
@@ -118,7 +142,7 @@ public final class PathPattern {
     for (String level : split(path)) {
       BitSet next = new BitSet();
       for (int i = states.nextSetBit(0); i >= 0 && i < nodes.size(); i = states.nextSetBit(i + 1)) {
-        if (matchers.get(i).test(level)) {
+        if (matchesLevel(i, level)) {
           next.set(nodes.get(i).equals(LEVELS) ? i : i + 1, i + 2);
         }
       }

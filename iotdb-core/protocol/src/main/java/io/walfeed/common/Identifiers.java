@@ -1,4 +1,4 @@
-package io.walfeed.replay.model;
+package io.walfeed.common;
 
 /** Quotes names for SQL. PostgreSQL and IoTDB's table dialect have the same rule. */
 public final class Identifiers {

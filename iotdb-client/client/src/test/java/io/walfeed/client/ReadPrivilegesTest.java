@@ -1,25 +1,24 @@
-package io.walfeed.replay.source;
+package io.walfeed.client;
 
+import static java.util.stream.Collectors.joining;
 import static org.junit.Assert.assertEquals;
 
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.stream.Stream;
 import org.junit.Test;
 
-public class SourcePrivilegesTest {
+public class ReadPrivilegesTest {
   /** Each grant is a privilege, a space and its scope as IoTDB lists it. */
   private static String lacking(Map<String, String> topic, String... grants) {
-    boolean tableModel = !topic.containsKey("path");
-    TopicSelection selection =
-        new TopicSelection(FakeSource.topic(tableModel, topic, List.of(), Set.of()), false);
-    List<SourcePrivileges.Grant> held =
+    boolean tableModel = !topic.containsKey("path") && !topic.containsKey("pattern");
+    TopicSelection selection = TopicSelectionTest.of(tableModel, topic);
+    List<ReadPrivileges.Grant> held =
         Stream.of(grants)
             .map(grant -> grant.split(" ", -1))
-            .map(parts -> new SourcePrivileges.Grant(parts[1], parts[0]))
+            .map(parts -> new ReadPrivileges.Grant(parts[1], parts[0]))
             .toList();
-    return String.join("; ", SourcePrivileges.missingGrants(selection, held, "u"))
+    return String.join("; ", ReadPrivileges.missingGrants(selection, held, "u"))
         .replaceAll("GRANT | TO USER u", "");
   }
 
@@ -51,5 +50,32 @@ public class SourcePrivilegesTest {
     assertEquals("SELECT ON TABLE p.b", lacking(topic, "SELECT p.a", "INSERT p.b"));
     assertEquals("", lacking(topic, "SELECT p.a", "SELECT p.b"));
     assertEquals("", lacking(topic, "SELECT p.*"));
+  }
+
+  private static String covering(String key, String value) {
+    return Stream.of("root.** root.p.** root.p.d.** root.p.d.v root.p.d.v.** root.pp.**".split(" "))
+        .filter(
+            path ->
+                lacking(Map.of(key, value), "READ_DATA " + path, "READ_SCHEMA " + path).isEmpty())
+        .collect(joining(" "));
+  }
+
+  @Test
+  public void aGrantMustCoverAllThatTheTopicCanSelect() {
+    assertEquals("root.** root.p.**", covering("path", "root.p.*.v"));
+    assertEquals("root.** root.p.**", covering("pattern", "root.p.d"));
+    assertEquals("root.**", covering("pattern", "root"));
+    assertEquals("root.** root.p.** root.p.d.** root.p.d.v", covering("path", "root.p.d.v"));
+    assertEquals("READ_DATA, READ_SCHEMA ON root.p.**", lacking(Map.of("path", "root.p.in*.v")));
+    assertEquals("READ_DATA, READ_SCHEMA ON root.p.d.v", lacking(Map.of("path", "root.p.d.v")));
+  }
+
+  @Test
+  public void eachPathOfAListAndTheSeriesThatAValueFilterTestsNeedAGrant() {
+    String[] held = {"READ_DATA root.p.d.v", "READ_SCHEMA root.**"};
+    assertEquals("READ_DATA ON root.q.**", lacking(Map.of("path", "root.p.d.v, root.q.*.v"), held));
+    assertEquals(
+        "READ_DATA ON root.p.d.**",
+        lacking(Map.of("path", "root.p.d.v", "value-filter", "w > 1"), held));
   }
 }

@@ -1,4 +1,4 @@
-package io.walfeed.replay.model;
+package io.walfeed.common;
 
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertNull;

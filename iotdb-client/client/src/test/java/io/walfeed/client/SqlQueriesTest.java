@@ -1,13 +1,11 @@
-package io.walfeed.replay.source;
+package io.walfeed.client;
 
 import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertThrows;
+import static org.junit.Assert.assertTrue;
 
-import io.walfeed.client.Source;
-import io.walfeed.replay.support.FatalException;
-import io.walfeed.replay.support.RetryableException;
-import io.walfeed.replay.support.StallTracker;
 import java.lang.reflect.Proxy;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
@@ -23,14 +21,13 @@ import org.apache.iotdb.service.rpc.thrift.TSFetchResultsResp;
 import org.junit.Test;
 
 /** How queries end when IoTDB does not answer them properly. */
-public class IotdbQueriesTest {
+public class SqlQueriesTest {
   private static final TSStatus OK = new TSStatus(TSStatusCode.SUCCESS_STATUS.getStatusCode());
 
-  private final StallTracker stalls = StallTracker.unreported();
-  private final IotdbConnector connector =
-      new IotdbConnector(Source.of("unused", "u", "p").withTimeout(Duration.ofSeconds(1)), stalls);
+  private final SqlConnector connector =
+      new SqlConnector(Source.of("unused", "u", "p").withTimeout(Duration.ofSeconds(1)));
 
-  private IotdbConnection.Result queryWhoseNextAnswerIs(TSFetchResultsResp next) throws Exception {
+  private SqlConnection.Result queryWhoseNextAnswerIs(TSFetchResultsResp next) throws Exception {
     Object server =
         Proxy.newProxyInstance(
             getClass().getClassLoader(),
@@ -39,8 +36,8 @@ public class IotdbQueriesTest {
                 method.getName().equals("fetchResultsV2")
                     ? next
                     : new TSExecuteStatementResp(OK).setQueryResult(List.of()).setMoreData(true));
-    return new IotdbConnection((IClientRPCService.Iface) server, () -> {}, stalls, "IoTDB")
-        .query("SELECT", 1);
+    return new SqlConnection((IClientRPCService.Iface) server, () -> {}, connector, "IoTDB")
+        .start("SELECT", 1);
   }
 
   @Test
@@ -54,24 +51,25 @@ public class IotdbQueriesTest {
   public void aDataNodeThatSaysNothingIsGivenUpAndTriedAgain() throws Exception {
     try (ServerSocket silent = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
       List<InetSocketAddress> address = List.of((InetSocketAddress) silent.getLocalSocketAddress());
-      RetryableException failure =
-          assertThrows(RetryableException.class, () -> connector.open(address, false));
+      QueryException failure =
+          assertThrows(QueryException.class, () -> connector.open(address, false));
       assertEquals(
           "IoTDB failed while connecting: it did not answer in time", failure.getMessage());
+      assertTrue(failure.isRetryable());
     }
   }
 
-  private Class<?> verdict(String doing, TSStatusCode code) {
+  private boolean isRetryable(String doing, TSStatusCode code) {
     TSStatus status = new TSStatus(code.getStatusCode());
-    return connector.classify(doing, new StatementExecutionException(status)).getClass();
+    return connector.classify(doing, new StatementExecutionException(status)).isRetryable();
   }
 
   @Test
-  public void aSemanticErrorEndsTheReplayOnlyWhenItRepeats() {
-    assertEquals(RetryableException.class, verdict("a", TSStatusCode.SEMANTIC_ERROR));
-    assertEquals(RetryableException.class, verdict("b", TSStatusCode.SEMANTIC_ERROR));
-    assertEquals(FatalException.class, verdict("a", TSStatusCode.SEMANTIC_ERROR));
-    assertEquals(FatalException.class, verdict("c", TSStatusCode.NO_PERMISSION));
-    assertEquals(RetryableException.class, verdict("c", TSStatusCode.TABLE_NOT_EXISTS));
+  public void aSemanticErrorIsPermanentOnlyWhenItRepeats() {
+    assertTrue(isRetryable("a", TSStatusCode.SEMANTIC_ERROR));
+    assertTrue(isRetryable("b", TSStatusCode.SEMANTIC_ERROR));
+    assertFalse(isRetryable("a", TSStatusCode.SEMANTIC_ERROR));
+    assertFalse(isRetryable("c", TSStatusCode.NO_PERMISSION));
+    assertTrue(isRetryable("c", TSStatusCode.TABLE_NOT_EXISTS));
   }
 }

@@ -1,12 +1,14 @@
-package io.walfeed.replay.source;
+package io.walfeed.client;
 
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertTrue;
 
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.junit.Test;
@@ -14,8 +16,23 @@ import org.junit.Test;
 public class TopicSelectionTest {
   private static TopicSelection of(String key, String value) {
     boolean tableModel = key.equals("database") || key.equals("table");
-    return new TopicSelection(
-        FakeSource.topic(tableModel, Map.of(key, value), List.of(), Set.of()), false);
+    return of(tableModel, Map.of(key, value));
+  }
+
+  static TopicSelection of(boolean tableModel, Map<String, String> attributes) {
+    TopicInfo topic =
+        new TopicInfo(
+            "t",
+            Instant.EPOCH,
+            tableModel,
+            attributes,
+            Long.MIN_VALUE,
+            Long.MAX_VALUE,
+            "c",
+            TimeUnit.MILLISECONDS,
+            List.of(),
+            Set.of());
+    return new TopicSelection(topic, false);
   }
 
   private static String among(Predicate<String> test, String all) {
@@ -42,22 +59,11 @@ public class TopicSelectionTest {
   @Test
   public void devicesAreListedFromTheDeepestFixedLevel() {
     assertEquals("root.p.line", of("path", "root.p.line.*.v").commonPathIn("root.p"));
+    assertEquals(
+        "root.p.a", of("path", "root.p.a.x.v, root.q.**, root.p.a.y.*").commonPathIn("root.p"));
     assertEquals("root.p.d", of("path", "root.p.d.v").commonPathIn("root.p"));
     assertEquals("root.p", of("pattern", "root.p.li").commonPathIn("root.p"));
     assertEquals("root.q.r", of("path", "root.q.**").commonPathIn("root.q.r"));
-  }
-
-  @Test
-  public void aGrantMustCoverAllThatTheTopicCanSelect() {
-    String grants = "root.** root.p.** root.p.d.** root.p.d.v root.p.d.v.** root.pp.**";
-    assertEquals("root.** root.p.**", among(of("path", "root.p.*.v")::isCoveredBy, grants));
-    assertEquals("root.** root.p.**", among(of("pattern", "root.p.d")::isCoveredBy, grants));
-    assertEquals("root.**", among(of("pattern", "root")::isCoveredBy, grants));
-    assertEquals(
-        "root.** root.p.** root.p.d.** root.p.d.v",
-        among(of("path", "root.p.d.v")::isCoveredBy, grants));
-    assertEquals("root.p.**", of("path", "root.p.in*.v").pathToGrant());
-    assertEquals("root.p.d.v", of("path", "root.p.d.v").pathToGrant());
   }
 
   @Test
