@@ -161,8 +161,13 @@ public final class DataNode {
 
   /** Opens a tree-dialect session as root, which talks to this node only. */
   public Session session() throws IoTDBConnectionException {
-    Session session = sessionBuilder().build();
-    session.open();
+    return open(sessionBuilder());
+  }
+
+  private Session open(Session.Builder builder) throws IoTDBConnectionException {
+    Session session = builder.build();
+    session.open(
+        Boolean.parseBoolean(process.settings().read().get("dn_rpc_thrift_compression_enable")));
     return session;
   }
 
@@ -170,14 +175,16 @@ public final class DataNode {
   public Session tableSession() throws IoTDBConnectionException {
     Session.Builder builder = sessionBuilder();
     builder.sqlDialect = "table";
-    Session session = builder.build();
-    session.open();
-    return session;
+    return open(builder);
   }
 
   /** A session that neither retries nor redirects, so that its user sees each failure. */
   public Session.Builder sessionBuilder() {
+    Map<String, String> settings = process.settings().read();
     return new Session.Builder()
+        .useSSL(Boolean.parseBoolean(settings.get("enable_thrift_ssl")))
+        .trustStore(settings.get("key_store_path"))
+        .trustStorePwd(settings.get("key_store_pwd"))
         .host(Sandbox.HOST)
         .port(port())
         .username(Sandbox.USER)

@@ -8,10 +8,12 @@ import io.walfeed.client.PositionStore;
 import io.walfeed.client.RegionStream;
 import io.walfeed.client.Source;
 import io.walfeed.client.WalfeedConsumer;
+import io.walfeed.client.WalfeedListener;
 import java.io.PrintStream;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import org.apache.iotdb.session.subscription.consumer.SubscriptionPullConsumer;
 import org.apache.iotdb.session.subscription.payload.SubscriptionMessage;
@@ -76,6 +78,16 @@ final class Examples {
         }
         consumer.commit();
       }
+    }
+    // end
+  }
+
+  void listener(WalfeedConsumer consumer, CompletableFuture<Void> shutdown) {
+    // example
+    consumer.subscribe(topic);
+    try (WalfeedListener listener =
+        WalfeedListener.start(consumer, changes -> changes.forEach(out::println))) {
+      CompletableFuture.anyOf(listener.ended(), shutdown).join();
     }
     // end
   }

@@ -24,6 +24,7 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
 import java.util.function.BooleanSupplier;
 import java.util.regex.Pattern;
 import org.junit.Rule;
@@ -117,6 +118,20 @@ public class ExamplesIT {
     iotdb.treeSql("DELETE FROM " + device + ".power");
     examples.walfeed(group, until(() -> lines().size() >= 2));
     assertEquals(List.of("delete from " + device + ".power", device + " 7 1.5"), lines());
+  }
+
+  @Test
+  public void theListenerPrintsARowUntilItIsShutDown() throws Exception {
+    Examples examples = examples();
+    WalfeedConsumer consumer = WalfeedConsumer.builder(clients.root()).group(group).build();
+    CompletableFuture<Void> shutdown = new CompletableFuture<>();
+    CompletableFuture<Void> program =
+        CompletableFuture.runAsync(() -> examples.listener(consumer, shutdown));
+    Await.until("it has printed", () -> printed.size() > 0 || program.isDone());
+    shutdown.complete(null);
+    program.get();
+    assertEquals(1, lines().size());
+    assertEquals(List.of(), Clients.drain(clients.subscribe(group, examples.topic)));
   }
 
   /** Fails once, after it has stored changes and before the consumer can commit them. */

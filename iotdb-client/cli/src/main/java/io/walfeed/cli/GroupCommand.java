@@ -9,9 +9,14 @@ import io.walfeed.client.RegionStream;
 import io.walfeed.client.SeekTarget;
 import io.walfeed.client.TopicInfo;
 import io.walfeed.client.WalfeedAdmin;
+import io.walfeed.client.WalfeedException;
 import java.io.PrintWriter;
+import java.time.Duration;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.Callable;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
@@ -21,8 +26,8 @@ import picocli.CommandLine.Spec;
 
 @Command(
     name = "group",
-    description = "Move or delete a consumer group, also one of IoTDB's own consumers.",
-    subcommands = {GroupCommand.Reset.class, GroupCommand.Delete.class})
+    description = "Move or delete a consumer group, or evict one of its members.",
+    subcommands = {GroupCommand.Reset.class, GroupCommand.Delete.class, GroupCommand.Evict.class})
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
 final class GroupCommand {
   /** Which group is meant. */
@@ -37,7 +42,7 @@ final class GroupCommand {
   @Command(
       name = "reset",
       description = {
-        "Move a group back or ahead. Without --execute, only show where it would go.",
+        "Move a group back or ahead. Without --execute, only show where it would go, and how much time and WAL that skips or repeats.",
         "Members may stay connected: they follow. " + SeekArguments.TIME_HELP
       })
   static final class Reset implements Callable<Integer> {
@@ -74,12 +79,30 @@ final class GroupCommand {
         if (region != null) {
           target = target.only(streamsOf(admin.describe(name.topic), region));
         }
-        print(
-            execute
-                ? admin.reset(name.topic, name.group, target)
-                : admin.previewReset(name.topic, name.group, target));
+        if (execute) {
+          print(admin.reset(name.topic, name.group, target), Map.of());
+        } else {
+          preview(admin, target);
+        }
       }
       return ExitCode.OK;
+    }
+
+    private void preview(WalfeedAdmin admin, SeekTarget target) {
+      List<WalfeedAdmin.MoveSize> sizes;
+      try {
+        sizes = admin.measureReset(name.topic, name.group, target);
+      } catch (WalfeedException e) {
+        if (e.kind() != WalfeedException.Kind.REFUSED) {
+          throw e;
+        }
+        // An older agent still says where the group would go.
+        print(admin.previewReset(name.topic, name.group, target), Map.of());
+        return;
+      }
+      print(
+          sizes.stream().map(WalfeedAdmin.MoveSize::move).toList(),
+          sizes.stream().collect(Collectors.toMap(WalfeedAdmin.MoveSize::move, size -> size)));
     }
 
     private SeekTarget target() {
@@ -110,12 +133,13 @@ final class GroupCommand {
       return streams;
     }
 
-    private void print(List<WalfeedAdmin.Move> moves) {
+    private void print(
+        List<WalfeedAdmin.Move> moves, Map<WalfeedAdmin.Move, WalfeedAdmin.MoveSize> sizes) {
       PrintWriter out = spec.commandLine().getOut();
       if (json) {
         JsonObject result = new JsonObject();
         result.addProperty("executed", execute);
-        result.add("moves", Json.array(moves, Reset::toJson));
+        result.add("moves", Json.array(moves, move -> toJson(move, sizes.get(move))));
         out.println(Json.line(result));
         return;
       }
@@ -123,7 +147,12 @@ final class GroupCommand {
       for (WalfeedAdmin.Move move : moves) {
         RegionStream stream = move.stream();
         table.add(
-            move.database(), stream.region(), stream.node(), effect(move), move.from(), move.to());
+            move.database(),
+            stream.region(),
+            stream.node(),
+            effect(move) + amount(sizes.get(move)),
+            move.from(),
+            move.to());
       }
       table.print(out, "");
       out.println(execute ? "The group has moved." : "Nothing has moved. Add --execute to do it.");
@@ -136,12 +165,62 @@ final class GroupCommand {
       return move.to().isBefore(move.from()) ? "rewinds" : "skips";
     }
 
-    private static JsonObject toJson(WalfeedAdmin.Move move) {
+    private static String amount(WalfeedAdmin.@Nullable MoveSize size) {
+      if (size == null || size.move().from().equals(size.move().to())) {
+        return "";
+      }
+      Duration time = size.time();
+      return " " + (time == null ? "" : Text.duration(time) + ", ") + Text.bytes(size.walBytes());
+    }
+
+    private static JsonObject toJson(WalfeedAdmin.Move move, WalfeedAdmin.@Nullable MoveSize size) {
       JsonObject json = Json.stream(move.stream(), move.database());
       json.addProperty("effect", effect(move));
       json.addProperty("from", move.from().toString());
       json.addProperty("to", move.to().toString());
+      if (size != null) {
+        Duration time = size.time();
+        json.addProperty("walBytes", size.walBytes());
+        json.addProperty("seconds", time == null ? null : time.toMillis() / 1000.0);
+      }
       return json;
+    }
+  }
+
+  @Command(
+      name = "evict",
+      description = {
+        "Put a member of Walfeed's client out of its group, as when its program hangs.",
+        "Its streams go to the other members, from what was committed, and its polls fail."
+      })
+  static final class Evict implements Callable<Integer> {
+    @Spec private CommandSpec spec;
+    @Mixin private Name name;
+
+    @Option(
+        names = "--member",
+        required = true,
+        paramLabel = "ID",
+        description = "As `status` shows it.")
+    private String member;
+
+    @Mixin private SourceOptions source;
+
+    @Override
+    public Integer call() {
+      Set<Integer> untold;
+      try (WalfeedAdmin admin = WalfeedAdmin.connect(source.source())) {
+        untold = admin.evict(name.topic, name.group, member);
+      }
+      String done =
+          "Evicted %s from group %s of topic %s.".formatted(member, name.group, name.topic);
+      spec.commandLine().getOut().println(Text.forTerminal(done));
+      if (!untold.isEmpty()) {
+        WalfeedCommand.report(
+            spec.commandLine().getErr(),
+            "warning: DataNodes " + untold + " are down, and were not told");
+      }
+      return ExitCode.OK;
     }
   }
 

@@ -2,6 +2,13 @@ package io.walfeed.cli;
 
 import io.walfeed.client.Source;
 import java.io.Console;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
@@ -12,6 +19,8 @@ import picocli.CommandLine.Spec;
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
 final class SourceOptions {
   static final String PASSWORD_VARIABLE = "WALFEED_PASSWORD";
+  private static final String TRUST_STORE_VARIABLE = "WALFEED_TRUST_STORE_PASSWORD";
+  static final Set<String> SECRET_VARIABLES = Set.of(PASSWORD_VARIABLE, TRUST_STORE_VARIABLE);
   private static final String IOTDB_DEFAULT_PASSWORD = "root";
 
   @Spec(Spec.Target.MIXEE)
@@ -34,19 +43,75 @@ final class SourceOptions {
               + ", or else a prompt; without a terminal it is IoTDB's default.")
   private String user;
 
+  @Option(names = "--tls", description = "Connect with TLS, and trust what the JVM trusts.")
+  private boolean tls;
+
+  @Option(
+      names = "--trust-store",
+      paramLabel = "FILE",
+      description =
+          "Connect with TLS, and trust the certificates in this PEM, PKCS12 or JKS file. Its password, if any, comes from "
+              + TRUST_STORE_VARIABLE
+              + ".")
+  private @Nullable Path trustStore;
+
+  @Option(
+      names = "--thrift-compression",
+      description = "For DataNodes with dn_rpc_thrift_compression_enable=true.")
+  private boolean thriftCompression;
+
+  @Option(
+      names = "--map-address",
+      paramLabel = "FROM=TO",
+      description =
+          "Connect to TO in place of a DataNode's address FROM. Each is HOST:PORT or HOST. Repeat it for more.")
+  private List<String> mappings = new ArrayList<>();
+
   private @Nullable Source source;
 
   /** Asks for the password on the first call, if it has to. */
   Source source() {
     if (source == null) {
-      try {
-        Source.of(addresses, user, "");
-      } catch (IllegalArgumentException e) {
-        throw new ParameterException(command.commandLine(), "--source: " + e.getMessage());
-      }
-      source = Source.of(addresses, user, password());
+      // A mistake in the options shows before the prompt.
+      sourceWith("");
+      source = sourceWith(password());
     }
     return source;
+  }
+
+  private Source sourceWith(String password) {
+    Source named = parsed("--source", () -> Source.of(addresses, user, password));
+    Source plain =
+        parsed("--map-address", () -> named.withAddressMap(addressMap()))
+            .withThriftCompression(thriftCompression);
+    Path file = trustStore;
+    if (file != null) {
+      String secret = WalfeedCommand.of(command).environment().get(TRUST_STORE_VARIABLE);
+      return parsed("--trust-store, " + TRUST_STORE_VARIABLE, () -> plain.withTls(file, secret));
+    }
+    return tls ? parsed("--tls", plain::withTls) : plain;
+  }
+
+  private Map<String, String> addressMap() {
+    Map<String, String> map = new HashMap<>();
+    for (String mapping : mappings) {
+      String[] sides = mapping.split("=", -1);
+      if (sides.length != 2) {
+        throw new IllegalArgumentException("'" + mapping + "' is not FROM=TO");
+      }
+      if (map.put(sides[0], sides[1]) != null) {
+        throw new IllegalArgumentException(sides[0] + " is mapped twice");
+      }
+    }
+    return map;
+  }
+
+  private Source parsed(String option, Supplier<Source> step) {
+    try {
+      return step.get();
+    } catch (IllegalArgumentException e) {
+      throw new ParameterException(command.commandLine(), option + ": " + e.getMessage());
+    }
   }
 
   private String password() {

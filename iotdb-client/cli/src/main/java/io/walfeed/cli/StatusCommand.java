@@ -65,12 +65,12 @@ final class StatusCommand implements Callable<Integer> {
     try (WalfeedAdmin admin = WalfeedAdmin.connect(source.source())) {
       WalfeedAdmin.Status first = admin.status();
       checkExists(admin, first);
-      show(first, unmatchedTopics(admin, first), out);
+      show(admin, first, out);
       try (StopSignal stop = new StopSignal(stopped::countDown)) {
         while (watch && !stopped.await(WATCH_SECONDS, TimeUnit.SECONDS) && !stop.isRequested()) {
           try {
             WalfeedAdmin.Status next = admin.status();
-            show(next, unmatchedTopics(admin, next), out);
+            show(admin, next, out);
           } catch (WalfeedException e) {
             WalfeedCommand.report(spec.commandLine().getErr(), e.getMessage());
           }
@@ -124,10 +124,12 @@ final class StatusCommand implements Callable<Integer> {
         .toList();
   }
 
-  private void show(WalfeedAdmin.Status status, List<String> warnings, PrintWriter out) {
+  private void show(WalfeedAdmin admin, WalfeedAdmin.Status status, PrintWriter out) {
+    List<String> warnings = unmatchedTopics(admin, status);
     WalfeedAdmin.Status selected = new WalfeedAdmin.Status(select(status), status.missingNodes());
+    MemberListing members = MemberListing.of(admin, selected.groups());
     if (json) {
-      JsonObject result = toJson(selected);
+      JsonObject result = toJson(selected, members);
       result.add("warnings", Json.strings(warnings));
       out.println(Json.line(result));
     } else {
@@ -135,13 +137,13 @@ final class StatusCommand implements Callable<Integer> {
         out.print(FailFastOutput.terminal() == null ? "" : CLEAR_SCREEN);
         out.println(Instant.now().truncatedTo(ChronoUnit.SECONDS));
       }
-      print(selected, out);
+      print(selected, members, out);
       warnings.forEach(warning -> out.println(Text.forTerminal("Warning: " + warning)));
     }
     out.flush();
   }
 
-  private void print(WalfeedAdmin.Status status, PrintWriter out) {
+  private void print(WalfeedAdmin.Status status, MemberListing members, PrintWriter out) {
     status
         .missingNodes()
         .forEach(
@@ -154,18 +156,19 @@ final class StatusCommand implements Callable<Integer> {
     String gap = status.missingNodes().isEmpty() ? "" : System.lineSeparator();
     for (GroupStatus group : status.groups()) {
       out.print(gap);
-      print(group, out);
+      print(group, members, out);
       gap = System.lineSeparator();
     }
   }
 
-  private static void print(GroupStatus group, PrintWriter out) {
+  private static void print(GroupStatus group, MemberListing listing, PrintWriter out) {
     String members = group.members().isEmpty() ? "none" : String.join(", ", group.members());
     String owner = group.owner() == null ? "" : ", owner " + group.owner();
     out.println(
         Text.forTerminal(
             "Topic %s, group %s%s, members: %s"
                 .formatted(group.topic(), group.group(), owner, members)));
+    listing.print(group, out);
     if (group.failure() != null) {
       out.println(Text.forTerminal("  failed: " + group.failure()));
     }
@@ -204,9 +207,9 @@ final class StatusCommand implements Callable<Integer> {
     return progress.state().name().toLowerCase(Locale.ROOT).replace('_', ' ');
   }
 
-  static JsonObject toJson(WalfeedAdmin.Status status) {
+  private static JsonObject toJson(WalfeedAdmin.Status status, MemberListing members) {
     JsonObject json = new JsonObject();
-    json.add("groups", Json.array(status.groups(), StatusCommand::groupJson));
+    json.add("groups", Json.array(status.groups(), group -> groupJson(group, members)));
     json.add("missingNodes", Json.array(status.missingNodes().entrySet(), StatusCommand::nodeJson));
     return json;
   }
@@ -218,12 +221,13 @@ final class StatusCommand implements Callable<Integer> {
     return json;
   }
 
-  private static JsonObject groupJson(GroupStatus group) {
+  private static JsonObject groupJson(GroupStatus group, MemberListing members) {
     JsonObject json = new JsonObject();
     json.addProperty("topic", group.topic());
     json.addProperty("group", group.group());
     json.addProperty("owner", group.owner());
     json.add("members", Json.strings(group.members()));
+    json.add("memberDetails", members.toJson(group));
     json.addProperty("failure", group.failure());
     json.add("streams", Json.array(group.streams(), StatusCommand::progressJson));
     return json;

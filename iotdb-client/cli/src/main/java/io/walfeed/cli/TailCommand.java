@@ -21,11 +21,13 @@ import java.util.Set;
 import java.util.TreeSet;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Mixin;
 import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.Spec;
 
 @Command(
@@ -74,11 +76,26 @@ final class TailCommand implements Callable<Integer> {
       description = "Exit once all that was written before the start is printed.")
   private boolean untilCaughtUp;
 
+  @Option(
+      names = "--exec",
+      paramLabel = "COMMAND",
+      description =
+          "Run this shell command for each batch, with the batch on its standard input, and commit"
+              + " only if it exits with 0. Otherwise stop. It needs --group.")
+  private @Nullable String exec;
+
   @Mixin private SourceOptions source;
   @Mixin private CompressionOption compression;
 
   @Override
   public Integer call() {
+    if (exec != null && (group == null || exec.isBlank())) {
+      throw new ParameterException(
+          spec.commandLine(),
+          exec.isBlank()
+              ? "--exec is empty"
+              : "--exec needs --group, which keeps what the command has not taken");
+    }
     SeekTarget start = from == null ? null : SeekArguments.target("--from", from);
     WalfeedConsumer.Builder builder =
         WalfeedConsumer.builder(compression.applyTo(source.source())).name("tail");
@@ -140,23 +157,23 @@ final class TailCommand implements Callable<Integer> {
     if (info.tableModel() && !attributesAreLogged()) {
       warn("ATTRIBUTE columns are not shown, because this IoTDB does not write them to its WAL");
     }
-    PrintWriter out = spec.commandLine().getOut();
-    ChangePrinter printer =
-        switch (format) {
-          case TABLE -> new TablePrinter(out, info.timePrecision());
-          case JSONL -> new JsonPrinter(out);
-          case CSV -> new CsvPrinter(out);
-        };
-    printer.begin();
-    out.flush();
+    Function<PrintWriter, ChangePrinter> printer =
+        out ->
+            switch (format) {
+              case TABLE -> new TablePrinter(out, info.timePrecision());
+              case JSONL -> new JsonPrinter(out);
+              case CSV -> new CsvPrinter(out);
+            };
+    BatchSink sink =
+        exec == null
+            ? BatchSink.printingTo(spec.commandLine().getOut(), printer)
+            : new ExecSink(exec, printer);
     // Even with nothing to read it polls once, since a poll is what reports an expiry.
     Duration timeout = Duration.ZERO;
     while (!stop.isRequested()) {
       List<Change> changes = consumer.poll(timeout);
-      changes.forEach(printer::print);
-      // A failed write throws here, so that nothing unprinted is committed.
-      out.flush();
       if (!changes.isEmpty()) {
+        sink.accept(changes);
         consumer.commit();
       }
       if (target != null && hasReached(target, consumer, changes.isEmpty() && !timeout.isZero())) {

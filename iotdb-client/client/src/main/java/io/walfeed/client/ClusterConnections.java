@@ -2,6 +2,7 @@ package io.walfeed.client;
 
 import io.walfeed.client.WalfeedException.Kind;
 import io.walfeed.common.HostPort;
+import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.protocol.Requests;
@@ -175,6 +176,13 @@ final class ClusterConnections implements AutoCloseable {
 
   Replies.Hello hello(int node) {
     return call(node, RequestType.HELLO, new Requests.Empty(), Replies.Hello.class);
+  }
+
+  /** Fails unless the node's agent has the feature. */
+  void require(int node, Feature feature, String purpose) {
+    if (!Feature.parse(hello(node).features()).contains(feature)) {
+      throw WalfeedException.agentTooOld(HostPort.format(addressOf(node)), purpose);
+    }
   }
 
   /** The node's state as the ConfigNode saw it. */

@@ -8,6 +8,7 @@ import java.time.LocalDate;
 import java.util.Arrays;
 import java.util.Objects;
 import org.apache.tsfile.enums.TSDataType;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A typed view of one column of an {@link Insert}. Reading a number makes no object.
@@ -104,6 +105,55 @@ public final class Column {
   public double getDouble(int row) {
     int at = slot(row, Double.BYTES, layout.type == TSDataType.DOUBLE, "getDouble");
     return Double.longBitsToDouble(BigEndian.getLong(layout.data, at));
+  }
+
+  /** Reads an INT32, an INT64 or a TIMESTAMP. */
+  public long getAsLong(int row) {
+    return switch (layout.type) {
+      case INT32 -> getInt(row);
+      case INT64, TIMESTAMP -> getLong(row);
+      default -> throw wrongType("getAsLong");
+    };
+  }
+
+  /** Reads any number: a FLOAT, a DOUBLE, or what {@link #getAsLong} reads, rounded above 2^53. */
+  public double getAsDouble(int row) {
+    return switch (layout.type) {
+      case INT32, INT64, TIMESTAMP -> (double) getAsLong(row);
+      case FLOAT -> getFloat(row);
+      case DOUBLE -> getDouble(row);
+      default -> throw wrongType("getAsDouble");
+    };
+  }
+
+  /** Whether {@link #getAsDouble} reads this column. */
+  public boolean isNumeric() {
+    return switch (layout.type) {
+      case INT32, INT64, TIMESTAMP, FLOAT, DOUBLE -> true;
+      default -> false;
+    };
+  }
+
+  /**
+   * Reads any type, as a Boolean, Integer, Long (also a TIMESTAMP), Float, Double, LocalDate,
+   * String (a TEXT or a STRING) or byte[] (a BLOB). A null is null.
+   *
+   * @throws java.time.DateTimeException as {@link #getDate} does
+   */
+  public @Nullable Object getObject(int row) {
+    if (isNull(row)) {
+      return null;
+    }
+    return switch (layout.type) {
+      case BOOLEAN -> getBoolean(row);
+      case INT32 -> getInt(row);
+      case INT64, TIMESTAMP -> getLong(row);
+      case FLOAT -> getFloat(row);
+      case DOUBLE -> getDouble(row);
+      case DATE -> getDate(row);
+      case TEXT, STRING -> getString(row);
+      default -> getBytes(row);
+    };
   }
 
   /**

@@ -22,6 +22,9 @@ final class FetchMonitor {
   private boolean woken;
   private boolean closed;
 
+  /** Set once an operator has evicted the member. The fetchers then end, as they do on closing. */
+  private @Nullable WalfeedException eviction;
+
   FetchMonitor(FetchBuffer buffer, LongSupplier clockMs) {
     this.buffer = buffer;
     this.clockMs = clockMs;
@@ -51,6 +54,9 @@ final class FetchMonitor {
     }
     long startMs = nowMs();
     while (!closed && !woken) {
+      if (eviction != null) {
+        throw new WalfeedException(eviction.kind(), eviction.getMessage(), eviction);
+      }
       long nowMs = nowMs();
       if (buffer.hasMoves(nowMs)) {
         return null;
@@ -91,7 +97,12 @@ final class FetchMonitor {
   }
 
   synchronized boolean isClosed() {
-    return closed;
+    return closed || eviction != null;
+  }
+
+  synchronized void evict(WalfeedException cause) {
+    eviction = cause;
+    notifyAll();
   }
 
   synchronized void close() {

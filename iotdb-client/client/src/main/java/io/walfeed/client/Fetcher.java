@@ -233,6 +233,9 @@ final class Fetcher {
   private void backOff(WalfeedException failure) {
     // The next connection starts from what was committed, so an answer lost here comes again.
     disconnect();
+    if (failure.isFenced()) {
+      monitor.evict(failure);
+    }
     if (monitor.isClosed()) {
       return;
     }

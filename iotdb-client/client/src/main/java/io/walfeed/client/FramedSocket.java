@@ -1,6 +1,7 @@
 package io.walfeed.client;
 
 import io.walfeed.client.Transport.ReadTimeout;
+import io.walfeed.common.Tls;
 import java.io.BufferedInputStream;
 import java.io.ByteArrayOutputStream;
 import java.io.DataInputStream;
@@ -8,11 +9,14 @@ import java.io.EOFException;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.OutputStream;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.SocketTimeoutException;
 import java.nio.ByteBuffer;
 import java.util.concurrent.TimeUnit;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLSocket;
 import org.apache.thrift.TConfiguration;
 import org.apache.thrift.transport.TTransport;
 import org.apache.thrift.transport.TTransportException;
@@ -24,22 +28,62 @@ import org.apache.thrift.transport.TTransportException;
  */
 final class FramedSocket extends TTransport {
   private final Socket socket;
-  private final DataInputStream in;
+  private DataInputStream in;
+  private OutputStream out;
   private final ByteArrayOutputStream request = new ByteArrayOutputStream();
   private int leftInFrame;
   private ReadTimeout readTimeout;
 
   private FramedSocket(Socket socket, ReadTimeout readTimeout) throws IOException {
     this.socket = socket;
-    this.in =
-        new DataInputStream(new BufferedInputStream(new RetryingInput(socket.getInputStream())));
+    this.in = inputOf(socket);
+    this.out = socket.getOutputStream();
     this.readTimeout = readTimeout;
   }
 
-  /**
-   * Repeats a read that times out. It sits below the buffer, where such a read has consumed
-   * nothing.
-   */
+  private DataInputStream inputOf(Socket layer) throws IOException {
+    return new DataInputStream(new BufferedInputStream(new RetryingInput(layer.getInputStream())));
+  }
+
+  private interface SocketRead {
+    int run() throws IOException;
+  }
+
+  /** Repeats a read that times out, for as long as the read timeout allows. */
+  private int patiently(SocketRead read) throws IOException {
+    socket.setSoTimeout(readTimeout.checkEveryMs());
+    long startNanos = System.nanoTime();
+    while (true) {
+      try {
+        return read.run();
+      } catch (SocketTimeoutException e) {
+        long waitedMs = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos);
+        // The check pings the node and can take seconds, in which the answer may have come.
+        if (!readTimeout.keepWaiting().test(waitedMs) && socket.getInputStream().available() == 0) {
+          throw e;
+        }
+      }
+    }
+  }
+
+  /** Makes the handshake. Closing goes on ending the connection beneath, which never blocks. */
+  void startTls(SSLContext context, String host) throws IOException {
+    SSLSocket tls = Tls.over(socket, context, host);
+    patiently(
+        () -> {
+          tls.startHandshake();
+          return 0;
+        });
+    in = inputOf(tls);
+    out = tls.getOutputStream();
+  }
+
+  /** See {@link Tls#answersWithAlert}. The connection is useless afterwards. */
+  boolean answersWithTlsAlert() throws IOException {
+    return Tls.answersWithAlert(socket, in);
+  }
+
+  /** It sits below the buffer, where a read that timed out has consumed nothing. */
   private final class RetryingInput extends FilterInputStream {
     RetryingInput(InputStream in) {
       super(in);
@@ -47,19 +91,7 @@ final class FramedSocket extends TTransport {
 
     @Override
     public int read(byte[] into, int offset, int length) throws IOException {
-      socket.setSoTimeout(readTimeout.checkEveryMs());
-      long startNanos = System.nanoTime();
-      while (true) {
-        try {
-          return super.read(into, offset, length);
-        } catch (SocketTimeoutException e) {
-          long waitedMs = TimeUnit.NANOSECONDS.toMillis(System.nanoTime() - startNanos);
-          // The check pings the node and can take seconds, in which the answer may have come.
-          if (!readTimeout.keepWaiting().test(waitedMs) && available() == 0) {
-            throw e;
-          }
-        }
-      }
+      return patiently(() -> super.read(into, offset, length));
     }
   }
 
@@ -94,7 +126,7 @@ final class FramedSocket extends TTransport {
       leftInFrame -= read;
       return read;
     } catch (IOException e) {
-      throw new TTransportException(e);
+      throw new TTransportException(NodeConnection.reasonOf(e), e);
     }
   }
 
@@ -109,7 +141,7 @@ final class FramedSocket extends TTransport {
     frame.putInt(request.size()).put(request.toByteArray());
     request.reset();
     try {
-      socket.getOutputStream().write(frame.array());
+      out.write(frame.array());
     } catch (IOException e) {
       throw new TTransportException(e);
     }

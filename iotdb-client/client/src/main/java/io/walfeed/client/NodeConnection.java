@@ -1,7 +1,6 @@
 package io.walfeed.client;
 
 import io.walfeed.client.WalfeedException.Kind;
-import io.walfeed.common.HostPort;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.Feature;
@@ -37,7 +36,7 @@ final class NodeConnection implements AutoCloseable {
 
   private NodeConnection(InetSocketAddress endpoint, NodeDialer dialer, Transport.Channel channel) {
     this.endpoint = endpoint;
-    this.address = HostPort.format(endpoint);
+    this.address = dialer.describe(endpoint);
     this.dialer = dialer;
     this.channel = channel;
   }
@@ -47,7 +46,7 @@ final class NodeConnection implements AutoCloseable {
     try {
       connection = new NodeConnection(address, dialer, dialer.connect(address));
     } catch (IOException e) {
-      throw unreachable(HostPort.format(address), e);
+      throw unreachable(address, dialer, e);
     }
     try {
       connection.logIn(source);
@@ -64,7 +63,7 @@ final class NodeConnection implements AutoCloseable {
       response =
           channel.logIn(source.user(), source.password(), dialer.readTimeout(endpoint, 0, null));
     } catch (IOException e) {
-      throw unreachable(address, e);
+      throw unreachable(endpoint, dialer, e);
     }
     int code = response.status();
     if (code == TSStatusCode.WRONG_LOGIN_PASSWORD.getStatusCode()
@@ -99,9 +98,7 @@ final class NodeConnection implements AutoCloseable {
   /** Fails unless the agent named the feature in its {@link #hello}. */
   void require(Feature feature, String purpose) {
     if (!features.contains(feature)) {
-      throw new WalfeedException(
-          Kind.REFUSED,
-          "the Walfeed agent at %s is too old to %s; upgrade it".formatted(address, purpose));
+      throw WalfeedException.agentTooOld(address, purpose);
     }
   }
 
@@ -118,7 +115,7 @@ final class NodeConnection implements AutoCloseable {
       channel.send(type, Codec.encode(request));
     } catch (IOException e) {
       close();
-      throw unreachable(address, e);
+      throw unreachable(endpoint, dialer, e);
     }
   }
 
@@ -133,7 +130,7 @@ final class NodeConnection implements AutoCloseable {
       response = channel.receive(dialer.readTimeout(endpoint, heldMs, whenSilent));
     } catch (IOException e) {
       close();
-      throw unreachable(address, e);
+      throw unreachable(endpoint, dialer, e);
     }
     dialer.heardFrom(endpoint);
     if (!response.body().isEmpty()) {
@@ -141,9 +138,10 @@ final class NodeConnection implements AutoCloseable {
         return response.body();
       }
       Failure failure = decode(response.body().get(0), Failure.class);
-      throw new WalfeedException(
-          kindOf(failure),
-          Objects.requireNonNullElse(failure.message(), address + " refused " + type));
+      String message = Objects.requireNonNullElse(failure.message(), address + " refused " + type);
+      throw failure.code() == Failure.Code.EVICTED
+          ? WalfeedException.fenced(message)
+          : new WalfeedException(kindOf(failure), message);
     }
     // The agent answers even where subscriptions are off. IoTDB's own message names a setting that
     // would not help.
@@ -176,7 +174,7 @@ final class NodeConnection implements AutoCloseable {
       return Kind.REFUSED;
     }
     return switch (failure.code()) {
-      case BAD_REQUEST -> Kind.REFUSED;
+      case BAD_REQUEST, EVICTED -> Kind.REFUSED;
       case DENIED -> Kind.DENIED;
       case UNKNOWN_TOPIC -> Kind.UNKNOWN_TOPIC;
       case UNKNOWN_GROUP -> Kind.UNKNOWN_GROUP;
@@ -188,18 +186,34 @@ final class NodeConnection implements AutoCloseable {
     };
   }
 
-  private static WalfeedException unreachable(String address, IOException failure) {
-    String reason = failure.getMessage();
-    if (failure instanceof UnknownHostException) {
-      reason = "unknown host";
-    } else if (failure instanceof EOFException) {
-      reason = "it closed the connection";
+  private static WalfeedException unreachable(
+      InetSocketAddress endpoint, NodeDialer dialer, IOException failure) {
+    String address = dialer.describe(endpoint);
+    if (failure instanceof ProtocolMismatch) {
+      return new WalfeedException(
+          Kind.MISCONFIGURED,
+          "cannot connect to " + address + ": " + failure.getMessage(),
+          failure);
     }
     return new WalfeedException(
         Kind.UNAVAILABLE,
-        "cannot reach %s (%s); check that a DataNode runs with this client address"
-            .formatted(address, reason),
+        "cannot reach %s (%s); check that a DataNode runs with this client address%s"
+            .formatted(
+                address,
+                reasonOf(failure),
+                dialer.isOnlyAdvertised(endpoint)
+                    ? ", or map it with --map-address (Source.withAddressMap)"
+                    : ""),
         failure);
+  }
+
+  static String reasonOf(IOException failure) {
+    if (failure instanceof UnknownHostException) {
+      return "unknown host";
+    }
+    return failure instanceof EOFException
+        ? "it closed the connection"
+        : String.valueOf(failure.getMessage());
   }
 
   boolean isOpen() {

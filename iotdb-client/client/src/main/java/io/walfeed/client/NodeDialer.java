@@ -41,11 +41,24 @@ final class NodeDialer {
   Channel connect(InetSocketAddress address) throws IOException {
     checkNotSilent(address);
     try {
-      return runtime.transport().connect(address, Math.min(timeoutMs, MAX_CONNECT_MS));
+      return runtime
+          .transport()
+          .connect(source.dialing(), address, Math.min(timeoutMs, MAX_CONNECT_MS));
     } catch (SocketTimeoutException e) {
       markSilent(address, false);
       throw e;
     }
+  }
+
+  /** The address, and where the source maps it to. */
+  String describe(InetSocketAddress address) {
+    return source.dialing().addresses().describe(address);
+  }
+
+  /** Whether only the cluster has named that address, so that it may be out of our reach. */
+  boolean isOnlyAdvertised(InetSocketAddress address) {
+    return !source.addresses().contains(address)
+        && source.dialing().addresses().apply(address).equals(address);
   }
 
   /** Fails quickly if the node was found silent a moment ago, and still is. */
@@ -99,7 +112,7 @@ final class NodeDialer {
   }
 
   private boolean ignoresPing(InetSocketAddress address, int waitMs) {
-    try (Channel channel = runtime.transport().connect(address, waitMs)) {
+    try (Channel channel = runtime.transport().connect(source.dialing(), address, waitMs)) {
       channel.ping(ReadTimeout.atMost(waitMs));
     } catch (SocketTimeoutException e) {
       return true;

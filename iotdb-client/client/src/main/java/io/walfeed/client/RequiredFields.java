@@ -60,6 +60,10 @@ final class RequiredFields {
       return Stream.of(r.id(), r.database(), r.start(), r.selectedEnd());
     } else if (part instanceof Replies.Seek r) {
       return Stream.<Object>of(r.moves());
+    } else if (part instanceof Replies.Members r) {
+      return Stream.<Object>of(r.members());
+    } else if (part instanceof Replies.Member r) {
+      return Stream.of(r.topic(), r.group(), r.id());
     } else if (part instanceof Replies.Claimed r) {
       return Stream.of(r.moves(), r.ended(), r.gaps());
     } else if (part instanceof Replies.Gap r) {

@@ -3,7 +3,8 @@ package io.walfeed.client;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import io.walfeed.common.HostPort;
+import io.walfeed.client.Transport.ReadTimeout;
+import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
@@ -13,9 +14,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import org.apache.iotdb.common.rpc.thrift.TSStatus;
+import org.apache.iotdb.rpc.RpcUtils;
 import org.apache.iotdb.rpc.StatementExecutionException;
-import org.apache.iotdb.rpc.TConfigurationConst;
-import org.apache.iotdb.rpc.TElasticFramedTransport;
 import org.apache.iotdb.rpc.TSStatusCode;
 import org.apache.iotdb.service.rpc.thrift.IClientRPCService;
 import org.apache.iotdb.service.rpc.thrift.TSCloseOperationReq;
@@ -23,12 +23,9 @@ import org.apache.iotdb.service.rpc.thrift.TSExecuteStatementReq;
 import org.apache.iotdb.service.rpc.thrift.TSExecuteStatementResp;
 import org.apache.iotdb.service.rpc.thrift.TSFetchResultsReq;
 import org.apache.iotdb.service.rpc.thrift.TSFetchResultsResp;
-import org.apache.iotdb.service.rpc.thrift.TSOpenSessionReq;
+import org.apache.iotdb.service.rpc.thrift.TSInsertTabletReq;
 import org.apache.iotdb.service.rpc.thrift.TSOpenSessionResp;
-import org.apache.iotdb.service.rpc.thrift.TSProtocolVersion;
 import org.apache.thrift.TException;
-import org.apache.thrift.protocol.TBinaryProtocol;
-import org.apache.thrift.transport.TSocket;
 import org.apache.tsfile.block.column.Column;
 import org.apache.tsfile.read.common.block.TsBlock;
 import org.apache.tsfile.read.common.block.column.TsBlockSerde;
@@ -46,7 +43,6 @@ public final class SqlConnection implements AutoCloseable {
   static final int FETCH_ROWS = 2_048;
 
   private static final int LOGIN_TIMEOUT_MS = 10_000;
-  private static final int BUFFER_BYTES = 64 << 10;
 
   /** The server's limit covers a whole query. The socket's timeout bounds each answer. */
   private static final long QUERY_TIMEOUT_MS = 7 * 86_400_000L;
@@ -74,36 +70,33 @@ public final class SqlConnection implements AutoCloseable {
       InetSocketAddress at, boolean tableModel, int timeoutMs, SqlConnector connector)
       throws TException, StatementExecutionException {
     int loginMs = Math.min(timeoutMs, LOGIN_TIMEOUT_MS);
-    TSocket socket =
-        new TSocket(
-            TConfigurationConst.defaultTConfiguration, at.getHostString(), at.getPort(), loginMs);
-    TElasticFramedTransport frames =
-        new TElasticFramedTransport(socket, BUFFER_BYTES, Integer.MAX_VALUE, true);
-    IClientRPCService.Iface client = new IClientRPCService.Client(new TBinaryProtocol(frames));
-    SqlConnection connection =
-        new SqlConnection(client, socket::close, connector, "IoTDB at " + HostPort.format(at));
+    Source source = connector.source;
+    String address = source.dialing().addresses().describe(at);
     try {
-      socket.open();
-      connection.logIn(connector.source, tableModel);
-      socket.setTimeout(timeoutMs);
-      return connection;
-    } catch (TException | StatementExecutionException | RuntimeException e) {
-      connection.close();
-      throw e;
+      ThriftChannel channel = ThriftChannel.connect(source.dialing(), at, loginMs);
+      ReadTimeout login = ReadTimeout.atMost(loginMs);
+      SqlConnection connection =
+          new SqlConnection(
+              channel.client(login), channel::close, connector, "IoTDB at " + address);
+      Runnable ended = connector.onCall.apply(connection.server);
+      try {
+        Map<String, String> dialect = Map.of("sql_dialect", tableModel ? "table" : "tree");
+        TSOpenSessionResp session =
+            channel.openSession(source.user(), source.password(), dialect, login);
+        check(session.getStatus());
+        connection.sessionId = session.getSessionId();
+        connection.statementId =
+            channel.client(ReadTimeout.atMost(timeoutMs)).requestStatementId(connection.sessionId);
+        return connection;
+      } catch (IOException | TException | StatementExecutionException | RuntimeException e) {
+        channel.close();
+        throw e;
+      } finally {
+        ended.run();
+      }
+    } catch (IOException e) {
+      throw new TException(address + ": " + NodeConnection.reasonOf(e), e);
     }
-  }
-
-  private void logIn(Source source, boolean tableModel)
-      throws TException, StatementExecutionException {
-    TSOpenSessionReq request =
-        new TSOpenSessionReq(TSProtocolVersion.IOTDB_SERVICE_PROTOCOL_V3, "UTC", source.user());
-    request.setPassword(source.password());
-    request.putToConfiguration("version", "V_1_0");
-    request.putToConfiguration("sql_dialect", tableModel ? "table" : "tree");
-    TSOpenSessionResp response = call(() -> client.openSession(request));
-    check(response.getStatus());
-    sessionId = response.getSessionId();
-    statementId = call(() -> client.requestStatementId(sessionId));
   }
 
   /** One row of the result of a SHOW, LIST or DESCRIBE. */
@@ -143,10 +136,28 @@ public final class SqlConnection implements AutoCloseable {
   public void execute(String sql) {
     TSExecuteStatementReq request = new TSExecuteStatementReq(sessionId, sql, statementId);
     try {
-      check(call(() -> client.executeUpdateStatementV2(request)).getStatus());
+      checkWrite(call(() -> client.executeUpdateStatementV2(request)).getStatus());
     } catch (TException | StatementExecutionException e) {
       throw connector.classify("running " + sql, e);
     }
+  }
+
+  /**
+   * Writes a tablet, whose session id this sets.
+   *
+   * @throws QueryException if it fails
+   */
+  public void insert(TSInsertTabletReq tablet) {
+    try {
+      checkWrite(call(() -> client.insertTablet(tablet.setSessionId(sessionId))));
+    } catch (TException | StatementExecutionException e) {
+      throw connector.classify("writing to " + tablet.getPrefixPath(), e);
+    }
+  }
+
+  /** A write that has succeeded may come with the advice to use another DataNode next time. */
+  private static void checkWrite(TSStatus status) throws StatementExecutionException {
+    RpcUtils.verifySuccess(status);
   }
 
   /** As {@link #scan}, into a list. */
@@ -159,9 +170,10 @@ public final class SqlConnection implements AutoCloseable {
   /**
    * Hands over the rows of a query as they come.
    *
+   * @return the names of its columns. The tree model's time is not among them.
    * @throws QueryException if it fails, or its result lacks one of those columns
    */
-  public void scan(String sql, Consumer<Row> sink, String... requiredColumns) {
+  public List<String> scan(String sql, Consumer<Row> sink, String... requiredColumns) {
     try {
       Result result = start(sql, FETCH_ROWS);
       for (TsBlock block = result.next(); block != null; block = result.next()) {
@@ -173,6 +185,7 @@ public final class SqlConnection implements AutoCloseable {
         }
       }
       result.close();
+      return List.copyOf(result.names());
     } catch (TException | StatementExecutionException e) {
       throw connector.classify("running " + sql, e);
     }

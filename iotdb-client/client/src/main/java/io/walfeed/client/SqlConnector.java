@@ -116,6 +116,9 @@ public final class SqlConnector {
                   && !semanticErrors.add(action));
       return new QueryException(failed + e.getMessage(), e, !permanent);
     }
+    if (e.getCause() instanceof ProtocolMismatch) {
+      return new QueryException(failed + e.getMessage(), new IoTDBConnectionException(e), false);
+    }
     boolean timedOut = isTimeout(e);
     if (timedOut) {
       timeouts.incrementAndGet();

@@ -7,17 +7,22 @@ import java.io.IOException;
 import java.net.InetSocketAddress;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Map;
+import javax.net.ssl.SSLContext;
 import org.apache.iotdb.common.rpc.thrift.TSStatus;
 import org.apache.iotdb.service.rpc.thrift.IClientRPCService;
 import org.apache.iotdb.service.rpc.thrift.TPipeSubscribeReq;
 import org.apache.iotdb.service.rpc.thrift.TPipeSubscribeResp;
 import org.apache.iotdb.service.rpc.thrift.TSOpenSessionReq;
+import org.apache.iotdb.service.rpc.thrift.TSOpenSessionResp;
 import org.apache.iotdb.service.rpc.thrift.TSProtocolVersion;
 import org.apache.thrift.TException;
 import org.apache.thrift.protocol.TBinaryProtocol;
+import org.apache.thrift.protocol.TCompactProtocol;
+import org.apache.thrift.protocol.TProtocol;
 import org.apache.thrift.protocol.TProtocolException;
 
-/** IoTDB's client protocol on a socket. */
+/** IoTDB's client protocol on a socket. Every connection to a DataNode is one of these. */
 final class ThriftChannel implements Transport.Channel {
   private interface Call<T> {
     T make() throws TException;
@@ -25,8 +30,8 @@ final class ThriftChannel implements Transport.Channel {
 
   /** Thrift expects the number of the last request in each answer, so ours all have the same. */
   private static final class Stub extends IClientRPCService.Client {
-    Stub(FramedSocket socket) {
-      super(new TBinaryProtocol(socket, true, true));
+    Stub(TProtocol protocol) {
+      super(protocol);
     }
 
     TPipeSubscribeReq sendAhead(TPipeSubscribeReq request) throws TException {
@@ -36,26 +41,83 @@ final class ThriftChannel implements Transport.Channel {
     }
   }
 
+  private final Dialing dialing;
+  private final InetSocketAddress address;
   private final FramedSocket socket;
   private final Stub thrift;
+  private boolean secured;
+  private volatile boolean closed;
 
-  private ThriftChannel(FramedSocket socket) {
+  private ThriftChannel(Dialing dialing, InetSocketAddress address, FramedSocket socket) {
+    this.dialing = dialing;
+    this.address = address;
     this.socket = socket;
-    this.thrift = new Stub(socket);
+    this.thrift =
+        new Stub(
+            dialing.thriftCompression()
+                ? new TCompactProtocol(socket)
+                : new TBinaryProtocol(socket, true, true));
   }
 
-  static ThriftChannel connect(InetSocketAddress address, int timeoutMs) throws IOException {
-    return new ThriftChannel(FramedSocket.connect(address, timeoutMs));
+  /** TLS starts with the first call, whose read timeout then covers the handshake too. */
+  static ThriftChannel connect(Dialing dialing, InetSocketAddress address, int timeoutMs)
+      throws IOException {
+    try {
+      return new ThriftChannel(
+          dialing, address, FramedSocket.connect(dialing.addresses().apply(address), timeoutMs));
+    } catch (IOException e) {
+      // The DataNode may come back with other settings.
+      dialing.tlsPorts().remove(address);
+      throw e;
+    }
+  }
+
+  private void secure(ReadTimeout readTimeout) throws IOException {
+    SSLContext tls = dialing.tls();
+    if (tls == null || secured) {
+      return;
+    }
+    if (!dialing.tlsPorts().contains(address)) {
+      ProtocolMismatch.requireTlsPort(dialing, address, readTimeout);
+    }
+    try {
+      socket.setReadTimeout(readTimeout);
+      socket.startTls(tls, address.getHostString());
+    } catch (IOException e) {
+      dialing.tlsPorts().remove(address);
+      throw e;
+    }
+    dialing.tlsPorts().add(address);
+    secured = true;
   }
 
   @Override
   public Response logIn(String user, String password, ReadTimeout readTimeout) throws IOException {
+    TSStatus status = openSession(user, password, Map.of(), readTimeout).getStatus();
+    return new Response(status.getCode(), status.getMessage(), List.of());
+  }
+
+  /** Throws {@link ProtocolMismatch} if the DataNode needs other settings. */
+  TSOpenSessionResp openSession(
+      String user, String password, Map<String, String> configuration, ReadTimeout readTimeout)
+      throws IOException {
     TSOpenSessionReq request =
         new TSOpenSessionReq(TSProtocolVersion.IOTDB_SERVICE_PROTOCOL_V3, "UTC", user);
     request.setPassword(password);
     request.putToConfiguration("version", "V_1_0");
-    TSStatus status = call(readTimeout, () -> thrift.openSession(request)).getStatus();
-    return new Response(status.getCode(), status.getMessage(), List.of());
+    configuration.forEach(request::putToConfiguration);
+    try {
+      secure(readTimeout);
+      return call(readTimeout, () -> thrift.openSession(request));
+    } catch (IOException e) {
+      throw closed ? e : ProtocolMismatch.explain(e, dialing, address);
+    }
+  }
+
+  /** For IoTDB's other calls, once a session is open. */
+  IClientRPCService.Iface client(ReadTimeout readTimeout) {
+    socket.setReadTimeout(readTimeout);
+    return thrift;
   }
 
   @Override
@@ -76,6 +138,7 @@ final class ThriftChannel implements Transport.Channel {
 
   @Override
   public void ping(ReadTimeout readTimeout) throws IOException {
+    secure(readTimeout);
     call(readTimeout, thrift::testConnectionEmptyRPC);
   }
 
@@ -101,6 +164,7 @@ final class ThriftChannel implements Transport.Channel {
 
   @Override
   public void close() {
+    closed = true;
     socket.close();
   }
 }

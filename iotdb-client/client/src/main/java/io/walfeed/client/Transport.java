@@ -47,5 +47,5 @@ interface Transport {
     void close();
   }
 
-  Channel connect(InetSocketAddress address, int timeoutMs) throws IOException;
+  Channel connect(Dialing dialing, InetSocketAddress address, int timeoutMs) throws IOException;
 }

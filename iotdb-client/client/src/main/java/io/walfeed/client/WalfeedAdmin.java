@@ -42,6 +42,15 @@ public final class WalfeedAdmin implements AutoCloseable {
   /** One stream of a reset. */
   public record Move(RegionStream stream, String database, Position from, Position to) {}
 
+  /**
+   * How much a move skips or repeats.
+   *
+   * @param walBytes the uncompressed WAL in between that is retained, selected by the topic or not
+   * @param time from the arrival of the first change in between to that of the first change after
+   *     them, or else to now. Null if the DataNode has no record of that.
+   */
+  public record MoveSize(Move move, long walBytes, @Nullable Duration time) {}
+
   private final ClusterConnections cluster;
 
   WalfeedAdmin(ClusterConnections cluster) {
@@ -230,9 +239,53 @@ public final class WalfeedAdmin implements AutoCloseable {
         queue.retainedBytes());
   }
 
+  /**
+   * The members of the groups that {@link #status} shows, with where each runs. It leaves out the
+   * DataNodes that are down or whose agent is too old, and fails only if that is all of them.
+   */
+  public List<GroupMember> members() {
+    return new MemberAdmin(cluster).list();
+  }
+
+  /**
+   * Puts a member of Walfeed's client out of its group, as when its program hangs. Its streams go
+   * to the other members, from what was committed. Its polls throw an exception that {@linkplain
+   * WalfeedException#isFenced is fenced} from then on.
+   *
+   * @param member its id
+   * @return the DataNodes that are down, and so were not told
+   */
+  public Set<Integer> evict(String topic, String group, String member) {
+    // Tells an unknown topic or group from an unknown member.
+    if (status().groups().stream()
+        .noneMatch(one -> one.topic().equals(topic) && one.group().equals(group))) {
+      describe(topic, group);
+    }
+    return new MemberAdmin(cluster).evict(topic, group, member);
+  }
+
   /** Says where {@link #reset} would move each stream, and moves none. */
   public List<Move> previewReset(String topic, String group, SeekTarget target) {
     return moves(preview(topic, group, target, nodesOf(target)));
+  }
+
+  /** As {@link #previewReset}, with how much each stream would skip or repeat. */
+  public List<MoveSize> measureReset(String topic, String group, SeekTarget target) {
+    return preview(topic, group, target, nodesOf(target)).stream()
+        .map(this::sizeOf)
+        .sorted(Comparator.comparing(size -> size.move().stream()))
+        .toList();
+  }
+
+  private MoveSize sizeOf(Replies.Move move) {
+    Replies.Distance distance = move.distance();
+    if (distance == null) {
+      throw WalfeedException.agentTooOld(
+          HostPort.format(cluster.addressOf(move.stream().node())), "measure a reset");
+    }
+    Long ms = distance.ms();
+    return new MoveSize(
+        moves(List.of(move)).get(0), distance.bytes(), ms == null ? null : Duration.ofMillis(ms));
   }
 
   private List<Replies.Move> preview(

@@ -188,7 +188,8 @@ public final class WalfeedConsumer implements AutoCloseable {
             List.of(notBlank(topic, "topic")),
             temporary,
             Feature.allNames(),
-            assignment);
+            assignment,
+            ThisProcess.ID);
     ClusterConnections cluster = ClusterConnections.discover(source, runtime);
     Membership started = new Membership(cluster, join, fetchAheadBytes);
     StreamClaimer claimer = new StreamClaimer(cluster, started.monitor, topic, group, store);
@@ -396,6 +397,10 @@ public final class WalfeedConsumer implements AutoCloseable {
    */
   public void seekToTime(Instant arrival) {
     seek(SeekTarget.time(arrival));
+  }
+
+  boolean isEvicted() {
+    return active().monitor.isClosed();
   }
 
   private Membership seekable() {

@@ -20,7 +20,7 @@ public final class WalfeedException extends RuntimeException {
     OUT_OF_RANGE,
     /** A stream has stopped at lost or damaged data, until its group is moved past that. */
     STREAM_FAILED,
-    /** The agent cannot serve until an operator acts. */
+    /** The agent cannot serve until an operator acts, or the source's settings do not fit it. */
     MISCONFIGURED,
     /** The agent refused the request for another reason. */
     REFUSED,
@@ -57,6 +57,12 @@ public final class WalfeedException extends RuntimeException {
 
   static WalfeedException loginRefused(String message) {
     return new WalfeedException(Kind.DENIED, message, null, true, false);
+  }
+
+  static WalfeedException agentTooOld(String address, String purpose) {
+    return new WalfeedException(
+        Kind.REFUSED,
+        "the Walfeed agent at %s is too old to %s; upgrade it".formatted(address, purpose));
   }
 
   static WalfeedException fenced(String message) {

@@ -15,8 +15,13 @@ import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.StreamId;
 import java.nio.ByteBuffer;
 import java.time.LocalDate;
+import java.util.Arrays;
+import java.util.EnumMap;
+import java.util.HexFormat;
 import java.util.List;
+import java.util.Map;
 import java.util.Random;
+import java.util.function.BiConsumer;
 import org.apache.tsfile.enums.TSDataType;
 import org.apache.tsfile.write.record.Tablet;
 import org.junit.Test;
@@ -95,6 +100,54 @@ public class BatchDecoderTest {
     assertThrows(IllegalStateException.class, () -> insert.column("kw").getLong(0));
     assertThrows(IndexOutOfBoundsException.class, () -> insert.column("kw").getDouble(2));
     assertThrows(IndexOutOfBoundsException.class, () -> insert.time(2));
+  }
+
+  @Test
+  public void theGeneralGettersReadEveryTypeThatTheyShould() {
+    Map<TSDataType, Object> expected = new EnumMap<>(TSDataType.class);
+    Map<TSDataType, Object> objects = new EnumMap<>(TSDataType.class);
+    Map<TSDataType, Double> numbers = new EnumMap<>(TSDataType.class);
+    Map<TSDataType, String> bytes = new EnumMap<>(TSDataType.class);
+    BiConsumer<TSDataType, Map.Entry<String, Object>> value =
+        (type, pair) -> {
+          bytes.put(type, pair.getKey());
+          expected.put(type, pair.getValue());
+        };
+    value.accept(TSDataType.BOOLEAN, Map.entry("01", true));
+    value.accept(TSDataType.INT32, Map.entry("fffffffe", -2));
+    value.accept(TSDataType.INT64, Map.entry("0000000100000000", 4_294_967_296L));
+    value.accept(TSDataType.TIMESTAMP, Map.entry("0000000000000009", 9L));
+    value.accept(TSDataType.FLOAT, Map.entry("3fc00000", 1.5f));
+    value.accept(TSDataType.DOUBLE, Map.entry("4004000000000000", 2.5));
+    value.accept(TSDataType.DATE, Map.entry("0134d765", LocalDate.of(2024, 2, 29)));
+    value.accept(TSDataType.TEXT, Map.entry("00000002c3bc", "ü"));
+    value.accept(TSDataType.STRING, Map.entry("0000000161", "a"));
+    value.accept(TSDataType.BLOB, Map.entry("00000001ff", "[-1]"));
+    bytes.forEach(
+        (type, hex) -> {
+          ByteBuffer body = string(ByteBuffer.allocate(99), "d").putInt(1).putInt(1);
+          string(body, "v").put(type.serialize()).put(ChangeLayout.FIELD).putLong(0).put((byte) 0);
+          ByteBuffer batch = ByteBuffer.allocate(200);
+          add(batch, ChangeLayout.INSERT, 0, body.put(HexFormat.of().parseHex(hex)).flip());
+          Column column = ((Insert) BatchDecoder.decode(BATCH, batch.flip()).get(0)).column("v");
+          Object read = column.getObject(0);
+          objects.put(type, read instanceof byte[] blob ? Arrays.toString(blob) : read);
+          if (column.isNumeric()) {
+            numbers.put(type, column.getAsDouble(0));
+          } else {
+            assertThrows(IllegalStateException.class, () -> column.getAsDouble(0));
+          }
+          if (read instanceof Integer || read instanceof Long) {
+            assertEquals(((Number) read).longValue(), column.getAsLong(0));
+          } else {
+            assertThrows(IllegalStateException.class, () -> column.getAsLong(0));
+          }
+        });
+    assertEquals(expected, objects);
+    assertEquals(
+        "{INT32=-2.0, INT64=4.294967296E9, FLOAT=1.5, DOUBLE=2.5, TIMESTAMP=9.0}",
+        numbers.toString());
+    assertEquals(null, first().column("kw").getObject(1));
   }
 
   @Test

@@ -1,6 +1,9 @@
 package io.walfeed.client;
 
 import io.walfeed.client.FakeNode.Health;
+import io.walfeed.client.Transport.Channel;
+import io.walfeed.client.Transport.ReadTimeout;
+import io.walfeed.client.Transport.Response;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.RequestType;
 import java.io.EOFException;
@@ -68,7 +71,8 @@ final class FakeCluster implements Transport {
   }
 
   @Override
-  public Channel connect(InetSocketAddress address, int timeoutMs) throws IOException {
+  public Channel connect(Dialing dialing, InetSocketAddress address, int timeoutMs)
+      throws IOException {
     FakeNode node = nodes.get(address.getHostString());
     if (node.health == Health.DEAD) {
       refusedAtMs.add(nowMs);

@@ -98,7 +98,7 @@ final class FakeNode {
           case SEEK -> seek(Codec.decode(body, Requests.Seek.class));
           case STATUS -> status();
           case HISTORY -> history();
-          case CLAIM -> throw new AssertionError("claims are tested against real brokers");
+          case CLAIM, MEMBERS, EVICT -> throw new AssertionError(type + " needs a real broker");
           case END_WAITS, WAKE, LEAVE, DELETE_GROUP -> new Requests.Empty();
         };
     buffers.add(0, encode(type, reply));

@@ -4,6 +4,7 @@ import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.common.HostPort;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.InetAddress;
@@ -12,7 +13,9 @@ import java.net.Socket;
 import java.nio.charset.StandardCharsets;
 import java.time.Duration;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.junit.Test;
 
 public class SourceTest {
@@ -27,6 +30,18 @@ public class SourceTest {
     for (String bad : List.of("", "a:", ":1", "a:0", "a:65536", "a:b", "a,", "::1", "x://a:1")) {
       assertThrows(bad, IllegalArgumentException.class, () -> Source.of(bad, "u", "p"));
     }
+  }
+
+  @Test
+  public void anAddressIsMappedByItsPortFirstAndThenByItsHost() {
+    AddressMap map = AddressMap.of(Map.of("a:1", "x:2", "A", "y", "[::1]", "z:9"));
+    assertEquals(
+        List.of("a:1 via x:2", "a:3 via y:3", "[::1]:4 via z:9", "x:2"),
+        Stream.of("a:1", "a:3", "[::1]:4", "x:2")
+            .map(one -> map.describe(HostPort.parse(one, 0)))
+            .toList());
+    assertThrows(IllegalArgumentException.class, () -> AddressMap.of(Map.of("a", "x", "A", "y")));
+    assertThrows(IllegalArgumentException.class, () -> AddressMap.of(Map.of("a", "x:0")));
   }
 
   @Test

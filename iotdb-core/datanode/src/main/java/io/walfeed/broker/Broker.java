@@ -17,6 +17,7 @@ import io.walfeed.endpoint.walfeed.BatchCompressor;
 import io.walfeed.endpoint.walfeed.ClaimHandler;
 import io.walfeed.endpoint.walfeed.DescribeHandler;
 import io.walfeed.endpoint.walfeed.GroupHandler;
+import io.walfeed.endpoint.walfeed.MemberHandler;
 import io.walfeed.endpoint.walfeed.SeekHandler;
 import io.walfeed.endpoint.walfeed.StatusHandler;
 import io.walfeed.endpoint.walfeed.WalfeedEndpoint;
@@ -177,8 +178,9 @@ public final class Broker {
                 new BatchCompressor(memory.pool),
                 clocks,
                 queues),
-            new SeekHandler(node, subscriptions, access),
+            new SeekHandler(node, subscriptions, access, clocks.wall()),
             new ClaimHandler(node, subscriptions, access),
+            new MemberHandler(subscriptions, access),
             new DescribeHandler(node, topics, subscriptions, access, removals),
             new StatusHandler(node, cluster, this::health, status, hasRoom));
   }

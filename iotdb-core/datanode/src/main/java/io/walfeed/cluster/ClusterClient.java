@@ -8,6 +8,6 @@ public interface ClusterClient {
   /** Asks the ConfigNode. */
   List<DataNodeInfo> nodes() throws IOException;
 
-  /** Asks that DataNode. False if there is no way to tell. */
+  /** Asks that DataNode. It throws {@link PeerSettingsException} if trying again will not help. */
   boolean lacksAgent(DataNodeInfo node) throws IOException;
 }

@@ -65,6 +65,13 @@ final class MissingAgentDetector {
             HostPort.format(node.host(), node.port()));
       }
       dueNanos.put(node.id(), System.nanoTime() + RECHECK_NANOS);
+    } catch (PeerSettingsException e) {
+      LOG.warn(
+          "Walfeed: cannot ask DataNode {} at {} whether it has the agent: {}",
+          node.id(),
+          HostPort.format(node.host(), node.port()),
+          e.getMessage());
+      dueNanos.put(node.id(), System.nanoTime() + RECHECK_NANOS);
     } catch (IOException e) {
       LOG.debug("Walfeed: cannot ask DataNode {} for its agent", node.id(), e);
       dueNanos.put(node.id(), System.nanoTime() + RETRY_NANOS);

@@ -86,6 +86,19 @@ public enum Setting {
       "Where retained WAL is linked: one folder for each of dn_wal_dirs, on the same file system"
           + " and outside it, separated by commas. auto is a folder named walfeed beside each."
           + " To change it, move the folders' contents while the DataNode is stopped."),
+  TRUST_STORE_PATH(
+      null,
+      Setting.AUTO,
+      0,
+      0,
+      "With enable_thrift_ssl, the PEM, PKCS12 or JKS file whose certificates the agent trusts when it"
+          + " calls another DataNode. auto is key_store_path."),
+  TRUST_STORE_PWD(
+      null,
+      Setting.AUTO,
+      0,
+      0,
+      "That file's password. auto is key_store_pwd for the key store, and otherwise none."),
   REMOVAL_WAIT_IN_MS(
       MILLISECONDS,
       "30s",

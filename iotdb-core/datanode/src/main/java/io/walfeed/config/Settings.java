@@ -14,6 +14,7 @@ import java.util.Map;
 import java.util.Properties;
 import java.util.Set;
 import java.util.TreeSet;
+import org.jspecify.annotations.Nullable;
 
 /**
  * The settings as read at start. An invalid one becomes a {@linkplain #problems problem}, and the
@@ -24,6 +25,20 @@ public final class Settings {
   private final Map<Setting, String> given = new EnumMap<>(Setting.class);
   private final Map<Setting, Long> numbers = new EnumMap<>(Setting.class);
   private final List<String> problems = new ArrayList<>();
+
+  /** IoTDB's own key store. Its getters have moved between releases, and its keys have not. */
+  private TrustStore keyStore = new TrustStore("", null);
+
+  /** A file of certificates. It is a class, so that no toString shows the password. */
+  public static final class TrustStore {
+    public final String path;
+    public final @Nullable String password;
+
+    TrustStore(String path, @Nullable String password) {
+      this.path = path;
+      this.password = password;
+    }
+  }
 
   private Settings() {
     for (Setting setting : Setting.values()) {
@@ -48,6 +63,10 @@ public final class Settings {
     } catch (IllegalArgumentException e) {
       throw new IOException("a backslash before u must be doubled in a properties file", e);
     }
+    settings.keyStore =
+        new TrustStore(
+            trim(properties.getProperty("key_store_path", "")),
+            trim(properties.getProperty("key_store_pwd", "")));
     Set<Setting> seen = EnumSet.noneOf(Setting.class);
     for (String typed : new TreeSet<>(properties.stringPropertyNames())) {
       String key = trim(typed).toUpperCase(Locale.ROOT);
@@ -110,6 +129,12 @@ public final class Settings {
   /** For a setting whose default is {@code auto}. */
   public long get(Setting setting, long auto) {
     return given.containsKey(setting) ? get(setting) : auto;
+  }
+
+  /** What to trust when calling another DataNode with TLS. */
+  public TrustStore trustStore() {
+    String path = given.get(Setting.TRUST_STORE_PATH);
+    return path == null ? keyStore : new TrustStore(path, given.get(Setting.TRUST_STORE_PWD));
   }
 
   /** Empty if the setting is left at {@code auto}. */

@@ -6,6 +6,7 @@ import io.walfeed.queue.DeliveredBatch;
 import io.walfeed.topic.Topic;
 import io.walfeed.topic.TopicRevision;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Checks each request against IoTDB's privileges and the group's owner. Nothing is cached. */
 public final class AccessControl {
@@ -104,6 +105,11 @@ public final class AccessControl {
     for (String table : batch.payload().tables()) {
       requireSelect(requireUser(), topic, log.name().database(), table);
     }
+  }
+
+  /** See {@link Authorizer#currentAddress}. */
+  public @Nullable String currentAddress() {
+    return authorizer.currentAddress();
   }
 
   public boolean isAdministrator() {

@@ -8,6 +8,9 @@ public interface Authorizer {
   /** Null if the connection has not logged in. */
   @Nullable String currentUser();
 
+  /** The IP address that the connection comes from, if that is known. */
+  @Nullable String currentAddress();
+
   /** Whether the current user is IoTDB's administrator. */
   boolean isAdministrator();
 

@@ -1,6 +1,8 @@
 package io.walfeed.group;
 
 import io.walfeed.protocol.Assignment;
+import io.walfeed.protocol.ClientProcess;
+import io.walfeed.protocol.Failure;
 import io.walfeed.queue.BatchSpec;
 import java.util.Set;
 import java.util.concurrent.CopyOnWriteArraySet;
@@ -9,7 +11,16 @@ import org.jspecify.annotations.Nullable;
 
 /** One client connection as a member of a group. Only that connection's thread polls with it. */
 public final class Member {
+  /**
+   * Where a member is.
+   *
+   * @param address as the DataNode sees it
+   * @param process as the member says, if it does
+   */
+  public record Origin(@Nullable String address, @Nullable ClientProcess process) {}
+
   private final String id;
+  private final Origin origin;
   private final BatchSpec.Format format;
   private final @Nullable Assignment assignment;
   private final Set<Subscription> subscriptions = new CopyOnWriteArraySet<>();
@@ -19,12 +30,19 @@ public final class Member {
   private volatile boolean woken;
   private volatile boolean leaving;
   private volatile boolean answerNow;
+  private volatile boolean evicted;
 
   public Member(String id, BatchSpec.Format format, long nowMs) {
-    this(id, format, null, nowMs);
+    this(id, format, null, new Origin(null, null), nowMs);
   }
 
-  public Member(String id, BatchSpec.Format format, @Nullable Assignment assignment, long nowMs) {
+  public Member(
+      String id,
+      BatchSpec.Format format,
+      @Nullable Assignment assignment,
+      Origin origin,
+      long nowMs) {
+    this.origin = origin;
     this.id = id;
     this.assignment = assignment;
     this.format = format;
@@ -37,6 +55,29 @@ public final class Member {
 
   public BatchSpec.Format format() {
     return format;
+  }
+
+  public Origin origin() {
+    return origin;
+  }
+
+  /** Ends its wait, and fails its later polls. */
+  void markEvicted() {
+    evicted = true;
+    endWaits();
+  }
+
+  public void requireNotEvicted(String group) {
+    if (evicted) {
+      throw evictedFrom(group);
+    }
+  }
+
+  RequestRefusedException evictedFrom(String group) {
+    return new RequestRefusedException(
+        Failure.Code.EVICTED,
+        "an operator has evicted member %s from group %s; a new consumer may join"
+            .formatted(id, group));
   }
 
   /** Null unless it claims its streams. */

@@ -4,14 +4,17 @@ import io.walfeed.config.Setting;
 import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.Assignment;
 import io.walfeed.protocol.Failure;
+import io.walfeed.queue.BatchSpec;
 import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.MemoryBudget;
 import io.walfeed.queue.QueueContext;
 import io.walfeed.topic.Topic;
 import java.util.ArrayList;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 
@@ -45,6 +48,7 @@ public final class Subscription {
   // Changed only under the monitor. The state and the members are also read without it.
   private volatile State state;
   private final List<Member> members = new CopyOnWriteArrayList<>();
+  private final Set<String> evictedIds = new LinkedHashSet<>();
   private long idleSinceMs;
   private int joinCount;
 
@@ -150,6 +154,9 @@ public final class Subscription {
     if (state != State.OPEN) {
       throw new RequestRefusedException(Failure.Code.NOT_JOINED, key() + " has just been deleted");
     }
+    if (evictedIds.contains(member.id()) && member.format() == BatchSpec.Format.CHANGES) {
+      throw member.evictedFrom(key().group());
+    }
     if (members.size() >= RequestLimits.MOST_MEMBERS) {
       throw RequestRefusedException.badRequest(
           "%s has %d members, which is the limit".formatted(key(), RequestLimits.MOST_MEMBERS));
@@ -186,6 +193,25 @@ public final class Subscription {
     return member.assignment() == Assignment.MANUAL
         ? "assigns its streams itself"
         : "resumes from positions that it stores itself";
+  }
+
+  /**
+   * Refuses that id from now on, until the DataNode restarts.
+   *
+   * @return its connections, which the caller must make leave
+   */
+  public synchronized List<Member> evict(String id) {
+    List<Member> connections = members.stream().filter(one -> one.id().equals(id)).toList();
+    if (connections.stream().anyMatch(one -> one.format() != BatchSpec.Format.CHANGES)) {
+      throw RequestRefusedException.badRequest(
+          id
+              + " is one of IoTDB's consumers, which would come back at its next poll; stop it instead");
+    }
+    if (evictedIds.add(id) && evictedIds.size() > RequestLimits.MOST_MEMBERS) {
+      evictedIds.remove(evictedIds.iterator().next());
+    }
+    connections.forEach(Member::markEvicted);
+    return connections;
   }
 
   /** How many members have ever joined. */

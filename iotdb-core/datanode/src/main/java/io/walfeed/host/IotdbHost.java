@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.walfeed.broker.HostAdapter;
 import io.walfeed.cluster.DataNodeInfo;
 import io.walfeed.cluster.NodeFacts;
+import io.walfeed.config.Settings;
 import io.walfeed.endpoint.RpcReply;
 import io.walfeed.endpoint.official.ConsumerDialect;
 import io.walfeed.endpoint.official.HeartbeatForm;
@@ -51,8 +52,10 @@ public final class IotdbHost implements HostAdapter {
 
   private final HostProfile profile = RunningAgent.profile();
   private final NodeFacts facts;
+  private final PeerNodes peers;
 
-  IotdbHost() {
+  IotdbHost(Settings settings) {
+    peers = new PeerNodes(settings.trustStore());
     IoTDBConfig config = IoTDBDescriptor.getInstance().getConfig();
     CommonConfig common = CommonDescriptor.getInstance().getConfig();
     List<String> problems = new ArrayList<>();
@@ -100,6 +103,12 @@ public final class IotdbHost implements HostAdapter {
   public @Nullable String currentUser() {
     IClientSession session = SessionManager.getInstance().getCurrSession();
     return session != null && session.isLogin() ? session.getUsername() : null;
+  }
+
+  @Override
+  public @Nullable String currentAddress() {
+    IClientSession session = SessionManager.getInstance().getCurrSession();
+    return session == null ? null : session.getClientAddress();
   }
 
   @Override
@@ -195,7 +204,7 @@ public final class IotdbHost implements HostAdapter {
 
   @Override
   public boolean lacksAgent(DataNodeInfo node) throws IOException {
-    return PeerNodes.lacksAgent(node);
+    return peers.lacksAgent(node);
   }
 
   @Override

@@ -25,10 +25,11 @@ public final class LifecycleAdvice {
 
   public static void create() {
     try {
+      Settings settings = readSettings();
       Broker created =
           new Broker(
-              new IotdbHost(),
-              readSettings(),
+              new IotdbHost(settings),
+              settings,
               Clocks.system(),
               new DaemonScheduler(),
               Agent.version());

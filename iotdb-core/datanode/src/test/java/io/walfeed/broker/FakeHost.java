@@ -112,6 +112,11 @@ public final class FakeHost implements HostAdapter {
   }
 
   @Override
+  public String currentAddress() {
+    return "192.0.2.7";
+  }
+
+  @Override
   public @Nullable String currentUser() {
     return user;
   }

@@ -4,6 +4,9 @@ import com.google.gson.JsonObject;
 import io.walfeed.broker.Broker;
 import io.walfeed.broker.BrokerRig;
 import io.walfeed.broker.ClientConnection;
+import io.walfeed.client.Transport.Channel;
+import io.walfeed.client.Transport.ReadTimeout;
+import io.walfeed.client.Transport.Response;
 import io.walfeed.endpoint.RpcReply;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.RequestType;
@@ -52,7 +55,8 @@ final class SimulatedNetwork implements Transport {
   }
 
   @Override
-  public Channel connect(InetSocketAddress address, int timeoutMs) throws IOException {
+  public Channel connect(Dialing dialing, InetSocketAddress address, int timeoutMs)
+      throws IOException {
     if (down.contains(address.getPort())) {
       throw new ConnectException("Connection refused");
     }

@@ -71,12 +71,19 @@ public class SettingsReferenceTest {
           "| `%s` | %s | `%s` | %s | %s |\n"
               .formatted(
                   setting.key().substring(Setting.PREFIX.length()),
-                  setting.quantity == null ? "folders" : setting.quantity.unit(),
+                  unit(setting),
                   setting.defaultValue,
                   range(setting),
                   setting.description));
     }
     return page.toString();
+  }
+
+  private static String unit(Setting setting) {
+    if (setting.quantity == null) {
+      return setting == Setting.RETENTION_DIRS ? "folders" : "text";
+    }
+    return setting.quantity.unit();
   }
 
   private static String sample() {

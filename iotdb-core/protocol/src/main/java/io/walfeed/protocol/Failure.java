@@ -17,6 +17,8 @@ public record Failure(Code code, String message) {
     /** The agent cannot serve until an operator acts: a bad setting, or an unusable WAL. */
     MISCONFIGURED,
     /** Worth retrying: a DataNode or the ConfigNode is down, say. */
-    UNAVAILABLE
+    UNAVAILABLE,
+    /** An operator has put the member out of its group. It must not join again under that id. */
+    EVICTED
   }
 }

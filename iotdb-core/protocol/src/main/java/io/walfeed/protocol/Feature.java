@@ -29,7 +29,9 @@ public enum Feature {
    * The agent obeys {@link Requests.Join#assignment} and {@link Requests.Poll#selection}, and
    * answers {@link RequestType#CLAIM} and {@link RequestType#WAKE}.
    */
-  CLAIMS("claims");
+  CLAIMS("claims"),
+  /** The agent answers {@link RequestType#MEMBERS} and {@link RequestType#EVICT}. */
+  MEMBERS("members");
 
   private final String wireName;
 

@@ -216,9 +216,47 @@ public final class Replies {
   /** A stream whose changes after the position can no longer all be delivered, and why. */
   public record Gap(StreamId stream, String reason) {}
 
-  /** One stream of a seek, with its epoch afterwards. */
+  /**
+   * One stream of a seek, with its epoch afterwards.
+   *
+   * @param distance in a preview only, and not from the first release
+   */
   public record Move(
-      StreamId stream, String database, LogPosition from, LogPosition to, long epoch) {}
+      StreamId stream,
+      String database,
+      LogPosition from,
+      LogPosition to,
+      long epoch,
+      @Nullable Distance distance) {
+    public Move(StreamId stream, String database, LogPosition from, LogPosition to, long epoch) {
+      this(stream, database, from, to, epoch, null);
+    }
+  }
+
+  /**
+   * What lies between two positions, in whichever order.
+   *
+   * @param bytes of uncompressed WAL that is retained
+   * @param ms from the arrival of the first change between them to that of the first change after
+   *     them, or else to now; null if that is not recorded
+   */
+  public record Distance(long bytes, @Nullable Long ms) {}
+
+  /** The members of the groups that the user owns, or of all for the administrator. */
+  public record Members(List<Member> members) {}
+
+  /**
+   * One connection of a member.
+   *
+   * @param address where the connection comes from, as the DataNode sees it
+   * @param process null unless the member has named it
+   */
+  public record Member(
+      String topic,
+      String group,
+      String id,
+      @Nullable String address,
+      @Nullable ClientProcess process) {}
 
   /** The groups that the user owns, or all for the administrator. */
   public record Status(List<Group> groups) {}

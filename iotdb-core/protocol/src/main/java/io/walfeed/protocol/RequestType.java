@@ -40,7 +40,11 @@ public enum RequestType {
   /** {@link Requests.Claim} to {@link Replies.Claimed}. Needs {@link Feature#CLAIMS}. */
   CLAIM(22_011),
   /** {@link Requests.NamedMember} to {@link Requests.Empty}. Needs {@link Feature#CLAIMS}. */
-  WAKE(22_012);
+  WAKE(22_012),
+  /** {@link Requests.Empty} to {@link Replies.Members}. Needs {@link Feature#MEMBERS}. */
+  MEMBERS(22_013),
+  /** {@link Requests.NamedMember} to {@link Requests.Empty}. Needs {@link Feature#MEMBERS}. */
+  EVICT(22_014);
 
   public static final byte THRIFT_VERSION = 1;
   public static final int STATUS_OK = 200;

@@ -33,6 +33,7 @@ public final class Requests {
    * @param temporary the group exists on this DataNode only, in memory, while it has a member
    * @param features the client's; see {@link Feature}. The first release sends none.
    * @param assignment null for a member that reads whatever the DataNode deals to it
+   * @param process for operators to see
    */
   public record Join(
       String group,
@@ -40,14 +41,15 @@ public final class Requests {
       List<String> topics,
       boolean temporary,
       List<String> features,
-      @Nullable Assignment assignment) {
+      @Nullable Assignment assignment,
+      @Nullable ClientProcess process) {
     public Join(
         String group,
         String member,
         List<String> topics,
         boolean temporary,
         List<String> features) {
-      this(group, member, topics, temporary, features, null);
+      this(group, member, topics, temporary, features, null, null);
     }
 
     /** With all the features of this release. */
@@ -157,7 +159,10 @@ public final class Requests {
     }
   }
 
-  /** Names a member of a group. WAKE ends the wait of its present poll, or else of its next. */
+  /**
+   * Names a member of a group. WAKE ends the wait of its present poll, or else of its next. EVICT
+   * removes it, and refuses its id from then on.
+   */
   public record NamedMember(String topic, String group, String member) {
     public NamedMember {
       requireNonNull(topic, "topic is missing");

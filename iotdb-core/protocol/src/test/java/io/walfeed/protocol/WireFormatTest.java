@@ -133,6 +133,7 @@ public class WireFormatTest {
 
   @Test
   public void enumConstants() {
+    assertEquals("[DEALT, MANUAL]", Arrays.toString(Assignment.values()));
     assertEquals("[BEGINNING, END, TIME, POSITIONS]", Arrays.toString(Requests.Target.values()));
     assertEquals(
         "[CAUGHT_UP, CATCHING_UP, STALLED, FAILED]", Arrays.toString(Replies.State.values()));
@@ -141,7 +142,7 @@ public class WireFormatTest {
         Arrays.toString(Event.Kind.values()));
     assertEquals(
         "[BAD_REQUEST, DENIED, UNKNOWN_TOPIC, UNKNOWN_GROUP, NOT_JOINED, OUT_OF_RANGE,"
-            + " STREAM_FAILED, MISCONFIGURED, UNAVAILABLE]",
+            + " STREAM_FAILED, MISCONFIGURED, UNAVAILABLE, EVICTED]",
         Arrays.toString(Failure.Code.values()));
   }
 }

@@ -4,6 +4,7 @@ import io.walfeed.cli.check.Finding.Level;
 import io.walfeed.cli.check.SchemaQueries.NoAnswerException;
 import io.walfeed.client.IotdbRelease;
 import io.walfeed.client.NodeInfo;
+import io.walfeed.client.QueryException;
 import io.walfeed.client.Source;
 import io.walfeed.client.WalfeedConsumer;
 import io.walfeed.client.WalfeedException;
@@ -15,8 +16,6 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.BooleanSupplier;
 import java.util.stream.Stream;
-import org.apache.iotdb.rpc.IoTDBConnectionException;
-import org.apache.iotdb.rpc.StatementExecutionException;
 import org.apache.iotdb.rpc.TSStatusCode;
 
 /** {@code doctor --probe}: says of each DataNode, in each model, whether it was proved. */
@@ -71,7 +70,7 @@ public final class Probe {
         prove(sessions, true, interrupted);
       }
       return new Result(findings, denied);
-    } catch (NoAnswerException | IoTDBConnectionException e) {
+    } catch (NoAnswerException | QueryException e) {
       return notRun("IoTDB did not answer: " + e.getMessage());
     }
   }
@@ -89,7 +88,7 @@ public final class Probe {
 
   /** Asked first, so that the probe makes nothing that it may not remove. */
   private List<String> lackingPrivileges(SchemaQueries queries, SqlSessions sessions)
-      throws NoAnswerException, IoTDBConnectionException {
+      throws NoAnswerException {
     ProbeDatabase absent = new ProbeDatabase(sessions, false, 1);
     Privileges tree = Privileges.ofTreeModel(queries);
     List<String> lacking = new ArrayList<>();
@@ -169,10 +168,7 @@ public final class Probe {
       whyNot.keySet().removeAll(attempt.run(Set.copyOf(whyNot.keySet())));
       whyNot.replaceAll((node, earlier) -> unreached(attempt.hasReplicaOn(node), scratch.regions));
       return true;
-    } catch (ProbeAttempt.FaultException
-        | IoTDBConnectionException
-        | StatementExecutionException
-        | WalfeedException e) {
+    } catch (ProbeAttempt.FaultException | QueryException | WalfeedException e) {
       denied |=
           SqlSessions.hasStatus(e, TSStatusCode.NO_PERMISSION)
               || (e instanceof WalfeedException own && own.kind() == WalfeedException.Kind.DENIED);

@@ -19,8 +19,6 @@ import java.util.Set;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
-import org.apache.iotdb.rpc.IoTDBConnectionException;
-import org.apache.iotdb.rpc.StatementExecutionException;
 import org.apache.tsfile.enums.TSDataType;
 
 /**
@@ -61,8 +59,7 @@ final class ProbeAttempt {
   }
 
   /** Returns the DataNodes that it has proved. */
-  Set<Integer> run(Set<Integer> wanted)
-      throws FaultException, IoTDBConnectionException, StatementExecutionException {
+  Set<Integer> run(Set<Integer> wanted) throws FaultException {
     checkNotInterrupted();
     scratch.create();
     checkNotInterrupted();
@@ -88,8 +85,7 @@ final class ProbeAttempt {
     return replicas.contains(node);
   }
 
-  private void round(long time, Set<Integer> wanted)
-      throws FaultException, IoTDBConnectionException, StatementExecutionException {
+  private void round(long time, Set<Integer> wanted) throws FaultException {
     expectWrites(time);
     scratch.writeRows(time);
     awaitDeliveries("after a write", wanted);

@@ -1,17 +1,17 @@
 package io.walfeed.cli.check;
 
+import io.walfeed.client.QueryException;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.StringJoiner;
 import java.util.UUID;
-import org.apache.iotdb.rpc.IoTDBConnectionException;
 import org.apache.iotdb.rpc.StatementExecutionException;
 import org.apache.iotdb.rpc.TSStatusCode;
-import org.apache.iotdb.session.Session;
+import org.apache.iotdb.service.rpc.thrift.TSInsertTabletReq;
+import org.apache.iotdb.session.util.SessionUtils;
 import org.apache.tsfile.enums.TSDataType;
 import org.apache.tsfile.write.record.Tablet;
+import org.apache.tsfile.write.schema.IMeasurementSchema;
 import org.apache.tsfile.write.schema.MeasurementSchema;
 
 /**
@@ -54,7 +54,7 @@ final class ProbeDatabase {
     return (tableModel ? "" : database + ".") + "d" + number;
   }
 
-  void create() throws IoTDBConnectionException, StatementExecutionException {
+  void create() {
     // A statement that fails may still have had its effect, so its removal is noted first.
     removals.add((tableModel ? "DROP DATABASE IF EXISTS " : "DROP DATABASE ") + database);
     String selection;
@@ -83,7 +83,7 @@ final class ProbeDatabase {
   }
 
   /** Writes a row to each device by SQL, which IoTDB logs in another form than a tablet. */
-  void writeRows(long time) throws IoTDBConnectionException, StatementExecutionException {
+  void writeRows(long time) {
     StringJoiner rows = new StringJoiner(", ");
     for (int i = 0; i < devices(); i++) {
       if (tableModel) {
@@ -97,8 +97,7 @@ final class ProbeDatabase {
     }
   }
 
-  void writeTablets(long time) throws IoTDBConnectionException, StatementExecutionException {
-    Session session = sessions.of(tableModel);
+  void writeTablets(long time) {
     if (tableModel) {
       Tablet tablet =
           new Tablet(
@@ -114,34 +113,54 @@ final class ProbeDatabase {
       }
       // A tablet goes to the session's database, which a reconnect would have changed.
       execute("USE " + database);
-      session.insertRelationalTablet(tablet);
+      insert(
+          requestFor(tablet)
+              .setWriteToTable(true)
+              .setColumnCategories(
+                  tablet.getColumnTypes().stream().map(one -> (byte) one.ordinal()).toList()));
       return;
     }
-    Map<String, Tablet> tablets = new HashMap<>();
     for (int i = 0; i < devices(); i++) {
       Tablet tablet =
           new Tablet(device(i), List.of(new MeasurementSchema(FIELD, TSDataType.INT64)), 1);
       tablet.addTimestamp(0, time);
       tablet.addValue(FIELD, 0, (long) i);
-      tablets.put(device(i), tablet);
+      insert(requestFor(tablet));
     }
-    session.insertTablets(tablets);
   }
 
-  void delete(long time) throws IoTDBConnectionException, StatementExecutionException {
+  private static TSInsertTabletReq requestFor(Tablet tablet) {
+    return new TSInsertTabletReq()
+        .setPrefixPath(tablet.getDeviceId())
+        .setMeasurements(
+            tablet.getSchemas().stream().map(IMeasurementSchema::getMeasurementName).toList())
+        .setTypes(tablet.getSchemas().stream().map(schema -> schema.getType().ordinal()).toList())
+        .setTimestamps(SessionUtils.getTimeBuffer(tablet))
+        .setValues(SessionUtils.getValueBuffer(tablet))
+        .setSize(tablet.getRowSize());
+  }
+
+  private void insert(TSInsertTabletReq tablet) {
+    sessions.run(tableModel, connection -> connection.insert(tablet));
+  }
+
+  void delete(long time) {
     execute("DELETE FROM " + (tableModel ? table() : database + ".**") + " WHERE time = " + time);
   }
 
-  void flush() throws IoTDBConnectionException, StatementExecutionException {
+  void flush() {
     execute("FLUSH " + database);
   }
 
   /** Asks before the database exists, so it flushes nothing. IoTDB checks the user first. */
-  boolean mayFlush() throws IoTDBConnectionException {
+  boolean mayFlush() {
     try {
       flush();
       return true;
-    } catch (StatementExecutionException e) {
+    } catch (QueryException e) {
+      if (!(e.getCause() instanceof StatementExecutionException)) {
+        throw e;
+      }
       return !SqlSessions.hasStatus(e, TSStatusCode.NO_PERMISSION);
     }
   }
@@ -154,7 +173,7 @@ final class ProbeDatabase {
       sessions.close();
       try {
         execute(statement);
-      } catch (IoTDBConnectionException | StatementExecutionException e) {
+      } catch (QueryException e) {
         if (!SqlSessions.hasStatus(e, TSStatusCode.PATH_NOT_EXIST)
             && !SqlSessions.hasStatus(e, TSStatusCode.DATABASE_NOT_EXIST)) {
           left.add(
@@ -167,7 +186,7 @@ final class ProbeDatabase {
     return left;
   }
 
-  private void execute(String sql) throws IoTDBConnectionException, StatementExecutionException {
-    sessions.of(tableModel).executeNonQueryStatement(sql);
+  private void execute(String sql) {
+    sessions.run(tableModel, connection -> connection.execute(sql));
   }
 }

@@ -1,11 +1,11 @@
 package io.walfeed.cli.check;
 
+import io.walfeed.client.QueryException;
 import io.walfeed.client.Source;
+import io.walfeed.client.SqlConnection;
 import java.util.ArrayList;
 import java.util.List;
-import org.apache.iotdb.isession.SessionDataSet;
-import org.apache.iotdb.rpc.IoTDBConnectionException;
-import org.apache.iotdb.rpc.StatementExecutionException;
+import java.util.Objects;
 import org.apache.iotdb.rpc.TSStatusCode;
 
 /**
@@ -26,7 +26,10 @@ public final class SchemaQueries implements AutoCloseable {
     }
   }
 
-  /** The names of the columns, and each row's values as text, with null as the empty text. */
+  /**
+   * The names of the columns, without the tree model's time, and each row's values as text, with
+   * null as the empty text.
+   */
   public record Result(List<String> columns, List<List<String>> rows) {
     public List<String> firstColumn() {
       return rows.stream().map(row -> row.get(0)).toList();
@@ -34,12 +37,10 @@ public final class SchemaQueries implements AutoCloseable {
   }
 
   private final Source source;
-  private final long timeoutMs;
   private final SqlSessions sessions;
 
   public SchemaQueries(Source source, long timeoutMs) {
     this.source = source;
-    this.timeoutMs = timeoutMs;
     sessions = new SqlSessions(source, timeoutMs);
   }
 
@@ -56,20 +57,20 @@ public final class SchemaQueries implements AutoCloseable {
   }
 
   private Result query(boolean tableModel, String sql) throws NoAnswerException {
-    try (SessionDataSet result = sessions.of(tableModel).executeQueryStatement(sql, timeoutMs)) {
-      List<String> columns = List.copyOf(result.getColumnNames());
-      List<List<String>> rows = new ArrayList<>();
-      for (SessionDataSet.DataIterator cursor = result.iterator(); cursor.next(); ) {
-        List<String> row = new ArrayList<>();
-        for (String column : columns) {
-          row.add(cursor.isNull(column) ? "" : cursor.getString(column));
-        }
-        rows.add(row);
-      }
-      return new Result(columns, rows);
-    } catch (IoTDBConnectionException | StatementExecutionException e) {
+    try {
+      List<SqlConnection.Row> rows = new ArrayList<>();
+      List<String> columns =
+          sessions.call(tableModel, connection -> connection.scan(sql, rows::add));
+      return new Result(columns, rows.stream().map(row -> textOf(row, columns)).toList());
+    } catch (QueryException e) {
       throw new NoAnswerException(e);
     }
+  }
+
+  private static List<String> textOf(SqlConnection.Row row, List<String> columns) {
+    return columns.stream()
+        .map(column -> Objects.requireNonNullElse(row.find(column), ""))
+        .toList();
   }
 
   @Override

@@ -1,66 +1,61 @@
 package io.walfeed.cli.check;
 
+import io.walfeed.client.QueryException;
 import io.walfeed.client.Source;
-import java.net.InetSocketAddress;
-import java.util.ArrayList;
+import io.walfeed.client.SqlConnection;
+import io.walfeed.client.SqlConnector;
+import java.time.Duration;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
-import org.apache.iotdb.rpc.IoTDBConnectionException;
+import java.util.function.Consumer;
+import java.util.function.Function;
 import org.apache.iotdb.rpc.StatementExecutionException;
 import org.apache.iotdb.rpc.TSStatusCode;
-import org.apache.iotdb.session.Session;
 import org.jspecify.annotations.Nullable;
 
-/** An IoTDB session for each dialect, which opens at its first use and repeats no request. */
+/** A connection for each dialect, which opens at its first use and repeats no request. */
 final class SqlSessions implements AutoCloseable {
   private final Source source;
-  private final long timeoutMs;
-  private final Map<Boolean, Session> sessions = new HashMap<>();
+  private final Map<Boolean, SqlConnection> connections = new HashMap<>();
 
   SqlSessions(Source source, long timeoutMs) {
-    this.source = source;
-    this.timeoutMs = timeoutMs;
+    this.source = source.withTimeout(Duration.ofMillis(timeoutMs));
   }
 
   static boolean hasStatus(@Nullable Throwable failure, TSStatusCode status) {
-    return failure instanceof StatementExecutionException refusal
+    return failure instanceof QueryException
+        && failure.getCause() instanceof StatementExecutionException refusal
         && refusal.getStatusCode() == status.getStatusCode();
   }
 
-  Session of(boolean tableModel) throws IoTDBConnectionException {
-    Session session = sessions.get(tableModel);
-    if (session == null) {
-      List<String> urls = new ArrayList<>();
-      for (InetSocketAddress address : source.knownAddresses()) {
-        urls.add(address.getHostString() + ":" + address.getPort());
-      }
-      Session.Builder builder =
-          new Session.Builder()
-              .nodeUrls(urls)
-              .username(source.user())
-              .password(source.password())
-              .enableRedirection(false)
-              .enableAutoFetch(false)
-              .maxRetryCount(0);
-      builder.sqlDialect = tableModel ? "table" : "tree";
-      session = builder.build();
-      session.open(false, (int) timeoutMs);
-      sessions.put(tableModel, session);
+  /** Throws {@link QueryException} if connecting or the work fails. */
+  <T> T call(boolean tableModel, Function<SqlConnection, T> work) {
+    SqlConnection connection =
+        connections.computeIfAbsent(
+            tableModel,
+            absent -> new SqlConnector(source).open(source.knownAddresses(), tableModel));
+    try {
+      return work.apply(connection);
+    } catch (QueryException e) {
+      connections.remove(tableModel);
+      connection.close();
+      throw e;
     }
-    return session;
+  }
+
+  void run(boolean tableModel, Consumer<SqlConnection> work) {
+    call(
+        tableModel,
+        connection -> {
+          work.accept(connection);
+          return connection;
+        });
   }
 
   /** The next use opens new ones. */
   @Override
   public void close() {
-    for (Session session : sessions.values()) {
-      try {
-        session.close();
-      } catch (IoTDBConnectionException e) {
-        // The DataNode ends the session by itself once the connection is gone.
-      }
-    }
-    sessions.clear();
+    connections.values().forEach(SqlConnection::close);
+    connections.clear();
   }
 }

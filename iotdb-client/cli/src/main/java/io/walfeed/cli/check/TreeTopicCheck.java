@@ -68,7 +68,7 @@ final class TreeTopicCheck {
       return true;
     }
     String select = "SELECT %s FROM %s WHERE time = 0".formatted(parts.group(2), parts.group(1));
-    return queries.tree(select).columns().size() > 1;
+    return !queries.tree(select).columns().isEmpty();
   }
 
   private boolean showsSeries(String path) throws NoAnswerException {

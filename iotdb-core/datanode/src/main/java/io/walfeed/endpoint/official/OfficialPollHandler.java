@@ -132,7 +132,9 @@ public final class OfficialPollHandler {
   private Member memberOf(ClientSession client, ConsumerIdentity who) {
     Member member = client.member();
     if (member == null || member.format() != BatchSpec.Format.TABLETS) {
-      member = new Member(who.consumer(), BatchSpec.Format.TABLETS, monotonic.millis());
+      Member.Origin origin = new Member.Origin(access.currentAddress(), null);
+      member =
+          new Member(who.consumer(), BatchSpec.Format.TABLETS, null, origin, monotonic.millis());
       client.replaceMember(member);
     }
     return member;

@@ -47,7 +47,8 @@ public final class ClaimHandler {
     List<SubscriptionRegistry.QueueMove> moves =
         subscriptions.claim(() -> targets(subscription, request, ended, gaps));
     subscription.progress().save();
-    return new Replies.Claimed(SeekHandler.toReply(moves, node), ended, gaps);
+    return new Replies.Claimed(
+        moves.stream().map(move -> SeekHandler.toReply(move, node, null)).toList(), ended, gaps);
   }
 
   private Map<ConsensusPrefetchingQueue, LogPosition> targets(

@@ -8,6 +8,7 @@ import io.walfeed.group.Member;
 import io.walfeed.group.RequestLimits;
 import io.walfeed.group.Subscription;
 import io.walfeed.group.TopicRegistry;
+import io.walfeed.protocol.ClientProcess;
 import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.Requests;
@@ -45,6 +46,10 @@ public final class GroupHandler {
 
   Replies.Joined join(WalfeedSession session, Requests.Join request) throws IOException {
     RequestLimits.requireName("member", request.member());
+    ClientProcess process = request.process();
+    if (process != null && process.host() != null) {
+      RequestLimits.requireName("host", process.host());
+    }
     List<Topic> wanted =
         request.topics().stream().distinct().map(topics::requireIncremental).toList();
     wanted.forEach(access::requireRead);
@@ -55,7 +60,11 @@ public final class GroupHandler {
     }
     Member member =
         new Member(
-            request.member(), BatchSpec.Format.CHANGES, request.assignment(), monotonic.millis());
+            request.member(),
+            BatchSpec.Format.CHANGES,
+            request.assignment(),
+            new Member.Origin(access.currentAddress(), process),
+            monotonic.millis());
     JoinedGroup joined =
         new JoinedGroup(
             member,

@@ -17,6 +17,7 @@ import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import java.io.IOException;
 import java.time.Instant;
+import java.time.InstantSource;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -27,8 +28,14 @@ public final class SeekHandler {
   private final NodeFacts node;
   private final SubscriptionRegistry subscriptions;
   private final AccessControl access;
+  private final InstantSource wall;
 
-  public SeekHandler(NodeFacts node, SubscriptionRegistry subscriptions, AccessControl access) {
+  public SeekHandler(
+      NodeFacts node,
+      SubscriptionRegistry subscriptions,
+      AccessControl access,
+      InstantSource wall) {
+    this.wall = wall;
     this.node = node;
     this.subscriptions = subscriptions;
     this.access = access;
@@ -47,7 +54,9 @@ public final class SeekHandler {
       }
     }
     List<Replies.Move> moves =
-        toReply(subscriptions.seek(() -> targets(subscription, request), request.preview()), node);
+        subscriptions.seek(() -> targets(subscription, request), request.preview()).stream()
+            .map(move -> toReply(move, node, request.preview() ? distanceOf(move) : null))
+            .toList();
     if (!request.preview()) {
       subscription.progress().clearDamage();
       // A client that moves only some streams may not know of a gap in another.
@@ -59,17 +68,38 @@ public final class SeekHandler {
     return new Replies.Seek(moves);
   }
 
-  static List<Replies.Move> toReply(List<SubscriptionRegistry.QueueMove> moves, NodeFacts node) {
-    return moves.stream()
-        .map(
-            move ->
-                new Replies.Move(
-                    node.streamOf(move.log()),
-                    move.log().name().database(),
-                    move.from(),
-                    move.to(),
-                    move.epoch()))
-        .toList();
+  static Replies.Move toReply(
+      SubscriptionRegistry.QueueMove move, NodeFacts node, Replies.@Nullable Distance distance) {
+    return new Replies.Move(
+        node.streamOf(move.log()),
+        move.log().name().database(),
+        move.from(),
+        move.to(),
+        move.epoch(),
+        distance);
+  }
+
+  private Replies.Distance distanceOf(SubscriptionRegistry.QueueMove move) {
+    RetainedRange range = move.log().range();
+    LogPosition first = LogPosition.min(move.from(), move.to());
+    LogPosition last = LogPosition.max(move.from(), move.to());
+    if (first.equals(last)) {
+      return new Replies.Distance(0, 0L);
+    }
+    long bytesAfter = range.bytesAfter(last);
+    long bytes = Math.max(0, range.bytesAfter(first) - bytesAfter);
+    try {
+      long firstMs = range.arrivalAt(first);
+      long lastMs = range.arrivalAt(last);
+      if (firstMs == 0 || (lastMs == 0 && bytesAfter > 0)) {
+        return new Replies.Distance(bytes, bytes == 0 ? Long.valueOf(0) : null);
+      }
+      return new Replies.Distance(
+          bytes, Math.max(0, (lastMs == 0 ? wall.millis() : lastMs) - firstMs));
+    } catch (IOException damaged) {
+      // A reset is how a group gets past damage, so its preview must not fail on that.
+      return new Replies.Distance(bytes, null);
+    }
   }
 
   private static boolean movesAll(Requests.Seek request) {

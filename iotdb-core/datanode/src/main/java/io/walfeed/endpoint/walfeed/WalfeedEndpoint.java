@@ -26,6 +26,7 @@ public final class WalfeedEndpoint {
   private final WalfeedPollHandler polls;
   private final SeekHandler seeks;
   private final ClaimHandler claims;
+  private final MemberHandler members;
   private final DescribeHandler descriptions;
   private final StatusHandler status;
 
@@ -36,6 +37,7 @@ public final class WalfeedEndpoint {
       WalfeedPollHandler polls,
       SeekHandler seeks,
       ClaimHandler claims,
+      MemberHandler members,
       DescribeHandler descriptions,
       StatusHandler status) {
     this.access = access;
@@ -44,6 +46,7 @@ public final class WalfeedEndpoint {
     this.polls = polls;
     this.seeks = seeks;
     this.claims = claims;
+    this.members = members;
     this.descriptions = descriptions;
     this.status = status;
   }
@@ -96,6 +99,8 @@ public final class WalfeedEndpoint {
       case END_WAITS -> encode(groups.endWaits(Codec.decode(body, Requests.EndWaits.class)));
       case CLAIM -> encode(claims.claim(Codec.decode(body, Requests.Claim.class)));
       case WAKE -> encode(groups.wake(Codec.decode(body, Requests.NamedMember.class)));
+      case MEMBERS -> encode(members.list());
+      case EVICT -> encode(members.evict(Codec.decode(body, Requests.NamedMember.class)));
       case LEAVE -> encode(groups.leave(session));
       case DELETE_GROUP -> encode(groups.delete(Codec.decode(body, Requests.DeleteGroup.class)));
     };

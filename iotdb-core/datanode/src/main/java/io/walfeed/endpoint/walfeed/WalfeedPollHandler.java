@@ -118,6 +118,7 @@ public final class WalfeedPollHandler {
   }
 
   private void requireServable(JoinedGroup joined, Requests.Poll request) {
+    joined.member().requireNotEvicted(joined.group());
     if (joined.member().subscriptions().size() < joined.topicCount()) {
       throw new RequestRefusedException(
           Failure.Code.NOT_JOINED,

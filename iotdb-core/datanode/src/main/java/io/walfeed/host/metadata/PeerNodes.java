@@ -2,10 +2,12 @@ package io.walfeed.host.metadata;
 
 import com.google.common.net.InetAddresses;
 import io.walfeed.cluster.DataNodeInfo;
+import io.walfeed.config.Settings;
 import io.walfeed.host.weave.HostMethod;
 import io.walfeed.protocol.RequestType;
 import java.io.IOException;
 import java.net.InetAddress;
+import java.net.Socket;
 import java.util.function.Predicate;
 import org.apache.iotdb.commons.conf.CommonDescriptor;
 import org.apache.iotdb.db.conf.IoTDBConfig;
@@ -17,21 +19,28 @@ import org.apache.thrift.TException;
 import org.apache.thrift.protocol.TBinaryProtocol;
 import org.apache.thrift.protocol.TCompactProtocol;
 import org.apache.thrift.protocol.TProtocol;
+import org.apache.thrift.transport.TSocket;
 import org.apache.thrift.transport.TTransport;
 
 /** The other DataNodes, as a client sees them. */
 public final class PeerNodes {
-  private static final int TIMEOUT_MS = 5_000;
+  private final PeerDialer dialer;
 
-  private PeerNodes() {}
+  public PeerNodes(Settings.TrustStore trustStore) {
+    dialer = new PeerDialer(trustStore);
+  }
 
   /** A consumer cannot connect to a wildcard address, so it is given the internal one. */
   static String clientHost(String rpcAddress, String internalAddress) {
     boolean useInternal =
-        is(rpcAddress, InetAddress::isAnyLocalAddress)
+        isWildcard(rpcAddress)
             && !is(internalAddress, InetAddress::isLoopbackAddress)
             && !internalAddress.equals("localhost");
     return useInternal ? internalAddress : rpcAddress;
+  }
+
+  static boolean isWildcard(String address) {
+    return is(address, InetAddress::isAnyLocalAddress);
   }
 
   private static boolean is(String address, Predicate<InetAddress> kind) {
@@ -39,15 +48,10 @@ public final class PeerNodes {
   }
 
   /** Sends HELLO without a login. An agent refuses it; plain IoTDB does not know its type. */
-  public static boolean lacksAgent(DataNodeInfo node) throws IOException {
+  public boolean lacksAgent(DataNodeInfo node) throws IOException {
     IoTDBConfig config = IoTDBDescriptor.getInstance().getConfig();
-    if (usesTls(config)) {
-      // A DataNode has no trust store with which to call a client port.
-      return false;
-    }
-    try (TTransport transport =
-        DeepCopyRpcTransportFactory.INSTANCE.getTransport(node.host(), node.port(), TIMEOUT_MS)) {
-      transport.open();
+    try (Socket socket = dialer.connect(node, usesTls(config))) {
+      TTransport transport = DeepCopyRpcTransportFactory.INSTANCE.getTransport(new TSocket(socket));
       TProtocol protocol =
           config.isRpcThriftCompressionEnable()
               ? new TCompactProtocol(transport)
