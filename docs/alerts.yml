@@ -48,3 +48,37 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "DataNode {{ $labels.nodeId }} will soon drop retained WAL to keep its disk from filling."
+  - name: walfeed-replay
+    rules:
+      - alert: WalfeedReplayNotReady
+        expr: max by (replay) (walfeed_replay_ready) == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "No process of replay {{ $labels.replay }} can apply changes. Its log says why."
+      - alert: WalfeedReplayGone
+        expr: max by (replay) (max_over_time(walfeed_replay_ready[1d])) unless max by (replay) (walfeed_replay_ready)
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Replay {{ $labels.replay }} has stopped. See its log, and `walfeed replays status`."
+      - alert: WalfeedReplayBehind
+        expr: max by (replay) (walfeed_replay_lag_seconds) > 300
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Replay {{ $labels.replay }} is {{ $value | humanizeDuration }} behind."
+      - alert: WalfeedReplayRejects
+        # A row that is rejected before the first scrape shows as no increase.
+        expr: >-
+          sum by (replay) (increase(walfeed_replay_rejected_rows_total[1h])) > 0
+          or sum by (replay) (walfeed_replay_rejected_rows_total unless walfeed_replay_rejected_rows_total offset 1h) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Replay {{ $labels.replay }} has rejected rows. `walfeed rejects list` says why."
+      - alert: WalfeedReplayMissesDataNodes
+        expr: max by (replay) (walfeed_replay_missing_datanodes) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "Replay {{ $labels.replay }} cannot read {{ $value }} of the DataNodes."

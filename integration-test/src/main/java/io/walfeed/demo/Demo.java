@@ -3,6 +3,8 @@ package io.walfeed.demo;
 import io.walfeed.sandbox.IotdbInstallation;
 import io.walfeed.sandbox.Sandbox;
 import io.walfeed.sandbox.SandboxException;
+import java.io.IOException;
+import java.sql.SQLException;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -23,7 +25,10 @@ import org.apache.iotdb.session.subscription.payload.SubscriptionSessionDataSet;
 import org.apache.tsfile.enums.TSDataType;
 import org.apache.tsfile.read.common.RowRecord;
 
-/** The main class of {@code scripts/demo}. It talks to IoTDB through the official client alone. */
+/**
+ * The main class of {@code scripts/demo}. Without arguments, it talks to IoTDB through the official
+ * client alone.
+ */
 public final class Demo {
   private static final String DEVICE = "root.plant.boiler";
   private static final String CREATE_TOPIC =
@@ -56,8 +61,9 @@ public final class Demo {
   }
 
   public static void main(String[] args) throws InterruptedException {
-    if (args.length > 0) {
-      System.err.println("Usage: scripts/demo (it takes no arguments)");
+    boolean postgres = List.of(args).equals(List.of("postgres"));
+    if (args.length > 0 && !postgres) {
+      System.err.println("Usage: scripts/demo [postgres]");
       System.exit(Arrays.asList(args).contains("--help") ? 0 : 2);
     }
     boolean equal = false;
@@ -66,8 +72,13 @@ public final class Demo {
             Sandbox.temporary().distribution(IotdbInstallation.ofTheBuild()).start();
         Session session = sandbox.dataNode().session()) {
       System.out.printf("IoTDB is on port %d until the demo ends.%n%n", sandbox.port());
-      equal = new Demo(session).run(sandbox.port());
+      equal =
+          postgres
+              ? PostgresDemo.run(session, sandbox.port())
+              : new Demo(session).run(sandbox.port());
     } catch (SandboxException
+        | IOException
+        | SQLException
         | SubscriptionException
         | IoTDBConnectionException
         | StatementExecutionException

@@ -152,7 +152,8 @@ public final class TargetFixture implements AutoCloseable {
     UUID hash = new UUID(0, 0);
     return writer.apply(
         List.of(
-            new TransactionWriter.Chunk(table, rows.devices()[0], start, end, rows, policy, hash)));
+            new TransactionWriter.Chunk(
+                table, rows.devices()[0], start, end, rows, policy, hash, List.of())));
   }
 
   public TransactionWriter newWriter(PgSession session) throws SQLException {

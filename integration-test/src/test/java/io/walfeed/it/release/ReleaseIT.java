@@ -111,6 +111,39 @@ public class ReleaseIT {
   }
 
   @Test
+  public void bashCompletesCommandsAndOptions() throws Exception {
+    String script =
+        """
+        PATH="$PWD/bin:$PATH"; source completion/walfeed.bash
+        rule=$(complete -p walfeed); rule=${rule#*-F }
+        complete_line() { COMP_WORDS=($1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); COMP_LINE=$1; ${rule%% *}; echo "${COMPREPLY[*]}"; }
+        complete_line 'walfeed rej'; complete_line 'walfeed replays forget --dr'; complete_line 'walfeed replay --keep'
+        """;
+    assertEquals(
+        List.of("rejects", "--drop-tables", "--keep-deleted"),
+        Program.run(release, "bash", "-c", script).lines().toList());
+  }
+
+  @Test
+  public void theUnitStartsAReplayFromItsOptionsFile() throws Exception {
+    String unit = Files.readString(release.resolve("systemd/walfeed-replay@.service"));
+    Path options =
+        Files.writeString(
+            work.resolve("plant.conf"),
+            "topic = t\ntarget = postgresql://u@127.0.0.1/d\nworkers = 0");
+    List<String> command =
+        Stream.of(unit.replaceFirst("(?s).*\nExecStart=([^\n]*).*", "$1").split(" "))
+            .map(
+                word ->
+                    word.replace("/opt/walfeed", release.toString())
+                        .replace("/etc/walfeed/%i.conf", options.toString()))
+            .toList();
+    String refusal = new Program(work, Map.of(), command).finish(2, Await.TIMEOUT);
+    assertTrue(refusal, refusal.contains("plant.conf line 3: workers must be"));
+    assertTrue(Files.exists(release.resolve("docs/grafana-dashboard.json")));
+  }
+
+  @Test
   public void theCommandRunsThroughALink() throws Exception {
     Path link = work.resolve("walfeed");
     Files.createSymbolicLink(link, work.relativize(release.resolve("bin/walfeed")));

@@ -1,6 +1,5 @@
 package io.walfeed.it.replay;
 
-import static io.walfeed.it.support.Errors.assertMentions;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assume.assumeTrue;
 
@@ -24,14 +23,6 @@ public class AlteredTypesIT {
         "This IoTDB cannot alter a type",
         Host.IOTDB.hasClass(
             "org.apache.iotdb.db.relational.grammar.sql.RelationalSqlParser$AlterColumnDataTypeContext"));
-  }
-
-  /** Follows the advice with which the wide replay stops, and returns the new column's name. */
-  private String addTheAdvisedColumn(Replays replays) throws Exception {
-    String advice = replays.run(1, "replay", "--until-caught-up");
-    assertMentions(advice, "v is DOUBLE here", "is integer");
-    db.prepare(advice.replaceAll("(?s).*(ALTER TABLE .* double precision).*", "$1"));
-    return advice.replaceAll("(?s).*ADD COLUMN (\\S+) .*", "$1");
   }
 
   /** Device a had 1 and 2 as INT32, and then 2.5 in place of the 2, and 3.5. */

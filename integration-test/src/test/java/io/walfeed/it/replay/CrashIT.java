@@ -150,14 +150,15 @@ public class CrashIT {
       awaitMoreRows(replay);
       postgres.crash();
       try {
-        Await.until("it retries", () -> metrics(port).contains("\nwalfeed_replay_retrying 1\n"));
+        Await.until(
+            "it retries", () -> metrics(port).matches("(?s).*\nwalfeed_replay_retrying\\S+ 1\n.*"));
       } finally {
         postgres.resume();
       }
     }
     long rows = load.finish();
     Await.until("all has arrived", () -> replay.isAlive() && db.count(table) == rows);
-    assertFalse(metrics(port).contains("\nwalfeed_replay_rows_total 0\n"));
+    assertFalse(metrics(port).matches("(?s).*\nwalfeed_replay_rows_total\\S+ 0\n.*"));
     replay.stopCleanly();
     assertMentions(replay.output(), "trying again", "rows/s, lag", "Stopped: ");
     assertAllAppliedOnce(rows);

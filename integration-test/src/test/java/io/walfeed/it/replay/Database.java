@@ -126,7 +126,7 @@ public final class Database extends ExternalResource {
         CREATE FUNCTION audit.attach() RETURNS event_trigger SECURITY DEFINER LANGUAGE plpgsql AS $$
         DECLARE created text; BEGIN
           FOR created IN SELECT object_identity FROM pg_event_trigger_ddl_commands()
-                         WHERE schema_name = 'public' AND object_identity NOT LIKE '%\\_latest'
+                         WHERE schema_name = 'public' AND object_identity !~ '_(latest|series|devices)$'
                            AND object_type = 'table' LOOP
             EXECUTE format(
               'CREATE TRIGGER audit BEFORE INSERT ON %s FOR EACH ROW EXECUTE FUNCTION audit.log()',

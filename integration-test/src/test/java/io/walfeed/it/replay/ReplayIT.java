@@ -116,7 +116,8 @@ public class ReplayIT {
       db.assertRows("SELECT model FROM t WHERE b", "m", "m");
     } else {
       db.assertRows(
-          "SELECT table_schema FROM information_schema.columns WHERE column_name = 'model'");
+          "SELECT table_schema FROM information_schema.columns WHERE column_name = 'model'"
+              + " AND table_name NOT LIKE '%devices'");
     }
     assertEquals(!logged, replays.catchUp().contains("ATTRIBUTE columns are not replayed"));
     assertEquals(!logged, replays.run(0, "verify").contains("neither replayed nor compared"));
@@ -251,7 +252,7 @@ public class ReplayIT {
     Replays replays = treeTopic();
     Replays.Child first = replays.start();
     first.awaitOutput("following");
-    assertMentions(replays.run(1, "replay"), "another replay named", "is running");
+    assertMentions(replays.run(1, "replay", "--no-standby"), "another replay named", "is running");
     String elsewhere = SharedPostgres.get().url(SharedPostgres.get().createDatabase());
     assertMentions(new Replays(iotdb, replays.topic(), elsewhere).run(1, "replay"), "is in use by");
     first.stopCleanly();

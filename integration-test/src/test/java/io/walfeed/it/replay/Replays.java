@@ -25,6 +25,7 @@ import java.sql.Statement;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.TimeUnit;
@@ -156,13 +157,21 @@ record Replays(Iotdb iotdb, String topic, String target, String user) {
     }
   }
 
+  /** As the replay's user. */
+  Source source() {
+    return Source.of(source(iotdb), user, Sandbox.PASSWORD);
+  }
+
   private static String source(Iotdb iotdb) {
     return Sandbox.HOST + ":" + iotdb.port();
   }
 
   private List<String> arguments(String command, String... flags) {
-    List<String> arguments = new ArrayList<>(List.of(command, "--source", source(iotdb)));
-    arguments.addAll(List.of("--user", user, "--topic", topic, "--target", target));
+    List<String> arguments = new ArrayList<>(List.of(command.split(" ")));
+    if (!Set.of("replays status", "rejects list", "rejects discard").contains(command)) {
+      arguments.addAll(List.of("--source", source(iotdb), "--user", user));
+    }
+    arguments.addAll(List.of("--topic", topic, "--target", target));
     arguments.addAll(List.of(flags));
     return arguments;
   }

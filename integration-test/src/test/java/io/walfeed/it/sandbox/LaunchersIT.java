@@ -56,6 +56,16 @@ public class LaunchersIT {
   }
 
   @Test
+  public void thePostgresDemoChecksHistoryAndLiveRows() throws Exception {
+    // Under root, PostgreSQL runs as another user, who must reach its folder.
+    assertTrue(folder.getRoot().setExecutable(true, false));
+    String output = run(0, Demo.class, "postgres");
+
+    assertMentions(
+        output, "history has arrived: 3,000", "live rows", "degC", "OK. PostgreSQL's 3,300 rows");
+  }
+
+  @Test
   public void aSandboxRestartsWithItsSettingsChangesNoDistributionAndKillsNoStranger()
       throws Exception {
     Path dir = folder.getRoot().toPath().resolve("my sandbox");

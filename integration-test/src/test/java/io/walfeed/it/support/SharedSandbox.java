@@ -3,6 +3,7 @@ package io.walfeed.it.support;
 import com.google.common.util.concurrent.Futures;
 import io.walfeed.sandbox.Checkout;
 import io.walfeed.sandbox.IotdbInstallation;
+import io.walfeed.sandbox.Ports;
 import io.walfeed.sandbox.Sandbox;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -20,11 +21,16 @@ import java.util.function.Supplier;
  * which saves the start while a test is being written.
  */
 public final class SharedSandbox {
+  /** The setting that has the port on which the default sandbox serves its metrics. */
+  public static final String METRICS_PORT = "dn_metric_prometheus_reporter_port";
+
   private static final Supplier<Sandbox> DEFAULT =
       once(
           () -> {
             String existing = System.getProperty("walfeed.sandbox");
-            return existing == null ? shared("shared").start() : Sandbox.open(Path.of(existing));
+            return existing == null
+                ? withMetrics(shared("shared")).start()
+                : Sandbox.open(Path.of(existing));
           });
   private static final Supplier<Sandbox> SWITCHED_ON =
       once(() -> shared("stock-topics").stockTopics().start());
@@ -48,6 +54,11 @@ public final class SharedSandbox {
       task.run();
       return Futures.getUnchecked(task);
     };
+  }
+
+  private static Sandbox.Builder withMetrics(Sandbox.Builder builder) {
+    int port = Ports.claim(Checkout.root().resolve("integration-test/target/sandboxes"));
+    return builder.set("dn_metric_reporter_list", "PROMETHEUS").set(METRICS_PORT, "" + port);
   }
 
   private static Sandbox.Builder shared(String name) {

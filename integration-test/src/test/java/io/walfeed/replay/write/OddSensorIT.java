@@ -113,6 +113,15 @@ public class OddSensorIT {
         "SELECT x1, x1_int64 FROM p ORDER BY device", "1|null", "2|null", "null|1099511627776");
   }
 
+  @Test
+  public void theOddSensorMayBeTheFirstToReachAPreparedTable() throws Exception {
+    db.prepare("CREATE TABLE p (device text, time timestamptz, x integer)");
+    try (TargetFixture fixture = new TargetFixture(db.url())) {
+      fixture.apply(script.tree("root.p.a", 1, "x", 1.5), script.tree("root.p.b", 1, "x", 2));
+    }
+    db.assertRows("SELECT x, x_double FROM p ORDER BY device", "null|1.5", "2|null");
+  }
+
   /**
    * Binary COPY of four bytes into a column of eight fails with the state of a broken connection.
    */

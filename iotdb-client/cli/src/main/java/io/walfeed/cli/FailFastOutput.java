@@ -22,6 +22,7 @@ final class FailFastOutput extends OutputStream {
 
   private static final int FILE_TYPE_MASK = 0xF000;
   private static final int FIFO = 0x1000;
+  private static final int CHARACTER_DEVICE = 0x2000;
 
   private final OutputStream target;
   private final boolean pipe;
@@ -63,13 +64,23 @@ final class FailFastOutput extends OutputStream {
     }
   }
 
+  /** Java tells only of standard input and output, and a log may be redirected on its own. */
+  static boolean errorIsTerminal() {
+    int type = fileType("/dev/stderr");
+    return terminal() != null && (type == CHARACTER_DEVICE || type == 0);
+  }
+
   /** Whether standard output is a pipe, where any failed write means that the reader has gone. */
   private static boolean standardIsPipe() {
+    return fileType("/dev/stdout") == FIFO;
+  }
+
+  /** 0 if it is not known. */
+  private static int fileType(String file) {
     try {
-      int mode = (Integer) Files.getAttribute(Path.of("/dev/stdout"), "unix:mode");
-      return (mode & FILE_TYPE_MASK) == FIFO;
+      return (Integer) Files.getAttribute(Path.of(file), "unix:mode") & FILE_TYPE_MASK;
     } catch (IOException | UnsupportedOperationException | IllegalArgumentException e) {
-      return false;
+      return 0;
     }
   }
 

@@ -1,5 +1,6 @@
 package io.walfeed.cli;
 
+import io.walfeed.cli.output.Text;
 import io.walfeed.common.Quantity;
 import io.walfeed.replay.Replay;
 import io.walfeed.replay.ReplayException;
@@ -19,31 +20,17 @@ import picocli.CommandLine.Spec;
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
 final class ReplayCommand implements Callable<Integer> {
 
-  enum Layout {
-    WIDE,
-    NARROW
-  }
-
   @Spec private CommandSpec spec;
   @Mixin private SourceOptions source;
   @Mixin private CompressionOption compression;
   @Mixin private ReplayIdentityOptions identity;
 
-  @Option(
-      names = "--schema",
-      paramLabel = "SCHEMA",
-      defaultValue = "public",
-      description = "Where the tables go. Default: ${DEFAULT-VALUE}.")
-  private String schema;
+  @Mixin private TableDesignOptions design;
 
   @Option(
-      names = "--layout",
-      paramLabel = "LAYOUT",
-      defaultValue = "wide",
-      description =
-          "wide has a column for each measurement, narrow a row for each point. Default:"
-              + " ${DEFAULT-VALUE}.")
-  private Layout layout;
+      names = "--plan",
+      description = "Print the DDL for what IoTDB holds now, and change nothing.")
+  private boolean plan;
 
   @Option(names = "--copy-existing", description = "First backfill what IoTDB already holds.")
   private boolean copyExisting;
@@ -60,12 +47,16 @@ final class ReplayCommand implements Callable<Integer> {
       description = "Exit once all that was written before the start is applied.")
   private boolean untilCaughtUp;
 
-  @Option(names = "--latest", description = "Also keep a table of each series' newest value.")
-  private boolean latest;
+  @Option(
+      names = "--no-standby",
+      description =
+          "Fail if another process runs the replay, as --until-caught-up does, and do not wait to take over.")
+  private boolean noStandby;
 
   @Option(
       names = "--rejects",
-      description = "Put rows that PostgreSQL cannot hold into _walfeed.rejects, and go on.")
+      description =
+          "Record a row that PostgreSQL cannot hold, apply its values that fit, and go on.")
   private boolean rejects;
 
   @Option(
@@ -95,38 +86,47 @@ final class ReplayCommand implements Callable<Integer> {
   @Option(
       names = "--metrics",
       paramLabel = "[HOST:]PORT",
-      description = "Serve Prometheus metrics at /metrics, on loopback unless a host is given.")
+      description = "Serve /metrics, /health and /ready, on loopback unless a host is given.")
   private @Nullable String metrics;
 
   @Override
   public Integer call() throws InterruptedException {
-    ReplayDisplay display = new ReplayDisplay(spec.commandLine().getErr());
+    StatusLine status = StatusLine.of(spec);
+    ReplayDisplay display = new ReplayDisplay(status, identity.name());
     Replay replay;
     InetSocketAddress metricsAddress;
     try {
-      replay = new Replay(options().log(display::println));
+      replay = new Replay(options().log(status::log));
       metricsAddress = metrics == null ? null : ReplayMetrics.parseAddress(metrics);
     } catch (IllegalArgumentException e) {
       throw new ParameterException(spec.commandLine(), String.valueOf(e.getMessage()));
+    }
+    if (plan) {
+      replay.plan().forEach(line -> spec.commandLine().getOut().println(Text.forTerminal(line)));
+      return ExitCode.OK;
     }
     boolean caughtUp;
     try (ReplayMetrics served =
             metricsAddress == null
                 ? null
-                : new ReplayMetrics(metricsAddress, () -> ReplayReport.of(replay));
+                : new ReplayMetrics(
+                    metricsAddress, identity.name(), () -> ReplayReport.of(replay));
         StopSignal interruption = new StopSignal(replay::stop);
-        display) {
-      display.follow(() -> ReplayReport.of(replay));
+        status) {
+      status.every(nanos -> display.tick(ReplayReport.of(replay), nanos));
       caughtUp = replay.run();
     } catch (ReplayException e) {
       ReplayReport report = ReplayReport.of(replay);
       if (report.erasures().deletedRows() + report.erasures().erasedRows() > 0) {
-        display.println("Before the failure: " + report.totals());
+        status.log("Before the failure: " + report.totals());
       }
-      throw ReplayIdentityOptions.failure(e);
+      display.warnOfRejects(report);
+      throw e;
     }
     String totals = ReplayReport.of(replay).totals();
     spec.commandLine().getOut().println((caughtUp ? "Caught up: " : "Stopped: ") + totals);
+    spec.commandLine().getOut().flush();
+    display.warnOfRejects(ReplayReport.of(replay));
     return caughtUp || !untilCaughtUp ? ExitCode.OK : ExitCode.FAILED;
   }
 
@@ -134,13 +134,12 @@ final class ReplayCommand implements Callable<Integer> {
     ReplayOptions options =
         identity
             .toOptions(compression.applyTo(source.source()))
-            .schema(schema)
-            .narrow(layout == Layout.NARROW)
             .copyExisting(copyExisting)
             .allowErase(allowErase)
             .untilCaughtUp(untilCaughtUp)
-            .latest(latest)
+            .standby(!noStandby && !untilCaughtUp)
             .rejects(rejects);
+    design.applyTo(options);
     Optional.ofNullable(workers).ifPresent(options::workers);
     Optional.ofNullable(window).ifPresent(options::window);
     Optional.ofNullable(batchWrites).ifPresent(options::batchWrites);

@@ -5,13 +5,16 @@ import io.walfeed.client.WalfeedException;
 import io.walfeed.replay.ReplayException;
 import io.walfeed.replay.ReplayOptions;
 import java.sql.SQLException;
+import java.util.Map;
 import java.util.logging.Level;
 import java.util.logging.Logger;
 import org.apache.iotdb.rpc.IoTDBConnectionException;
 import org.apache.iotdb.rpc.StatementExecutionException;
 import org.apache.iotdb.rpc.TSStatusCode;
 import org.jspecify.annotations.Nullable;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
+import picocli.CommandLine.Spec;
 
 /** The options that say which replay is meant, which {@code replay} and {@code verify} share. */
 @SuppressWarnings("NullAway.Init") // picocli sets the fields
@@ -22,16 +25,17 @@ final class ReplayIdentityOptions {
    */
   private static final Logger DRIVER_LOG = Logger.getLogger("org.postgresql");
 
+  static final String TARGET_HELP =
+      "postgresql://USER@HOST:PORT/DATABASE, or a JDBC URL. The password comes from PGPASSWORD"
+          + " or .pgpass. PGHOST, PGSSLMODE and psql's other variables apply.";
+
+  @Spec(Spec.Target.MIXEE)
+  private CommandSpec command;
+
   @Option(names = "--topic", paramLabel = "TOPIC", required = true, description = "The topic.")
   private String topic;
 
-  @Option(
-      names = "--target",
-      paramLabel = "URL",
-      required = true,
-      description =
-          "postgresql://USER@HOST:PORT/DATABASE, or a JDBC URL. The password comes from PGPASSWORD"
-              + " or .pgpass. PGHOST, PGSSLMODE and psql's other variables apply.")
+  @Option(names = "--target", paramLabel = "URL", required = true, description = TARGET_HELP)
   private String target;
 
   @Option(
@@ -44,13 +48,22 @@ final class ReplayIdentityOptions {
     return topic;
   }
 
+  String name() {
+    return name == null ? topic : name;
+  }
+
   ReplayOptions toOptions(Source source) {
+    return new ReplayOptions(source, topic, target, environment(command)).name(name());
+  }
+
+  /** The environment for a connection to PostgreSQL. */
+  static Map<String, String> environment(CommandSpec command) {
     DRIVER_LOG.setLevel(Level.OFF);
-    return new ReplayOptions(source, topic, target).name(name == null ? topic : name);
+    return WalfeedCommand.of(command).environment();
   }
 
   static CommandFailure failure(ReplayException e) {
-    int code = ExitCode.FAILED;
+    int code = e.isUnknownReplay() ? ExitCode.NOT_FOUND : ExitCode.FAILED;
     if (e.getCause() instanceof WalfeedException source) {
       code = ExitCode.of(source);
     } else if (e.getCause() instanceof StatementExecutionException refusal

@@ -2,6 +2,7 @@ package io.walfeed.cli;
 
 import io.walfeed.replay.Replay;
 import java.util.Locale;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -10,9 +11,32 @@ import org.jspecify.annotations.Nullable;
  * @param stall null unless work is stuck
  */
 record ReplayReport(
-    Replay.Progress progress, Replay.Erasures erasures, Replay.@Nullable Stall stall) {
+    Replay.Progress progress,
+    Replay.Erasures erasures,
+    Replay.@Nullable Stall stall,
+    Replay.Workload workload,
+    boolean standby) {
   static ReplayReport of(Replay replay) {
-    return new ReplayReport(replay.progress(), replay.erasures(), replay.stall().orElse(null));
+    return new ReplayReport(
+        replay.progress(),
+        replay.erasures(),
+        replay.stall().orElse(null),
+        replay.workload(),
+        replay.isStandby());
+  }
+
+  /** One word. */
+  String state() {
+    if (standby) {
+      return "standby";
+    }
+    boolean waiting = stall != null && progress.state() != Replay.State.RETRYING;
+    return waiting ? "waiting" : progress.state().name().toLowerCase(Locale.ROOT);
+  }
+
+  /** Whether this process is applying changes, or could if there were any. */
+  boolean isReady() {
+    return Set.of("following", "copying").contains(state());
   }
 
   String totals() {

@@ -2,16 +2,22 @@ package io.walfeed.cli;
 
 import io.walfeed.cli.output.Text;
 import io.walfeed.client.WalfeedException;
+import io.walfeed.replay.ReplayException;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.PrintWriter;
 import java.io.UncheckedIOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.Callable;
+import java.util.function.UnaryOperator;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Model.CommandSpec;
+import picocli.CommandLine.Option;
 import picocli.CommandLine.ParameterException;
 import picocli.CommandLine.ParseResult;
 import picocli.CommandLine.ScopeType;
@@ -37,18 +43,29 @@ import picocli.CommandLine.UnmatchedArgumentException;
       WalCommand.class,
       ReplayCommand.class,
       VerifyCommand.class,
+      ReplaysCommand.class,
+      RejectsCommand.class,
       InstallCommand.Install.class,
       InstallCommand.Uninstall.class,
+      CompletionCommand.class,
       CommandLine.HelpCommand.class,
     })
 public final class WalfeedCommand {
   private static final String DEBUG_VARIABLE = "WALFEED_DEBUG";
 
+  @Option(
+      names = ConfiguredArguments.OPTION,
+      paramLabel = "FILE",
+      scope = ScopeType.INHERIT,
+      description = "Take further options from this file. Repeat it for more.")
+  @SuppressWarnings("UnusedVariable") // ConfiguredArguments reads it, before the real parse
+  private List<Path> configFiles = new ArrayList<>();
+
   private final Map<String, String> environment;
   private final boolean mayPrompt;
 
   private WalfeedCommand(Map<String, String> environment, boolean mayPrompt) {
-    this.environment = environment;
+    this.environment = new HashMap<>(environment);
     this.mayPrompt = mayPrompt;
   }
 
@@ -86,27 +103,35 @@ public final class WalfeedCommand {
     CommandLine line = new CommandLine(this);
     line.getCommandSpec().usageMessage().exitCodeListHeading("%nExit codes:%n");
     line.getCommandSpec().usageMessage().exitCodeList(ExitCode.meanings());
+    Passwords.addFileOptions(line);
     return line.setCaseInsensitiveEnumValuesAllowed(true).setExpandAtFiles(false);
   }
 
   private int execute(PrintWriter out, PrintWriter err, String[] args) {
     CommandLine line = commandLine().setOut(out).setErr(err);
+    UnaryOperator<String> locate = UnaryOperator.identity();
     try {
       try {
-        return dispatch(line.parseArgs(args), err);
+        if (!ConfiguredArguments.namesAFile(args)) {
+          return dispatch(line.parseArgs(args), err);
+        }
+        ConfiguredArguments configured = new ConfiguredArguments(definition(), args);
+        environment.putAll(configured.environment);
+        locate = configured::locate;
+        return dispatch(line.parseArgs(configured.arguments.toArray(String[]::new)), err);
       } finally {
         out.flush();
       }
     } catch (ParameterException e) {
-      return misuse(e, err);
+      return misuse(e, locate, err);
     } catch (RuntimeException e) {
       Throwable cause = e instanceof CommandLine.ExecutionException ? e.getCause() : null;
-      return failure(cause == null ? e : cause, err);
+      return failure(cause == null ? e : cause, locate, err);
     }
   }
 
   /** A command that only groups others, such as {@code walfeed group}, shows its usage. */
-  private static int dispatch(ParseResult parsed, PrintWriter err) {
+  private int dispatch(ParseResult parsed, PrintWriter err) {
     Integer helpCode = CommandLine.executeHelpRequest(parsed);
     if (helpCode != null) {
       return helpCode;
@@ -117,10 +142,11 @@ public final class WalfeedCommand {
       last.usage(err);
       return ExitCode.USAGE;
     }
+    Passwords.readFiles(last.getCommandSpec(), environment);
     return new CommandLine.RunLast().execute(parsed);
   }
 
-  private static int misuse(ParameterException e, PrintWriter err) {
+  private static int misuse(ParameterException e, UnaryOperator<String> locate, PrintWriter err) {
     CommandLine command = e.getCommandLine();
 
     String remedy = "see `" + command.getCommandSpec().qualifiedName() + " --help`";
@@ -128,19 +154,26 @@ public final class WalfeedCommand {
         && !unmatched.getSuggestions().isEmpty()) {
       remedy = "did you mean " + unmatched.getSuggestions().get(0) + "? Or " + remedy;
     }
-    report(err, String.valueOf(e.getMessage()).replaceFirst("^Error: ", "") + "; " + remedy);
+    String message = String.valueOf(e.getMessage()).replaceFirst("^Error: ", "");
+    report(err, locate.apply(message) + "; " + remedy);
     return ExitCode.USAGE;
   }
 
-  private int failure(Throwable failure, PrintWriter err) {
+  private int failure(Throwable failure, UnaryOperator<String> locate, PrintWriter err) {
     if (failure instanceof FailFastOutput.ClosedPipe) {
       return ExitCode.OK;
     }
     if (environment.containsKey(DEBUG_VARIABLE)) {
       failure.printStackTrace(err);
     }
-    if (failure instanceof CommandFailure known) {
+    if (failure instanceof ReplayException replay) {
+      CommandFailure known = ReplayIdentityOptions.failure(replay);
       report(err, String.valueOf(known.getMessage()));
+      return known.exitCode();
+    }
+    if (failure instanceof CommandFailure known) {
+      String message = String.valueOf(known.getMessage());
+      report(err, known.exitCode() == ExitCode.USAGE ? locate.apply(message) : message);
       return known.exitCode();
     }
     if (failure instanceof WalfeedException known) {
@@ -151,7 +184,7 @@ public final class WalfeedCommand {
     }
     if (failure.getClass() == IllegalArgumentException.class) {
       // The libraries check their arguments, which here are the user's.
-      report(err, String.valueOf(failure.getMessage()));
+      report(err, locate.apply(String.valueOf(failure.getMessage())));
       return ExitCode.USAGE;
     }
     if (failure instanceof IOException || failure instanceof UncheckedIOException) {

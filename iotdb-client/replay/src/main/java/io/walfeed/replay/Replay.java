@@ -5,6 +5,8 @@ import io.walfeed.client.WalfeedException;
 import io.walfeed.replay.attempt.AttemptStarter;
 import io.walfeed.replay.attempt.Coordinator;
 import io.walfeed.replay.attempt.ReplayAttempt;
+import io.walfeed.replay.attempt.Standby;
+import io.walfeed.replay.metadata.ReplayPlan;
 import io.walfeed.replay.postgres.PgConnector;
 import io.walfeed.replay.postgres.PgSession;
 import io.walfeed.replay.postgres.SqlStates;
@@ -20,6 +22,7 @@ import io.walfeed.replay.support.RetryableException;
 import io.walfeed.replay.support.StallTracker;
 import java.sql.SQLException;
 import java.time.Duration;
+import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CountDownLatch;
@@ -80,6 +83,15 @@ public final class Replay {
    */
   public record Stall(String cause, Duration duration) {}
 
+  /**
+   * What is still to do.
+   *
+   * @param copiedDevices of the backfill that is running
+   * @param devices all that it reads; 0 if none is running
+   * @param backlogBytes the WAL that the feed has yet to get through, as of a few seconds ago
+   */
+  public record Workload(long copiedDevices, long devices, long backlogBytes) {}
+
   private static final Logger LOG = LoggerFactory.getLogger(Replay.class);
 
   /** With {@code untilCaughtUp}, IoTDB may fail for this long without any progress. */
@@ -94,12 +106,21 @@ public final class Replay {
   private final IotdbConnector source;
 
   private boolean followed;
+
+  /** Whether the replay has had another owner, whose group this process must not delete. */
+  private boolean shared;
+
+  private volatile boolean standingBy;
   private volatile State state = State.STARTING;
   private volatile @Nullable ReplayAttempt current;
 
   public Replay(ReplayOptions options) {
-    config = options.config;
-    target = options.target;
+    this(options.config, options.target);
+  }
+
+  Replay(ReplayConfig config, PgConnector target) {
+    this.config = config;
+    this.target = target;
     counters = new ReplayCounters(config.log);
     LongSupplier clockMs = ReplayThreads::monotonicMs;
     ClusterHealth health = new ClusterHealth(clockMs);
@@ -120,12 +141,25 @@ public final class Replay {
     } catch (ReplayException e) {
       // Once a replay follows the feed, its group may hold the only record of some changes.
       boolean losesNothing = !followed || (config.copyExisting && counters.commits.sum() == 0);
-      if (starter.beganFromNothing() && losesNothing) {
+      if (starter.beganFromNothing() && losesNothing && !shared) {
         undoFailedStart();
       }
       throw e;
     } finally {
       state = State.ENDED;
+    }
+  }
+
+  /**
+   * The DDL that a run would need for what IoTDB holds now, as lines of SQL. It changes nothing.
+   *
+   * @throws ReplayException if either side cannot be read
+   */
+  public List<String> plan() {
+    try {
+      return ReplayPlan.lines(config, target);
+    } catch (SQLException | WalfeedException | RetryableException | FatalException e) {
+      throw new ReplayException(e, target);
     }
   }
 
@@ -137,17 +171,30 @@ public final class Replay {
       long commits = counters.commits.sum();
       long advances = counters.advances.sum();
       try (attempt) {
+        if (standingBy) {
+          Standby.awaitVacancy(target, config.name, stopped);
+          if (context.isStopped()) {
+            break;
+          }
+          context.log("The other process has ended; taking over");
+        }
         current = attempt;
         try (StallTracker.Call call = counters.stalls.begin("the servers, to start")) {
-          attempt.open(starter, state != State.STARTING);
+          attempt.open(starter, !isFirstStart());
         }
         followed = true;
+        standingBy = false;
         state = State.FOLLOWING;
         Coordinator.Outcome outcome = attempt.follow();
         if (outcome != Coordinator.Outcome.CLUSTER_CHANGED) {
           return outcome == Coordinator.Outcome.CAUGHT_UP;
         }
       } catch (SQLException | WalfeedException | RetryableException | FatalException e) {
+        if (config.standby && FatalException.isOwnedElsewhere(e)) {
+          standBy();
+          progressedMs = context.nowMs();
+          continue;
+        }
         if (e instanceof SQLException || counters.commits.sum() > commits) {
           progressedMs = context.nowMs();
         }
@@ -155,14 +202,16 @@ public final class Replay {
         if (tooLong || !isWorthRetrying(e)) {
           throw new ReplayException(e, target);
         }
-        state = State.RETRYING;
+        state = standingBy ? State.STARTING : State.RETRYING;
         counters.retries.increment();
         context.log(ReplayException.describe(e, target) + "; trying again");
       } finally {
 
         current = null;
       }
-      counters.outageBegan(System.currentTimeMillis());
+      if (!standingBy) {
+        counters.outageBegan(System.currentTimeMillis());
+      }
       failures = counters.advances.sum() > advances ? 1 : failures + 1;
       if (stopped.await(ReplayThreads.retryPauseMs(failures), TimeUnit.MILLISECONDS)) {
         break;
@@ -171,9 +220,21 @@ public final class Replay {
     return false;
   }
 
+  private void standBy() {
+    context.log("Another process runs replay " + config.name + "; waiting as a standby");
+    shared = true;
+    standingBy = true;
+    state = State.STARTING;
+    counters.forgetLag();
+  }
+
+  private boolean isFirstStart() {
+    return state == State.STARTING && !shared;
+  }
+
   /** At the very start, an unreachable server more likely means a wrong address than an outage. */
   private boolean isWorthRetrying(Exception e) {
-    boolean starting = state == State.STARTING;
+    boolean starting = isFirstStart();
     if (e instanceof SQLException sql) {
       return SqlStates.isOutage(sql) && !(starting && SqlStates.is(sql, SqlStates.CANNOT_CONNECT));
     }
@@ -231,6 +292,18 @@ public final class Replay {
   public Erasures erasures() {
     return new Erasures(
         counters.deletedRows.sum(), counters.erasedRows.sum(), counters.leftRows.sum());
+  }
+
+  /** Any thread may ask. */
+  public Workload workload() {
+    long devices = counters.backfilling ? counters.devicesToCopy : 0;
+    return new Workload(
+        Math.min(devices, counters.copiedDevices.sum()), devices, counters.backlogBytes);
+  }
+
+  /** Whether it waits for another process to end. Its state is STARTING meanwhile. */
+  public boolean isStandby() {
+    return standingBy;
   }
 
   /** The longest stall, if work is stuck at the moment. Any thread may ask. */

@@ -12,10 +12,27 @@ import org.jspecify.annotations.Nullable;
 public final class ReplayException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
+  private boolean unknownReplay;
+
+  /** Another process has the replay. */
+  final boolean ownedElsewhere;
+
   /** The cause is the server's own exception, if any: callers tell failures apart by it. */
   ReplayException(Exception failure, PgConnector target) {
     super(describe(failure, target), causeOf(failure));
     setStackTrace(failure.getStackTrace());
+    ownedElsewhere = FatalException.isOwnedElsewhere(failure);
+  }
+
+  /** Whether the target has no replay of the name that was asked for. */
+  public boolean isUnknownReplay() {
+    return unknownReplay;
+  }
+
+  static ReplayException unknownReplay(String message, PgConnector target) {
+    ReplayException unknown = new ReplayException(new FatalException(message), target);
+    unknown.unknownReplay = true;
+    return unknown;
   }
 
   private static @Nullable Throwable causeOf(Exception e) {

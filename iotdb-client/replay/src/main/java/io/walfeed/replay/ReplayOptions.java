@@ -1,12 +1,18 @@
 package io.walfeed.replay;
 
 import io.walfeed.client.Source;
+import io.walfeed.replay.model.Mapping;
 import io.walfeed.replay.postgres.ConnectionSettings;
 import io.walfeed.replay.postgres.PgConnector;
 import io.walfeed.replay.postgres.PgTimeouts;
 import io.walfeed.replay.schema.PgNames;
 import io.walfeed.replay.support.ReplayConfig;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.slf4j.LoggerFactory;
 
 /**
@@ -15,6 +21,16 @@ import org.slf4j.LoggerFactory;
  */
 public final class ReplayOptions {
   private static final int MAX_WORKERS = 256;
+
+  /**
+   * The index on a new table's time column. BRIN costs a write less, and needs rows in time order.
+   */
+  public enum TimeIndex {
+    BTREE,
+    BRIN,
+    NONE
+  }
+
   final ReplayConfig config;
   final PgConnector target;
 
@@ -25,9 +41,15 @@ public final class ReplayOptions {
    *     it, that comes from PGPASSWORD or .pgpass.
    */
   public ReplayOptions(Source source, String topic, String target) {
+    this(source, topic, target, System.getenv());
+  }
+
+  /** The same, with PGPASSWORD and libpq's other variables from this map. */
+  public ReplayOptions(
+      Source source, String topic, String target, Map<String, String> environment) {
     check(!topic.isBlank(), "the topic's name is empty");
     config = new ReplayConfig(source, topic, LoggerFactory.getLogger(Replay.class)::info);
-    ConnectionSettings settings = new ConnectionSettings(target, System.getenv());
+    ConnectionSettings settings = new ConnectionSettings(target, environment);
     this.target = new PgConnector(settings, PgTimeouts.DEFAULTS, line -> config.log.accept(line));
   }
 
@@ -49,6 +71,70 @@ public final class ReplayOptions {
   /** Stores one row for each point, instead of one column for each measurement. */
   public ReplayOptions narrow(boolean narrow) {
     config.narrow = narrow;
+    return this;
+  }
+
+  /**
+   * Adds a rule for which table devices go to, such as {@code root.plant.{line}.{machine} as
+   * machines}. The first rule that matches decides. A replay's mapping, which includes {@link
+   * #rename} and {@link #lowerCase}, is stored with its first table; later runs may leave it out.
+   */
+  public ReplayOptions map(String rule) {
+    Mapping checked = new Mapping(with(config.maps, rule), config.renames, config.lowerCase);
+    config.maps.add(checked.maps().get(config.maps.size()));
+    return this;
+  }
+
+  /** Adds a rule for a column's name: {@code COLUMN [in TABLE] as NAME}. */
+  public ReplayOptions rename(String rule) {
+    Mapping checked = new Mapping(config.maps, with(config.renames, rule), config.lowerCase);
+    config.renames.add(checked.renames().get(config.renames.size()));
+    return this;
+  }
+
+  private static List<String> with(List<String> rules, String rule) {
+    return Stream.concat(rules.stream(), Stream.of(rule)).toList();
+  }
+
+  /** Gives tables and columns names in lower case, which need no quotes in SQL. */
+  public ReplayOptions lowerCase(boolean lowerCase) {
+    config.lowerCase = lowerCase;
+    return this;
+  }
+
+  /** Partitions new tables by time, and makes partitions as rows need them. It is stored. */
+  public ReplayOptions partition(Duration length) {
+    check(
+        length.toHours() >= 1
+            && length.toDays() <= 3_660
+            && length.equals(Duration.ofHours(length.toHours())),
+        "the partition length must be whole hours, from 1 hour to 10 years");
+    config.partitionMs = length.toMillis();
+    return this;
+  }
+
+  /** BTREE by default. It is stored. */
+  public ReplayOptions timeIndex(TimeIndex index) {
+    config.timeIndex = index == TimeIndex.NONE ? "" : index.name().toLowerCase(Locale.ROOT);
+    return this;
+  }
+
+  /** Erases nothing, and records deletes in {@code _walfeed.deletes}. Once on, it stays on. */
+  public ReplayOptions keepDeleted(boolean keepDeleted) {
+    config.keepDeleted = keepDeleted;
+    return this;
+  }
+
+  /** How often the tables of devices and series are updated; 10 s by default, never if zero. */
+  public ReplayOptions metadataInterval(Duration interval) {
+    check(!interval.isNegative(), "the metadata interval is negative");
+    config.metadataIntervalMs = interval.toMillis();
+    return this;
+  }
+
+  /** Waits while another process runs this replay, and takes over when that ends. */
+  public ReplayOptions standby(boolean standby) {
+    config.standby = standby;
     return this;
   }
 
@@ -102,14 +188,14 @@ public final class ReplayOptions {
 
   /** The most source writes in one transaction. */
   public ReplayOptions batchWrites(int writes) {
-    check(writes >= 1, "a batch must take at least 1 write");
+    check(writes >= 1, "batch-writes must be at least 1");
     config.batchWrites = writes;
     return this;
   }
 
   /** The most bytes in one transaction, unless a single write has more. */
   public ReplayOptions batchBytes(long bytes) {
-    check(bytes >= 1, "a batch must take at least 1 byte");
+    check(bytes >= 1, "batch-bytes must be at least 1");
     config.batchBytes = bytes;
     return this;
   }

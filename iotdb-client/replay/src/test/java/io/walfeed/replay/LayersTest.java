@@ -20,6 +20,7 @@ public class LayersTest {
               "",
               ".attempt",
               ".verify",
+              ".metadata",
               ".backfill",
               ".write",
               ".schema",
@@ -77,7 +78,13 @@ public class LayersTest {
   @Test
   public void theRootPackageHoldsOnlyTheApi() {
     assertEquals(
-        List.of("Replay", "ReplayException", "ReplayOptions", "Verifier"),
+        List.of(
+            "Replay",
+            "ReplayAdmin",
+            "ReplayException",
+            "ReplayOptions",
+            "ReplayStatus",
+            "Verifier"),
         REPLAY.stream()
             .filter(type -> type.getPackageName().equals(ROOT) && type.isTopLevelClass())
             .map(JavaClass::getSimpleName)

@@ -86,10 +86,8 @@ public final class AttemptStarter {
     TargetState.ReplayRow before = target.replayRow();
     Applied applied = target.applied();
     target.commit();
-    String conflict = before == null ? null : before.settings().conflictWith(settings);
-    if (before != null && conflict != null) {
-      String reset = ". To start it afresh: DELETE FROM _walfeed.replays WHERE id = " + before.id();
-      throw new FatalException("replay " + config.name + " in this target " + conflict + reset);
+    if (before != null) {
+      before.settings().requireSame(settings, config.name);
     }
     requireNoMembers(source, isRetry);
     if (config.copyExisting) {
@@ -201,9 +199,8 @@ public final class AttemptStarter {
         && target.backfills().stream().noneMatch(left -> left.id().database().isEmpty())) {
       String message =
           "--copy-existing copies nothing: an earlier run has copied the topic, and there is no"
-              + " gap. To copy it again: UPDATE _walfeed.replays SET copied_existing = false WHERE"
-              + " name = '%s'";
-      config.log.accept(message.formatted(config.name.replace("'", "''")));
+              + " gap. To copy it again: walfeed replays copy --name ";
+      config.log.accept(message + config.name);
     }
   }
 }

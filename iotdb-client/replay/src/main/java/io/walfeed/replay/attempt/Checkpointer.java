@@ -18,6 +18,8 @@ import java.util.Set;
 
 /** Stores the scheduler's checkpoints in the target, and only then acknowledges them to IoTDB. */
 final class Checkpointer {
+  private static final long REQUEST_CHECK_MS = 1_000;
+
   private final ReplayContext context;
   private final AttemptStarter.Start start;
   private final TargetState target;
@@ -25,6 +27,7 @@ final class Checkpointer {
 
   private final Map<RegionStream, Checkpoint> stored;
   private final Set<Integer> knownNodes;
+  private long requestsDueMs = Long.MIN_VALUE;
 
   /** The streams whose stored checkpoint the source's redelivery has not reached yet. */
   private final Set<RegionStream> unconfirmed;
@@ -48,6 +51,10 @@ final class Checkpointer {
         target.saveCheckpoint(checkpoint);
       }
       backfills.add(snapshot.backfills());
+      if (context.nowMs() >= requestsDueMs) {
+        backfills.add(target.takeRequests());
+        requestsDueMs = context.nowMs() + REQUEST_CHECK_MS;
+      }
       saveNodesAndTtls(moved.keySet());
       target.commit();
     }

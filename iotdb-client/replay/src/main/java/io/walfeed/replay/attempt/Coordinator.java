@@ -80,6 +80,9 @@ public final class Coordinator {
     }
     checkpoint();
     context.counters().outageEnded();
+    if (context.config().requestsOnly) {
+      return backfills.queue.isCompleteOrPostponed() ? finish(Outcome.CAUGHT_UP) : null;
+    }
     if (!untilCaughtUp || !hasCaughtUp()) {
       return null;
     }

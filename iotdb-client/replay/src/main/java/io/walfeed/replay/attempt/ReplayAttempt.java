@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.walfeed.client.TopicSelection;
 import io.walfeed.replay.backfill.Backfiller;
+import io.walfeed.replay.metadata.MetadataTables;
 import io.walfeed.replay.model.Receipt;
 import io.walfeed.replay.model.TableOptions;
 import io.walfeed.replay.postgres.ConnectionLimits;
@@ -13,10 +14,12 @@ import io.walfeed.replay.schedule.Scheduler;
 import io.walfeed.replay.schedule.WorkerPool;
 import io.walfeed.replay.schema.TableRouter;
 import io.walfeed.replay.schema.TargetCatalog;
+import io.walfeed.replay.source.BacklogPoller;
 import io.walfeed.replay.source.IotdbConnector;
 import io.walfeed.replay.source.IotdbGroup;
 import io.walfeed.replay.source.MetadataPoller;
 import io.walfeed.replay.source.SourceReader;
+import io.walfeed.replay.source.SourceSchema;
 import io.walfeed.replay.state.ReplayLocks;
 import io.walfeed.replay.state.StateStore;
 import io.walfeed.replay.state.TargetState;
@@ -44,6 +47,7 @@ public final class ReplayAttempt implements AutoCloseable {
   private final IotdbConnector iotdb;
   private final PgConnector postgres;
   private final MetadataPoller metadata = new MetadataPoller();
+  private final BacklogPoller backlog = new BacklogPoller();
 
   /** The owner's session, and then the workers'. */
   private final List<PgSession> sessions = new ArrayList<>();
@@ -51,6 +55,8 @@ public final class ReplayAttempt implements AutoCloseable {
   private @Nullable WorkerPool pool;
   private volatile @Nullable IotdbGroup group;
   private @Nullable Coordinator coordinator;
+  private @Nullable SourceSchema templates;
+  private @Nullable MetadataTables metadataTables;
 
   public ReplayAttempt(ReplayContext context, IotdbConnector iotdb, PgConnector postgres) {
     this.context = context;
@@ -73,7 +79,9 @@ public final class ReplayAttempt implements AutoCloseable {
     TableOptions options = store.optionsFor(config);
     AttemptStarter.Start start = starter.start(source, store, isRetry);
     store.saveOptions(options);
-    TargetCatalog catalog = loadCatalog(store, start.row(), (database, device) -> "");
+    SourceSchema schema = new SourceSchema(config.source, source::nodes, selection);
+    templates = schema;
+    TargetCatalog catalog = loadCatalog(store, start.row(), schema::templateOf);
     if (selection.tableModel() && !selection.hasAttributes()) {
       starter.logOnce(attributeWarning(catalog));
     }
@@ -94,20 +102,42 @@ public final class ReplayAttempt implements AutoCloseable {
     }
     start.redeliveries().values().forEach(scheduler::expectRedeliveryFrom);
     Backfiller backfiller =
-        new Backfiller(context, source, iotdb, selection, start.ttls(), catalog, owner, writers);
+        new Backfiller(context, source, iotdb, selection, start.ttls(), catalog, store, writers);
     pool = new WorkerPool(scheduler, writers);
     coordinator = new Coordinator(context, start, pool, backfiller);
-    new SourceReader(source, start.checkpoints(), start.group().missingNodes()).start(pool);
+    if (!config.requestsOnly) {
+      new SourceReader(source, start.checkpoints(), start.group().missingNodes()).start(pool);
+    }
     metadata.start(source, selection, start.ttls());
+    backlog.start(source, context.counters());
+    if (config.metadataIntervalMs > 0) {
+      metadataTables =
+          new MetadataTables(
+              () -> new SourceSchema(config.source, source::nodes, selection),
+              catalog,
+              context::log);
+      metadataTables.start(
+          () -> connectWorker(store, start.row().attempt()), config.metadataIntervalMs);
+    }
+  }
+
+  private PgSession connectWorker(StateStore owner, long attempt) throws SQLException {
+    PgSession session = postgres.connect();
+    try {
+      return ReplayLocks.registerWorker(session, owner, attempt).session();
+    } catch (SQLException | RuntimeException e) {
+      session.close();
+      throw e;
+    }
   }
 
   /** The first time that latest values are asked for, it fills their tables. */
   private TargetCatalog loadCatalog(
-      StateStore store, TargetState.ReplayRow row, TableRouter.Templates templates)
+      StateStore store, TargetState.ReplayRow row, TableRouter.Templates templateOf)
       throws SQLException {
     boolean latest = context.config().latest || row.latest();
     TargetCatalog catalog =
-        new TargetCatalog(store, row.settings(), latest, templates, context::log);
+        new TargetCatalog(store, row.settings(), latest, templateOf, context::log);
     if (latest && !row.latest()) {
       for (TargetCatalog.Tables tables : catalog.all()) {
         requireNonNull(LatestValues.of(store.session(), tables)).rebuild();
@@ -120,7 +150,8 @@ public final class ReplayAttempt implements AutoCloseable {
   private static String attributeWarning(TargetCatalog catalog) {
     String stale = String.join(", ", catalog.attributeColumns());
     String kept = ". These keep their old values, and are null in new rows: " + stale;
-    return "ATTRIBUTE columns are not replayed, because this IoTDB does not write them to its WAL"
+    return "ATTRIBUTE columns are not replayed with the rows, because this IoTDB does not write them to its WAL."
+        + " The tables named *_devices have their current values"
         + (stale.isEmpty() ? "" : kept);
   }
 
@@ -137,6 +168,9 @@ public final class ReplayAttempt implements AutoCloseable {
     if (outcome == Coordinator.Outcome.CAUGHT_UP) {
       metadata.awaitFirstPoll();
       running.checkpoint();
+      if (metadataTables != null) {
+        metadataTables.finish(sessions.get(0));
+      }
     }
     return outcome;
   }
@@ -149,6 +183,9 @@ public final class ReplayAttempt implements AutoCloseable {
   @Override
   public void close() {
     metadata.close();
+    backlog.close();
+    Optional.ofNullable(metadataTables).ifPresent(MetadataTables::close);
+    Optional.ofNullable(templates).ifPresent(SourceSchema::close);
     Optional.ofNullable(pool).ifPresent(WorkerPool::close);
     Optional.ofNullable(group).ifPresent(IotdbGroup::close);
     // The owner's session closes last, so that whoever gets its lock finds the group free.

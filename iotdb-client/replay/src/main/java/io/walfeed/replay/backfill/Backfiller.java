@@ -3,19 +3,19 @@ package io.walfeed.replay.backfill;
 import static java.util.Objects.requireNonNull;
 
 import io.walfeed.client.TopicSelection;
-import io.walfeed.common.PathPattern;
 import io.walfeed.replay.model.Backfill;
 import io.walfeed.replay.model.ChangeOrigin;
 import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.TableId;
+import io.walfeed.replay.model.TimeRange;
 import io.walfeed.replay.model.TtlHistory;
-import io.walfeed.replay.postgres.PgSession;
 import io.walfeed.replay.schema.TargetCatalog;
 import io.walfeed.replay.source.DeviceGroup;
 import io.walfeed.replay.source.IotdbConnector;
 import io.walfeed.replay.source.IotdbReader;
 import io.walfeed.replay.source.SourceDevice;
 import io.walfeed.replay.source.SourceGroup;
+import io.walfeed.replay.state.StateStore;
 import io.walfeed.replay.state.StoredFormat;
 import io.walfeed.replay.support.DataNodes;
 import io.walfeed.replay.support.ReplayContext;
@@ -28,10 +28,8 @@ import io.walfeed.replay.write.TransactionWriter;
 import io.walfeed.replay.write.TransactionWriter.Chunk;
 import java.sql.SQLException;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Queue;
 import java.util.Set;
 import java.util.UUID;
@@ -39,7 +37,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicReference;
-import java.util.function.Predicate;
+import java.util.function.BiPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,11 +52,11 @@ public record Backfiller(
     TopicSelection selection,
     TtlHistory ttls,
     TargetCatalog catalog,
-    PgSession owner,
+    StateStore owner,
     List<TransactionWriter> writers)
     implements BackfillRunner.PassExecutor {
   /** Each reader takes a query's memory in the DataNode, and a chunk's memory here. */
-  private static final int MAX_READERS = 4;
+  public static final int MAX_READERS = 4;
 
   private static final long STOP_CHECK_MS = 100;
 
@@ -68,9 +66,13 @@ public record Backfiller(
   @Override
   public EraseCounts run(Backfill backfill, Map<UUID, Long> progress)
       throws SQLException, InterruptedException {
+    context.counters().devicesToCopy = 0;
     DataNodes nodes = source.nodes();
     RunningPass pass = new RunningPass(backfill, progress);
     Queue<DeviceGroup> groups = new ConcurrentLinkedQueue<>(plan(pass, nodes));
+    context.counters().copiedDevices.reset();
+    context.counters().devicesToCopy =
+        groups.stream().mapToLong(group -> group.devices().size()).sum();
     List<Thread> threads = new ArrayList<>();
     int readers = Math.min(groups.size(), Math.min(MAX_READERS, writers.size()));
     for (TransactionWriter writer : writers.subList(0, readers)) {
@@ -96,12 +98,7 @@ public record Backfiller(
 
   private List<DeviceGroup> plan(RunningPass pass, DataNodes nodes) throws SQLException {
     Backfill backfill = pass.backfill;
-    List<PathPattern> paths = backfill.paths().stream().map(PathPattern::new).toList();
-    Set<String> exact = new HashSet<>();
-    paths.forEach(path -> Optional.ofNullable(path.exactDevice()).ifPresent(exact::add));
-    List<PathPattern> wild = paths.stream().filter(path -> path.exactDevice() == null).toList();
-    Predicate<String> inPaths =
-        device -> exact.contains(device) || wild.stream().anyMatch(p -> p.matchesDevice(device));
+    BiPredicate<TableId, DeviceKey> inScope = backfill.devices();
     TableId scope = new TableId(backfill.id().database(), backfill.id().table());
     Set<TableId> targetTables = findsExtraRows(backfill) ? catalog.ids() : Set.of();
     try (IotdbReader reader = connector.openReader(nodes, selection)) {
@@ -110,10 +107,8 @@ public record Backfiller(
           DeviceGroup.plan(
               reader,
               reader.devices(scope, targetTables, this::targetDevices),
-              device ->
-                  (paths.isEmpty() || !device.table().isTree() || inPaths.test(device.key().path()))
-                      && !pass.isDone(device),
-              device -> pass.reached(device) == null);
+              device -> inScope.test(device.table(), device.key()) && !pass.isDone(device),
+              device -> pass.reached(device) == null && pass.rejects == null);
       // If a grant was revoked meanwhile, the lists lack devices or series.
       reader.requireReadAccess();
       return groups;
@@ -122,7 +117,7 @@ public record Backfiller(
 
   private List<DeviceKey> targetDevices(TableId table) throws SQLException {
     try (StallTracker.Call call = context.counters().stalls.begin("PostgreSQL")) {
-      List<DeviceKey> keys = catalog.devices(owner, table);
+      List<DeviceKey> keys = catalog.devices(owner.session(), table);
       owner.commit();
       return keys;
     }
@@ -130,6 +125,9 @@ public record Backfiller(
 
   private boolean findsExtraRows(Backfill backfill) {
     Backfill.Kind kind = backfill.id().kind();
+    if (catalog.options.keepDeleted()) {
+      return false;
+    }
     return kind.findsExtraRows || (kind == Backfill.Kind.EXISTING && context.config().allowErase);
   }
 
@@ -152,14 +150,22 @@ public record Backfiller(
     final AtomicReference<EraseCounts> extraRows = new AtomicReference<>(EraseCounts.NONE);
     private final Backfill backfill;
     private final Map<UUID, Long> progress;
-    private final long startTime;
-    private final long endTime;
+    private final TimeRange times;
 
-    RunningPass(Backfill backfill, Map<UUID, Long> progress) {
+    /** Null unless the backfill is for them. */
+    private final @Nullable RetriedRejects rejects;
+
+    RunningPass(Backfill backfill, Map<UUID, Long> progress) throws SQLException {
       this.backfill = backfill;
       this.progress = progress;
-      startTime = Math.max(backfill.startTime(), selection.topic().startTime());
-      endTime = Math.min(backfill.endTime(), selection.topic().endTime());
+      times =
+          new TimeRange(backfill.startTime(), backfill.endTime())
+              .within(selection.topic().startTime(), selection.topic().endTime());
+      rejects = backfill.id().kind() == Backfill.Kind.REJECTS ? new RetriedRejects(owner) : null;
+    }
+
+    private TimeRange timesOf(SourceDevice device) {
+      return rejects == null ? times : rejects.timesOf(device).within(times.first(), times.last());
     }
 
     /** The time through which an earlier try has copied the device. */
@@ -169,7 +175,8 @@ public record Backfiller(
 
     boolean isDone(SourceDevice device) {
       Long reached = reached(device);
-      return startTime > endTime || (reached != null && reached >= endTime);
+      TimeRange wanted = timesOf(device);
+      return wanted.isEmpty() || (reached != null && reached >= wanted.last());
     }
 
     private UUID hashOf(SourceDevice device) {
@@ -198,7 +205,9 @@ public record Backfiller(
         throws SQLException, InterruptedException {
       // A device that is partly copied is alone in its group.
       Long reached = reached(group.devices().get(0));
-      long first = reached == null ? startTime : reached + 1;
+      TimeRange wanted = timesOf(group.devices().get(0));
+      long endTime = wanted.last();
+      long first = reached == null ? wanted.first() : reached + 1;
       AtomicLong next = new AtomicLong(first);
       AtomicLong bytes = new AtomicLong();
       List<Chunk> chunks = new ArrayList<>();
@@ -207,9 +216,21 @@ public record Backfiller(
             long through = last ? endTime : rows.times()[rows.size() - 1];
             long from = next.getAndSet(last ? first : through + 1);
             ErasePolicy policy = findsExtraRows(backfill) ? erasePolicy(device, reader) : null;
+            RetriedRejects.Retry kept =
+                rejects == null
+                    ? new RetriedRejects.Retry(rows, List.of())
+                    : rejects.select(device, rows);
             chunks.add(
                 new Chunk(
-                    device.table(), device.key(), from, through, rows, policy, hashOf(device)));
+                    device.table(),
+                    device.key(),
+                    from,
+                    through,
+                    kept.rows(),
+                    policy,
+                    hashOf(device),
+                    kept.ids()));
+            context.counters().copiedDevices.add(last ? 1 : 0);
             if (bytes.addAndGet(rows.heapBytes()) >= TRANSACTION_BYTES || !last) {
               commit(chunks, writer);
               bytes.set(0);

@@ -1,12 +1,21 @@
 package io.walfeed.replay.model;
 
+import static java.util.Objects.requireNonNullElse;
+
+import io.walfeed.client.Delete.TagMatch;
+import io.walfeed.common.PathPattern;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.LongSummaryStatistics;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiPredicate;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A range to read from IoTDB by query, because the feed does not fully describe it.
@@ -69,6 +78,37 @@ public record Backfill(
     return new Backfill(id, Set.of(), Long.MIN_VALUE, Long.MAX_VALUE, List.of(), 0);
   }
 
+  /**
+   * What an operator asks for.
+   *
+   * @param devices a path, or a database with or without a table; null for the whole topic
+   */
+  public static Backfill requested(
+      boolean tableModel, @Nullable String devices, TimeRange times, boolean erase) {
+    if (devices != null
+        && (devices.isBlank() || tableModel == (devices + ".").startsWith("root."))) {
+      String form = tableModel ? "DATABASE or DATABASE.TABLE" : "a path that begins with root";
+      throw new IllegalArgumentException(
+          "the devices of this topic are named by " + form + ", not '" + devices + "'");
+    }
+    if (tableModel) {
+      String[] names = requireNonNullElse(devices, "").toLowerCase(Locale.ROOT).split("\\.", 2);
+      TableId scope = new TableId(names[0], names.length == 1 ? "" : names[1]);
+      return requested(scope, List.of(), List.of(), times, erase);
+    }
+    String path = requireNonNullElse(devices, "root").replaceFirst("(\\.\\*\\*)?$", ".**");
+    return requested(TableId.tree(""), List.of(path), List.of(), times, erase);
+  }
+
+  /** What may be erased is limited to the paths or tags. The scope may be empty, as an id's. */
+  public static Backfill requested(
+      TableId scope, List<String> paths, List<TagMatch> tags, TimeRange times, boolean erase) {
+    PointSet points = new PointSet(paths, tags, List.of(), times.first(), times.last(), List.of());
+    Id id = new Id(Kind.REQUESTED, scope.database(), scope.table());
+    return new Backfill(
+        id, Set.copyOf(paths), times.first(), times.last(), erase ? List.of(points) : List.of(), 0);
+  }
+
   public static Backfill of(Kind kind, FeedItem.RangeEvent event) {
     Id id = new Id(kind, event.database(), Objects.requireNonNullElse(event.table(), ""));
     PointSet set = event.points().withoutUnnamedTags();
@@ -118,6 +158,24 @@ public record Backfill(
     return new Backfill(id, paths, startTime, endTime, List.copyOf(all), pass);
   }
 
+  /** Whether it reads a device. */
+  public BiPredicate<TableId, DeviceKey> devices() {
+    Set<String> exact = new HashSet<>();
+    List<PathPattern> wild = new ArrayList<>();
+    for (String path : paths) {
+      PathPattern pattern = new PathPattern(path);
+      Optional.ofNullable(pattern.exactDevice())
+          .ifPresentOrElse(exact::add, () -> wild.add(pattern));
+    }
+    return (table, device) ->
+        (id.database.isEmpty() || id.database.equals(table.database()))
+            && (id.table.isEmpty() || id.table.equals(table.table()))
+            && (paths.isEmpty()
+                || !table.isTree()
+                || exact.contains(device.path())
+                || wild.stream().anyMatch(pattern -> pattern.matchesDevice(device.path())));
+  }
+
   public Backfill withoutErasable() {
     return new Backfill(id, paths, startTime, endTime, List.of(), pass);
   }
@@ -136,6 +194,9 @@ public record Backfill(
   }
 
   public String describeScope() {
+    if (id.database.isEmpty() && paths.size() == 1 && !paths.contains("root.**")) {
+      return paths.iterator().next();
+    }
     return id.database.isEmpty() ? "the topic" : new TableId(id.database, id.table).toString();
   }
 

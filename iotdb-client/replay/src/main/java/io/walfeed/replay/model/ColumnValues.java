@@ -73,6 +73,19 @@ public final class ColumnValues {
     heapBytes += OBJECT_BYTES + value.length;
   }
 
+  /** A copy with only these rows. */
+  public ColumnValues select(int[] rows) {
+    ColumnValues copy = new ColumnValues(id, type, rows.length);
+    for (int i = 0; i < rows.length; i++) {
+      if (has(rows[i]) && isBinary()) {
+        copy.set(i, bytes[rows[i]]);
+      } else if (has(rows[i])) {
+        copy.set(i, numbers[rows[i]]);
+      }
+    }
+    return copy;
+  }
+
   public boolean has(int row) {
     return present.get(row);
   }

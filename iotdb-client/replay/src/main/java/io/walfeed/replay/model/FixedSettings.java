@@ -1,6 +1,7 @@
 package io.walfeed.replay.model;
 
 import io.walfeed.client.TopicInfo;
+import io.walfeed.replay.support.FatalException;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +20,15 @@ public record FixedSettings(
     long createdMs = topic.created().toEpochMilli();
     return new FixedSettings(
         topic.clusterId(), topic.name(), createdMs, topic.timePrecision(), schema, narrow);
+  }
+
+  /** Throws unless the replay, which began with these settings, can go on with those. */
+  public void requireSame(FixedSettings now, String replay) {
+    String conflict = conflictWith(now);
+    if (conflict != null) {
+      String reset = ". To start it afresh: walfeed replays forget --name " + replay;
+      throw new FatalException("replay " + replay + " in this target " + conflict + reset);
+    }
   }
 
   /** Why a replay that began with these settings cannot go on with those; null if it can. */

@@ -29,9 +29,8 @@ public record TableOptions(
               + " another --name and --schema, with --copy-existing";
       throw new FatalException(message.formatted(run.name, mapping));
     }
-    if (keepDeleted && run.allowErase) {
-      throw new FatalException(
-          "replay " + run.name + " is an archive (--keep-deleted), so it refuses --allow-erase");
+    if ((keepDeleted || run.keepDeleted) && run.allowErase) {
+      throw refusalToErase(run.name);
     }
     return new TableOptions(
         leftOut ? mapping : given,
@@ -39,5 +38,10 @@ public record TableOptions(
         requireNonNullElse(run.timeIndex, timeIndex),
         keepDeleted || run.keepDeleted,
         run.requestsOnly ? rejects : run.rejects);
+  }
+
+  public static FatalException refusalToErase(String replay) {
+    return new FatalException(
+        "replay " + replay + " is an archive (--keep-deleted), so it refuses --allow-erase");
   }
 }

@@ -1,6 +1,5 @@
 package io.walfeed.replay.schema;
 
-
 import static io.walfeed.common.Identifiers.quote;
 import static java.util.Objects.requireNonNull;
 

@@ -14,6 +14,7 @@ import io.walfeed.replay.postgres.ReplicaIdentity;
 import io.walfeed.replay.postgres.SqlStates;
 import io.walfeed.replay.state.NameRegistry;
 import io.walfeed.replay.state.NameRegistry.TableKind;
+import io.walfeed.replay.state.NameRegistry.TableName;
 import io.walfeed.replay.state.StateStore;
 import io.walfeed.replay.state.StoredRoutes;
 import io.walfeed.replay.support.FatalException;
@@ -197,11 +198,20 @@ public final class TargetCatalog {
     }
   }
 
-  /** Creates or extends the table of devices or series that goes with a table, and commits. */
-  public TargetTable metadataTable(PgSession session, TableId id, List<ColumnId> tagsAndAttributes)
-      throws SQLException {
+  /**
+   * Creates or extends the table of devices or series that goes with a table, and commits. Null if
+   * there is none, and it would have no column.
+   */
+  public @Nullable TargetTable metadataTable(
+      PgSession session, TableId id, List<ColumnId> tagsAndAttributes) throws SQLException {
+    SchemaManager schema = schema(session);
     WantedColumns wanted = WantedColumns.forMetadataTable(id, tagsAndAttributes);
-    return schema(session).extend(id, TableKind.METADATA, wanted);
+    TableName known = schema.planner().find(id, TableKind.METADATA);
+    if (wanted.isEmpty() && (known == null || !schema.planner().exists(known.name()))) {
+      session.commit();
+      return null;
+    }
+    return schema.extend(id, TableKind.METADATA, wanted);
   }
 
   private Object lock(TableId id) {

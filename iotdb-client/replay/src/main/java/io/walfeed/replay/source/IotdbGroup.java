@@ -1,6 +1,7 @@
 package io.walfeed.replay.source;
 
 import io.walfeed.client.GroupHistory;
+import io.walfeed.client.GroupStatus;
 import io.walfeed.client.IotdbRelease;
 import io.walfeed.client.NodeInfo;
 import io.walfeed.client.Position;
@@ -16,10 +17,12 @@ import io.walfeed.replay.support.ClusterHealth;
 import io.walfeed.replay.support.DataNodes;
 import io.walfeed.replay.support.ReplayConfig;
 import io.walfeed.replay.support.RetryableException;
+import java.time.Duration;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Stream;
 
 /** The replay's consumer group in IoTDB, through the client's consumer and admin. */
 public final class IotdbGroup implements SourceGroup, AutoCloseable {
@@ -96,14 +99,24 @@ public final class IotdbGroup implements SourceGroup, AutoCloseable {
     }
   }
 
+  private Stream<GroupStatus> status() {
+    return admin.status().groups().stream()
+        .filter(g -> g.topic().equals(config.topic) && g.group().equals(config.name));
+  }
+
+  /** The uncommitted WAL of the streams whose oldest write is older than that. */
+  long backlogBytes(Duration age) {
+    return status()
+        .flatMap(group -> group.streams().stream())
+        .filter(stream -> stream.lag().compareTo(age) > 0)
+        .mapToLong(GroupStatus.Progress::lagBytes)
+        .sum();
+  }
+
   @Override
   public List<String> members() throws InterruptedException {
     for (int check = 1; ; check++) {
-      List<String> members =
-          admin.status().groups().stream()
-              .filter(g -> g.topic().equals(config.topic) && g.group().equals(config.name))
-              .flatMap(group -> group.members().stream())
-              .toList();
+      List<String> members = status().flatMap(group -> group.members().stream()).toList();
       if (members.isEmpty() || check == MEMBER_CHECKS) {
         return members;
       }

@@ -19,6 +19,7 @@ import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.apache.iotdb.common.rpc.thrift.TSStatus;
 import org.apache.iotdb.rpc.StatementExecutionException;
@@ -120,18 +121,14 @@ public final class IotdbReader implements AutoCloseable {
   public <E extends Exception> List<SourceDevice> devices(
       TableId scope, Set<TableId> targetTables, TargetDevices<E> target) throws E {
     Predicate<String> inScope = name -> scope.database().isEmpty() || scope.database().equals(name);
-    Set<TableId> tables = new LinkedHashSet<>();
-    for (String database : databases(inScope)) {
-      translated(() -> history.tables(database))
-          .forEach(table -> tables.add(new TableId(database, table)));
-    }
+    Set<TableId> tables = tables(inScope);
     Set<TableId> iotdbTables = Set.copyOf(tables);
     targetTables.stream().filter(table -> inScope.test(table.database())).forEach(tables::add);
     tables.removeIf(table -> !scope.table().isEmpty() && !scope.table().equals(table.table()));
     List<SourceDevice> devices = new ArrayList<>();
     for (TableId table : tables) {
       Map<DeviceKey, SourceDevice> found =
-          iotdbTables.contains(table) ? translated(() -> devicesOf(table)) : new LinkedHashMap<>();
+          iotdbTables.contains(table) ? devicesOf(table) : new LinkedHashMap<>();
       for (DeviceKey key : targetTables.contains(table) ? target.of(table) : List.<DeviceKey>of()) {
         if (translated(() -> selects(table, key))) {
           found.putIfAbsent(key, new SourceDevice(table, key, null));
@@ -142,7 +139,21 @@ public final class IotdbReader implements AutoCloseable {
     return devices;
   }
 
-  private Map<DeviceKey, SourceDevice> devicesOf(TableId table) {
+  /** The selected tables of IoTDB. A database of the tree model counts as one. */
+  Set<TableId> tables(Predicate<String> wantedDatabase) {
+    Set<TableId> tables = new LinkedHashSet<>();
+    for (String database : databases(wantedDatabase)) {
+      translated(() -> history.tables(database))
+          .forEach(table -> tables.add(new TableId(database, table)));
+    }
+    return tables;
+  }
+
+  Map<DeviceKey, SourceDevice> devicesOf(TableId table) {
+    return translated(() -> listDevices(table));
+  }
+
+  private Map<DeviceKey, SourceDevice> listDevices(TableId table) {
     Map<DeviceKey, SourceDevice> found = new LinkedHashMap<>();
     history.scanDevices(
         table.database(),
@@ -200,6 +211,15 @@ public final class IotdbReader implements AutoCloseable {
   /** The result of a SHOW, LIST or DESCRIBE. */
   List<SqlConnection.Row> query(String sql, String... requiredColumns) {
     return translated(() -> connection.query(sql, requiredColumns));
+  }
+
+  /** As {@link #query}, row by row. */
+  void scan(String sql, Consumer<SqlConnection.Row> sink, String... requiredColumns) {
+    try {
+      connection.scan(sql, sink, requiredColumns);
+    } catch (QueryException e) {
+      throw IotdbConnector.translate(e);
+    }
   }
 
   /** Any thread may call this, to end a running query. */

@@ -38,4 +38,14 @@ public record RecordedDeletes(StateStore store) {
             points.columns().stream().map(encoding::escape).toArray(String[]::new),
             List.of(points.startTime(), points.endTime()));
   }
+
+  public long count() throws SQLException {
+    return store
+        .session()
+        .queryLong("SELECT count(*) FROM _walfeed.deletes WHERE replay = ?", store.name());
+  }
+
+  public void deleteAll() throws SQLException {
+    store.session().update("DELETE FROM _walfeed.deletes WHERE replay = ?", store.name());
+  }
 }

@@ -50,7 +50,7 @@ public final class ReplayLocks {
           String backend = "PostgreSQL's backend " + previousPid + " of the previous attempt";
           throw new RetryableException(backend + " was told to end, and has not", null);
         }
-        throw new FatalException(
+        throw FatalException.ownedElsewhere(
             "another replay named " + name + " is running on this target: stop it first");
       }
       session.execute("SELECT pg_sleep(0.1)");
@@ -64,6 +64,11 @@ public final class ReplayLocks {
     return store;
   }
 
+  /** Whether another session owns the replay. */
+  public static boolean isOwned(StateStore store) throws SQLException {
+    return store.session().queryLong("SELECT count(*)" + HOLDERS, OWNER_LOCK, store.id()) > 0;
+  }
+
   static void admitWorkers(StateStore owner) throws SQLException {
     owner.session().queryLong("SELECT pg_advisory_unlock(?, ?)::int", WORKER_LOCK, owner.id());
   }
@@ -74,7 +79,7 @@ public final class ReplayLocks {
     int id = owner.id();
     worker.execute("SELECT pg_advisory_lock_shared(" + WORKER_LOCK + ", " + id + ")");
     if (worker.queryLong("SELECT max(run) FROM _walfeed.replays WHERE id = ?", id) != attempt) {
-      throw new FatalException(
+      throw FatalException.ownedElsewhere(
           "another replay named " + owner.name() + " has taken over this target");
     }
     worker.commit();

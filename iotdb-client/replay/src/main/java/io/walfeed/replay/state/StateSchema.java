@@ -140,6 +140,10 @@ public final class StateSchema {
     return exists(session) && version(session) == VERSION;
   }
 
+  public static boolean hasGaps(PgSession session) throws SQLException {
+    return version(session) > 1;
+  }
+
   /** Throws if the schema has a layout version that this release does not know. */
   public static boolean exists(PgSession session) throws SQLException {
     String lookUp =
@@ -163,8 +167,12 @@ public final class StateSchema {
 
   /** CREATE SCHEMA IF NOT EXISTS would need the CREATE privilege even if the schema exists. */
   public static void createSchema(PgSession session, String schema) throws SQLException {
-    if (session.queryLong("SELECT count(*) FROM pg_namespace WHERE nspname = ?", schema) == 0) {
+    if (!schemaExists(session, schema)) {
       session.execute("CREATE SCHEMA " + Identifiers.quote(schema));
     }
+  }
+
+  public static boolean schemaExists(PgSession session, String schema) throws SQLException {
+    return session.queryLong("SELECT count(*) FROM pg_namespace WHERE nspname = ?", schema) > 0;
   }
 }

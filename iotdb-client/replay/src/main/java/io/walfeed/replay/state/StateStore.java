@@ -42,6 +42,20 @@ public record StateStore(PgSession session, int id, String name) implements Targ
     return session.queryFirst(sql, this::readReplayRow, id);
   }
 
+  /** The replays that have begun, by name. */
+  public static List<StateStore> all(PgSession session) throws SQLException {
+    String sql = "SELECT id, name FROM _walfeed.replays WHERE run > 0 ORDER BY name";
+    return StateSchema.exists(session)
+        ? session.query(sql, row -> new StateStore(session, row.getInt(1), row.getString(2)))
+        : List.of();
+  }
+
+  /** Deletes all its state. Its rejects and recorded deletes stay, like its tables. */
+  public void forget() throws SQLException {
+    session.update("DELETE FROM _walfeed.receipts WHERE replay = ?", id);
+    session.update("DELETE FROM _walfeed.replays WHERE id = ?", id);
+  }
+
   private ReplayRow readReplayRow(ResultSet row) throws SQLException {
     TimeUnit precision = StoredFormat.decodePrecision(row.getString(4));
     FixedSettings settings =
@@ -106,14 +120,19 @@ public record StateStore(PgSession session, int id, String name) implements Targ
     Map<Integer, NodeState> nodes = new HashMap<>();
     String sql = "SELECT node, state FROM _walfeed.nodes WHERE replay = ?";
     session.scan(sql, row -> nodes.put(row.getInt(1), NodeState.valueOf(row.getString(2))), id);
+    Map<RegionStream, Checkpoint> checkpoints = checkpoints();
+    checkpoints.keySet().forEach(stream -> nodes.putIfAbsent(stream.node(), NodeState.FOLLOWED));
+    return new Applied(checkpoints, receipts(), nodes);
+  }
+
+  public Map<RegionStream, Checkpoint> checkpoints() throws SQLException {
     Map<RegionStream, Checkpoint> checkpoints = new HashMap<>();
     session.scan(
         "SELECT node, region, incarnation, position, epoch, arrival_ms"
             + " FROM _walfeed.progress WHERE replay = ?",
         row -> checkpoints.put(stream(row), checkpoint(row)),
         id);
-    checkpoints.keySet().forEach(stream -> nodes.putIfAbsent(stream.node(), NodeState.FOLLOWED));
-    return new Applied(checkpoints, receipts(), nodes);
+    return checkpoints;
   }
 
   @Override
@@ -186,28 +205,54 @@ public record StateStore(PgSession session, int id, String name) implements Targ
 
   @Override
   public List<Backfill> backfills() throws SQLException {
-    String sql =
-        "SELECT source_database, source_table, kind, paths, start_time, end_time, pass, detail"
-            + " FROM _walfeed.copies WHERE replay = ?";
+    String sql = "SELECT * FROM _walfeed.copies WHERE replay = ?";
+    return session.query(sql, StoredFormat::decodeBackfill, id);
+  }
+
+  /** Asks the replay for a backfill. Only its owner may write to {@code copies}. */
+  public void addRequest(Backfill backfill) throws SQLException {
+    insert("requests", backfill);
+  }
+
+  public List<Backfill> requests() throws SQLException {
+    String sql = "SELECT * FROM _walfeed.requests WHERE replay = ? ORDER BY id";
     return session.query(sql, StoredFormat::decodeBackfill, id);
   }
 
   @Override
+  public List<Backfill> takeRequests() throws SQLException {
+    String sql = "DELETE FROM _walfeed.requests WHERE replay = ? RETURNING *";
+    return session.query(sql, StoredFormat::decodeBackfill, id);
+  }
+
+  private List<Object> key(Backfill.Id backfill) {
+    PgEncoding encoding = session.encoding;
+    return List.of(
+        id,
+        backfill.kind().name(),
+        encoding.escape(backfill.database()),
+        encoding.escape(backfill.table()));
+  }
+
+  private void insert(String table, Backfill backfill) throws SQLException {
+    session.update(
+        "INSERT INTO _walfeed." + table + " VALUES (?, ?, ?, ?, '{}', ?, ?, ?, ?)",
+        key(backfill.id()),
+        List.of(backfill.startTime(), backfill.endTime(), backfill.pass()),
+        StoredFormat.encode(backfill));
+  }
+
+  @Override
   public void saveBackfill(Backfill backfill) throws SQLException {
-    String database = session.encoding.escape(backfill.id().database());
-    String table = session.encoding.escape(backfill.id().table());
-    List<Object> key = List.of(id, backfill.id().kind().name(), database, table);
+
     session.update(
         "DELETE FROM _walfeed.copies WHERE (replay, kind, source_database, source_table) = (?, ?, ?, ?)",
-        key);
+        key(backfill.id()));
     if (!backfill.isFinished()) {
-      String insert = "INSERT INTO _walfeed.copies VALUES (?, ?, ?, ?, '{}', ?, ?, ?, ?)";
-      byte[] detail = StoredFormat.encode(backfill);
-      session.update(
-          insert, key, backfill.startTime(), backfill.endTime(), backfill.pass(), detail);
+      insert("copies", backfill);
     }
     deleteBackfillProgress();
-    if (database.isEmpty()) {
+    if (backfill.id().database().isEmpty() && !backfill.id().kind().isRequest()) {
       session.update("UPDATE _walfeed.replays SET copied_existing = true WHERE id = ?", id);
     }
   }

@@ -34,6 +34,8 @@ import org.jspecify.annotations.Nullable;
 public final class StoredFormat {
   private static final VersionedJson JSON = VersionedJson.forStorage(1);
 
+  private static final int LAYOUT_1_COPY_COLUMNS = 8;
+
   /** The values of {@code replays.time_precision}. */
   private static final Map<TimeUnit, String> PRECISIONS =
       Map.of(TimeUnit.MILLISECONDS, "ms", TimeUnit.MICROSECONDS, "us", TimeUnit.NANOSECONDS, "ns");
@@ -147,7 +149,9 @@ public final class StoredFormat {
 
   /** Reads a row of {@code copies}. */
   static Backfill decodeBackfill(ResultSet row) throws SQLException {
-    byte[] detail = row.getBytes("detail");
+    // Layout 1 has no such column.
+    byte[] detail =
+        row.getMetaData().getColumnCount() > LAYOUT_1_COPY_COLUMNS ? row.getBytes("detail") : null;
     // Layout 1 kept only the merged range, which is wider than its causes, so it may erase nothing.
     BackfillJson json =
         detail == null

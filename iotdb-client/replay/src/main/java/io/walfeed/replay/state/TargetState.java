@@ -79,6 +79,9 @@ public interface TargetState {
   /** Stores or, if it is finished, deletes a backfill. Either way, it deletes the progress. */
   void saveBackfill(Backfill backfill) throws SQLException;
 
+  /** Removes and returns the backfills that commands have asked for. */
+  List<Backfill> takeRequests() throws SQLException;
+
   /** The last time that each device of an interrupted backfill has reached, by its hash. */
   Map<UUID, Long> backfillProgress() throws SQLException;
 

@@ -7,6 +7,19 @@ package io.walfeed.replay.support;
 public final class FatalException extends RuntimeException {
   private static final long serialVersionUID = 1L;
 
+  private boolean ownedElsewhere;
+
+  /** Another process runs the replay. A standby waits for it to end. */
+  public static FatalException ownedElsewhere(String message) {
+    FatalException refusal = new FatalException(message);
+    refusal.ownedElsewhere = true;
+    return refusal;
+  }
+
+  public static boolean isOwnedElsewhere(Exception e) {
+    return e instanceof FatalException fatal && fatal.ownedElsewhere;
+  }
+
   public FatalException(String message) {
     super(message);
   }

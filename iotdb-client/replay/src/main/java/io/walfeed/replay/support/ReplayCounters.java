@@ -25,6 +25,12 @@ public final class ReplayCounters {
 
   public volatile boolean backfilling;
 
+  // The progress of the running backfill.
+  public volatile long devicesToCopy;
+  public final LongAdder copiedDevices = new LongAdder();
+
+  public volatile long backlogBytes;
+
   /** A supplier, so that the lag also grows while the coordinator is stuck. */
   public volatile LongSupplier oldestArrivalMs = () -> NEVER;
 
@@ -45,6 +51,14 @@ public final class ReplayCounters {
 
   public void outageEnded() {
     outageSinceMs = NEVER;
+  }
+
+  /** Another process has taken over, and reports the lag. */
+  public void forgetLag() {
+    outageSinceMs = NEVER;
+    oldestArrivalMs = () -> NEVER;
+    backfillWaitingSinceMs = NEVER;
+    backlogBytes = 0;
   }
 
   public Duration lag(long nowMs) {

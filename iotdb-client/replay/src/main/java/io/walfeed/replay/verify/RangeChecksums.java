@@ -5,16 +5,20 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.walfeed.common.DataType;
 import io.walfeed.replay.model.ColumnValues;
 import io.walfeed.replay.model.SourceRows;
+import java.util.HashSet;
 import java.util.NavigableMap;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.concurrent.TimeUnit;
+import java.util.TreeSet;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
 /** The count and an order-independent hash of one device's points, for each time range. */
 final class RangeChecksums {
   /** The points of one range. */
-  record Sum(long count, long hash) {}
+  record Sum(long count, long hash) {
+    static final Sum NONE = new Sum(0, 0);
+  }
 
   private final long rangeLength;
   private final NavigableMap<Long, long[]> ranges = new TreeMap<>();
@@ -25,8 +29,31 @@ final class RangeChecksums {
   private long currentThrough;
   private long @Nullable [] current;
 
-  RangeChecksums(long rangeSeconds, TimeUnit precision) {
-    rangeLength = precision.convert(rangeSeconds, TimeUnit.SECONDS);
+  /** Null to count every time. */
+  private final @Nullable LongPredicate times;
+
+  /** Stand for the series and time of each point: those that were added, and those that count. */
+  private @Nullable Set<Long> added;
+
+  private @Nullable Set<Long> counted;
+
+  /** Counts only the points of those times, or all if that is null. */
+  RangeChecksums(long rangeLength, @Nullable LongPredicate times) {
+    this.rangeLength = rangeLength;
+    this.times = times;
+  }
+
+  /** Makes the {@link #counterpart} count only points that this has too. That takes memory. */
+  RangeChecksums rememberingPoints() {
+    added = new HashSet<>();
+    return this;
+  }
+
+  /** Empty checksums for the other side. */
+  RangeChecksums counterpart() {
+    RangeChecksums other = new RangeChecksums(rangeLength, times);
+    other.counted = added;
+    return other;
   }
 
   /** Stands for a series' name and type in {@link #add}. */
@@ -52,6 +79,13 @@ final class RangeChecksums {
   }
 
   void add(long seed, long time, long value) {
+    if ((times != null && !times.test(time))
+        || (counted != null && !counted.contains(seed + time))) {
+      return;
+    }
+    if (added != null) {
+      added.add(seed + time);
+    }
     if (current == null || time < currentFrom || time > currentThrough) {
       long from = time - Math.floorMod(time, rangeLength);
       long through = from + (rangeLength - 1);
@@ -79,6 +113,13 @@ final class RangeChecksums {
   /** Range n starts at time n times the length. */
   Set<Long> ranges() {
     return ranges.keySet();
+  }
+
+  /** The ranges in which either has points, in order. */
+  Set<Long> rangesWith(RangeChecksums other) {
+    Set<Long> both = new TreeSet<>(ranges());
+    both.addAll(other.ranges());
+    return both;
   }
 
   Sum sum(long range) {

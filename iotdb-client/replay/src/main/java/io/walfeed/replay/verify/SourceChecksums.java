@@ -2,9 +2,9 @@ package io.walfeed.replay.verify;
 
 import static java.util.Objects.requireNonNull;
 
-import io.walfeed.client.TopicSelection;
 import io.walfeed.common.DataType;
 import io.walfeed.replay.model.DeviceKey;
+import io.walfeed.replay.model.TimeRange;
 import io.walfeed.replay.source.DeviceGroup;
 import io.walfeed.replay.source.IotdbReader;
 import io.walfeed.replay.source.SourceDevice;
@@ -24,6 +24,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.function.Function;
 import java.util.function.Supplier;
 
 /**
@@ -34,11 +35,18 @@ final class SourceChecksums implements AutoCloseable {
   private static final int GROUPS_AHEAD = 2 * THREADS;
 
   /** What IoTDB has of a device, and the type that it gives each series. */
-  record OfDevice(SourceDevice device, RangeChecksums checksums, Map<String, DataType> types) {}
+  record OfDevice(
+      SourceDevice device,
+      TimeRange times,
+      RangeChecksums checksums,
+      Map<String, DataType> types) {}
+
+  /** One query. */
+  record Read(DeviceGroup group, TimeRange times) {}
 
   private final Supplier<IotdbReader> connector;
-  private final long rangeSeconds;
-  private final Iterator<DeviceGroup> groups;
+  private final Function<SourceDevice, RangeChecksums> newChecksums;
+  private final Iterator<Read> groups;
   private final Deque<Future<List<OfDevice>>> ahead = new ArrayDeque<>();
   private final Queue<IotdbReader> idle = new ConcurrentLinkedQueue<>();
   private final Queue<IotdbReader> opened = new ConcurrentLinkedQueue<>();
@@ -46,17 +54,20 @@ final class SourceChecksums implements AutoCloseable {
       Executors.newFixedThreadPool(THREADS, work -> ReplayThreads.newDaemon("verify", work));
   private volatile boolean closed;
 
-  SourceChecksums(Supplier<IotdbReader> connector, List<DeviceGroup> groups, long rangeSeconds) {
+  SourceChecksums(
+      Supplier<IotdbReader> connector,
+      List<Read> groups,
+      Function<SourceDevice, RangeChecksums> newChecksums) {
     this.connector = connector;
     this.groups = groups.iterator();
-    this.rangeSeconds = rangeSeconds;
+    this.newChecksums = newChecksums;
   }
 
   /** The devices of the next group, which are of one table. Empty at the end. */
   List<OfDevice> next() throws InterruptedException {
     while (ahead.size() < GROUPS_AHEAD && groups.hasNext()) {
-      DeviceGroup group = groups.next();
-      ahead.add(threads.submit(() -> readWithRetry(group)));
+      Read next = groups.next();
+      ahead.add(threads.submit(() -> readWithRetry(next.group, next.times)));
     }
     try {
       return ahead.isEmpty() ? List.of() : ahead.remove().get();
@@ -67,29 +78,30 @@ final class SourceChecksums implements AutoCloseable {
   }
 
   /** A row may be too large for one answer. Later tries read each device, and then each column. */
-  private List<OfDevice> readWithRetry(DeviceGroup group) throws InterruptedException {
+  private List<OfDevice> readWithRetry(DeviceGroup group, TimeRange times)
+      throws InterruptedException {
     try {
-      return read(group);
+      return read(group, times);
     } catch (RetryableException e) {
       if (group.devices().size() == 1) {
-        return read(group);
+        return read(group, times);
       }
       List<OfDevice> devices = new ArrayList<>();
       for (SourceDevice device : group.devices()) {
-        devices.addAll(readWithRetry(DeviceGroup.alone(device)));
+        devices.addAll(readWithRetry(DeviceGroup.alone(device), times));
       }
       return devices;
     }
   }
 
-  private List<OfDevice> read(DeviceGroup group) throws InterruptedException {
+  private List<OfDevice> read(DeviceGroup group, TimeRange times) throws InterruptedException {
     IotdbReader reader = takeReader();
-    TopicSelection selection = reader.selection();
+
     Map<DeviceKey, OfDevice> devices = new LinkedHashMap<>();
     for (SourceDevice device : group.devices()) {
-      RangeChecksums checksums =
-          new RangeChecksums(rangeSeconds, selection.topic().timePrecision());
-      devices.put(device.key(), new OfDevice(device, checksums, new HashMap<>()));
+
+      devices.put(
+          device.key(), new OfDevice(device, times, newChecksums.apply(device), new HashMap<>()));
     }
     IotdbReader.Sink<RuntimeException> sink =
         (device, rows, last) -> {
@@ -99,7 +111,7 @@ final class SourceChecksums implements AutoCloseable {
           return true;
         };
     try {
-      reader.read(group, selection.topic().startTime(), selection.topic().endTime(), sink);
+      reader.read(group, times.first(), times.last(), sink);
     } catch (RuntimeException e) {
       reader.close();
       throw e;

@@ -8,12 +8,14 @@ import io.walfeed.common.DataType;
 import io.walfeed.replay.model.ColumnId;
 import io.walfeed.replay.model.ColumnValues;
 import io.walfeed.replay.model.DeviceKey;
+import io.walfeed.replay.model.TimeRange;
 import io.walfeed.replay.postgres.PgSession;
 import io.walfeed.replay.postgres.PgTime;
 import io.walfeed.replay.postgres.PgType;
 import io.walfeed.replay.schema.TargetTable;
 import io.walfeed.replay.schema.WhereClause;
 import io.walfeed.replay.verify.SourceChecksums.OfDevice;
+import java.math.BigDecimal;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.util.HashMap;
@@ -27,14 +29,14 @@ import java.util.StringJoiner;
 /** Reads devices' points from the target, in the form in which IoTDB would return them. */
 final class TargetPointReader {
   private final TargetTable table;
-  private final long rangeSeconds;
+
   private final List<TargetTable.Column> fields;
   private final long[] seeds;
   private final Map<DeviceKey, RangeChecksums> found = new HashMap<>();
 
   /** One device's checksums, and the type that each of its series now has in IoTDB. */
   private final class Device {
-    final RangeChecksums checksums = new RangeChecksums(rangeSeconds, table.precision());
+    final RangeChecksums checksums;
     final Map<String, DataType> types;
 
     /** By field, in the wide layout. */
@@ -42,6 +44,7 @@ final class TargetPointReader {
 
     Device(OfDevice source) {
       types = source.types();
+      checksums = source.checksums().counterpart();
       fieldTypes =
           fields.stream().map(field -> typeOf(field.id().name(), field)).toArray(DataType[]::new);
       found.put(source.device().key(), checksums);
@@ -52,14 +55,14 @@ final class TargetPointReader {
     }
   }
 
-  TargetPointReader(TargetTable table, long rangeSeconds) {
+  TargetPointReader(TargetTable table) {
     this.table = table;
-    this.rangeSeconds = rangeSeconds;
+
     fields = table.fields();
     seeds = fields.stream().mapToLong(f -> seed(f.id().name(), f.valueType())).toArray();
   }
 
-  /** Call it once. */
+  /** Call it once, with devices of one query. */
   Map<DeviceKey, RangeChecksums> read(PgSession session, List<OfDevice> devices)
       throws SQLException {
     StringJoiner select = new StringJoiner(", ");
@@ -73,7 +76,7 @@ final class TargetPointReader {
       devices.forEach(source -> byPath.put(source.device().key().path(), new Device(source)));
       int pathAt = fields.size() + (table.narrow() ? 3 : 2);
       select.add(table.column(ColumnId.DEVICE).sql());
-      WhereClause where = new WhereClause(table).in(ColumnId.DEVICE, byPath.keySet());
+      WhereClause where = inTimes(devices.get(0)).in(ColumnId.DEVICE, byPath.keySet());
       scan(
           session,
           select,
@@ -83,13 +86,15 @@ final class TargetPointReader {
     }
     for (OfDevice source : devices) {
       Device device = new Device(source);
-      scan(
-          session,
-          select,
-          new WhereClause(table).device(source.device().key()),
-          row -> add(row, device));
+      scan(session, select, inTimes(source).device(source.device().key()), row -> add(row, device));
     }
     return found;
+  }
+
+  private WhereClause inTimes(OfDevice source) {
+    TimeRange times = source.times();
+    WhereClause where = new WhereClause(table);
+    return times.equals(TimeRange.ALL) ? where : where.between(times.first(), times.last());
   }
 
   private void scan(
@@ -107,7 +112,9 @@ final class TargetPointReader {
       if (!row.wasNull()) {
         String name = table.narrow() ? row.getString(fields.size() + 2) : field.id().name();
         DataType type = table.narrow() ? device.typeOf(name, field) : device.fieldTypes[i];
-        if (type == field.valueType()) {
+        if (field.isNumeric()) {
+          device.checksums.add(seed(name, type), time, fromDecimal(row.getString(i + 1), type));
+        } else if (type == field.valueType()) {
           device.checksums.add(table.narrow() ? seed(name, type) : seeds[i], time, value);
         } else {
           OptionalLong converted = convert(value, field.valueType(), type);
@@ -126,7 +133,7 @@ final class TargetPointReader {
     if (column.type() == PgType.DATE) {
       return "to_char(" + column.sql() + ", 'YYYYMMDD')::integer";
     }
-    return column.type() == null ? column.sql() + "::text" : column.sql();
+    return column.type() == null || column.isNumeric() ? column.sql() + "::text" : column.sql();
   }
 
   private static long value(ResultSet row, int index, TargetTable.Column column)
@@ -166,7 +173,45 @@ final class TargetPointReader {
       double widened = integral ? (double) value : (double) Float.intBitsToFloat((int) value);
       return OptionalLong.of(Double.doubleToLongBits(widened));
     }
-    return OptionalLong.empty();
+    return narrow(value, from, to, integral);
+  }
+
+  /** A column may be wider than its series. Then it must hold the very same number. */
+  private static OptionalLong narrow(long value, DataType from, DataType to, boolean integral) {
+    if (integral && to == DataType.INT32) {
+      return OptionalLong.of(value);
+    }
+    if (!integral && from != DataType.FLOAT && from != DataType.DOUBLE) {
+      return OptionalLong.empty();
+    }
+    double number =
+        integral
+            ? (double) value
+            : from == DataType.FLOAT
+                ? Float.intBitsToFloat((int) value)
+                : Double.longBitsToDouble(value);
+    if (to == DataType.FLOAT && Double.compare((float) number, number) == 0) {
+      return OptionalLong.of(Float.floatToIntBits((float) number));
+    }
+    boolean whole = Double.compare((double) (long) number, number) == 0;
+    return whole && (to == DataType.INT32 || to == DataType.INT64)
+        ? OptionalLong.of((long) number)
+        : OptionalLong.empty();
+  }
+
+  /** A numeric has no type of IoTDB's, so it is read as its series' type. */
+  private static long fromDecimal(String text, DataType type) {
+    if (type == DataType.FLOAT) {
+      return Float.floatToIntBits(Float.parseFloat(text));
+    }
+    if (type == DataType.DOUBLE) {
+      return Double.doubleToLongBits(Double.parseDouble(text));
+    }
+    try {
+      return new BigDecimal(text).longValueExact();
+    } catch (ArithmeticException | NumberFormatException e) {
+      return RangeChecksums.hash(text.getBytes(UTF_8));
+    }
   }
 
   private static String isoDate(long d) {

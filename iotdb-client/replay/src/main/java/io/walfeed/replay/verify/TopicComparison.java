@@ -1,54 +1,81 @@
 package io.walfeed.replay.verify;
 
-import io.walfeed.client.TopicInfo;
-import io.walfeed.client.TopicSelection;
-import io.walfeed.client.WalfeedAdmin;
+import static java.util.Objects.requireNonNull;
+
+import io.walfeed.client.Delete.TagMatch;
+import io.walfeed.replay.model.Backfill;
 import io.walfeed.replay.model.DeviceKey;
-import io.walfeed.replay.model.FixedSettings;
 import io.walfeed.replay.model.TableId;
+import io.walfeed.replay.model.TimeRange;
 import io.walfeed.replay.postgres.PgConnector;
-import io.walfeed.replay.postgres.PgSession;
-import io.walfeed.replay.postgres.RetryingReader;
 import io.walfeed.replay.schema.TargetCatalog;
 import io.walfeed.replay.source.DeviceGroup;
-import io.walfeed.replay.source.IotdbConnector;
-import io.walfeed.replay.source.IotdbReader;
 import io.walfeed.replay.source.SourceDevice;
-import io.walfeed.replay.state.StateSchema;
-import io.walfeed.replay.state.StateStore;
-import io.walfeed.replay.state.TargetState;
-import io.walfeed.replay.support.DataNodes;
-import io.walfeed.replay.support.FatalException;
 import io.walfeed.replay.support.ReplayConfig;
-import io.walfeed.replay.support.StallTracker;
-import io.walfeed.replay.verify.SourceChecksums.OfDevice;
 import java.sql.SQLException;
 import java.time.Instant;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
-import java.util.Map;
-import java.util.Optional;
-import java.util.Set;
-import java.util.TreeSet;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.BiPredicate;
 import java.util.function.Consumer;
-import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Compares IoTDB with a replay's tables, by the checksums of each device and time range. */
 public final class TopicComparison {
-  /** A run of adjacent ranges in which a device differs. {@code until} is not included. */
+  /** So many suspect ranges get their second look before the first goes on, to bound the memory. */
+  private static final int MAX_SUSPECTS = 200_000;
+
+  /**
+   * A run of adjacent ranges in which a device differs.
+   *
+   * @param until not included
+   * @param times the same in IoTDB's unit, as far as it was compared
+   */
   public record Mismatch(
-      SourceDevice device, Instant from, Instant until, long sourcePoints, long targetPoints) {
+      TableId table,
+      DeviceKey device,
+      Instant from,
+      Instant until,
+      TimeRange times,
+      long sourcePoints,
+      long targetPoints) {
     Mismatch followedBy(Mismatch next) {
-      long inSource = sourcePoints + next.sourcePoints;
-      return new Mismatch(device, from, next.until, inSource, targetPoints + next.targetPoints);
+      TimeRange both = new TimeRange(times.first(), next.times.last());
+      return new Mismatch(
+          table,
+          device,
+          from,
+          next.until,
+          both,
+          sourcePoints + next.sourcePoints,
+          targetPoints + next.targetPoints);
+    }
+
+    /** The backfill that mends it. */
+    public Backfill repair(boolean erase) {
+      List<TagMatch> tags = new ArrayList<>();
+      if (!table.isTree()) {
+        device.values().forEach((id, value) -> tags.add(new TagMatch(0, id.name(), value)));
+      }
+      return Backfill.requested(
+          table, table.isTree() ? List.of(device.path() + ".*") : List.of(), tags, times, erase);
     }
   }
 
-  public long devices;
+  // Other threads read these two, to show the progress.
+  public final AtomicLong devices = new AtomicLong();
+  public volatile long allDevices;
+
   public long points;
   public long mismatches;
+
+  /** The ranges that were compared only up to a change that is not applied. */
+  public long unapplied;
+
   private final long rangeSeconds;
   private final Consumer<Mismatch> report;
 
@@ -57,85 +84,83 @@ public final class TopicComparison {
     this.report = report;
   }
 
-  public void run(ReplayConfig config, PgConnector postgres)
+  /** Compares those devices, from a time until another. Null stands for an open end. */
+  public void run(
+      ReplayConfig config,
+      PgConnector postgres,
+      BiPredicate<TableId, DeviceKey> wanted,
+      @Nullable Instant from,
+      @Nullable Instant until)
       throws SQLException, InterruptedException {
-    try (WalfeedAdmin admin = WalfeedAdmin.connect(config.source);
-        RetryingReader target = new RetryingReader(postgres)) {
-      TopicInfo topic = admin.describe(config.topic);
-      String absent = "PostgreSQL at " + postgres + " has no replay named " + config.name;
-      Optional<TargetCatalog> loaded = target.read(session -> loadCatalog(session, config, topic));
-      TargetCatalog catalog = loaded.orElseThrow(() -> new FatalException(absent));
-      IotdbConnector iotdb = new IotdbConnector(config.source, StallTracker.unreported());
-      DataNodes nodes = DataNodes.of(admin.nodes());
-      TopicSelection selection = new TopicSelection(topic, false);
-      Supplier<IotdbReader> connector = () -> iotdb.openReader(nodes, selection);
-      List<DeviceGroup> groups;
-      try (IotdbReader reader = connector.get()) {
-        reader.requireReadAccess();
-        IotdbReader.TargetDevices<SQLException> inTarget =
-            table -> target.read(session -> catalog.devices(session, table));
-        List<SourceDevice> all = reader.devices(new TableId("", ""), catalog.ids(), inTarget);
-        groups = DeviceGroup.plan(reader, all, device -> true, device -> true);
+    try (ComparedSides sides = new ComparedSides(config, postgres)) {
+      TimeUnit precision = sides.topic.timePrecision();
+      TimeRange times = TimeRange.of(from, until, precision);
+      Suspects suspects = new Suspects(precision.convert(rangeSeconds, TimeUnit.SECONDS));
+      TargetCatalog catalog = sides.catalog();
+      List<DeviceGroup> groups =
+          sides.plan(catalog, device -> wanted.test(device.table(), device.key()), true);
+      allDevices = groups.stream().mapToLong(group -> group.devices().size()).sum();
+      sides.read(
+          catalog,
+          groups.stream().map(group -> new SourceChecksums.Read(group, times)).toList(),
+          device -> new RangeChecksums(suspects.rangeLength, null),
+          (device, source, target) -> {
+            compare(device, source, target, suspects, catalog.options.keepDeleted());
+            if (suspects.size() >= MAX_SUSPECTS) {
+              settle(sides, suspects, times);
+            }
+          });
+      if (suspects.size() > 0) {
+        settle(sides, suspects, times);
       }
-      try (SourceChecksums source = new SourceChecksums(connector, groups, rangeSeconds)) {
-        for (List<OfDevice> next = source.next(); !next.isEmpty(); next = source.next()) {
-          compare(next, target, catalog);
+    }
+  }
+
+  private void compare(
+      SourceDevice device,
+      RangeChecksums source,
+      RangeChecksums target,
+      Suspects suspects,
+      boolean archive) {
+    // What only an archive has is no difference.
+    for (long range : archive ? source.ranges() : source.rangesWith(target)) {
+      if (source.sum(range).equals(target.sum(range))) {
+        points += source.sum(range).count();
+      } else {
+        suspects.add(Suspects.Device.of(device), range);
+      }
+    }
+    devices.incrementAndGet();
+  }
+
+  private void settle(ComparedSides sides, Suspects suspects, TimeRange times)
+      throws SQLException, InterruptedException {
+    new SecondLook(sides, suspects, times).run();
+    for (Suspects.Device device : suspects.devices.keySet()) {
+      Deque<Mismatch> found = new ArrayDeque<>();
+      for (Suspects.Range range : requireNonNull(suspects.devices.get(device)).values()) {
+        points += range.open ? 0 : range.sourcePoints;
+        unapplied += range.unappliedFrom == null ? 0 : 1;
+        if (range.differs && !range.open) {
+          Instant from = Instant.ofEpochSecond(range.index * rangeSeconds);
+          TimeRange compared =
+              suspects.times(range.index, range.index).within(times.first(), times.last());
+          Mismatch next =
+              new Mismatch(
+                  device.table(),
+                  device.key(),
+                  from,
+                  from.plusSeconds(rangeSeconds),
+                  compared,
+                  range.sourcePoints,
+                  range.targetPoints);
+          boolean adjoins = !found.isEmpty() && found.getLast().until.equals(from);
+          found.add(adjoins ? found.removeLast().followedBy(next) : next);
         }
       }
-      try (IotdbReader reader = connector.get()) {
-        reader.requireReadAccess();
-      }
+      mismatches += found.size();
+      found.forEach(report);
     }
-  }
-
-  private static Optional<TargetCatalog> loadCatalog(
-      PgSession session, ReplayConfig config, TopicInfo topic) throws SQLException {
-    StateStore store = StateSchema.exists(session) ? StateStore.find(session, config.name) : null;
-    TargetState.ReplayRow row = store == null ? null : store.replayRow();
-    if (store == null || row == null) {
-      return Optional.empty();
-    }
-    FixedSettings stored = row.settings();
-    String conflict =
-        stored.conflictWith(FixedSettings.of(topic, stored.schema(), stored.narrow()));
-    if (conflict != null) {
-      throw new FatalException("replay " + config.name + " in this target " + conflict);
-    }
-    return Optional.of(TargetCatalog.forReading(store, stored));
-  }
-
-  private void compare(List<OfDevice> group, RetryingReader target, TargetCatalog catalog)
-      throws SQLException {
-    TargetCatalog.Tables tables = catalog.find(group.get(0).device().table());
-    Map<DeviceKey, RangeChecksums> found =
-        tables == null
-            ? Map.of()
-            : target.read(
-                session -> new TargetPointReader(tables.main(), rangeSeconds).read(session, group));
-    RangeChecksums none = new RangeChecksums(rangeSeconds, TimeUnit.SECONDS);
-    for (OfDevice source : group) {
-      compare(source.device(), source.checksums(), found.getOrDefault(source.device().key(), none));
-    }
-  }
-
-  private void compare(SourceDevice device, RangeChecksums source, RangeChecksums target) {
-    Set<Long> ranges = new TreeSet<>(source.ranges());
-    ranges.addAll(target.ranges());
-    Deque<Mismatch> found = new ArrayDeque<>();
-    for (long range : ranges) {
-      RangeChecksums.Sum expected = source.sum(range);
-      RangeChecksums.Sum actual = target.sum(range);
-      points += expected.count();
-      if (!expected.equals(actual)) {
-        Instant from = Instant.ofEpochSecond(range * rangeSeconds);
-        Instant until = from.plusSeconds(rangeSeconds);
-        Mismatch next = new Mismatch(device, from, until, expected.count(), actual.count());
-        boolean adjoins = !found.isEmpty() && found.getLast().until.equals(from);
-        found.add(adjoins ? found.removeLast().followedBy(next) : next);
-      }
-    }
-    devices++;
-    mismatches += found.size();
-    found.forEach(report);
+    suspects.clear();
   }
 }

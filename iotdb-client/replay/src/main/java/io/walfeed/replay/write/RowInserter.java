@@ -23,6 +23,7 @@ final class RowInserter {
 
   private final PgSession session;
   private final RejectedRows rejects;
+  private final TableId source;
   private final TargetTable table;
   private final RowWriter.Mode mode;
   private final RowWriter writer;
@@ -31,7 +32,8 @@ final class RowInserter {
 
   RowInserter(StateStore store, TableId id, TargetCatalog.Tables tables, RowWriter.Mode mode) {
     session = store.session();
-    rejects = new RejectedRows(store, id);
+    rejects = new RejectedRows(store);
+    source = id;
     this.mode = mode;
     table = tables.main();
     writer = new RowWriter(session, table, mode);
@@ -51,7 +53,7 @@ final class RowInserter {
       add(rows, Arrays.copyOfRange(selected, 0, half), origin);
       add(rows, Arrays.copyOfRange(selected, half, selected.length), origin);
     } else if (refusal != null) {
-      rejects.insert(rows, selected[0], origin, SqlStates.describe(refusal));
+      rejects.insert(source, rows, selected[0], origin, SqlStates.describe(refusal));
       rejected++;
       addValuesThatFit(rows, selected, origin);
     }

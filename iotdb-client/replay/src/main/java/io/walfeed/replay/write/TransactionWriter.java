@@ -15,6 +15,7 @@ import io.walfeed.replay.schedule.WorkerPool;
 import io.walfeed.replay.schema.TargetCatalog;
 import io.walfeed.replay.schema.WhereClause;
 import io.walfeed.replay.state.RecordedDeletes;
+import io.walfeed.replay.state.RejectedRows;
 import io.walfeed.replay.state.StateStore;
 import io.walfeed.replay.support.FatalException;
 import io.walfeed.replay.support.ReplayCounters;
@@ -48,6 +49,7 @@ public final class TransactionWriter implements WorkerPool.Worker {
    *
    * @param erasePolicy for the target's other points in that range; null not to look for any
    * @param deviceHash under which to record that the device has reached the end time
+   * @param retriedRejects the ids of the rejects whose rows these are; empty in any other backfill
    */
   public record Chunk(
       TableId table,
@@ -56,7 +58,8 @@ public final class TransactionWriter implements WorkerPool.Worker {
       long endTime,
       SourceRows rows,
       @Nullable ErasePolicy erasePolicy,
-      UUID deviceHash) {}
+      UUID deviceHash,
+      List<Long> retriedRejects) {}
 
   private final StateStore store;
   private final PgSession session;
@@ -92,7 +95,7 @@ public final class TransactionWriter implements WorkerPool.Worker {
       return;
     }
     if (refusal != null) {
-      rejectOrStop(transaction.table(), " at " + slices.get(0).origin(), body, refusal);
+      rejectOrStop(transaction.table(), " at " + slices.get(0).origin(), body, refusal, rejects);
     }
     counters.rows.add(appliedRows);
   }
@@ -110,21 +113,24 @@ public final class TransactionWriter implements WorkerPool.Worker {
     }
     if (refusal != null) {
       String from = first.rows.size() == 0 ? "" : " from time " + first.rows.times()[0];
-      rejectOrStop(first.table, ", device " + first.device + from, body, refusal);
+      // A row that is retried and refused again goes back to the rejects.
+      boolean mayReject = rejects || !first.retriedRejects.isEmpty();
+      rejectOrStop(first.table, ", device " + first.device + from, body, refusal, mayReject);
     }
     chunks.forEach(chunk -> counters.copiedRows.add(chunk.rows.size()));
     counters.erasedRows.add(extraRows.erased());
     return extraRows;
   }
 
-  private void rejectOrStop(TableId table, String place, Body body, SQLException first)
+  private void rejectOrStop(
+      TableId table, String place, Body body, SQLException first, boolean mayReject)
       throws SQLException, InterruptedException {
     SQLException refusal =
-        rejects
+        mayReject
             ? commit(table, (tables, mode) -> body.run(tables, RowWriter.Mode.UPSERT_OR_REJECT))
             : first;
     if (refusal != null) {
-      String remedy = rejects ? "" : ". With --rejects, such rows go to _walfeed.rejects";
+      String remedy = mayReject ? "" : ". With --rejects, such rows go to _walfeed.rejects";
       String cause = table + place + ": " + SqlStates.describe(refusal);
       throw new FatalException("PostgreSQL cannot hold a change to " + cause + remedy, refusal);
     }
@@ -249,6 +255,9 @@ public final class TransactionWriter implements WorkerPool.Worker {
         if (counts.erased() > 0) {
           erasedFrom.add(chunk);
         }
+      }
+      if (!chunk.retriedRejects.isEmpty()) {
+        new RejectedRows(store).delete(chunk.retriedRejects);
       }
       inserter.add(chunk.rows, chunk.rows.select(DeviceKey.ALL_BUCKETS), null);
     }

@@ -8,6 +8,7 @@ import io.walfeed.replay.model.FixedSettings;
 import io.walfeed.replay.model.Receipt;
 import io.walfeed.replay.model.TtlHistory;
 import io.walfeed.replay.state.TargetState;
+import io.walfeed.replay.state.TargetState.NodeState;
 import java.sql.SQLException;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -126,6 +127,11 @@ final class FakeTarget implements TargetState {
   @Override
   public void deleteGaps() {
     pending.add(d -> d.gaps.clear());
+  }
+
+  @Override
+  public List<Backfill> takeRequests() {
+    return List.of();
   }
 
   @Override

@@ -3,14 +3,13 @@ package io.walfeed.replay.verify;
 import static org.junit.Assert.assertEquals;
 
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import org.junit.Test;
 
 public class RangeChecksumsTest {
   @Test
   public void eachPointCountsInItsOwnRangeUpToTheEndsOfTime() {
-    RangeChecksums checksums = new RangeChecksums(1, TimeUnit.MILLISECONDS);
+    RangeChecksums checksums = new RangeChecksums(1000, null);
     for (long time :
         new long[] {
           0, 999, 1000, 999, -1, -1000, -1001, Long.MIN_VALUE, Long.MAX_VALUE, Long.MIN_VALUE + 1
