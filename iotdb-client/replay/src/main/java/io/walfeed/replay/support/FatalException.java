@@ -1,5 +1,7 @@
 package io.walfeed.replay.support;
 
+import org.jspecify.annotations.Nullable;
+
 /**
  * The replay cannot go on until an operator acts. Callers of the public API get a {@code
  * ReplayException} with the same message and cause.
@@ -24,7 +26,7 @@ public final class FatalException extends RuntimeException {
     super(message);
   }
 
-  public FatalException(String message, Throwable cause) {
+  public FatalException(String message, @Nullable Throwable cause) {
     super(message, cause);
   }
 }
