@@ -145,6 +145,7 @@ final class FetchBuffer {
         stream.failure.clear();
       }
     }
+    ownership.nodeRemoved(id);
     deferredSeeks.keySet().removeIf(stream -> stream.node() == id);
     deferredCommits.keySet().removeIf(stream -> stream.node() == id);
   }

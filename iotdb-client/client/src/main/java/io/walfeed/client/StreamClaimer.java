@@ -73,7 +73,13 @@ final class StreamClaimer {
     monitor.update(
         buffer -> {
           streams.forEach(buffer::release);
-          live.forEach(stream -> buffer.ownership().want(stream, starts.get(stream)));
+          for (RegionStream stream : streams) {
+            if (live.contains(stream)) {
+              buffer.ownership().want(stream, starts.get(stream));
+            } else {
+              buffer.ownership().ended(stream);
+            }
+          }
         });
     try {
       Set<Integer> down = monitor.get(FetchBuffer::downNodes);
@@ -118,7 +124,7 @@ final class StreamClaimer {
       monitor.update(
           buffer -> {
             claimed.moves().forEach(buffer::claimed);
-            claimed.ended().forEach(stream -> buffer.ownership().lose(RegionStream.of(stream)));
+            claimed.ended().forEach(stream -> buffer.ownership().ended(RegionStream.of(stream)));
           });
     }
     postpone(lost.keySet(), RecurringFailure.REPEAT_MS);

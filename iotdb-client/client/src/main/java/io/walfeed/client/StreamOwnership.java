@@ -33,7 +33,7 @@ final class StreamOwnership {
   /** Each of these is owned, or is in {@link #lost}. */
   private final Set<RegionStream> reported = new HashSet<>();
 
-  /** Reported as gained, and lost since then, even if it has come back. */
+  /** The program believes that it reads these, and has lost them, even if they have come back. */
   private final SortedSet<RegionStream> lost = new TreeSet<>();
 
   /** Those of the lost that another claim or a reset has taken. */
@@ -89,6 +89,19 @@ final class StreamOwnership {
     if (isManual()) {
       fenced.add(stream);
     }
+  }
+
+  /** A stream turns out to have ended before it could be claimed. Whoever assigned it is told. */
+  void ended(RegionStream stream) {
+    lose(stream);
+    if (isManual()) {
+      lost.add(stream);
+    }
+  }
+
+  /** Nothing can be claimed on a DataNode that has left the cluster. */
+  void nodeRemoved(int node) {
+    wanted.keySet().stream().filter(stream -> stream.node() == node).toList().forEach(this::ended);
   }
 
   /** The program gives a stream up, and so need not be told. */

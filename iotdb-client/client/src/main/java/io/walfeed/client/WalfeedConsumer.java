@@ -220,7 +220,8 @@ public final class WalfeedConsumer implements AutoCloseable {
    *
    * <p>Assign all streams of a region together, so that they are merged. A stream whose DataNode is
    * down is taken by a poll once the node is back. A stream that has ended, with no change after
-   * its position, is ignored. The others are in {@link #positions} from the next poll on.
+   * its position, is only reported to {@link StreamListener#onRevoked}. The others are in {@link
+   * #positions} from the next poll on.
    *
    * @param positions where to read from. A stream without one is read from where the group began.
    * @return the fencing token of each stream that was taken now. It is higher than every earlier

@@ -173,6 +173,8 @@ public class AssignmentTest extends SimulatedClusterTestBase {
     Position end = changes.get(1).nextPosition();
     Position early = changes.get(0).nextPosition();
     assertEquals(Map.of(), consumer.assign(Set.of(stream), List.of(end)));
+    read(consumer);
+    assertEquals(List.of("+1/1", "-1/1", "-1/1"), heard);
     assertFails(OUT_OF_RANGE, "is gone", () -> consumer.assign(Set.of(stream), List.of(early)));
     consumer.close();
 
