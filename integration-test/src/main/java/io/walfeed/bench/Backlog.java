@@ -115,7 +115,7 @@ final class Backlog implements AutoCloseable {
     return topic;
   }
 
-  private String everything() {
+  String everything() {
     return (tableModel ? "'database'='%s'" : "'path'='%s.**'").formatted(workload.database());
   }
 

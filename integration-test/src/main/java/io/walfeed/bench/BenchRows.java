@@ -38,6 +38,12 @@ final class BenchRows {
     rows.add(new BenchRow("filter", "A topic that selects 1% of the devices", BacklogRows::filter));
     rows.add(
         new BenchRow(
+            "expressions",
+            "Filter expressions that pass 1% of the rows",
+            FilterRows::measure,
+            TABLES));
+    rows.add(
+        new BenchRow(
             "rows", "A backlog of single-row writes", BacklogRows::singleRows, STOCK_TOPICS));
     rows.add(
         new BenchRow(

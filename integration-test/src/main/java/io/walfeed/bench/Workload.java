@@ -11,6 +11,7 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
 import org.apache.iotdb.session.Session;
 import org.apache.tsfile.enums.TSDataType;
@@ -29,12 +30,16 @@ final class Workload {
   static final List<String> NAMES = IntStream.range(0, COLUMNS).mapToObj(i -> "s" + i).toList();
   static final List<TSDataType> TYPES = Collections.nCopies(COLUMNS, TSDataType.DOUBLE);
 
+  /** One reading in a hundred is at least this. */
+  static final double HIGH_READING = 29.9;
+
   private static final int ROW_WRITERS = 4;
 
   private final DataNode node;
   private final String database;
   private final List<Checksum> devices;
   private final SplittableRandom random = new SplittableRandom(1);
+  private final Checksum high = new Checksum();
   private long writes;
 
   Workload(DataNode node, String database, int deviceCount) {
@@ -65,6 +70,31 @@ final class Workload {
     return all;
   }
 
+  /** The tree model's rows whose first value is a high reading. */
+  Checksum high() {
+    return high;
+  }
+
+  private synchronized void addHigh(String device, long time, IntToDoubleFunction values) {
+    for (int column = 0; column < COLUMNS; column++) {
+      high.addColumn(
+          device, NAMES.get(column), 1, time + Checksum.bits(values.applyAsDouble(column)));
+    }
+  }
+
+  private void addHigh(Tablet tablet) {
+    Object[] columns = tablet.getValues();
+    for (int i = 0; i < TABLET_ROWS; i++) {
+      int row = i;
+      if (((double[]) columns[0])[row] >= HIGH_READING) {
+        addHigh(
+            tablet.getDeviceId(),
+            tablet.getTimestamp(row),
+            column -> ((double[]) columns[column])[row]);
+      }
+    }
+  }
+
   /** From one connection, to each device in turn. Returns the seconds spent in insert calls. */
   double tablets(int count) throws Exception {
     List<IMeasurementSchema> schema = new ArrayList<>();
@@ -76,6 +106,7 @@ final class Workload {
         int device = next(tablet);
         tablet.setDeviceId(device(device));
         written(device).add(tablet);
+        addHigh(tablet);
         long start = System.nanoTime();
         session.insertAlignedTablet(tablet, true);
         nanos += System.nanoTime() - start;
@@ -172,6 +203,9 @@ final class Workload {
       double value = reading(source);
       values.add(value);
       written(device).addColumn(path, name, 1, time + Checksum.bits(value));
+    }
+    if ((double) values.get(0) >= HIGH_READING) {
+      addHigh(path, time, column -> (double) values.get(column));
     }
     return values;
   }

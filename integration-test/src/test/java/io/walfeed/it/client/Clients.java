@@ -84,6 +84,18 @@ final class Clients {
     return changes;
   }
 
+  /** Polls, without committing, until the consumer has finished its history. */
+  static List<Change> readHistory(WalfeedConsumer consumer) throws Exception {
+    List<Change> changes = new ArrayList<>();
+    Await.until(
+        "history is read",
+        () -> {
+          changes.addAll(consumer.poll(POLL));
+          return consumer.historyProgress().finished();
+        });
+    return changes;
+  }
+
   private static boolean hasReached(WalfeedConsumer consumer, Position end) {
     Position position = consumer.positions().get(end.stream());
     return position != null && !position.isBefore(end);

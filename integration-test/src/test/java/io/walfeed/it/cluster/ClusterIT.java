@@ -125,6 +125,35 @@ public class ClusterIT {
     assertEachNodeKeepsOrder(liveNew);
   }
 
+  @Test
+  public void step1HistoryAndAChangeOfTheTopicCoverEveryDataNode() throws Exception {
+    Cells expected = writer.round();
+    try (WalfeedConsumer consumer =
+        WalfeedConsumer.builder(topology.source()).group("history").fromHistory().build()) {
+      consumer.subscribe(rig.topic);
+      Cells read = new Cells();
+      Await.until("history is read", () -> fold(consumer, read).historyProgress().finished());
+      expected.addAll(writer.round());
+      rig.walfeed(0, "topic alter --topic " + rig.topic + " --set value-filter=time<0");
+      writer.round();
+      rig.walfeed(0, "topic alter --topic " + rig.topic + " --unset value-filter");
+      expected.addAll(writer.round());
+      Await.until(
+          "the last writes have come",
+          () -> fold(consumer, read).historyProgress().finished() && read.containsAll(expected));
+      read.assertEquals(expected);
+    }
+  }
+
+  private static WalfeedConsumer fold(WalfeedConsumer consumer, Cells into) {
+    for (Change change : consumer.poll(Duration.ofMillis(50))) {
+      if (change instanceof Insert insert) {
+        into.add(insert.toTablet());
+      }
+    }
+    return consumer;
+  }
+
   private static void assertEachNodeKeepsOrder(OfficialReader reader) {
     Map<String, Long> latest = new HashMap<>();
     for (OfficialReader.Delivery delivery : reader.deliveries()) {

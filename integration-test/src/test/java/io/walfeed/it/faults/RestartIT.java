@@ -7,8 +7,10 @@ import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertTrue;
 
 import io.walfeed.client.SeekTarget;
+import io.walfeed.client.Source;
 import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.it.support.Await;
+import io.walfeed.it.support.BackgroundWrites;
 import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.Feed;
 import io.walfeed.it.support.Host;
@@ -16,15 +18,20 @@ import io.walfeed.it.support.Iotdb;
 import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Rows;
 import io.walfeed.official.OfficialConsumer;
+import io.walfeed.sandbox.Sandbox;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.attribute.FileTime;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Random;
+import org.apache.tsfile.write.record.Tablet;
 import org.junit.Before;
 import org.junit.ClassRule;
 import org.junit.Rule;
@@ -91,6 +98,60 @@ public class RestartIT {
   private Cells select(String db, String tables) throws Exception {
     Cells cells = Cells.selectTree(iotdb.tree(), db);
     return tables == null ? cells : cells.addAll(Cells.selectTables(iotdb.table(), tables));
+  }
+
+  @Test
+  public void historyAndTheFeedFoldToWhatSelectReturnsThroughWritesDeletesAndKills()
+      throws Exception {
+    String db = iotdb.treeDatabase();
+    int devices = 120;
+    Map<String, Tablet> fleet = new HashMap<>();
+    for (int i = 0; i < devices; i++) {
+      fleet.put(db + ".d" + i, Rows.tablet(db + ".d" + i, 0, 100));
+    }
+    iotdb.tree().insertTablets(fleet);
+    String topic = iotdb.treeTopic("'path'='" + db + ".d*.v'");
+    Random random = new Random(1);
+    Await.Action change =
+        () -> {
+          int device = random.nextInt(devices);
+          int time = random.nextInt(150);
+          // After a crash IoTDB can apply a delete to later writes, so no device gets both.
+          iotdb.treeSql(
+              device % 4 == 0
+                  ? "DELETE FROM %s.d%d.v WHERE time >= %d AND time <= %d"
+                      .formatted(db, device, time, time + 20)
+                  : "INSERT INTO %s.d%d(time, v) VALUES (%d, %d)"
+                      .formatted(db, device, time, random.nextInt(1000)));
+        };
+    Source source = Source.of(Sandbox.HOST + ":" + iotdb.port(), Sandbox.USER, Sandbox.PASSWORD);
+    try (HistoryMirror mirror = new HistoryMirror(source, topic)) {
+      try (BackgroundWrites writes = new BackgroundWrites(Duration.ofMillis(10), change)) {
+        Await.until("a third is read", () -> stepped(mirror, 20).historyRows > 4_000);
+      }
+      try (WalfeedAdmin admin = SANDBOX.admin()) {
+        // This waits for the WAL, and the change must outlast the kill.
+        admin.alterTopic(topic, Map.of("path", db + ".**"), List.of());
+      }
+      assertTrue(mirror.isInHistory());
+      SANDBOX.node().kill();
+      mirror.step(0);
+      SANDBOX.node().start();
+      iotdb.reconnect();
+      Rows.write(iotdb.tree(), db + ".late", 0, 3);
+      try (BackgroundWrites writes = new BackgroundWrites(Duration.ofMillis(10), change)) {
+        Await.until("the feed is reached", () -> stepped(mirror, 20).deletes > 10);
+      }
+      Await.until("the group has caught up", () -> stepped(mirror, 0).isCaughtUp());
+
+      mirror.cells.assertEquals(Cells.selectTree(iotdb.tree(), db));
+      assertTrue(mirror.deaths + " deaths", mirror.deaths > 0 && mirror.deletes > 0);
+    }
+  }
+
+  private static HistoryMirror stepped(HistoryMirror mirror, int deathOneIn) {
+    mirror.step(deathOneIn);
+    return mirror;
   }
 
   @Test

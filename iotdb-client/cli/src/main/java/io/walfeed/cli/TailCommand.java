@@ -50,10 +50,11 @@ final class TailCommand implements Callable<Integer> {
 
   @Option(
       names = "--from",
-      paramLabel = "beginning|end|TIME",
+      paramLabel = "history|beginning|end|TIME",
       description =
           "Where to start; with --group, this moves the group. Default: where the group stands, or"
-              + " else the end. Only what some group has kept is there to read.")
+              + " else the end. Only what some group has kept is there to read. `history` prints all"
+              + " that IoTDB holds first, unless the group has done so, and moves no group.")
   private @Nullable String from;
 
   @Option(
@@ -84,6 +85,11 @@ final class TailCommand implements Callable<Integer> {
               + " only if it exits with 0. Otherwise stop. It needs --group.")
   private @Nullable String exec;
 
+  @Option(
+      names = "--answer-notices",
+      description = "After each notice, such as of a loaded TsFile, print the rows of its range.")
+  private boolean answerNotices;
+
   @Mixin private SourceOptions source;
   @Mixin private CompressionOption compression;
 
@@ -96,11 +102,17 @@ final class TailCommand implements Callable<Integer> {
               ? "--exec is empty"
               : "--exec needs --group, which keeps what the command has not taken");
     }
-    SeekTarget start = from == null ? null : SeekArguments.target("--from", from);
+    SeekTarget start = from == null || fromHistory() ? null : SeekArguments.target("--from", from);
     WalfeedConsumer.Builder builder =
         WalfeedConsumer.builder(compression.applyTo(source.source())).name("tail");
     if (group != null) {
       builder.group(group);
+    }
+    if (fromHistory()) {
+      builder.fromHistory();
+    }
+    if (answerNotices) {
+      builder.answerNotices();
     }
     try (WalfeedConsumer consumer = builder.build();
         StopSignal stop = new StopSignal(consumer::wakeup)) {
@@ -118,6 +130,10 @@ final class TailCommand implements Callable<Integer> {
       }
     }
     return ExitCode.OK;
+  }
+
+  private boolean fromHistory() {
+    return "history".equalsIgnoreCase(from);
   }
 
   /** A consumer reports only the removals that it sees happen. */
@@ -168,15 +184,24 @@ final class TailCommand implements Callable<Integer> {
         exec == null
             ? BatchSink.printingTo(spec.commandLine().getOut(), printer)
             : new ExecSink(exec, printer);
+    HistoryReport report =
+        new HistoryReport(
+            line -> WalfeedCommand.report(spec.commandLine().getErr(), line), nowMs());
     // Even with nothing to read it polls once, since a poll is what reports an expiry.
     Duration timeout = Duration.ZERO;
     while (!stop.isRequested()) {
+      boolean inHistory = fromHistory() && !consumer.historyProgress().finished();
       List<Change> changes = consumer.poll(timeout);
       if (!changes.isEmpty()) {
         sink.accept(changes);
         consumer.commit();
       }
-      if (target != null && hasReached(target, consumer, changes.isEmpty() && !timeout.isZero())) {
+      if (inHistory) {
+        report.update(consumer.historyProgress(), nowMs());
+      }
+      if (target != null
+          && !inHistory
+          && hasReached(target, consumer, changes.isEmpty() && !timeout.isZero())) {
         return;
       }
       timeout = POLL;
@@ -192,7 +217,10 @@ final class TailCommand implements Callable<Integer> {
     if (idle && target.hasEndsLeft()) {
       target.described(consumer.describe(), positions.keySet());
     }
-    return target.isReached(
-        consumer.missingNodes(), TimeUnit.NANOSECONDS.toMillis(System.nanoTime()));
+    return target.isReached(consumer.missingNodes(), nowMs());
+  }
+
+  private static long nowMs() {
+    return TimeUnit.NANOSECONDS.toMillis(System.nanoTime());
   }
 }

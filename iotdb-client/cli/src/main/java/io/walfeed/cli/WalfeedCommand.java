@@ -38,6 +38,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
     subcommands = {
       StatusCommand.class,
       TailCommand.class,
+      TopicCommand.class,
       GroupCommand.class,
       DoctorCommand.class,
       WalCommand.class,

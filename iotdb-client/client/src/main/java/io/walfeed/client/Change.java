@@ -12,7 +12,12 @@ public abstract sealed class Change permits Insert, Delete, Notice {
   record Header(Origin origin, LogPosition position, LogPosition next, long arrivalMs, int bytes) {}
 
   /** What the changes of a batch have in common. */
-  record Origin(RegionStream stream, long epoch, String database, boolean tableModel) {}
+  record Origin(
+      RegionStream stream, long epoch, String database, boolean tableModel, boolean queried) {
+    Origin(RegionStream stream, long epoch, String database, boolean tableModel) {
+      this(stream, epoch, database, tableModel, false);
+    }
+  }
 
   // The header's parts. In objects of their own, each costs the polling thread a cache miss.
   private final Origin origin;
@@ -54,7 +59,10 @@ public abstract sealed class Change permits Insert, Delete, Notice {
     return new Position(origin.stream, end(), origin.epoch);
   }
 
-  /** When the DataNode took the change in, by its own clock, to the millisecond. */
+  /**
+   * When the DataNode took the change in, by its own clock, to the millisecond. For {@linkplain
+   * Insert#isHistory history}, when its query began.
+   */
   public final Instant arrivalTime() {
     return Instant.ofEpochMilli(arrivalMs);
   }
@@ -87,6 +95,16 @@ public abstract sealed class Change permits Insert, Delete, Notice {
 
   final LogPosition end() {
     return new LogPosition(file, nextOffset, nextItem);
+  }
+
+  final boolean isQueried() {
+    return origin.queried;
+  }
+
+  /** The header for a copy that lies elsewhere. */
+  final Header headerAt(RegionStream stream, long epoch, LogPosition start, LogPosition end) {
+    Origin moved = new Origin(stream, epoch, origin.database, origin.tableModel, origin.queried);
+    return new Header(moved, start, end, arrivalMs, bytes);
   }
 
   final long arrivalMs() {

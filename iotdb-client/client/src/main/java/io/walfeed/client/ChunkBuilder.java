@@ -113,7 +113,8 @@ final class ChunkBuilder {
             HistoryPositions.streamOf(hash),
             Position.NO_EPOCH,
             device.database(),
-            device.isTableModel());
+            device.isTableModel(),
+            true);
     Change.Header header =
         new Change.Header(origin, start, end, readMs, (int) Math.min(Integer.MAX_VALUE, bytes));
     List<Column> columns = layouts.stream().map(layout -> new Column(layout, 0)).toList();

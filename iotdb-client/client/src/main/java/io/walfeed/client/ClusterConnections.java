@@ -194,6 +194,14 @@ final class ClusterConnections implements AutoCloseable {
         .orElse("Unknown");
   }
 
+  /** Where to send queries, best first: the DataNodes that the ConfigNode sees running. */
+  List<InetSocketAddress> runningAddresses() {
+    return refreshNodes().stream()
+        .sorted(Comparator.comparing(node -> !statusOf(node).equals("Running") || isFrozen(node)))
+        .map(this::addressOf)
+        .toList();
+  }
+
   InetSocketAddress addressOf(int node) {
     InetSocketAddress address = addresses.get(node);
     if (address == null) {

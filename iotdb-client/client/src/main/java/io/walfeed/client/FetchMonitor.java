@@ -96,6 +96,13 @@ final class FetchMonitor {
     notifyAll();
   }
 
+  /** For a poll that waits elsewhere: whether it must return at once. */
+  synchronized boolean takeWakeUp() {
+    boolean ends = woken || closed;
+    woken = false;
+    return ends;
+  }
+
   synchronized boolean isClosed() {
     return closed || eviction != null;
   }

@@ -49,6 +49,7 @@ final class GapCheck {
     GroupHistory history = admin.history(topic, group);
     requireDrained(history);
     Map<RegionStream, Position> stored = Position.byStream(store.positions());
+    stored.keySet().removeIf(RegionStream::isHistory);
     Map<RegionStream, String> lost = new TreeMap<>();
     for (GroupHistory.Stream stream : history.streams()) {
       Position next = Objects.requireNonNullElse(stored.remove(stream.stream()), stream.start());

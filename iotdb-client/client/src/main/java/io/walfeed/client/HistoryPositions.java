@@ -1,6 +1,7 @@
 package io.walfeed.client;
 
 import io.walfeed.common.BigEndian;
+import io.walfeed.protocol.HistoryPart;
 import io.walfeed.protocol.LogPosition;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
@@ -19,12 +20,8 @@ final class HistoryPositions {
   /** No DataNode has this id. */
   static final int NODE = -1;
 
-  static final int PARTS = 16;
-
   private static final long LAST_OFFSET = Long.MAX_VALUE;
   private static final long AFTER_LAST_TIME = 2;
-
-  static final LogPosition END = afterDevice(Long.MAX_VALUE);
 
   private HistoryPositions() {}
 
@@ -48,7 +45,7 @@ final class HistoryPositions {
   }
 
   static int partOf(long hash) {
-    return (int) (hash % PARTS);
+    return (int) (hash % HistoryPart.COUNT);
   }
 
   static RegionStream stream(int part) {

@@ -10,7 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Reads what IoTDB holds of a topic, by query, with the topic's filters. It is for a program that
- * plans the work and keeps the progress itself, as the replay does; others let the consumer do it.
+ * plans the work and keeps the progress itself, as the replay does; others use {@link
+ * WalfeedConsumer.Builder#fromHistory}.
  *
  * <p>It is for one thread at a time. Each method may throw a {@link QueryException}.
  */

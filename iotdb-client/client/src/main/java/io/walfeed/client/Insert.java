@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import io.walfeed.common.BigEndian;
 import io.walfeed.common.DataType;
+import io.walfeed.protocol.LogPosition;
 import java.util.AbstractList;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -70,6 +71,22 @@ public final class Insert extends Change {
       target = name;
     }
     return name;
+  }
+
+  /**
+   * Whether the rows were read from IoTDB by query, as history or to answer a notice. They are then
+   * one device's, in the order of time, each merged from all its writes. Their region is not known,
+   * so a {@link Delete} of any region concerns them, unless it arrived before their {@link
+   * #arrivalTime}.
+   */
+  public boolean isHistory() {
+    return isQueried();
+  }
+
+  /** The same rows, at another position. */
+  Insert movedTo(RegionStream stream, long epoch, LogPosition start, LogPosition end) {
+    return new Insert(
+        headerAt(stream, epoch, start, end), targetAt, rows, data, timesAt, layouts, columns());
   }
 
   public int rowCount() {

@@ -146,6 +146,11 @@ final class Membership implements AutoCloseable {
     }
   }
 
+  /** Fails unless the agent of each DataNode that is being read has the feature. */
+  void requireOfAll(Feature feature, String purpose) {
+    fetchers.values().forEach(fetcher -> fetcher.require(feature, purpose));
+  }
+
   TopicInfo describe() {
     return admin.describe(topic, join.group());
   }

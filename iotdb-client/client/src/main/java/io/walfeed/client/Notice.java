@@ -1,6 +1,7 @@
 package io.walfeed.client;
 
 import io.walfeed.protocol.Event;
+import io.walfeed.protocol.LogPosition;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -11,7 +12,10 @@ import org.jspecify.annotations.Nullable;
 public final class Notice extends Change {
   /** What happened. */
   public enum Kind {
-    /** A TsFile was loaded. */
+    /**
+     * The topic has gained rows: a TsFile was loaded, or it {@linkplain #isTopicChange was
+     * altered}.
+     */
     LOAD,
     /**
      * Points of the range may have been removed or loaded, and the agent cannot say which: it was
@@ -29,6 +33,23 @@ public final class Notice extends Change {
 
   public Kind kind() {
     return event.kind() == Event.Kind.LOAD ? Kind.LOAD : Kind.UNOBSERVED;
+  }
+
+  /**
+   * Whether the topic was altered here: the stream's later changes follow its new attributes. The
+   * range is what the topic has gained in this database. If that is nothing, its start time is
+   * after its end time.
+   */
+  public boolean isTopicChange() {
+    return event.topicChange() != null;
+  }
+
+  Notice endingAt(LogPosition next) {
+    Notice copy = new Notice(headerAt(stream(), position().epoch(), start(), next), event);
+    if (isLate()) {
+      copy.markLate();
+    }
+    return copy;
   }
 
   /** Tree model: the series affected, as paths that may hold {@code *} and {@code **}. */
@@ -53,9 +74,12 @@ public final class Notice extends Change {
 
   @Override
   public String toString() {
+    if (isTopicChange() && startTime() > endTime()) {
+      return "topic altered";
+    }
     String what =
         switch (event.kind()) {
-          case LOAD -> "TsFile loaded into ";
+          case LOAD -> isTopicChange() ? "topic altered, adding from " : "TsFile loaded into ";
           case UNCERTAIN_DELETE -> "delete with an unknown effect in ";
           default -> "unobserved changes possible in ";
         };

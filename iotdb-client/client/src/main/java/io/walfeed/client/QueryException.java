@@ -1,5 +1,6 @@
 package io.walfeed.client;
 
+import org.apache.iotdb.rpc.IoTDBConnectionException;
 import org.apache.iotdb.rpc.StatementExecutionException;
 import org.apache.iotdb.rpc.TSStatusCode;
 
@@ -31,6 +32,16 @@ public final class QueryException extends RuntimeException {
   /** Whether a device that a {@link HistoryReader} had reported as read in full may not be. */
   public boolean castsDoubtOnEarlierRows() {
     return isDenial() || getCause() instanceof DeviceGroupReader.DisorderException;
+  }
+
+  WalfeedException asWalfeedException() {
+    WalfeedException.Kind kind = WalfeedException.Kind.REFUSED;
+    if (isDenial()) {
+      kind = WalfeedException.Kind.DENIED;
+    } else if (getCause() instanceof IoTDBConnectionException) {
+      kind = WalfeedException.Kind.UNAVAILABLE;
+    }
+    return new WalfeedException(kind, getMessage(), this);
   }
 
   boolean hasStatus(TSStatusCode status) {

@@ -20,6 +20,14 @@ public record RegionStream(int node, int region, long incarnation)
     return new RegionStream(id.node(), id.region(), id.incarnation());
   }
 
+  /**
+   * Whether this is no region's stream, but one of the parts into which a topic's history is
+   * divided. Its {@link #region} is then the part's number.
+   */
+  public boolean isHistory() {
+    return node == HistoryPositions.NODE;
+  }
+
   StreamId id() {
     return new StreamId(node, region, incarnation);
   }
@@ -31,6 +39,8 @@ public record RegionStream(int node, int region, long incarnation)
 
   @Override
   public String toString() {
-    return "region " + region + " on DataNode " + node;
+    return isHistory()
+        ? "part " + region + " of history"
+        : "region " + region + " on DataNode " + node;
   }
 }

@@ -58,6 +58,12 @@ final class RequiredFields {
       return Stream.of(r.streams(), r.removedNodes());
     } else if (part instanceof Replies.StreamHistory r) {
       return Stream.of(r.id(), r.database(), r.start(), r.selectedEnd());
+    } else if (part instanceof Replies.Topics r) {
+      return Stream.<Object>of(r.topics());
+    } else if (part instanceof Replies.TopicName r) {
+      return Stream.<Object>of(r.name());
+    } else if (part instanceof Replies.HistoryParts r) {
+      return Stream.<Object>of(r.parts());
     } else if (part instanceof Replies.Seek r) {
       return Stream.<Object>of(r.moves());
     } else if (part instanceof Replies.Members r) {

@@ -138,7 +138,7 @@ public final class SqlConnection implements AutoCloseable {
     try {
       checkWrite(call(() -> client.executeUpdateStatementV2(request)).getStatus());
     } catch (TException | StatementExecutionException e) {
-      throw connector.classify("running " + sql, e);
+      throw connector.classify("running a statement", e);
     }
   }
 

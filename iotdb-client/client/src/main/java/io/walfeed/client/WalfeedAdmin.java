@@ -27,7 +27,7 @@ import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Inspects topics and groups, and moves or deletes groups, whether their members are Walfeed's
+ * Manages topics, and inspects, moves or deletes groups, whether their members are Walfeed's
  * consumers or IoTDB's. It is safe for several threads. Every method may throw {@link
  * WalfeedException}.
  */
@@ -97,6 +97,45 @@ public final class WalfeedAdmin implements AutoCloseable {
     return Collections.unmodifiableMap(results.answers());
   }
 
+  /** The names of the incremental topics that the user may read, in order. */
+  public List<String> listTopics() {
+    return List.copyOf(new TopicAdmin(cluster).list().keySet());
+  }
+
+  /**
+   * Runs CREATE TOPIC in that model's dialect. The mode is {@code incremental} unless it is given.
+   */
+  public void createTopic(String topic, boolean tableModel, Map<String, String> attributes) {
+    new TopicAdmin(cluster).create(topic, tableModel, attributes);
+  }
+
+  /**
+   * Changes a topic's filters or retention for the writes that are acknowledged after it returns.
+   * Groups keep their positions, and each stream gets a {@link Notice}. It needs every DataNode,
+   * and the right to read all that the topic covers before and after.
+   *
+   * @param unset the attributes that go back to their defaults
+   */
+  public void alterTopic(String topic, Map<String, String> set, Collection<String> unset) {
+    new TopicAdmin(cluster).alter(topic, set, unset);
+  }
+
+  /** Drops an incremental topic, and with it the progress of all its groups. */
+  public void dropTopic(String topic) {
+    TopicAdmin topics = new TopicAdmin(cluster);
+    // The list also has topics that cannot be served. For any other, describing gives the cause.
+    Boolean tableModel = topics.list().get(topic);
+    topics.drop(topic, tableModel == null ? describe(topic).tableModel() : tableModel);
+  }
+
+  /**
+   * How many series a tree topic selects at present, or how many tables a table topic does. It
+   * lists them by query, so a tree topic also needs READ_SCHEMA.
+   */
+  public long countMatches(TopicInfo topic) {
+    return new TopicAdmin(cluster).countMatches(new TopicSelection(topic, false));
+  }
+
   /** The topic, and what is retained of each stream. */
   public TopicInfo describe(String topic) {
     return describe(topic, null);
@@ -109,7 +148,9 @@ public final class WalfeedAdmin implements AutoCloseable {
         askAll(RequestType.DESCRIBE, request, Replies.Description.class);
     results.throwRefusal();
     List<Replies.Description> answers = List.copyOf(results.answers().values());
-    Replies.Description first = answers.get(0);
+    // While a change is being applied, the DataNodes differ.
+    Replies.Description first =
+        Collections.max(answers, Comparator.comparing(TopicAdmin::revisionOf));
     return new TopicInfo(
         first.topic(),
         Instant.ofEpochMilli(first.createdMs()),

@@ -1,5 +1,7 @@
 package io.walfeed.client;
 
+import static java.util.Objects.requireNonNull;
+
 import io.walfeed.protocol.Assignment;
 import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.Requests;
@@ -44,9 +46,12 @@ public final class WalfeedConsumer implements AutoCloseable {
   private final long fetchAheadBytes;
   private final boolean manual;
   private final StreamListener listener;
+  private final HistoryFeed.Options historyOptions;
+  private final HistoryFeed.@Nullable Opener historyOpener;
   private final List<String> unreportedExpiries = new ArrayList<>();
   private volatile @Nullable Membership membership;
   private volatile @Nullable StreamMoves moves;
+  private volatile @Nullable HistoryFeed history;
   private volatile boolean claims;
   private volatile boolean closed;
 
@@ -60,6 +65,10 @@ public final class WalfeedConsumer implements AutoCloseable {
     fetchAheadBytes = builder.fetchAheadBytes;
     manual = builder.manual;
     listener = builder.listener;
+    historyOptions =
+        new HistoryFeed.Options(
+            builder.fromHistory, builder.answersNotices, fetchAheadBytes / 2 + 1);
+    historyOpener = builder.historyOpener;
   }
 
   public static Builder builder(Source source) {
@@ -74,6 +83,9 @@ public final class WalfeedConsumer implements AutoCloseable {
     private String name = "consumer";
     private long fetchAheadBytes = 32 << 20;
     private boolean manual;
+    private boolean fromHistory;
+    private boolean answersNotices;
+    private HistoryFeed.@Nullable Opener historyOpener;
     private StreamListener listener = new StreamListener() {};
 
     private Builder(Source source) {
@@ -119,6 +131,30 @@ public final class WalfeedConsumer implements AutoCloseable {
     /** Tells the program of the streams that the consumer gains and loses. */
     public Builder streamListener(StreamListener listener) {
       this.listener = Objects.requireNonNull(listener, "listener");
+      return this;
+    }
+
+    /**
+     * Polls first return all that IoTDB holds of the topic, as {@linkplain Insert#isHistory
+     * inserts}, and then follow the feed with no gap. The group's members share that work, and must
+     * all ask for it. A group that has finished its history only follows.
+     */
+    public Builder fromHistory() {
+      this.fromHistory = true;
+      return this;
+    }
+
+    /**
+     * Each {@link Notice} is followed by the rows that IoTDB holds in its range, as {@linkplain
+     * Insert#isHistory inserts}.
+     */
+    public Builder answerNotices() {
+      this.answersNotices = true;
+      return this;
+    }
+
+    Builder historyOpener(HistoryFeed.Opener opener) {
+      this.historyOpener = opener;
       return this;
     }
 
@@ -178,6 +214,9 @@ public final class WalfeedConsumer implements AutoCloseable {
       throw new IllegalStateException(
           "a consumer that keeps its own positions needs a group, which retains the WAL for it");
     }
+    if (manual && historyOptions.fromHistory()) {
+      throw new IllegalStateException("fromHistory() cannot be combined with manualAssignment()");
+    }
     if (membership != null) {
       throw new IllegalStateException("a consumer reads one topic; build another for " + topic);
     }
@@ -193,9 +232,21 @@ public final class WalfeedConsumer implements AutoCloseable {
     ClusterConnections cluster = ClusterConnections.discover(source, runtime);
     Membership started = new Membership(cluster, join, fetchAheadBytes);
     StreamClaimer claimer = new StreamClaimer(cluster, started.monitor, topic, group, store);
+    StreamMoves feed = new StreamMoves(started, claimer, listener);
     try {
       started.start();
       claimer.checkForGaps();
+      if (historyOptions.fromHistory() || historyOptions.answersNotices()) {
+        started.requireOfAll(Feature.HISTORY_PARTS, "read history");
+        HistoryFeed.Opener opener =
+            historyOpener != null
+                ? historyOpener
+                : HistoryFeed.byQuery(cluster, topic, historyOptions.aheadBytes());
+        HistoryFeed before =
+            new HistoryFeed(cluster, join, started.monitor, feed, store, historyOptions, opener);
+        before.start();
+        history = before;
+      }
     } catch (RuntimeException e) {
       started.close();
       // A DataNode reports an expiry only once, so it is kept for the next subscribe.
@@ -208,7 +259,7 @@ public final class WalfeedConsumer implements AutoCloseable {
     }
     unreportedExpiries.forEach(text -> started.monitor.update(b -> b.losses().expired(text, true)));
     claims = assignment != null;
-    moves = new StreamMoves(started, claimer, listener);
+    moves = feed;
     membership = started;
   }
 
@@ -290,7 +341,10 @@ public final class WalfeedConsumer implements AutoCloseable {
    */
   public List<Change> poll(Duration timeout) {
     try {
-      return moves().poll(Math.max(0, TimeUnit.MILLISECONDS.convert(timeout)), runtime.clockMs());
+      long timeoutMs = Math.max(0, TimeUnit.MILLISECONDS.convert(timeout));
+      StreamMoves feed = moves();
+      HistoryFeed queried = history;
+      return queried == null ? feed.poll(timeoutMs, runtime.clockMs()) : queried.poll(timeoutMs);
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new WalfeedException(WalfeedException.Kind.INTERRUPTED, "the poll was interrupted", e);
@@ -303,12 +357,20 @@ public final class WalfeedConsumer implements AutoCloseable {
     if (current != null) {
       current.monitor.wakeUp();
     }
+    HistoryFeed queried = history;
+    if (queried != null) {
+      queried.signal();
+    }
   }
 
   /** Commits all that polls have returned. See {@link #commit(Collection)} for the result. */
   public boolean commit() {
     Membership current = active();
-    return current.commit(current.monitor.get(FetchBuffer::returned));
+    HistoryFeed queried = history;
+    return commit(
+        queried == null
+            ? current.monitor.get(FetchBuffer::returned)
+            : queried.handedOut().toCommit());
   }
 
   /**
@@ -320,7 +382,35 @@ public final class WalfeedConsumer implements AutoCloseable {
    *     the node returns.
    */
   public boolean commit(Collection<Position> positions) {
-    return active().commit(List.copyOf(positions));
+    Membership current = active();
+    HistoryFeed queried = history;
+    if (queried == null) {
+      return current.commit(List.copyOf(positions));
+    }
+    boolean stored = queried.commit(ofHistory(positions, true));
+    return current.commit(ofHistory(positions, false)) && stored;
+  }
+
+  private static List<Position> ofHistory(Collection<Position> positions, boolean wanted) {
+    return positions.stream().filter(one -> one.stream().isHistory() == wanted).toList();
+  }
+
+  /**
+   * How far the group's history has been read. It asks no DataNode.
+   *
+   * @throws IllegalStateException without {@link Builder#fromHistory}
+   */
+  public HistoryProgress historyProgress() {
+    return requireNonNull(readsHistory().progress());
+  }
+
+  private HistoryFeed readsHistory() {
+    active();
+    HistoryFeed queried = history;
+    if (queried == null || !historyOptions.fromHistory()) {
+      throw new IllegalStateException("build the consumer with fromHistory() to read history");
+    }
+    return queried;
   }
 
   /**
@@ -331,7 +421,11 @@ public final class WalfeedConsumer implements AutoCloseable {
    * even one that has gone to another member since.
    */
   public Map<RegionStream, Position> positions() {
-    return active().monitor.get(FetchBuffer::positions);
+    Membership current = active();
+    HistoryFeed queried = history;
+    return queried == null
+        ? current.monitor.get(FetchBuffer::positions)
+        : queried.handedOut().positions();
   }
 
   /** As {@link #positions}, with each stream's watermark and whether it is caught up. */
@@ -372,7 +466,13 @@ public final class WalfeedConsumer implements AutoCloseable {
    * @throws WalfeedException of kind OUT_OF_RANGE if a position is not retained; then none moves
    */
   public void seek(Collection<Position> positions) {
-    seekable().seek(List.copyOf(positions));
+    Membership current = seekable();
+    List<Position> parts = ofHistory(positions, true);
+    HistoryFeed queried = parts.isEmpty() ? null : readsHistory();
+    current.seek(ofHistory(positions, false));
+    if (queried != null) {
+      queried.seek(parts);
+    }
   }
 
   /** Moves the group as {@link WalfeedAdmin#reset} does. It needs every DataNode concerned. */
@@ -441,5 +541,9 @@ public final class WalfeedConsumer implements AutoCloseable {
       current.close();
     }
     closed = true;
+    HistoryFeed queried = history;
+    if (queried != null) {
+      queried.close();
+    }
   }
 }

@@ -20,16 +20,20 @@ import io.walfeed.endpoint.walfeed.GroupHandler;
 import io.walfeed.endpoint.walfeed.MemberHandler;
 import io.walfeed.endpoint.walfeed.SeekHandler;
 import io.walfeed.endpoint.walfeed.StatusHandler;
+import io.walfeed.endpoint.walfeed.TopicHandler;
 import io.walfeed.endpoint.walfeed.WalfeedEndpoint;
 import io.walfeed.endpoint.walfeed.WalfeedPollHandler;
 import io.walfeed.endpoint.walfeed.WalfeedSession;
+import io.walfeed.filter.Selector;
 import io.walfeed.group.AccessControl;
+import io.walfeed.group.AppliedRevisions;
 import io.walfeed.group.GroupCoordinator;
 import io.walfeed.group.MetadataListener;
 import io.walfeed.group.ProgressStore;
 import io.walfeed.group.RemovalDrain;
 import io.walfeed.group.StatusReporter;
 import io.walfeed.group.SubscriptionRegistry;
+import io.walfeed.group.TopicAlterations;
 import io.walfeed.group.TopicRegistry;
 import io.walfeed.group.WalRetention;
 import io.walfeed.io.Clocks;
@@ -40,10 +44,12 @@ import io.walfeed.log.SharedLogResources;
 import io.walfeed.metrics.AgentHealth;
 import io.walfeed.metrics.AgentHealth.ResourceUsage;
 import io.walfeed.metrics.MetricsSnapshot;
+import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.queue.Prefetcher;
 import io.walfeed.queue.QueueContext;
 import io.walfeed.queue.SharedBatches;
+import io.walfeed.topic.TopicAttributes;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -97,6 +103,7 @@ public final class Broker {
   private final SubscriptionRegistry subscriptions;
   private final ClusterView cluster;
   private final GroupCoordinator groups;
+  private final TopicAlterations alterations;
   private final RemovalDrain removals;
   private final WalRetention retention;
   private final StatusReporter status;
@@ -149,7 +156,10 @@ public final class Broker {
     removals = new RemovalDrain(host, subscriptions, monotonic);
     retention = new WalRetention(regions, subscriptions, settings, clocks.wall());
     status = new StatusReporter(subscriptions, clocks);
-    metadata = new MetadataListener(topics, groups, removals, control);
+    AppliedRevisions applied =
+        new AppliedRevisions(node.systemDirectory().resolve("walfeed/topics"));
+    alterations = new TopicAlterations(host, host, topics, subscriptions, access, cluster, applied);
+    metadata = new MetadataListener(topics, groups, removals, alterations, control);
     loadNotices = new PendingLoadNotices(monotonic);
 
     int autoWorkers = Math.max(2, Math.min(8, Runtime.getRuntime().availableProcessors() / 2));
@@ -182,6 +192,7 @@ public final class Broker {
             new ClaimHandler(node, subscriptions, access),
             new MemberHandler(subscriptions, access),
             new DescribeHandler(node, topics, subscriptions, access, removals),
+            new TopicHandler(topics, alterations, access, clocks.wall()),
             new StatusHandler(node, cluster, this::health, status, hasRoom));
   }
 
@@ -234,7 +245,7 @@ public final class Broker {
       PeriodicTasks tasks = new PeriodicTasks(regions, subscriptions, memory, clocks.monotonic());
       tasks.start(threads, retention::enforce, this::upkeep);
       // Not watched: it may wait long for the ConfigNode, and nothing depends on it.
-      unwatched.repeat("unregister", UNREGISTER_EVERY_MS, groups::unregisterDiscarded);
+      unwatched.repeat("unregister", UNREGISTER_EVERY_MS, this::cleanUpConfigNode);
     }
     if (problems.isEmpty()) {
       LOG.info("Walfeed {} serves incremental topics", version);
@@ -243,9 +254,15 @@ public final class Broker {
     }
   }
 
+  private void cleanUpConfigNode() {
+    groups.unregisterDiscarded();
+    alterations.forgetDropped();
+  }
+
   private void upkeep() {
     loadNotices.reportOverdue();
     subscriptions.retryFailedAttachments();
+    alterations.applyAnnounced();
     // If a setting is mistyped, the expiry may be at its default, and so too short.
     if (settings.problems().isEmpty()) {
       groups.expireIdle(settings.get(Setting.GROUP_IDLE_EXPIRY_IN_MS));
@@ -258,6 +275,7 @@ public final class Broker {
       return false;
     }
     regions.retireUnopened();
+    alterations.restore();
     try {
       subscriptions.recover(metadata.registeredAtStart(), problems.isEmpty());
     } catch (IOException e) {
@@ -305,7 +323,17 @@ public final class Broker {
 
   /** See {@link TopicRegistry#checkNew}. */
   public Map<String, String> checkNewTopic(String name, Map<String, String> typed) {
-    return topics.checkNew(name, typed, host.facts().release(), problems);
+    Map<String, String> checked = topics.checkNew(name, typed, host.facts().release(), problems);
+    if (TopicAttributes.isIncremental(checked)
+        && Selector.hasFilters(TopicAttributes.fromHost(checked))) {
+      try {
+        // An agent of the first release deletes the groups of a topic that it cannot parse.
+        cluster.requireOnAllNodes(Feature.TOPICS, "serve a topic with these filters");
+      } catch (IOException e) {
+        throw new IllegalArgumentException(e.getMessage(), e);
+      }
+    }
+    return checked;
   }
 
   public boolean isIncremental(String topic) {

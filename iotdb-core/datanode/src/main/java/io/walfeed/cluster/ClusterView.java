@@ -1,8 +1,11 @@
 package io.walfeed.cluster;
 
+import io.walfeed.common.HostPort;
+import io.walfeed.protocol.Feature;
 import java.io.IOException;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
@@ -82,5 +85,41 @@ public final class ClusterView {
     return client.nodes().stream()
         .filter(node -> node.id() != thisNode && node.isDown())
         .findFirst();
+  }
+
+  /**
+   * Asks every other DataNode now, on the calling thread.
+   *
+   * @throws IOException if one is down, or cannot be asked
+   * @throws IllegalArgumentException if one lacks the feature
+   */
+  public void requireOnAllNodes(Feature feature, String purpose) throws IOException {
+    for (DataNodeInfo node : client.nodes()) {
+      if (node.id() != thisNode && !featuresOf(node, purpose).contains(feature)) {
+        throw new IllegalArgumentException(
+            "DataNode %d has no Walfeed agent, or one that is too old to %s; upgrade it first"
+                .formatted(node.id(), purpose));
+      }
+    }
+  }
+
+  private Set<Feature> featuresOf(DataNodeInfo node, String purpose) throws IOException {
+    if (node.isDown()) {
+      throw new IOException(
+          "DataNode %d is down, and all must be up to %s".formatted(node.id(), purpose));
+    }
+    try {
+      return client.featuresOf(node);
+    } catch (IOException e) {
+      throw new IOException(
+          "DataNode %d cannot ask DataNode %d at %s whether its agent can %s: %s"
+              .formatted(
+                  thisNode,
+                  node.id(),
+                  HostPort.format(node.host(), node.port()),
+                  purpose,
+                  e.getMessage()),
+          e);
+    }
   }
 }

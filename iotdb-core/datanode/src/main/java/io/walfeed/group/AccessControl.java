@@ -39,6 +39,19 @@ public final class AccessControl {
     return user;
   }
 
+  /** It throws for anything but a missing privilege. */
+  public boolean mayRead(Topic topic) {
+    try {
+      requireRead(topic);
+      return true;
+    } catch (RequestRefusedException e) {
+      if (e.code() != Failure.Code.DENIED) {
+        throw e;
+      }
+      return false;
+    }
+  }
+
   public void requireRead(Topic topic) {
     requireRead(topic, topic.current());
   }

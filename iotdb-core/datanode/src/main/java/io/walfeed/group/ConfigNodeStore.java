@@ -14,4 +14,11 @@ public interface ConfigNodeStore {
 
   /** DataNodes that are added later are told too. */
   void recordRemoval(NodeRemoval removal) throws IOException;
+
+  /**
+   * Returns the revision that the ConfigNode has under that number. Another may have come first.
+   */
+  StoredRevision recordRevision(StoredRevision revision) throws IOException;
+
+  void forgetRevision(StoredRevision revision) throws IOException;
 }

@@ -1,5 +1,6 @@
 package io.walfeed.group;
 
+import io.walfeed.protocol.HistoryPart;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -10,6 +11,7 @@ import org.jspecify.annotations.Nullable;
  * @param streams a region that is not listed is read from its very beginning
  * @param missedSinceMs if it has expired: when its oldest uncommitted change arrived, or 0
  * @param unreportedGap describes changes that the group has missed, until a member has been told
+ * @param history the parts of the topic's history that the group has begun
  */
 record GroupProgress(
     Registration registration,
@@ -17,7 +19,17 @@ record GroupProgress(
     boolean expired,
     List<StreamProgress> streams,
     long missedSinceMs,
-    @Nullable String unreportedGap) {
+    @Nullable String unreportedGap,
+    List<HistoryPart> history) {
+  GroupProgress(
+      Registration registration,
+      long idleMs,
+      boolean expired,
+      List<StreamProgress> streams,
+      long missedSinceMs,
+      @Nullable String unreportedGap) {
+    this(registration, idleMs, expired, streams, missedSinceMs, unreportedGap, List.of());
+  }
 
   static GroupProgress starting(
       Registration registration, List<StreamProgress> streams, @Nullable String unreportedGap) {
@@ -25,6 +37,12 @@ record GroupProgress(
   }
 
   GroupProgress updated(long nowIdleMs, List<StreamProgress> nowStreams, @Nullable String gap) {
-    return new GroupProgress(registration, nowIdleMs, expired, nowStreams, missedSinceMs, gap);
+    return new GroupProgress(
+        registration, nowIdleMs, expired, nowStreams, missedSinceMs, gap, history);
+  }
+
+  GroupProgress withHistory(List<HistoryPart> parts) {
+    return new GroupProgress(
+        registration, idleMs, expired, streams, missedSinceMs, unreportedGap, parts);
   }
 }

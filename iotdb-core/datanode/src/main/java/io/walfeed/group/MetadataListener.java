@@ -22,16 +22,22 @@ public final class MetadataListener {
   private final TopicRegistry topics;
   private final GroupCoordinator groups;
   private final RemovalDrain removals;
+  private final TopicAlterations alterations;
   private final Executor control;
   private List<Registration> registeredAtStart = List.of();
   private Set<String> groupsAtStart = Set.of();
   private volatile boolean started;
 
   public MetadataListener(
-      TopicRegistry topics, GroupCoordinator groups, RemovalDrain removals, Executor control) {
+      TopicRegistry topics,
+      GroupCoordinator groups,
+      RemovalDrain removals,
+      TopicAlterations alterations,
+      Executor control) {
     this.topics = topics;
     this.groups = groups;
     this.removals = removals;
+    this.alterations = alterations;
     this.control = control;
   }
 
@@ -42,6 +48,7 @@ public final class MetadataListener {
   /** Call once the saved subscriptions have been opened. */
   public void start() {
     started = true;
+    alterations.applyAnnounced();
     groups.reconcile(registeredAtStart, groupsAtStart);
   }
 
@@ -49,6 +56,19 @@ public final class MetadataListener {
     if (topics.put(name, createdMs, attributes)) {
       control.execute(groups::topicsChanged);
     }
+  }
+
+  /** Waits until the revision is in force here, since the client that made it is waiting too. */
+  public void topicAltered(StoredRevision revision) throws InterruptedException {
+    alterations.announced(revision);
+    if (started) {
+      await(alterations::applyAnnounced);
+    }
+  }
+
+  /** Call before {@link #groupsListed}. */
+  public void revisionListed(StoredRevision revision) {
+    alterations.announced(revision);
   }
 
   public void topicDropped(String name) {
@@ -74,6 +94,7 @@ public final class MetadataListener {
 
   public void groupsListed(List<Registration> registered, Set<String> groupsWithConsumers) {
     if (started) {
+      control.execute(alterations::applyAnnounced);
       control.execute(() -> groups.reconcile(registered, groupsWithConsumers));
     } else {
       registeredAtStart = registered;
@@ -105,7 +126,7 @@ public final class MetadataListener {
         });
     if (!done.await(LONGEST_WAIT_MS, TimeUnit.MILLISECONDS)) {
       LOG.error(
-          "Walfeed: a change to a group is still not applied after {} s; a new group may start late on this DataNode",
+          "Walfeed: a change to a group or a topic is still not applied after {} s; it may take effect late on this DataNode",
           LONGEST_WAIT_MS / 1000);
     }
   }

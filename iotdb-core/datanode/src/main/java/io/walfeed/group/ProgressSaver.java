@@ -3,6 +3,7 @@ package io.walfeed.group;
 import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.CommitState;
+import io.walfeed.topic.Topic;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.HashMap;
@@ -31,6 +32,8 @@ public final class ProgressSaver {
   /** Null for a temporary group. */
   private final @Nullable ProgressStore store;
 
+  private final Topic topic;
+  private final HistoryParts history;
   private final LongSupplier idleMs;
   private final Supplier<List<StreamProgress>> streams;
   private final AtomicReference<@Nullable String> unreportedGap;
@@ -51,9 +54,13 @@ public final class ProgressSaver {
   ProgressSaver(
       GroupProgress start,
       @Nullable ProgressStore store,
+      Topic topic,
+      HistoryParts history,
       LongSupplier idleMs,
       Supplier<List<StreamProgress>> streams) {
     this.store = store;
+    this.topic = topic;
+    this.history = history;
     this.idleMs = idleMs;
     this.streams = streams;
     this.unreportedGap = new AtomicReference<>(start.unreportedGap());
@@ -71,13 +78,15 @@ public final class ProgressSaver {
   /** Where a restart would resume. A stream that is not in the file is read from its start. */
   CommitState.Progress savedIn(RegionLog log) {
     StreamProgress stream = savedStream(log);
-    return stream == null ? new CommitState.Progress(0, LogPosition.ZERO) : stream.committed();
+    return stream == null
+        ? new CommitState.Progress(0, topic.firstPositionIn(log))
+        : stream.committed();
   }
 
   /** Where the group began in that log. */
   LogPosition startIn(RegionLog log) {
     StreamProgress stream = savedStream(log);
-    return stream == null ? LogPosition.ZERO : stream.start();
+    return stream == null ? topic.firstPositionIn(log) : stream.start();
   }
 
   /** Whether a restart would no longer look for that log. */
@@ -151,7 +160,11 @@ public final class ProgressSaver {
       return;
     }
     changed.set(false);
-    GroupProgress now = saved.progress.updated(roundedIdleMs(), streams.get(), unreportedGap.get());
+    GroupProgress now =
+        saved
+            .progress
+            .updated(roundedIdleMs(), streams.get(), unreportedGap.get())
+            .withHistory(history.begun());
     try {
       store.write(now);
     } catch (IOException e) {

@@ -7,6 +7,7 @@ public final class RequestLimits {
   static final int LONGEST_NAME = 1024;
   public static final int MOST_TOPICS = 10_000;
   static final int LONGEST_TOPIC_ATTRIBUTES = 64 << 10;
+  static final int MOST_REVISIONS = 1000;
 
   /** A group counts once for each of its topics. */
   public static final int MOST_GROUPS = 10_000;
@@ -43,6 +44,15 @@ public final class RequestLimits {
     if (existing >= MOST_TOPICS) {
       throw new IllegalArgumentException(
           "there are " + MOST_TOPICS + " incremental topics already; drop one");
+    }
+  }
+
+  /** Throws IllegalArgumentException if there is no room for this change of a topic. */
+  static void requireRoomForRevision(String name, Map<String, String> attributes, int number) {
+    requireRoomForTopic(name, attributes, 0);
+    if (number > MOST_REVISIONS) {
+      throw new IllegalArgumentException(
+          "it has been altered " + MOST_REVISIONS + " times, which is the limit; create another");
     }
   }
 

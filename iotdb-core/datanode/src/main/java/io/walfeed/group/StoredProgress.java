@@ -2,6 +2,7 @@ package io.walfeed.group;
 
 import io.walfeed.common.StoredAs;
 import io.walfeed.io.StoredPosition;
+import io.walfeed.protocol.HistoryPart;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.CommitState;
 import java.util.List;
@@ -15,7 +16,30 @@ record StoredProgress(
     @StoredAs("expired") boolean expired,
     @StoredAs("streams") List<StoredStream> streams,
     @StoredAs("missedSinceMs") long missedSinceMs,
-    @StoredAs("untoldGap") @Nullable String untoldGap) {
+    @StoredAs("untoldGap") @Nullable String untoldGap,
+    @StoredAs("history") @Nullable List<StoredPart> history) {
+  /** A {@link HistoryPart}. */
+  record StoredPart(
+      @StoredAs("part") int part,
+      @StoredAs("epoch") long epoch,
+      @StoredAs("position") StoredPosition position,
+      @StoredAs("rowsEnd") StoredPosition rowsEnd) {
+    StoredPart {
+      new HistoryPart(part, epoch, position.toPosition(), rowsEnd.toPosition());
+    }
+
+    static StoredPart of(HistoryPart part) {
+      return new StoredPart(
+          part.part(),
+          part.epoch(),
+          StoredPosition.of(part.position()),
+          StoredPosition.of(part.rowsEnd()));
+    }
+
+    HistoryPart toPart() {
+      return new HistoryPart(part, epoch, position.toPosition(), rowsEnd.toPosition());
+    }
+  }
 
   /** A {@link StreamProgress}. The first release stored only the first four components. */
   record StoredStream(
@@ -68,7 +92,10 @@ record StoredProgress(
         progress.expired(),
         progress.streams().stream().map(StoredStream::of).toList(),
         progress.missedSinceMs(),
-        progress.unreportedGap());
+        progress.unreportedGap(),
+        progress.history().isEmpty()
+            ? null
+            : progress.history().stream().map(StoredPart::of).toList());
   }
 
   GroupProgress toProgress() {
@@ -78,6 +105,7 @@ record StoredProgress(
         expired,
         streams.stream().map(StoredStream::toProgress).toList(),
         missedSinceMs,
-        untoldGap);
+        untoldGap,
+        history == null ? List.of() : history.stream().map(StoredPart::toPart).toList());
   }
 }

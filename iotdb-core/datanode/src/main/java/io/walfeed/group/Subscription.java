@@ -4,12 +4,14 @@ import io.walfeed.config.Setting;
 import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.Assignment;
 import io.walfeed.protocol.Failure;
+import io.walfeed.protocol.HistoryPart;
 import io.walfeed.queue.BatchSpec;
 import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.MemoryBudget;
 import io.walfeed.queue.QueueContext;
 import io.walfeed.topic.Topic;
+import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -44,6 +46,7 @@ public final class Subscription {
   private final MemoryBudget.Account memory;
   private final ProgressSaver progress;
   private final SubscriptionStreams streams;
+  private final HistoryParts history;
 
   // Changed only under the monitor. The state and the members are also read without it.
   private volatile State state;
@@ -65,7 +68,9 @@ public final class Subscription {
     this.memory = memory;
     state = start.expired() ? State.EXPIRED : State.OPEN;
     idleSinceMs = context.clock().millis() - start.idleMs();
-    progress = new ProgressSaver(start, store, this::idleMs, () -> streams().history());
+    history = new HistoryParts(start.history());
+    progress =
+        new ProgressSaver(start, store, topic, history, this::idleMs, () -> streams().history());
     streams = new SubscriptionStreams(start.streams(), progress);
   }
 
@@ -140,6 +145,26 @@ public final class Subscription {
       streams.add(opened);
       wakeMembers();
     }
+  }
+
+  /** See {@link HistoryParts#exchange}. */
+  public HistoryParts.Outcome exchangeHistory(
+      String member, List<HistoryPart> known, List<Integer> held, boolean lease)
+      throws IOException {
+    HistoryParts.Outcome outcome =
+        history.exchange(
+            member,
+            known,
+            held,
+            lease,
+            id -> members.stream().anyMatch(one -> one.id().equals(id)));
+    if (outcome.changed()) {
+      progress.markChanged();
+    }
+    if (outcome.newEpoch()) {
+      progress.save();
+    }
+    return outcome;
   }
 
   public void wakeMembers() {

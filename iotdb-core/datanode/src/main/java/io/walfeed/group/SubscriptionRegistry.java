@@ -8,6 +8,7 @@ import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.MemoryBudget;
 import io.walfeed.queue.QueueContext;
 import io.walfeed.topic.Topic;
+import io.walfeed.topic.TopicRevision;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -50,7 +51,10 @@ public final class SubscriptionRegistry {
   private final MemoryBudget budget;
   private final Map<GroupKey, Subscription> all = new ConcurrentHashMap<>();
 
-  /** The topic of each group that is being created, whose logs must stay retained meanwhile. */
+  /**
+   * The topic of each group that is being created or of each change, whose logs must stay retained
+   * meanwhile.
+   */
   private final List<Topic> topicsOfNewGroups = new CopyOnWriteArrayList<>();
 
   private volatile boolean attachmentFailed;
@@ -80,6 +84,10 @@ public final class SubscriptionRegistry {
 
   public List<Subscription> ofGroup(String group) {
     return all.values().stream().filter(one -> one.key().group().equals(group)).toList();
+  }
+
+  List<Subscription> ofTopic(Topic topic) {
+    return all.values().stream().filter(one -> one.topic() == topic).toList();
   }
 
   /** Takes no lock. A new group is added to {@code all} before it leaves the other collection. */
@@ -164,25 +172,58 @@ public final class SubscriptionRegistry {
     }
     Subscription started;
     try {
-      long deadline = RegionTap.barrierDeadline();
-      for (RegionLog log : logsOf(topic)) {
-        try {
-          retain(log);
-          awaitWrites(log, deadline);
-        } catch (IOException e) {
-          LOG.error(
-              "Walfeed: {} may also get some earlier writes of {}",
-              registration.key(),
-              log.name(),
-              e);
-        }
-      }
+      awaitWritesIn(logsOf(topic), true, registration.key() + " may also get");
       started = openAtTails(topic, registration, temporary);
     } finally {
       topicsOfNewGroups.remove(topic);
     }
     started.progress().saveQuietly();
     return started;
+  }
+
+  private void awaitWritesIn(List<RegionLog> logs, boolean retain, String consequence) {
+    long deadline = RegionTap.barrierDeadline();
+    for (RegionLog log : logs) {
+      try {
+        if (retain) {
+          retain(log);
+        }
+        awaitWrites(log, deadline);
+      } catch (IOException e) {
+        LOG.error("Walfeed: {} some earlier writes of {}", consequence, log.name(), e);
+      }
+    }
+  }
+
+  /**
+   * Puts a topic's next revision into force after every write so far, and gives its groups the
+   * regions that it adds.
+   *
+   * @param mark puts the revision's mark at the tail of a retained log
+   */
+  void alter(Topic topic, TopicRevision next, Consumer<RegionLog> mark) {
+    String consequence = "the change of topic " + topic.name() + " may also apply to";
+    Topic altered = new Topic(topic.name(), topic.createdMs(), next);
+    topicsOfNewGroups.add(altered);
+    try {
+      awaitWritesIn(logsOf(topic), false, consequence);
+      awaitWritesIn(logsOf(altered), hasGroups(topic), consequence);
+      markAndAttach(topic, next, mark);
+    } finally {
+      topicsOfNewGroups.remove(altered);
+    }
+  }
+
+  private boolean hasGroups(Topic topic) {
+    return topicsOfNewGroups.contains(topic)
+        || ofTopic(topic).stream().anyMatch(one -> !one.isExpired());
+  }
+
+  /** Under the lock, so that no queue reads a new log before it is known which revision applies. */
+  private synchronized void markAndAttach(
+      Topic topic, TopicRevision next, Consumer<RegionLog> mark) {
+    topic.add(next, () -> logsOf(topic).stream().filter(RegionLog::isRetained).forEach(mark));
+    attachLogs();
   }
 
   private synchronized Subscription openAtTails(

@@ -7,6 +7,7 @@ import io.walfeed.topic.HostSyntax;
 import io.walfeed.topic.Topic;
 import io.walfeed.topic.TopicAttributes;
 import io.walfeed.topic.TopicRevision;
+import java.util.Comparator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
@@ -60,7 +61,7 @@ public final class TopicRegistry {
     }
     RequestLimits.requireRoomForTopic(
         name, typed, byName.values().stream().filter(AnnouncedTopic::incremental).count());
-    return new TopicRevision(0, typed, syntax).attributes();
+    return TopicAttributes.forHost(new TopicRevision(0, typed, syntax).attributes());
   }
 
   /** Returns whether it has replaced an earlier topic of that name. */
@@ -69,7 +70,7 @@ public final class TopicRegistry {
     if (before != null && before.createdMs == createdMs) {
       return false;
     }
-    Map<String, String> copy = Map.copyOf(attributes);
+    Map<String, String> copy = TopicAttributes.fromHost(attributes);
     Supplier<Topic> topic =
         Suppliers.memoize(() -> new Topic(name, createdMs, parse(name, 0, copy)));
     byName.put(
@@ -111,8 +112,21 @@ public final class TopicRegistry {
 
   /** Null if the topic was dropped or created again. A topic that cannot be served is returned. */
   @Nullable Topic find(GroupKey key) {
-    AnnouncedTopic topic = byName.get(key.topic());
-    return topic != null && topic.createdMs == key.topicCreatedMs() ? topic.topic.get() : null;
+    return find(key.topic(), key.topicCreatedMs());
+  }
+
+  @Nullable Topic find(String name, long createdMs) {
+    AnnouncedTopic topic = byName.get(name);
+    return topic != null && topic.createdMs == createdMs ? topic.topic.get() : null;
+  }
+
+  /** By name. Those that cannot be served are included. */
+  public List<Topic> allIncremental() {
+    return byName.values().stream()
+        .filter(AnnouncedTopic::incremental)
+        .map(one -> one.topic.get())
+        .sorted(Comparator.comparing(Topic::name))
+        .toList();
   }
 
   public Topic requireIncremental(String name) {

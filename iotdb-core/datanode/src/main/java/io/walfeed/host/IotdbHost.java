@@ -12,6 +12,7 @@ import io.walfeed.endpoint.official.HeartbeatForm;
 import io.walfeed.group.GroupKey;
 import io.walfeed.group.NodeRemoval;
 import io.walfeed.group.Registration;
+import io.walfeed.group.StoredRevision;
 import io.walfeed.host.metadata.ConfigNodeRegistry;
 import io.walfeed.host.metadata.PeerNodes;
 import io.walfeed.host.metadata.StoredLogins;
@@ -23,6 +24,7 @@ import io.walfeed.host.support.TableCatalog;
 import io.walfeed.host.wal.WalFollower;
 import io.walfeed.host.weave.HostMethod;
 import io.walfeed.host.weave.HostProfile;
+import io.walfeed.protocol.Feature;
 import io.walfeed.topic.HostSyntax;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -220,6 +222,21 @@ public final class IotdbHost implements HostAdapter {
   @Override
   public void unregister(GroupKey key) throws IOException {
     ConfigNodeRegistry.unregister(key);
+  }
+
+  @Override
+  public StoredRevision recordRevision(StoredRevision revision) throws IOException {
+    return ConfigNodeRegistry.recordRevision(revision);
+  }
+
+  @Override
+  public void forgetRevision(StoredRevision revision) throws IOException {
+    ConfigNodeRegistry.forgetRevision(revision);
+  }
+
+  @Override
+  public Set<Feature> featuresOf(DataNodeInfo node) throws IOException {
+    return peers.featuresOf(node);
   }
 
   @Override

@@ -177,7 +177,7 @@ public final class EventJournal {
     return Collections.unmodifiableMap(topicChanges);
   }
 
-  boolean isSaved() {
+  public boolean isSaved() {
     return unsaved.isEmpty();
   }
 

@@ -246,7 +246,7 @@ public final class RegionLog implements WalSource {
   }
 
   /** Puts events at the tail. Returns false if they could not be saved yet. */
-  boolean record(List<Event> added, long arrivalMs) {
+  public boolean record(List<Event> added, long arrivalMs) {
     synchronized (this) {
       if (!retained) {
         return true;

@@ -6,6 +6,7 @@ import io.walfeed.protocol.Event;
 import io.walfeed.protocol.LogPosition;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -109,5 +110,25 @@ public final class Topic {
     }
     List<TopicRevision> all = revisions;
     return all.get(Math.min(number, all.size() - 1));
+  }
+
+  /** Where a revision is marked in the log; null if it is not. */
+  public @Nullable LogPosition markOf(RegionLog log, int revision) {
+    for (Map.Entry<LogPosition, Event.TopicChange> mark : log.events().topicChanges().entrySet()) {
+      if (isChangedBy(mark.getValue()) && mark.getValue().after() == revision) {
+        return mark.getKey();
+      }
+    }
+    return null;
+  }
+
+  /** Where the log became one of the topic's streams: at its start, or where a change added it. */
+  public LogPosition firstPositionIn(RegionLog log) {
+    for (TopicRevision revision : revisions) {
+      if (revision.mayOverlap(log.name().database())) {
+        return Objects.requireNonNullElse(markOf(log, revision.number()), LogPosition.ZERO);
+      }
+    }
+    return LogPosition.ZERO;
   }
 }

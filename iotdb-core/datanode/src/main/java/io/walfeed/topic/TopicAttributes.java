@@ -1,7 +1,9 @@
 package io.walfeed.topic;
 
 import com.google.common.collect.Iterables;
+import io.walfeed.common.PathPattern;
 import io.walfeed.filter.Selector;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
@@ -18,6 +20,7 @@ public final class TopicAttributes {
   static final String RETENTION_BYTES = "retention.bytes";
   static final String RETENTION_MS = "retention.ms";
 
+  private static final String PATH_LIST = "path-list";
   private static final String FORMAT = "format";
 
   /** IoTDB renamed this format in 2.0.10 and 1.3.7. Both are accepted, on every release. */
@@ -66,6 +69,31 @@ public final class TopicAttributes {
 
   public static boolean namesTables(Map<String, String> typed) {
     return typed.keySet().stream().map(TopicAttributes::lowerCase).anyMatch(TABLE_KEYS::contains);
+  }
+
+  /**
+   * The attributes as IoTDB stores them. It parses {@code path} itself, and takes only one. So that
+   * gets the first of a list, and the list a key of its own.
+   */
+  public static Map<String, String> forHost(Map<String, String> attributes) {
+    Map<String, String> stored = new TreeMap<>(attributes);
+    String list = attributes.getOrDefault(Selector.PATH, "");
+    List<String> paths = PathPattern.split(list, ',');
+    if (paths.size() > 1) {
+      stored.put(PATH_LIST, list);
+    }
+    stored.replace(Selector.PATH, paths.get(0).strip());
+    return stored;
+  }
+
+  /** The inverse of {@link #forHost}. */
+  public static Map<String, String> fromHost(Map<String, String> stored) {
+    Map<String, String> attributes = new HashMap<>(stored);
+    String list = attributes.remove(PATH_LIST);
+    if (list != null) {
+      attributes.put(Selector.PATH, list);
+    }
+    return Map.copyOf(attributes);
   }
 
   /** Keeps only the SQL dialect and, if asked, the attributes that select by name. */

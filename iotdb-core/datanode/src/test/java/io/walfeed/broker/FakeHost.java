@@ -9,12 +9,15 @@ import io.walfeed.group.GroupKey;
 import io.walfeed.group.MetadataListener;
 import io.walfeed.group.NodeRemoval;
 import io.walfeed.group.Registration;
+import io.walfeed.group.StoredRevision;
+import io.walfeed.protocol.Feature;
 import io.walfeed.topic.HostSyntax;
 import io.walfeed.topic.PrefixSyntax;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -31,6 +34,14 @@ public final class FakeHost implements HostAdapter {
   public final List<DataNodeInfo> nodes = new ArrayList<>();
   public final Map<String, Announced> topics = new HashMap<>();
   public final Map<GroupKey, Registration> registrations = new LinkedHashMap<>();
+  public final List<StoredRevision> revisions = new ArrayList<>();
+
+  /** What every other DataNode's agent has. */
+  public Set<Feature> peerFeatures = EnumSet.allOf(Feature.class);
+
+  /** If false, a revision is stored and this DataNode is not told, as when it dies just then. */
+  public boolean announcesRevisions = true;
+
   final List<NodeRemoval> removals = new ArrayList<>();
 
   /** The type of each request that was passed on to IoTDB's own subscription. */
@@ -73,6 +84,7 @@ public final class FakeHost implements HostAdapter {
     events = started;
     topics.forEach((name, topic) -> events.topicAnnounced(name, topic.createdMs, topic.attributes));
     removals.forEach(events::nodeRemoved);
+    revisions.forEach(events::revisionListed);
     events.groupsListed(List.copyOf(registrations.values()), Set.of());
   }
 
@@ -204,5 +216,34 @@ public final class FakeHost implements HostAdapter {
   public void recordRemoval(NodeRemoval removal) {
     removals.add(removal);
     events.nodeRemoved(removal);
+  }
+
+  @Override
+  public Set<Feature> featuresOf(DataNodeInfo node) {
+    return peerFeatures;
+  }
+
+  @Override
+  public StoredRevision recordRevision(StoredRevision revision) throws IOException {
+    for (StoredRevision earlier : revisions) {
+      if (earlier.topicDigest().equals(revision.topicDigest())
+          && earlier.number() == revision.number()) {
+        return earlier;
+      }
+    }
+    revisions.add(revision);
+    try {
+      if (announcesRevisions) {
+        events.topicAltered(revision);
+      }
+    } catch (InterruptedException e) {
+      throw new IOException(e);
+    }
+    return revision;
+  }
+
+  @Override
+  public void forgetRevision(StoredRevision revision) {
+    revisions.remove(revision);
   }
 }

@@ -1,7 +1,19 @@
 package io.walfeed.protocol;
 
-/** Why a request was refused. The message is one line, with the remedy if there is one. */
-public record Failure(Code code, String message) {
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Why a request was refused. The message is one line, with the remedy if there is one.
+ *
+ * @param features the agent's, when it refuses a HELLO. That is how agents, which have no login,
+ *     learn each other's. The first release sends none.
+ */
+public record Failure(Code code, String message, @Nullable List<String> features) {
+  public Failure(Code code, String message) {
+    this(code, message, null);
+  }
+
   /** A code from a later release decodes as null. */
   public enum Code {
     BAD_REQUEST,

@@ -16,6 +16,13 @@ public enum Feature {
   UNCERTAIN_DELETE("uncertain-delete"),
   /** The client reads {@link Replies.Joined#expiry}. Any other is told by its first poll. */
   EXPIRY_IN_JOIN("expiry-in-join"),
+  /**
+   * The agent parses lists of paths and filter expressions, and answers {@link
+   * RequestType#LIST_TOPICS} and {@link RequestType#ALTER_TOPIC}.
+   */
+  TOPICS("topics"),
+  /** The agent answers {@link RequestType#HISTORY_PARTS}. */
+  HISTORY_PARTS("history-parts"),
   /** The agent answers {@link RequestType#HISTORY}. */
   HISTORY("history"),
 

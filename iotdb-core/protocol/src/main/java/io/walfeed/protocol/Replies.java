@@ -203,6 +203,23 @@ public final class Replies {
   /** Names the streams whose commit was ignored: it preceded a seek, or the stream is gone. */
   public record Commit(List<StreamId> ignored) {}
 
+  /** The incremental topics that the user may read. */
+  public record Topics(List<TopicName> topics) {}
+
+  /** One of them. */
+  public record TopicName(String name, boolean tableModel) {}
+
+  /** The change applies on each DataNode whose {@link Description} has reached that revision. */
+  public record Altered(int revision) {}
+
+  /**
+   * A group's progress in every part of its topic's history.
+   *
+   * @param leased the part that the member is to read next, in its new epoch; null if none is free
+   * @param nowMs the DataNode's clock
+   */
+  public record HistoryParts(List<HistoryPart> parts, @Nullable Integer leased, long nowMs) {}
+
   /** Where each stream went, or would go. */
   public record Seek(List<Move> moves) {}
 

@@ -35,6 +35,15 @@ public enum RequestType {
    * Feature#HISTORY}.
    */
   HISTORY(22_009),
+  /** {@link Requests.Empty} to {@link Replies.Topics}. Needs {@link Feature#TOPICS}. */
+  LIST_TOPICS(22_020),
+  /** {@link Requests.AlterTopic} to {@link Replies.Altered}. Needs {@link Feature#TOPICS}. */
+  ALTER_TOPIC(22_021),
+  /**
+   * {@link Requests.HistoryParts} to {@link Replies.HistoryParts}. Needs {@link
+   * Feature#HISTORY_PARTS}.
+   */
+  HISTORY_PARTS(22_022),
   /** {@link Requests.EndWaits} to {@link Requests.Empty}. Needs {@link Feature#QUIET_WAIT}. */
   END_WAITS(22_010),
   /** {@link Requests.Claim} to {@link Replies.Claimed}. Needs {@link Feature#CLAIMS}. */

@@ -3,6 +3,7 @@ package io.walfeed.protocol;
 import static java.util.Objects.requireNonNull;
 
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** The bodies of our requests. */
@@ -200,6 +201,41 @@ public final class Requests {
     public Progress {
       requireNonNull(stream, "stream is missing");
       requireNonNull(position, "position is missing");
+    }
+  }
+
+  /**
+   * Gives a topic a new revision, on every DataNode, unless it has those attributes already.
+   *
+   * @param unset the attributes that go back to their defaults
+   */
+  public record AlterTopic(String topic, Map<String, String> set, List<String> unset) {
+    public AlterTopic {
+      requireNonNull(topic, "topic is missing");
+      set = Map.copyOf(requireNonNull(set, "set is missing"));
+      unset = List.copyOf(requireNonNull(unset, "unset is missing"));
+    }
+  }
+
+  /**
+   * Tells a DataNode how far a group is in its topic's history, and asks what it knows.
+   *
+   * @param held the parts that the member has, each in the epoch that it has in {@code known}
+   * @param lease asks for one more. Members ask the DataNode with the lowest id that answers.
+   */
+  public record HistoryParts(
+      String topic,
+      String group,
+      String member,
+      List<HistoryPart> known,
+      List<Integer> held,
+      boolean lease) {
+    public HistoryParts {
+      requireNonNull(topic, "topic is missing");
+      requireNonNull(group, "group is missing");
+      requireNonNull(member, "member is missing");
+      known = List.copyOf(requireNonNull(known, "known is missing"));
+      held = List.copyOf(requireNonNull(held, "held is missing"));
     }
   }
 

@@ -58,6 +58,9 @@ public final class JsonPrinter implements ChangePrinter {
     if (change.isLate()) {
       json.addProperty("late", true);
     }
+    if (change instanceof Insert insert && insert.isHistory()) {
+      json.addProperty("history", true);
+    }
     return json;
   }
 
@@ -90,6 +93,9 @@ public final class JsonPrinter implements ChangePrinter {
       addPeriod(json, delete.startTime(), delete.endTime());
     } else if (change instanceof Notice notice) {
       json.addProperty("kind", notice.kind().name().toLowerCase(Locale.ROOT));
+      if (notice.isTopicChange()) {
+        json.addProperty("topicChange", true);
+      }
       addSubject(json, change, notice.paths(), notice.table());
       addPeriod(json, notice.startTime(), notice.endTime());
     }

@@ -106,7 +106,8 @@ public final class ReplayAttempt implements AutoCloseable {
     pool = new WorkerPool(scheduler, writers);
     coordinator = new Coordinator(context, start, pool, backfiller);
     if (!config.requestsOnly) {
-      new SourceReader(source, start.checkpoints(), start.group().missingNodes()).start(pool);
+      new SourceReader(source, selection, start.checkpoints(), start.group().missingNodes())
+          .start(pool);
     }
     metadata.start(source, selection, start.ttls());
     backlog.start(source, context.counters());

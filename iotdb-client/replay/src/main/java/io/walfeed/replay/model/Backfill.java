@@ -38,7 +38,7 @@ public record Backfill(
   public enum Kind {
     /** The data that IoTDB held before the replay began. */
     EXISTING(false, 0),
-    /** A TsFile was loaded. */
+    /** A TsFile was loaded, or the topic was altered to select more. */
     LOADED(false, 1_000),
     /** Changes are missing from the feed, so it is unknown what was deleted. */
     GAP(true, 0),
@@ -207,7 +207,7 @@ public record Backfill(
         + (allTimes ? "" : " from time " + startTime + " to " + endTime)
         + switch (id.kind) {
           case EXISTING -> " as IoTDB holds it";
-          case LOADED -> ", because a TsFile was loaded";
+          case LOADED -> ", because a TsFile was loaded or the topic was widened";
           case GAP -> ", to fill a gap in the feed";
           case SUSPECT -> ", because the feed does not show which of its rows remain";
           case CROSSED -> ", because two DataNodes wrote to one region at about the same time";

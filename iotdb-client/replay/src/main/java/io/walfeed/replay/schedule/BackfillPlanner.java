@@ -46,7 +46,10 @@ final class BackfillPlanner {
   /** Returns whether the event is a delete that the workers can repeat on the target. */
   boolean plan(RangeEvent event, StreamTracker own) {
     if (event.kind() == RangeEvent.Kind.LOAD) {
-      request(Backfill.Kind.LOADED, event);
+      // A change of the topic that adds nothing has an empty range.
+      if (event.points().startTime() <= event.points().endTime()) {
+        request(Backfill.Kind.LOADED, event);
+      }
       return false;
     }
     own.latestDeleteMs = Math.max(own.latestDeleteMs, event.origin().arrivalMs());

@@ -15,6 +15,7 @@ import io.walfeed.replay.model.Checkpoint;
 import io.walfeed.replay.model.Positions;
 import io.walfeed.replay.support.ClusterHealth;
 import io.walfeed.replay.support.DataNodes;
+import io.walfeed.replay.support.FatalException;
 import io.walfeed.replay.support.ReplayConfig;
 import io.walfeed.replay.support.RetryableException;
 import java.time.Duration;
@@ -57,7 +58,14 @@ public final class IotdbGroup implements SourceGroup, AutoCloseable {
   public TopicSelection selection() {
     TopicInfo topic = describe();
     Collection<IotdbRelease> releases = topic.tableModel() ? admin.releases().values() : List.of();
-    return IotdbConnector.translated(() -> TopicSelection.of(topic, releases));
+    TopicSelection selection = IotdbConnector.translated(() -> TopicSelection.of(topic, releases));
+    if (selection.hasValueFilter()) {
+      throw new FatalException(
+          ("topic %1$s has a value-filter, so an overwrite that no longer passes it would leave a stale"
+                  + " row; replay another topic, or run: walfeed topic alter --topic %1$s --unset value-filter")
+              .formatted(topic.name()));
+    }
+    return selection;
   }
 
   @Override

@@ -1,8 +1,10 @@
 package io.walfeed.replay.source;
 
 import io.walfeed.client.Change;
+import io.walfeed.client.Notice;
 import io.walfeed.client.Position;
 import io.walfeed.client.RegionStream;
+import io.walfeed.client.TopicSelection;
 import io.walfeed.replay.model.Checkpoint;
 import io.walfeed.replay.model.FeedItem;
 import io.walfeed.replay.schedule.WorkerPool;
@@ -24,12 +26,17 @@ public final class SourceReader {
 
   private final ChangeConverter converter = new ChangeConverter();
   private final IotdbGroup group;
+  private final TopicSelection selection;
   private final Map<RegionStream, Checkpoint> start;
   private Set<Integer> missingNodes;
 
   public SourceReader(
-      IotdbGroup group, Map<RegionStream, Checkpoint> start, Set<Integer> missingNodes) {
+      IotdbGroup group,
+      TopicSelection selection,
+      Map<RegionStream, Checkpoint> start,
+      Set<Integer> missingNodes) {
     this.group = group;
+    this.selection = selection;
     this.start = Map.copyOf(start);
     this.missingNodes = missingNodes;
   }
@@ -62,12 +69,22 @@ public final class SourceReader {
     // This comes before the epochs are checked: those of a DataNode that was missing are unknown.
     NodeReturnedException.check(missingNodes, group.consumer.missingNodes());
     changes.forEach(change -> checkEpoch(change.position()));
+    if (changes.stream().anyMatch(one -> one instanceof Notice notice && notice.isTopicChange())) {
+      checkSelection();
+    }
     List<FeedItem> items = converter.convert(changes);
     for (Position position : positions) {
       checkEpoch(position);
       items.add(new FeedItem.Skip(position));
     }
     return items;
+  }
+
+  /** An attempt reads IoTDB by one selection. The next has the new one when it meets the notice. */
+  private void checkSelection() {
+    if (!group.selection().topic().attributes().equals(selection.topic().attributes())) {
+      throw new RetryableException("topic " + group.config.topic + " was altered", null);
+    }
   }
 
   private void checkEpoch(Position position) {

@@ -6,6 +6,7 @@ import io.walfeed.group.RequestLimits;
 import io.walfeed.group.RequestRefusedException;
 import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Failure;
+import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.protocol.Requests;
 import io.walfeed.queue.MemoryBudget;
@@ -28,6 +29,7 @@ public final class WalfeedEndpoint {
   private final ClaimHandler claims;
   private final MemberHandler members;
   private final DescribeHandler descriptions;
+  private final TopicHandler topics;
   private final StatusHandler status;
 
   public WalfeedEndpoint(
@@ -39,6 +41,7 @@ public final class WalfeedEndpoint {
       ClaimHandler claims,
       MemberHandler members,
       DescribeHandler descriptions,
+      TopicHandler topics,
       StatusHandler status) {
     this.access = access;
     this.replyMemory = replyMemory;
@@ -48,6 +51,7 @@ public final class WalfeedEndpoint {
     this.claims = claims;
     this.members = members;
     this.descriptions = descriptions;
+    this.topics = topics;
     this.status = status;
   }
 
@@ -74,7 +78,8 @@ public final class WalfeedEndpoint {
       session.client.replyMemory().hold(replyMemory, answer.get(0).remaining());
       return RpcReply.ok(answer);
     } catch (RequestRefusedException e) {
-      return failed(e.code(), e.getMessage());
+      return failed(
+          e.code(), e.getMessage(), code == RequestType.HELLO.code() ? Feature.allNames() : null);
     } catch (IllegalArgumentException e) {
       return failed(Failure.Code.BAD_REQUEST, e.getMessage());
     } catch (IOException e) {
@@ -101,6 +106,10 @@ public final class WalfeedEndpoint {
       case WAKE -> encode(groups.wake(Codec.decode(body, Requests.NamedMember.class)));
       case MEMBERS -> encode(members.list());
       case EVICT -> encode(members.evict(Codec.decode(body, Requests.NamedMember.class)));
+      case LIST_TOPICS -> encode(topics.list());
+      case ALTER_TOPIC -> encode(topics.alter(Codec.decode(body, Requests.AlterTopic.class)));
+      case HISTORY_PARTS ->
+          encode(topics.historyParts(Codec.decode(body, Requests.HistoryParts.class)));
       case LEAVE -> encode(groups.leave(session));
       case DELETE_GROUP -> encode(groups.delete(Codec.decode(body, Requests.DeleteGroup.class)));
     };
@@ -111,7 +120,13 @@ public final class WalfeedEndpoint {
   }
 
   private static RpcReply failed(Failure.Code code, @Nullable String cause) {
+    return failed(code, cause, null);
+  }
+
+  private static RpcReply failed(
+      Failure.Code code, @Nullable String cause, @Nullable List<String> features) {
     String message = RequestLimits.shorten(String.valueOf(cause));
-    return new RpcReply(RequestType.STATUS_FAILED, message, encode(new Failure(code, message)));
+    return new RpcReply(
+        RequestType.STATUS_FAILED, message, encode(new Failure(code, message, features)));
   }
 }

@@ -7,6 +7,7 @@ import io.walfeed.group.NodeRemoval;
 import io.walfeed.group.Registration;
 import io.walfeed.group.StoredRegistration;
 import io.walfeed.group.StoredRemoval;
+import io.walfeed.group.StoredRevision;
 import io.walfeed.host.support.PrivateFields;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -35,9 +36,9 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
 /**
- * Keeps each {@link Registration} and {@link NodeRemoval} on the ConfigNode as a consumer group
- * with one consumer, which subscribes to nothing. That consumer's one attribute is a {@link
- * VersionedJson} message in Base64.
+ * Keeps each {@link Registration}, {@link NodeRemoval} and {@link StoredRevision} on the ConfigNode
+ * as a consumer group with one consumer, which subscribes to nothing. That consumer's one attribute
+ * is a {@link VersionedJson} message in Base64.
  */
 public final class ConfigNodeRegistry {
   private static final Logger LOG = LoggerFactory.getLogger(ConfigNodeRegistry.class);
@@ -50,6 +51,9 @@ public final class ConfigNodeRegistry {
       new RecordKind<>("walfeed", "registration", StoredRegistration.class);
   private static final RecordKind<StoredRemoval> REMOVAL =
       new RecordKind<>("walfeed-removal", "removal", StoredRemoval.class);
+
+  private static final RecordKind<StoredRevision> REVISION =
+      new RecordKind<>("walfeed-revision", "revision", StoredRevision.class);
 
   private interface ConfigNodeCall<T> {
     T on(ConfigNodeClient client) throws TException;
@@ -65,6 +69,10 @@ public final class ConfigNodeRegistry {
 
   static Optional<NodeRemoval> readRemoval(ConsumerGroupMeta group) {
     return read(group, REMOVAL).map(StoredRemoval::toRemoval);
+  }
+
+  static Optional<StoredRevision> readRevision(ConsumerGroupMeta group) {
+    return read(group, REVISION).filter(found -> idOf(found).equals(group.getConsumerGroupId()));
   }
 
   private static <T> Optional<T> read(ConsumerGroupMeta group, RecordKind<T> kind) {
@@ -96,13 +104,29 @@ public final class ConfigNodeRegistry {
 
   public static void register(Registration registration) throws IOException {
     TSStatus status = call(client -> client.createConsumer(requestFor(registration)));
-    if (!isOk(status) && !isRegistered(registration.key())) {
+    if (!isOk(status) && find(idOf(registration.key())).isEmpty()) {
       throw new IOException("the ConfigNode did not create " + registration.key() + ": " + status);
     }
   }
 
   public static void recordRemoval(NodeRemoval removal) throws IOException {
     requireOk(call(client -> client.createConsumer(requestFor(removal))));
+  }
+
+  /** The ConfigNode takes one consumer of an id, so the first of two rival changes stays. */
+  public static StoredRevision recordRevision(StoredRevision revision) throws IOException {
+    TSStatus status = call(client -> client.createConsumer(requestFor(revision)));
+    return find(idOf(revision))
+        .flatMap(ConfigNodeRegistry::readRevision)
+        .orElseThrow(() -> new IOException("the ConfigNode did not store the change: " + status));
+  }
+
+  public static void forgetRevision(StoredRevision revision) throws IOException {
+    remove(idOf(revision), REVISION, "a revision of topic " + revision.topic());
+  }
+
+  static TCreateConsumerReq requestFor(StoredRevision revision) {
+    return request(idOf(revision), REVISION, revision);
   }
 
   static TCreateConsumerReq requestFor(Registration registration) {
@@ -134,24 +158,27 @@ public final class ConfigNodeRegistry {
   }
 
   public static void unregister(GroupKey key) throws IOException {
-    if (isRegistered(key)) {
+    remove(idOf(key), REGISTRATION, key.toString());
+  }
+
+  private static void remove(String id, RecordKind<?> kind, String what) throws IOException {
+    if (find(id).isPresent()) {
       TCloseConsumerReq request =
-          new TCloseConsumerReq()
-              .setConsumerId(REGISTRATION.consumer)
-              .setConsumerGroupId(idOf(key));
+          new TCloseConsumerReq().setConsumerId(kind.consumer).setConsumerGroupId(id);
       TSStatus status = call(client -> client.closeConsumer(request));
-      if (!isOk(status) && isRegistered(key)) {
-        throw new IOException("the ConfigNode did not delete " + key + ": " + status);
+      if (!isOk(status) && find(id).isPresent()) {
+        throw new IOException("the ConfigNode did not delete " + what + ": " + status);
       }
     }
   }
 
-  private static boolean isRegistered(GroupKey key) throws IOException {
+  private static Optional<ConsumerGroupMeta> find(String id) throws IOException {
     TGetAllSubscriptionInfoResp all = call(ConfigNodeClient::getAllSubscriptionInfo);
     requireOk(all.getStatus());
     return all.getAllSubscriptionInfo().stream()
         .map(ConsumerGroupMeta::deserialize)
-        .anyMatch(group -> group.getConsumerGroupId().equals(idOf(key)) && !group.isEmpty());
+        .filter(group -> group.getConsumerGroupId().equals(id) && !group.isEmpty())
+        .findAny();
   }
 
   public static List<DataNodeInfo> nodes() throws IOException {
@@ -171,6 +198,10 @@ public final class ConfigNodeRegistry {
 
   private static String idOf(GroupKey key) {
     return Registration.GROUP_PREFIX + key.digest();
+  }
+
+  private static String idOf(StoredRevision revision) {
+    return Registration.GROUP_PREFIX + "topic." + revision.topicDigest() + "." + revision.number();
   }
 
   private static boolean isOk(TSStatus status) {

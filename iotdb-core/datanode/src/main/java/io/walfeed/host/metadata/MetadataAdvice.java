@@ -3,6 +3,7 @@ package io.walfeed.host.metadata;
 import com.google.common.util.concurrent.SettableFuture;
 import io.walfeed.broker.Broker;
 import io.walfeed.group.Registration;
+import io.walfeed.group.StoredRevision;
 import io.walfeed.host.support.RunningAgent;
 import java.util.HashMap;
 import java.util.List;
@@ -74,6 +75,10 @@ public final class MetadataAdvice {
             broker.metadata().unregistered(id.substring(Registration.GROUP_PREFIX.length()));
           } else {
             ConfigNodeRegistry.readRemoval(group).ifPresent(broker.metadata()::nodeRemoved);
+            StoredRevision revision = ConfigNodeRegistry.readRevision(group).orElse(null);
+            if (revision != null) {
+              broker.metadata().topicAltered(revision);
+            }
             Registration registration = ConfigNodeRegistry.read(group).orElse(null);
             if (registration != null) {
               broker.metadata().registered(registration);
@@ -87,6 +92,10 @@ public final class MetadataAdvice {
         "read the consumer groups",
         broker -> {
           StoredLogins.groupsListed(groups);
+          groups.forEach(
+              group ->
+                  ConfigNodeRegistry.readRevision(group)
+                      .ifPresent(broker.metadata()::revisionListed));
           groups.forEach(
               group ->
                   ConfigNodeRegistry.readRemoval(group).ifPresent(broker.metadata()::nodeRemoved));

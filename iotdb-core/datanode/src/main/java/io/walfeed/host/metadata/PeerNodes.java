@@ -4,10 +4,16 @@ import com.google.common.net.InetAddresses;
 import io.walfeed.cluster.DataNodeInfo;
 import io.walfeed.config.Settings;
 import io.walfeed.host.weave.HostMethod;
+import io.walfeed.protocol.Codec;
+import io.walfeed.protocol.Failure;
+import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.RequestType;
 import java.io.IOException;
 import java.net.InetAddress;
 import java.net.Socket;
+import java.nio.ByteBuffer;
+import java.util.List;
+import java.util.Set;
 import java.util.function.Predicate;
 import org.apache.iotdb.commons.conf.CommonDescriptor;
 import org.apache.iotdb.db.conf.IoTDBConfig;
@@ -15,6 +21,7 @@ import org.apache.iotdb.db.conf.IoTDBDescriptor;
 import org.apache.iotdb.rpc.DeepCopyRpcTransportFactory;
 import org.apache.iotdb.service.rpc.thrift.IClientRPCService;
 import org.apache.iotdb.service.rpc.thrift.TPipeSubscribeReq;
+import org.apache.iotdb.service.rpc.thrift.TPipeSubscribeResp;
 import org.apache.thrift.TException;
 import org.apache.thrift.protocol.TBinaryProtocol;
 import org.apache.thrift.protocol.TCompactProtocol;
@@ -47,8 +54,20 @@ public final class PeerNodes {
     return InetAddresses.isInetAddress(address) && kind.test(InetAddresses.forString(address));
   }
 
-  /** Sends HELLO without a login. An agent refuses it; plain IoTDB does not know its type. */
   public boolean lacksAgent(DataNodeInfo node) throws IOException {
+    return RequestType.isFromStockNode(hello(node).getStatus().getCode());
+  }
+
+  /** An agent lists them as it refuses. */
+  public Set<Feature> featuresOf(DataNodeInfo node) throws IOException {
+    List<ByteBuffer> body = hello(node).getBody();
+    List<String> names =
+        body == null || body.isEmpty() ? null : Codec.decode(body.get(0), Failure.class).features();
+    return Feature.parse(names == null ? List.of() : names);
+  }
+
+  /** Sends HELLO without a login. An agent refuses it; plain IoTDB does not know its type. */
+  private TPipeSubscribeResp hello(DataNodeInfo node) throws IOException {
     IoTDBConfig config = IoTDBDescriptor.getInstance().getConfig();
     try (Socket socket = dialer.connect(node, usesTls(config))) {
       TTransport transport = DeepCopyRpcTransportFactory.INSTANCE.getTransport(new TSocket(socket));
@@ -58,8 +77,7 @@ public final class PeerNodes {
               : new TBinaryProtocol(transport);
       TPipeSubscribeReq hello =
           new TPipeSubscribeReq(RequestType.THRIFT_VERSION, RequestType.HELLO.code());
-      return RequestType.isFromStockNode(
-          new IClientRPCService.Client(protocol).pipeSubscribe(hello).getStatus().getCode());
+      return new IClientRPCService.Client(protocol).pipeSubscribe(hello);
     } catch (TException e) {
       throw new IOException(e);
     }
