@@ -2,6 +2,7 @@ package io.walfeed.client;
 
 import static java.util.Objects.requireNonNull;
 
+import io.walfeed.protocol.Assignment;
 import io.walfeed.protocol.Requests;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -58,7 +59,12 @@ final class HistoryFeed implements AutoCloseable {
     history =
         options.fromHistory
             ? new HistoryPhase(
-                exchange, rows.apply(HistoryScope.ALL), store, options.aheadBytes, this::signal)
+                exchange,
+                rows.apply(HistoryScope.ALL),
+                store,
+                join.assignment() == Assignment.MANUAL,
+                options.aheadBytes,
+                this::signal)
             : null;
     answers =
         options.answersNotices
@@ -173,6 +179,14 @@ final class HistoryFeed implements AutoCloseable {
     }
     // The answer may show that a part has gone to another member.
     return exchange.flush() && stored && positions.stream().allMatch(exchange.ledger::commit);
+  }
+
+  Map<RegionStream, Long> assign(Collection<RegionStream> parts, Collection<Position> positions) {
+    return requireNonNull(history).assign(parts, Position.byStream(positions));
+  }
+
+  void unassign(Collection<RegionStream> parts) {
+    parts.forEach(part -> exchange.ledger.release(part.region()));
   }
 
   /** Moves the group in parts of history. */

@@ -6,6 +6,7 @@ import io.walfeed.protocol.Requests;
 import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A member's view of its group's progress in history, and of the parts that it has itself. It has
@@ -109,10 +110,33 @@ final class HistoryLedger {
   synchronized void seek(Position position) {
     int part = position.stream().region();
     LogPosition place = position.logPosition();
-    LogPosition rowsEnd = LogPosition.min(place, known[part].rowsEnd());
+    LogPosition rowsEnd = place.equals(HistoryPart.END) ? known[part].rowsEnd() : place;
     known[part] = new HistoryPart(part, known[part].epoch() + 1, place, rowsEnd);
     held.remove(part);
     unsent = true;
+  }
+
+  /**
+   * Takes a part at a position that the program has stored. If the group has finished the part and
+   * no row came after that position, it stays finished: what it holds by now is in the feed.
+   */
+  synchronized HistoryPart assign(int part, LogPosition from) {
+    if (!known[part].isFinished() || from.isBefore(known[part].rowsEnd())) {
+      seek(new Position(HistoryPositions.stream(part), from, Position.NO_EPOCH));
+    }
+    hold(known[part], known[part].position());
+    return known[part];
+  }
+
+  /** A part that this member has and has not read to its end, at the position it has reached. */
+  synchronized @Nullable HistoryPart nextUnread() {
+    for (Map.Entry<Integer, Held> one : held.entrySet()) {
+      Held own = one.getValue();
+      if (!own.returned.equals(HistoryPart.END)) {
+        return new HistoryPart(one.getKey(), own.epoch, own.returned, own.rowsEnd);
+      }
+    }
+    return null;
   }
 
   /** Where each part that this member has stands. */

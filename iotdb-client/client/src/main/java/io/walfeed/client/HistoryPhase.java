@@ -4,14 +4,17 @@ import io.walfeed.protocol.HistoryPart;
 import io.walfeed.protocol.LogPosition;
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
+import java.util.TreeMap;
 import java.util.function.IntFunction;
 import org.jspecify.annotations.Nullable;
 
 /**
  * A member's share of the history that comes before the feed. It reads one part at a time, and asks
- * for the next when its polls have returned that one, so faster members read more.
+ * for the next when its polls have returned that one, so faster members read more. With manual
+ * assignment it reads the parts that it was given.
  */
 final class HistoryPhase implements AutoCloseable {
   /** How often a member with nothing to read asks whether the others have finished. */
@@ -21,6 +24,7 @@ final class HistoryPhase implements AutoCloseable {
   private final HistoryLedger ledger;
   private final HistoryRows rows;
   private final @Nullable PositionStore store;
+  private final boolean manual;
   private final long aheadBytes;
   private final Runnable onChange;
 
@@ -33,18 +37,20 @@ final class HistoryPhase implements AutoCloseable {
   private volatile @Nullable String outage;
   private volatile long rowsRead;
   private volatile @Nullable Start start;
-  private long askAtMs = Long.MIN_VALUE;
+  private volatile long askAtMs = Long.MIN_VALUE;
 
   HistoryPhase(
       HistoryExchange exchange,
       HistoryRows rows,
       @Nullable PositionStore store,
+      boolean manual,
       long aheadBytes,
       Runnable onChange) {
     this.exchange = exchange;
     this.ledger = exchange.ledger;
     this.rows = rows;
     this.store = store;
+    this.manual = manual;
     this.aheadBytes = aheadBytes;
     this.onChange = onChange;
   }
@@ -68,6 +74,25 @@ final class HistoryPhase implements AutoCloseable {
   private static LogPosition storedIn(Map<RegionStream, Position> stored, int part) {
     Position position = stored.get(HistoryPositions.stream(part));
     return position == null ? LogPosition.ZERO : position.logPosition();
+  }
+
+  /** Takes those parts, and returns their epochs. After a failure it has none of them. */
+  Map<RegionStream, Long> assign(
+      Collection<RegionStream> parts, Map<RegionStream, Position> stored) {
+    Map<RegionStream, Long> tokens = new TreeMap<>();
+    exchange.exchange();
+    for (RegionStream part : parts) {
+      tokens.put(part, ledger.assign(part.region(), storedIn(stored, part.region())).epoch());
+    }
+    try {
+      exchange.exchange();
+    } catch (WalfeedException e) {
+      parts.forEach(part -> ledger.release(part.region()));
+      throw e;
+    }
+    askAtMs = Long.MIN_VALUE;
+    onChange.run();
+    return tokens;
   }
 
   /** The next rows, which may be none for now. For the polling thread. */
@@ -98,7 +123,9 @@ final class HistoryPhase implements AutoCloseable {
       }
     } catch (WalfeedException e) {
       // The cause may pass, such as a missing privilege. Until then another member may try.
-      ledger.release(part);
+      if (!manual) {
+        ledger.release(part);
+      }
       stopReading();
       askAtMs = nowMs + RecurringFailure.REPEAT_MS;
       throw e;
@@ -116,7 +143,7 @@ final class HistoryPhase implements AutoCloseable {
   private void begin() {
     HistoryPart leased;
     try {
-      leased = exchange.lease();
+      leased = manual ? nextAssigned() : exchange.lease();
       outage = null;
     } catch (WalfeedException e) {
       if (e.kind() != WalfeedException.Kind.UNAVAILABLE) {
@@ -132,6 +159,11 @@ final class HistoryPhase implements AutoCloseable {
       int part = leased.part();
       reading = new Reading(leased, new HistoryRead(rows, part, part, from, aheadBytes, onChange));
     }
+  }
+
+  private @Nullable HistoryPart nextAssigned() {
+    exchange.exchange();
+    return ledger.nextUnread();
   }
 
   private void closeIfFinished() {

@@ -1,5 +1,6 @@
 package io.walfeed.client;
 
+import io.walfeed.protocol.HistoryPart;
 import io.walfeed.protocol.LogPosition;
 import java.nio.BufferUnderflowException;
 import java.nio.ByteBuffer;
@@ -99,6 +100,11 @@ public final class Position implements Comparable<Position> {
 
   public RegionStream stream() {
     return stream;
+  }
+
+  /** Whether this is the end of a {@linkplain RegionStream#isHistory part of history}. */
+  public boolean endsHistory() {
+    return stream.isHistory() && logPosition.equals(HistoryPart.END);
   }
 
   /** Three numbers that sort as the positions of a stream do, for a store that must order them. */

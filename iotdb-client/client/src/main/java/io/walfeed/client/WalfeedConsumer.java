@@ -4,11 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import io.walfeed.protocol.Assignment;
 import io.walfeed.protocol.Feature;
+import io.walfeed.protocol.HistoryPart;
 import io.walfeed.protocol.Requests;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -17,6 +19,7 @@ import java.util.TreeMap;
 import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -214,9 +217,6 @@ public final class WalfeedConsumer implements AutoCloseable {
       throw new IllegalStateException(
           "a consumer that keeps its own positions needs a group, which retains the WAL for it");
     }
-    if (manual && historyOptions.fromHistory()) {
-      throw new IllegalStateException("fromHistory() cannot be combined with manualAssignment()");
-    }
     if (membership != null) {
       throw new IllegalStateException("a consumer reads one topic; build another for " + topic);
     }
@@ -282,12 +282,32 @@ public final class WalfeedConsumer implements AutoCloseable {
    */
   public Map<RegionStream, Long> assign(
       Collection<RegionStream> streams, Collection<Position> positions) {
-    return manualMoves().assign(Set.copyOf(streams), List.copyOf(positions));
+    StreamMoves feed = manualMoves();
+    Set<RegionStream> parts = streamsOfHistory(streams, true);
+    HistoryFeed queried = parts.isEmpty() ? null : readsHistory();
+    Set<RegionStream> others = streamsOfHistory(streams, false);
+    Map<RegionStream, Long> tokens =
+        new TreeMap<>(feed.assign(others, ofHistory(positions, false)));
+    try {
+      tokens.putAll(queried == null ? Map.of() : queried.assign(parts, ofHistory(positions, true)));
+    } catch (WalfeedException e) {
+      feed.unassign(others);
+      throw e;
+    }
+    return Collections.unmodifiableMap(tokens);
   }
 
   /** Stops reading those streams, without committing. It needs {@link Builder#manualAssignment}. */
   public void unassign(Collection<RegionStream> streams) {
-    manualMoves().unassign(List.copyOf(streams));
+    manualMoves().unassign(streamsOfHistory(streams, false));
+    if (historyOptions.fromHistory()) {
+      readsHistory().unassign(streamsOfHistory(streams, true));
+    }
+  }
+
+  private static Set<RegionStream> streamsOfHistory(
+      Collection<RegionStream> streams, boolean wanted) {
+    return streams.stream().filter(one -> one.isHistory() == wanted).collect(Collectors.toSet());
   }
 
   private StreamMoves manualMoves() {
@@ -301,11 +321,15 @@ public final class WalfeedConsumer implements AutoCloseable {
   /**
    * Every stream that the group has or has had, on the DataNodes that answer, whoever reads it.
    * Call it now and then to find new ones for {@link #assign}. Those that have ended are included,
-   * so that assigning them shows whether anything was missed there.
+   * so that assigning them shows whether anything was missed there. With {@link
+   * Builder#fromHistory}, so are the parts of history.
    */
   public Set<RegionStream> discoverStreams() {
     Set<RegionStream> found = new TreeSet<>();
     active().groupHistory().streams().forEach(stream -> found.add(stream.stream()));
+    for (int part = 0; historyOptions.fromHistory() && part < HistoryPart.COUNT; part++) {
+      found.add(HistoryPositions.stream(part));
+    }
     return found;
   }
 

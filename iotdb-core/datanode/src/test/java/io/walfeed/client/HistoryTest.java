@@ -218,6 +218,38 @@ public class HistoryTest extends SimulatedClusterTestBase {
     assertEquals(history.all(), rowsOf(both(kept, finish(second))));
   }
 
+  private WalfeedConsumer assigned(Predicate<RegionStream> wanted, Collection<Position> positions) {
+    WalfeedConsumer consumer = subscribe(builder().fromHistory().manualAssignment());
+    consumer.assign(
+        consumer.discoverStreams().stream().filter(wanted).toList(),
+        positions.stream().filter(at -> wanted.test(at.stream())).toList());
+    return consumer;
+  }
+
+  @Test
+  public void assignedPartsAreReadFromTheirPositionsAndHoldBackEveryMembersFeed()
+      throws IOException {
+    cluster.write(FIRST, 1);
+    WalfeedConsumer follower = assigned(stream -> !stream.isHistory(), List.of());
+    WalfeedConsumer first = assigned(RegionStream::isHistory, List.of());
+    Map<RegionStream, Position> stored = new HashMap<>();
+    List<Change> kept = take(first, 50);
+    kept.forEach(change -> stored.put(change.stream(), change.nextPosition()));
+    take(first, 10);
+
+    WalfeedConsumer second = assigned(RegionStream::isHistory, stored.values());
+    assertFalse(first.commit());
+    List<Change> rest = finish(second);
+    assertEquals(history.all(), rowsOf(both(kept, rest)));
+    assertTrue(second.positions().values().stream().allMatch(Position::endsHistory));
+    assertEquals(List.of(), read(follower));
+    assertTrue(second.commit());
+    assertEquals(List.of(0), numbers(read(follower)));
+
+    rest.forEach(change -> stored.put(change.stream(), change.nextPosition()));
+    assertTrue(assigned(RegionStream::isHistory, stored.values()).historyProgress().finished());
+  }
+
   private void writeALoadBetweenTwoRows() throws IOException {
     cluster.write(FIRST, 1);
     cluster.region(FIRST).record(Event.ofRegion(Event.Kind.LOAD, "root.db", false));
