@@ -4,12 +4,9 @@ import io.walfeed.protocol.Assignment;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.protocol.Replies;
 import io.walfeed.protocol.Requests;
-import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -62,20 +59,13 @@ final class FetchBuffer {
 
   private final long maxBytes;
   private final Map<Integer, NodeBuffer> nodes = new HashMap<>();
-  private final Map<RegionStream, StreamBuffer> streams = new HashMap<>();
-  private final Map<Integer, RegionMerge> regions = new HashMap<>();
-
-  // These spare a poll the look at every stream. They may have members too many, but none too few.
-  private final Map<Integer, RegionMerge> regionsWithChanges = new HashMap<>();
-  private final Set<StreamBuffer> failedStreams = new LinkedHashSet<>();
-
+  private final BufferedStreams streams = new BufferedStreams();
   private final Map<RegionStream, Position> deferredSeeks = new HashMap<>();
   private final Map<RegionStream, Position> deferredCommits = new HashMap<>();
   private final UnreportedLosses losses = new UnreportedLosses();
   private final StreamOwnership ownership;
   private long seekCount;
   private long mergingUntilMs = Long.MIN_VALUE;
-  private int turn;
 
   FetchBuffer(long maxBytes, @Nullable Assignment assignment) {
     this.maxBytes = maxBytes;
@@ -111,7 +101,7 @@ final class FetchBuffer {
     for (Replies.Stream stream : described) {
       LogPosition committed = stream.committed();
       RegionStream found = RegionStream.of(stream.id());
-      if (committed != null && (!ownership.isManual() || streams.containsKey(found))) {
+      if (committed != null && (!ownership.isManual() || streams.get(found) != null)) {
         Position forgotten =
             stream(found, stream.epoch(), committed).forgottenCommit(stream.epoch(), committed);
         if (forgotten != null) {
@@ -186,7 +176,7 @@ final class FetchBuffer {
   Requests.Poll nextPoll(int id, long nowMs) {
     NodeBuffer node = node(id);
     long room = room(id);
-    if (room <= 0 && regions.values().stream().anyMatch(region -> region.awaits(node))) {
+    if (room <= 0 && streams.awaits(node)) {
       room = node.limit() - node.bytes;
     }
     if (room <= 0) {
@@ -198,16 +188,12 @@ final class FetchBuffer {
 
   /** How often a node that sends nothing is asked. A merge needs fresh watermarks at any time. */
   long idleWaitMs(int id, long nowMs) {
-    return nowMs >= node(id).quietFromMs && !merges() ? QUIET_WAIT_MS : IDLE_WAIT_MS;
-  }
-
-  private boolean merges() {
-    return streams.size() > regions.size();
+    return nowMs >= node(id).quietFromMs && !streams.merges() ? QUIET_WAIT_MS : IDLE_WAIT_MS;
   }
 
   /** Whether {@link #accept} must be given also the cursors that have not changed. */
   boolean needsAllCursors(int id) {
-    return merges() || !deferredSeeks.isEmpty() || node(id).seeksAtAllCursors != seekCount;
+    return streams.merges() || !deferredSeeks.isEmpty() || node(id).seeksAtAllCursors != seekCount;
   }
 
   void accept(Fetched fetched, long nowMs) {
@@ -226,8 +212,8 @@ final class FetchBuffer {
           streamInEpoch(RegionStream.of(batch.stream()), batch.epoch(), batch.from(), fetched);
       if (stream != null) {
         stream.add(fetched.changes.get(i), batch.to(), nowMs);
-        regionsWithChanges.put(stream.stream.region(), region(stream.stream));
-        if (region(stream.stream).streams.size() > 1) {
+        streams.mayHaveChanges(stream);
+        if (streams.isMerged(stream)) {
           mergingUntilMs = nowMs + MERGING_LASTS_MS;
         }
       }
@@ -243,7 +229,7 @@ final class FetchBuffer {
           ownership.gain(id, cursor.epoch());
         }
         if (stream.failure.isRaised()) {
-          failedStreams.add(stream);
+          streams.hasFailed(stream);
         }
       }
     }
@@ -287,11 +273,8 @@ final class FetchBuffer {
       // The program may still ask for its position, to store it with the changes that it holds.
       return;
     }
-    streams.remove(stream.stream);
-    failedStreams.remove(stream);
+    streams.remove(stream);
     deferredCommits.remove(stream.stream);
-    region(stream.stream).streams.remove(stream);
-    regions.values().removeIf(region -> region.streams.isEmpty());
   }
 
   /**
@@ -328,10 +311,7 @@ final class FetchBuffer {
       return null;
     }
     if (claimed != null) {
-      StreamBuffer taken = stream(id, epoch, start);
-      taken.discard();
-      taken.failure.clear();
-      ownership.fence(id);
+      fence(stream(id, epoch, start));
     }
     if (!ownership.isManual()) {
       // The region's merge waits for it from now on.
@@ -339,6 +319,25 @@ final class FetchBuffer {
       ownership.want(id, null);
     }
     return null;
+  }
+
+  private void fence(StreamBuffer stream) {
+    stream.discard();
+    stream.failure.clear();
+    ownership.fence(stream.stream);
+  }
+
+  /**
+   * After a reconnect, ends the claim of a stream in which the group has committed changes that we
+   * have not had. A member that does not claim can do that while we are away, in our own epoch.
+   */
+  void fenceIfOvertaken(Replies.StreamHistory history) {
+    StreamBuffer stream = streams.get(RegionStream.of(history.id()));
+    if (stream != null
+        && ownership.epochOf(stream.stream) != null
+        && stream.lacks(history.selectedEnd())) {
+      fence(stream);
+    }
   }
 
   /** Starts a stream after the DataNode has granted a claim. */
@@ -386,7 +385,7 @@ final class FetchBuffer {
     StreamBuffer stream = streams.get(id);
     if (stream != null) {
       stream.setPaused(pause);
-      regionsWithChanges.put(id.region(), region(id));
+      streams.mayHaveChanges(stream);
     }
   }
 
@@ -395,14 +394,9 @@ final class FetchBuffer {
     if (stream == null) {
       stream = new StreamBuffer(id, node(id.node()), epoch, start);
       stream.setPaused(ownership.isPaused(id));
-      streams.put(id, stream);
-      region(id).streams.add(stream);
+      streams.add(stream);
     }
     return stream;
-  }
-
-  private RegionMerge region(RegionStream stream) {
-    return regions.computeIfAbsent(stream.region(), id -> new RegionMerge());
   }
 
   /**
@@ -418,37 +412,17 @@ final class FetchBuffer {
           .toList()
           .forEach(this::forget);
     }
-    failedStreams.removeIf(stream -> !stream.failure.isRaised());
-    for (StreamBuffer stream : failedStreams) {
-      if (stream.isEmpty()) {
-        stream.failure.throwIfDue(nowMs);
-      }
-    }
+    streams.throwIfDue(nowMs);
     for (NodeBuffer node : nodes.values()) {
       if (node.bytes == 0) {
         node.failure.throwIfDue(nowMs);
       }
     }
-    regionsWithChanges.values().removeIf(RegionMerge::isEmpty);
-    List<RegionMerge> inTurn = new ArrayList<>(regionsWithChanges.values());
-    Collections.rotate(inTurn, turn++);
-    List<Change> changes = new ArrayList<>();
-    long bytes = 0;
-    for (RegionMerge region : inTurn) {
-      while (bytes < POLL_BYTES) {
-        Change change = region.take(nowMs);
-        if (change == null) {
-          break;
-        }
-        changes.add(change);
-        bytes += change.sizeInBytes();
-      }
-    }
-    return changes;
+    return streams.take(nowMs, POLL_BYTES);
   }
 
   boolean holdsChanges() {
-    return regionsWithChanges.values().stream().anyMatch(region -> !region.isEmpty());
+    return streams.holdsChanges();
   }
 
   SortedMap<RegionStream, Position> positions() {

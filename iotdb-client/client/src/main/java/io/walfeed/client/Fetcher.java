@@ -108,6 +108,11 @@ final class Fetcher {
     if (join.temporary() && joinedBefore) {
       monitor.update(buffer -> buffer.deferResume(node, streamsOf(description)));
     }
+    if (join.assignment() != null && joinedBefore) {
+      Requests.Describe request = new Requests.Describe(topic, join.group());
+      Replies.History history = open.call(RequestType.HISTORY, request, Replies.History.class);
+      monitor.update(buffer -> history.streams().forEach(buffer::fenceIfOvertaken));
+    }
     monitor.update(buffer -> buffer.joined(node, description.streams()));
     joinedBefore = true;
     lastPollMs = runtime.nowMs();

@@ -156,6 +156,11 @@ final class StreamBuffer {
     }
   }
 
+  /** Whether anything before that position is still to be fetched. */
+  boolean lacks(LogPosition end) {
+    return fetched.isBefore(end);
+  }
+
   boolean isEmpty() {
     return held.isEmpty();
   }

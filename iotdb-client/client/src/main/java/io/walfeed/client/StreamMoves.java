@@ -63,7 +63,7 @@ final class StreamMoves {
     Set<RegionStream> fenced = monitor.get(buffer -> buffer.ownership().takeFenced());
     if (!fenced.isEmpty()) {
       throw WalfeedException.fenced(
-          "this consumer no longer reads %s: another has assigned it, or the group was reset"
+          "this consumer no longer reads %s: another has assigned or read it, or the group was reset"
               .formatted(fenced));
     }
   }

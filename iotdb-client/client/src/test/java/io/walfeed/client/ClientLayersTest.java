@@ -47,7 +47,8 @@ public class ClientLayersTest {
   public void theBuffersKnowNoConnectionThreadOrClock() {
     noClasses()
         .that()
-        .haveNameMatching(".*\\.(\\w+Buffer|RegionMerge|UnreportedLosses|RecurringFailure)(\\$.*)?")
+        .haveNameMatching(
+            ".*\\.(\\w+Buffer|BufferedStreams|StreamOwnership|RegionMerge|UnreportedLosses|RecurringFailure)(\\$.*)?")
         .should()
         .dependOnClassesThat()
         .haveNameMatching(

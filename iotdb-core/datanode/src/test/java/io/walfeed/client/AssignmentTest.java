@@ -9,6 +9,7 @@ import static org.junit.Assert.assertFalse;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.broker.RawClient;
 import io.walfeed.client.SimulatedCluster.Origin;
 import java.io.IOException;
 import java.time.Instant;
@@ -113,6 +114,20 @@ public class AssignmentTest extends SimulatedClusterTestBase {
     cluster.write(FIRST, 1);
     cluster.admin().reset(TOPIC, GROUP, SeekTarget.end());
     assertTrue(assertFails(REFUSED, "reset", () -> read(consumer)).isFenced());
+  }
+
+  @Test
+  public void soDoesAnOrdinaryMemberThatCommitsWhileItIsAway() throws IOException {
+    WalfeedConsumer consumer = manual(FIRST);
+    read(consumer);
+    cluster.network.takeDown(1);
+    cluster.node(1).stop();
+    cluster.startNodes();
+    cluster.write(FIRST, 1);
+    RawClient stranger = RawClient.joined(cluster.node(1), GROUP, "tail");
+    assertEquals(List.of("INSERT"), stranger.drainAndCommit());
+    stranger.disconnect();
+    assertTrue(assertFails(REFUSED, "read it", () -> read(consumer)).isFenced());
   }
 
   @Test
