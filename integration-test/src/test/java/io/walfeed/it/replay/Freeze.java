@@ -4,7 +4,7 @@ import static org.junit.Assert.assertEquals;
 
 import java.io.IOException;
 
-/** Holds a backend of the test's own cluster in SIGSTOP. */
+/** Holds a process of the test's own in SIGSTOP. */
 public record Freeze(int pid) implements AutoCloseable {
   public Freeze {
     signal("STOP", pid);

@@ -82,19 +82,30 @@ public class ReplayServiceIT {
     Replays.Child standby =
         replays.start("--metrics=" + second, "--workers=2", "--password-file=" + password);
     Rows.write(iotdb.tree(), database + ".d", 0, 100);
+    assertMentions(
+        replays.run(1, "replay", "--layout=narrow"), "waiting as a standby", "began with");
     standby.awaitOutput("waiting as a standby");
     assertEquals(
         List.of(200, 200, 503),
         List.of(status(first, "/ready"), status(second, "/health"), status(second, "/ready")));
     assertDashboardHasData(prometheus, replays.topic());
 
-    active.kill();
-    Rows.write(iotdb.tree(), database + ".d", 100, 200);
-    Await.until("the standby has taken over", () -> standby.isAlive() && db.count(table) == 200);
-    Await.until("it is ready", () -> status(second, "/ready") == 200);
-    standby.stopCleanly();
+    // As if its machine had vanished: PostgreSQL drops it, and IoTDB still has it as a member.
+    try (Freeze frozen = new Freeze((int) active.process().pid())) {
+      db.rows(
+          "SELECT pg_terminate_backend(pid) FROM pg_locks JOIN pg_database d ON d.oid = database"
+              + " WHERE locktype = 'advisory' AND mode = 'ExclusiveLock' AND datname = current_database()");
+      Rows.write(iotdb.tree(), database + ".d", 100, 200);
+      Await.until("the standby has taken over", () -> standby.isAlive() && db.count(table) == 200);
+    }
+    active.awaitOutput("waiting as a standby");
+    assertEquals(List.of(503, 200), List.of(status(first, "/ready"), status(second, "/ready")));
+    standby.kill();
+    Rows.write(iotdb.tree(), database + ".d", 200, 300);
+    Await.until("it has taken over again", () -> active.isAlive() && db.count(table) == 300);
+    active.stopCleanly();
     db.assertNothingAppliedTwice();
-    standby
+    active
         .output()
         .lines()
         .filter(line -> !line.startsWith("Stopped: "))

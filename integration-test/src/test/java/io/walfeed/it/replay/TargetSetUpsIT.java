@@ -95,7 +95,7 @@ public class TargetSetUpsIT {
   }
 
   @Test
-  public void theAdviceForASeriesThatWasRecreatedWithAnotherTypeKeepsEveryValue() throws Exception {
+  public void aSeriesThatWasRecreatedWithAnotherTypeKeepsEveryValue() throws Exception {
     Replays replays = treeTopic(db.url());
     replays.catchUp();
     tree(
@@ -106,17 +106,9 @@ public class TargetSetUpsIT {
         "DELETE TIMESERIES DB.b.x",
         "CREATE TIMESERIES DB.b.x TEXT",
         "INSERT INTO DB.b(time, x) VALUES (1, 'two')");
-    String advice = replays.run(1, "replay", "--until-caught-up");
-    db.prepare(advice.replaceAll("(?s).*(ALTER TABLE .*\" text).*", "$1"));
+
     replays.catchUp("--latest");
-    db.assertRows(
-        "SELECT x, "
-            + advice.replaceAll("(?s).*ADD COLUMN (\\S+) .*", "$1")
-            + " FROM "
-            + table
-            + " ORDER BY device",
-        "1|null",
-        "null|two");
+    db.assertRows("SELECT x, x_text FROM " + table + " ORDER BY device", "1|null", "null|two");
     db.assertRows(
         "SELECT value_int32, value_text FROM " + table + "_latest ORDER BY device",
         "1|null",

@@ -6,6 +6,7 @@ import static org.junit.Assert.assertThrows;
 
 import io.walfeed.client.Delete.TagMatch;
 import io.walfeed.it.replay.Database;
+import io.walfeed.replay.ReplayAdmin;
 import io.walfeed.replay.ScriptedStream;
 import io.walfeed.replay.TargetFixture;
 import io.walfeed.replay.model.DeviceKey;
@@ -80,6 +81,20 @@ public class DesignedTablesIT {
         "--map 'db.t as readings'",
         "--lower-case",
         "cannot change");
+  }
+
+  @Test
+  public void aReplayWhoseFirstRunFailedCanBeForgottenForAnotherMapping() throws Exception {
+    try (TargetFixture fixture = new TargetFixture(db.url(), s -> s.mapping("root.** as wrong"))) {
+      fixture.apply(script.tree("root.p.d", 1, "v", 1));
+      fixture.store.forgetAttempts();
+      fixture.store.commit();
+    }
+    new ReplayAdmin(db.url(), Map.of(), line -> {}).forget(null, "r", true);
+    try (TargetFixture fixture = new TargetFixture(db.url(), s -> s.mapping("root.** as good"))) {
+      fixture.apply(script.tree("root.p.d", 1, "v", 1));
+    }
+    db.assertRows("SELECT tablename FROM pg_tables WHERE schemaname = 'public'", "good");
   }
 
   @Test

@@ -7,6 +7,8 @@ import static org.junit.Assert.assertThrows;
 import io.walfeed.client.Position;
 import io.walfeed.client.RegionStream;
 import io.walfeed.it.replay.Database;
+import io.walfeed.replay.ReplayAdmin;
+import io.walfeed.replay.ReplayStatus;
 import io.walfeed.replay.ScriptedStream;
 import io.walfeed.replay.TargetFixture;
 import io.walfeed.replay.model.Backfill;
@@ -18,6 +20,7 @@ import io.walfeed.replay.postgres.PgTimeouts;
 import io.walfeed.replay.schema.TargetCatalog;
 import io.walfeed.replay.support.FatalException;
 import java.sql.SQLException;
+import java.time.Instant;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -137,6 +140,12 @@ public class LayoutMigrationIT {
       assertEquals(
           List.of(DeviceKey.device("root.p.a")), catalog.devices(session, TableId.tree("root.p")));
     }
+    ReplayAdmin admin = new ReplayAdmin(db.url(), Map.of(), line -> {});
+    ReplayStatus status = admin.status("r");
+    assertEquals(List.of("\"public\".\"p\""), status.tables());
+    assertEquals(Instant.ofEpochMilli(99), status.lastChange());
+    assertMentions(status.backfills().get(0), "root.p from time 1 to 9");
+    assertEquals("why", admin.rejects("r", 5).get(0).cause());
     db.assertRows("SELECT version FROM _walfeed.layout", "1");
     assertMentions(
         assertThrows(

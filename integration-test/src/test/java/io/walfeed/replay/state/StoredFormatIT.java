@@ -17,10 +17,13 @@ import io.walfeed.replay.model.ColumnId;
 import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.FeedGap;
 import io.walfeed.replay.model.FeedItem;
+import io.walfeed.replay.model.Mapping;
 import io.walfeed.replay.model.PointSet;
 import io.walfeed.replay.model.Receipt;
 import io.walfeed.replay.model.SourceRows;
 import io.walfeed.replay.model.TableId;
+import io.walfeed.replay.model.TableOptions;
+import io.walfeed.replay.model.TimeRange;
 import io.walfeed.replay.model.TtlHistory;
 import io.walfeed.replay.support.FatalException;
 import java.util.List;
@@ -170,6 +173,27 @@ public class StoredFormatIT {
             .map(id -> new Backfill(id, Set.of("root.p.a.*"), 1, 9, List.of(), 0))
             .toList(),
         state.backfills());
+  }
+
+  @Test
+  public void optionsTemplatesAndRequestsKeepTheirForm() throws Exception {
+    String json =
+        "{\"maps\":[\"template t as x\"],\"renames\":[\"a as b\"],\"lowerCase\":true,\"partitionMs\":3600000,"
+            + "\"timeIndex\":\"brin\",\"keepDeleted\":true,\"rejects\":false}";
+    Mapping mapping = new Mapping(List.of("template t as x"), List.of("a as b"), true);
+    TableOptions options = new TableOptions(mapping, 3_600_000, "brin", true, false);
+    state.saveOptions(options);
+    new StoredRoutes(fixture.owner, state.id())
+        .addTemplates(Map.of(StoredRoutes.hash("root.p.d"), "t"));
+    state.addRequest(Backfill.ofDatabase(Backfill.Kind.REJECTS, ""));
+    state.addRequest(Backfill.requested(false, "root.p", new TimeRange(1, 9), false));
+    state.commit();
+    assertMessage("options", "replays", json);
+    assertEquals(options, state.options());
+    db.assertRows(
+        "SELECT left(device_hash::text, 8) = left(md5('root.p.d'), 8) FROM _walfeed.templates",
+        "t");
+    db.assertRows("SELECT kind FROM _walfeed.requests ORDER BY id", "REJECTS", "REQUESTED");
   }
 
   @Test

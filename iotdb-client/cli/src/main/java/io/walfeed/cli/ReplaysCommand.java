@@ -152,9 +152,8 @@ final class ReplaysCommand {
       if (name == null) {
         throw new ParameterException(spec.commandLine(), "give the name of the replay to forget");
       }
-      ReplayAdmin admin = replay.admin();
-      List<String> tables = admin.status(name).tables();
-      admin.forget(keepGroup ? null : source.source(), name, dropTables);
+      List<String> tables =
+          replay.admin().forget(keepGroup ? null : source.source(), name, dropTables);
       String fate =
           tables.isEmpty()
               ? ""

@@ -172,18 +172,19 @@ public final class Replay {
       long advances = counters.advances.sum();
       try (attempt) {
         if (standingBy) {
-          Standby.awaitVacancy(target, config.name, stopped);
+          Standby.awaitVacancy(target, config, stopped);
           if (context.isStopped()) {
             break;
           }
           context.log("The other process has ended; taking over");
+          standingBy = false;
+          starter.takingOver = true;
         }
         current = attempt;
         try (StallTracker.Call call = counters.stalls.begin("the servers, to start")) {
           attempt.open(starter, !isFirstStart());
         }
         followed = true;
-        standingBy = false;
         state = State.FOLLOWING;
         Coordinator.Outcome outcome = attempt.follow();
         if (outcome != Coordinator.Outcome.CLUSTER_CHANGED) {
@@ -239,7 +240,9 @@ public final class Replay {
       return SqlStates.isOutage(sql) && !(starting && SqlStates.is(sql, SqlStates.CANNOT_CONNECT));
     }
     if (e instanceof WalfeedException client) {
-      return client.kind() == WalfeedException.Kind.UNAVAILABLE && !starting;
+      // A standby that has taken over has evicted this process, which then waits in its turn.
+      return (client.kind() == WalfeedException.Kind.UNAVAILABLE && !starting)
+          || (client.isFenced() && config.standby);
     }
     return e instanceof RetryableException;
   }

@@ -24,6 +24,7 @@ import io.walfeed.replay.state.ReplayLocks;
 import io.walfeed.replay.state.RequestWatch;
 import io.walfeed.replay.state.StateSchema;
 import io.walfeed.replay.state.StateStore;
+import io.walfeed.replay.state.TargetState;
 import io.walfeed.replay.support.FatalException;
 import io.walfeed.replay.support.ReplayConfig;
 import io.walfeed.replay.support.RetryableException;
@@ -232,26 +233,31 @@ public final class ReplayAdmin {
    *
    * @param source where to delete its group, which frees its WAL; null to keep the group
    * @param dropTables also drops its tables, and deletes its rejects and recorded deletes
+   * @return its tables, as in {@link ReplayStatus}
    */
-  public void forget(@Nullable Source source, String name, boolean dropTables) {
-    withReplay(
-        name,
-        found -> {
-          StateStore store = ReplayLocks.takeOwnership(found.session(), name, 0);
-          FixedSettings settings = requireNonNull(store.replayRow()).settings();
+  public List<String> forget(@Nullable Source source, String name, boolean dropTables) {
+    return inTransaction(
+        session -> {
+          // A replay whose first run has failed counts as not begun, and may still have tables.
+          if (!StateSchema.exists(session) || StateStore.find(session, name) == null) {
+            throw unknown(session, name);
+          }
+          StateStore store = ReplayLocks.takeOwnership(session, name, 0);
+          TargetState.ReplayRow row = store.replayRow();
+          List<String> tables = new NameRegistry(session, store.id()).allTables();
           if (dropTables) {
-            for (String table : new NameRegistry(store.session(), store.id()).allTables()) {
-              store.session().execute("DROP TABLE IF EXISTS " + table);
+            for (String table : tables) {
+              session.execute("DROP TABLE IF EXISTS " + table);
             }
             new RejectedRows(store).deleteAll();
             new RecordedDeletes(store).deleteAll();
           }
           store.forget();
           // This cannot be rolled back, so it comes after all that PostgreSQL might refuse.
-          if (source != null) {
-            deleteGroup(source, settings, name);
+          if (source != null && row != null) {
+            deleteGroup(source, row.settings(), name);
           }
-          return store;
+          return tables;
         });
   }
 
@@ -284,19 +290,20 @@ public final class ReplayAdmin {
   private <T> T withReplay(String name, Work<T> work) {
     return inTransaction(
         session -> {
-          List<StateStore> all = StateStore.all(session);
-          for (StateStore store : all) {
+          for (StateStore store : StateStore.all(session)) {
             if (store.name().equals(name)) {
               return work.with(store);
             }
           }
-          String others =
-              all.isEmpty()
-                  ? ""
-                  : ", only " + all.stream().map(StateStore::name).collect(joining(", "));
-          throw ReplayException.unknownReplay(
-              "PostgreSQL at " + target + " has no replay named " + name + others, target);
+          throw unknown(session, name);
         });
+  }
+
+  private ReplayException unknown(PgSession session, String name) throws SQLException {
+    String known = StateStore.all(session).stream().map(StateStore::name).collect(joining(", "));
+    String message = "PostgreSQL at " + target + " has no replay named " + name;
+    return ReplayException.unknownReplay(
+        message + (known.isEmpty() ? "" : ", only " + known), target);
   }
 
   private <T> T inTransaction(RetryingReader.Read<T> work) {

@@ -54,6 +54,9 @@ public final class AttemptStarter {
   /** The backend that last took the owner lock for this process, or 0. */
   public int ownerPid;
 
+  /** Another process has owned this target until now. If it is cut off, it is still a member. */
+  public boolean takingOver;
+
   private final ReplayConfig config;
   private final CatchUpTarget catchUp = new CatchUpTarget();
   private final Set<String> logged = new HashSet<>();
@@ -89,7 +92,11 @@ public final class AttemptStarter {
     if (before != null) {
       before.settings().requireSame(settings, config.name);
     }
+    if (takingOver) {
+      source.evictReplays();
+    }
     requireNoMembers(source, isRetry);
+    takingOver = false;
     if (config.copyExisting) {
       source.requireReadAccess(topic);
     }

@@ -26,7 +26,7 @@ public record TableOptions(
     if (hasTables && !leftOut && !given.equals(mapping)) {
       String message =
           "replay %s made its tables with %s, and that cannot change. For another mapping, use"
-              + " another --name and --schema, with --copy-existing";
+              + " another --name and --schema, or start afresh: walfeed replays forget --drop-tables";
       throw new FatalException(message.formatted(run.name, mapping));
     }
     if ((keepDeleted || run.keepDeleted) && run.allowErase) {

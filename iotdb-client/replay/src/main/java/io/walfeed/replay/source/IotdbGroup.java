@@ -24,9 +24,13 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 
 /** The replay's consumer group in IoTDB, through the client's consumer and admin. */
 public final class IotdbGroup implements SourceGroup, AutoCloseable {
+  private static final Logger LOG = LoggerFactory.getLogger(IotdbGroup.class);
+  private static final String MEMBER_NAME = "replay";
   private static final long FETCH_AHEAD_BYTES = 16 << 20;
   private static final int MEMBER_CHECKS = 12;
   private static final long MEMBER_CHECK_MS = 250;
@@ -46,7 +50,7 @@ public final class IotdbGroup implements SourceGroup, AutoCloseable {
     this.health = health;
     admin = WalfeedAdmin.connect(config.source);
     WalfeedConsumer.Builder builder = WalfeedConsumer.builder(config.source).group(config.name);
-    consumer = builder.name("replay").fetchAheadBytes(FETCH_AHEAD_BYTES).build();
+    consumer = builder.name(MEMBER_NAME).fetchAheadBytes(FETCH_AHEAD_BYTES).build();
   }
 
   @Override
@@ -129,6 +133,20 @@ public final class IotdbGroup implements SourceGroup, AutoCloseable {
         return members;
       }
       Thread.sleep(MEMBER_CHECK_MS);
+    }
+  }
+
+  @Override
+  public void evictReplays() {
+    for (String member : status().flatMap(group -> group.members().stream()).toList()) {
+      try {
+        if (member.startsWith(MEMBER_NAME + "-")) {
+          admin.evict(config.topic, config.name, member);
+        }
+      } catch (WalfeedException e) {
+        // It has just left, or the agent is too old. Either way, the members are checked next.
+        LOG.debug("Cannot evict {}", member, e);
+      }
     }
   }
 

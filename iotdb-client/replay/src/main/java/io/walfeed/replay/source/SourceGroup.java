@@ -21,6 +21,9 @@ public interface SourceGroup {
   /** The group's members, after a short wait for dead ones to be dropped. */
   List<String> members() throws InterruptedException;
 
+  /** Puts out the members that are replays, if the agents can. The caller has fenced them. */
+  void evictReplays();
+
   /**
    * Joins the group, creating it if need be. If one of the expected DataNodes has left the cluster,
    * this waits briefly for the record of its removal.

@@ -55,6 +55,8 @@ public final class ReplayLocks {
       }
       session.execute("SELECT pg_sleep(0.1)");
     }
+    // If this machine vanishes, a standby waits until the server has noticed: 11 s with these.
+    session.execute("SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 2");
     session.queryLong(terminate, WORKER_LOCK, store.id());
     session.execute("SELECT pg_advisory_lock(" + WORKER_LOCK + ", " + store.id() + ")");
     // Receipts have no foreign key, so deleting a replay leaves them behind.

@@ -172,6 +172,9 @@ public final class FakeSource implements SourceGroup {
   }
 
   @Override
+  public void evictReplays() {}
+
+  @Override
   public List<String> members() {
     return List.of();
   }
