@@ -24,7 +24,7 @@ final class ExampleValues {
   private static final Pattern VARYING =
       Pattern.compile(
           "agentVersion|clusterId|nodeId|nodes|features|resources|iotdb|createdMs|watermarkMs|distance"
-              + "|deliveredBytes|retainedBytes");
+              + "|nowMs|deliveredBytes|retainedBytes");
 
   private final String page;
   private final Map<JsonElement, JsonElement> real = new HashMap<>();

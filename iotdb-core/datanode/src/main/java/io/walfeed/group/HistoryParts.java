@@ -1,6 +1,7 @@
 package io.walfeed.group;
 
 import io.walfeed.protocol.HistoryPart;
+import io.walfeed.protocol.LogPosition;
 import java.util.Collection;
 import java.util.List;
 import java.util.function.Predicate;
@@ -20,6 +21,7 @@ public final class HistoryParts {
   /**
    * What an exchange came to.
    *
+   * @param parts those that have been begun
    * @param leased the part that the member is to read next, if it asked for one and one is free
    * @param newEpoch an epoch has risen. It serves as a fencing token, so it must be saved at once.
    */
@@ -65,11 +67,13 @@ public final class HistoryParts {
     }
     List<HistoryPart> after = List.of(parts);
     boolean newEpoch = after.stream().anyMatch(one -> one.epoch() > before.get(one.part()).epoch());
-    return new Outcome(after, leased, !after.equals(before), newEpoch);
+    return new Outcome(begun(), leased, !after.equals(before), newEpoch);
   }
 
   /** The parts that have been begun. */
   synchronized List<HistoryPart> begun() {
-    return Stream.of(parts).filter(part -> part.epoch() > 0).toList();
+    return Stream.of(parts)
+        .filter(part -> part.epoch() > 0 || LogPosition.ZERO.isBefore(part.position()))
+        .toList();
   }
 }

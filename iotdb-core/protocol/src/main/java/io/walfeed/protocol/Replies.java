@@ -213,7 +213,7 @@ public final class Replies {
   public record Altered(int revision) {}
 
   /**
-   * A group's progress in every part of its topic's history.
+   * A group's progress in the parts of its topic's history that it has begun.
    *
    * @param leased the part that the member is to read next, in its new epoch; null if none is free
    * @param nowMs the DataNode's clock
