@@ -177,6 +177,21 @@
   </build>
 
   <profiles>
+    <!-- Each connector has a profile, so that a plain build downloads neither engine. -->
+    <profile>
+      <id>kafka</id>
+      <modules>
+        <module>iotdb-client/kafka</module>
+        <module>integration-test/kafka</module>
+      </modules>
+    </profile>
+    <profile>
+      <id>flink</id>
+      <modules>
+        <module>iotdb-client/flink</module>
+        <module>integration-test/flink</module>
+      </modules>
+    </profile>
     <!-- scripts/test turns this on. A plain build stays quick. -->
     <profile>
       <id>checks</id>

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Shared by the launchers in this folder. Source it, then:
+#   use_engine kafka|flink       makes the build include that connector
 #   build_if_needed              builds when a source is newer than the last build
 #   classpath MODULE             prints a built module's run-time class path
 #   launch MODULE CLASS [ARG]... builds if need be, then replaces the shell with that main class
@@ -8,10 +9,16 @@
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 JAVA=${JAVA_HOME:+$JAVA_HOME/bin/}java
 BUILD_STAMP=$ROOT/target/build.stamp
+ENGINE=
 
 die() {
   echo "error: $*" >&2
   exit 1
+}
+
+use_engine() {
+  ENGINE=$1
+  BUILD_STAMP=$ROOT/target/build-$ENGINE.stamp
 }
 
 require_tools() {
@@ -27,7 +34,7 @@ build_is_current() {
     \( -name target -o -path '*/src/test' \) -prune -o \
     \( -name pom.xml -o -path '*/src/*' \) -newer "$BUILD_STAMP" -print)
   [[ -z $changed ]] || return 1
-  for file in "$ROOT"/integration-test/{.,host}/target/classpath.txt; do
+  for file in "$ROOT"/integration-test/{.,host,"${ENGINE:-.}"}/target/classpath.txt; do
     [[ -f $file ]] || return 1
     IFS=: read -ra jars <<<"$(<"$file")"
     for jar in "${jars[@]}"; do
@@ -48,7 +55,7 @@ build_if_needed() {
     # Dated before the build, so that an edit made during it causes another.
     echo "$ROOT" >"$BUILD_STAMP.new"
     cd "$ROOT" || exit
-    mvn -B -q -Dmaven.test.skip=true -DskipRelease package dependency:build-classpath \
+    mvn -B -q ${ENGINE:+"-P$ENGINE"} -Dmaven.test.skip=true -DskipRelease package dependency:build-classpath \
       -DincludeScope=runtime -Dmdep.outputFile=target/classpath.txt </dev/null >&2 9>&- || exit
     mv "$BUILD_STAMP.new" "$BUILD_STAMP"
   ) 9>"$ROOT/target/build.lock" || die "the build failed"

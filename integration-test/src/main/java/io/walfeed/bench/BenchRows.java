@@ -8,6 +8,7 @@ import io.walfeed.bench.Fleet.Shape;
 import io.walfeed.sandbox.IotdbInstallation;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.ServiceLoader;
 import org.jspecify.annotations.Nullable;
 
 /** Every row, in the order in which they run. */
@@ -85,6 +86,7 @@ final class BenchRows {
         new BenchRow("history-fleet", "Copying and verifying 100,000 devices", HistoryRows::fleet));
     rows.add(
         new BenchRow("replay-burst", "Replay: bursts of growing size", ReplayBurstRow::measure));
+    ServiceLoader.load(ConnectorRow.class).forEach(connector -> rows.add(connector.row()));
     if (peer != null) {
       rows.add(
           new BenchRow("peer", "Beside IoTDB's own consensus mode", new PeerRow(peer)::measure));
