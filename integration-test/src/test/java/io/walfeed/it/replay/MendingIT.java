@@ -98,6 +98,8 @@ public class MendingIT {
         "\"public\".\"t_series\"");
     assertMentions(replays.run(2, "replays copy", "--devices", "plant"), "begins with root");
     assertMentions(
+        replays.run(2, "replays copy", "--devices", database + ".typo"), "has no device in");
+    assertMentions(
         replays.run(5, "replays status", "--name", "x"),
         "no replay named x, only " + replays.topic());
     db.prepare("CREATE VIEW report AS SELECT v FROM t");

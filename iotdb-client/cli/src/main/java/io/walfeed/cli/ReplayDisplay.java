@@ -57,7 +57,9 @@ final class ReplayDisplay {
               Locale.ROOT,
               ": %s%s, %,.0f rows/s, lag %s%s%s",
               work.isEmpty() ? "" : work + "; ",
-              report.totals(),
+              work.isEmpty()
+                  ? report.totals()
+                  : report.totals().replaceFirst("^0 rows applied, ", ""),
               rate,
               Text.duration(now.lag()),
               missing,
@@ -66,7 +68,11 @@ final class ReplayDisplay {
                   : ", waited " + Text.duration(stall.duration()) + " for " + stall.cause());
     }
     if (out.isTerminal()) {
-      out.draw(line);
+      // A terminal's line is cut at its width, and a wait's cause matters most.
+      out.draw(
+          stall == null
+              ? line
+              : state + ": " + Text.duration(stall.duration()) + " for " + stall.cause());
       return;
     }
     // The rate and the lag are no news, and neither is the length of a wait.

@@ -166,6 +166,15 @@ public class ReplayCommandTest {
   }
 
   @Test
+  public void aNarrowTerminalShowsWhatIsWaitedFor() {
+    Replay.Stall stall = new Replay.Stall("PostgreSQL", Duration.ofSeconds(7));
+    ReplayReport stuck =
+        new ReplayReport(progress(Replay.State.FOLLOWING, 5, 0, 9), NONE, stall, NOTHING, false);
+    new ReplayDisplay(status(40), "r").tick(stuck, second(0));
+    assertTrue(shown.toString(), shown.toString().endsWith("waiting: 7.0 s for PostgreSQL"));
+  }
+
+  @Test
   public void rejectsAreAnnouncedOnceAndAgainAtTheEnd() {
     ReplayDisplay display = new ReplayDisplay(status(0), "r");
     ReplayReport report =

@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.joining;
 
 import io.walfeed.client.Source;
 import io.walfeed.client.TopicInfo;
+import io.walfeed.client.TopicSelection;
 import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.client.WalfeedException;
 import io.walfeed.replay.backfill.Backfiller;
@@ -17,6 +18,7 @@ import io.walfeed.replay.postgres.PgConnector;
 import io.walfeed.replay.postgres.PgSession;
 import io.walfeed.replay.postgres.PgTimeouts;
 import io.walfeed.replay.postgres.RetryingReader;
+import io.walfeed.replay.source.SourceSchema;
 import io.walfeed.replay.state.NameRegistry;
 import io.walfeed.replay.state.RecordedDeletes;
 import io.walfeed.replay.state.RejectedRows;
@@ -25,6 +27,7 @@ import io.walfeed.replay.state.RequestWatch;
 import io.walfeed.replay.state.StateSchema;
 import io.walfeed.replay.state.StateStore;
 import io.walfeed.replay.state.TargetState;
+import io.walfeed.replay.support.DataNodes;
 import io.walfeed.replay.support.FatalException;
 import io.walfeed.replay.support.ReplayConfig;
 import io.walfeed.replay.support.RetryableException;
@@ -169,19 +172,24 @@ public final class ReplayAdmin {
     if (erase) {
       requireNoArchive(name);
     }
-    request(
-        source,
-        name,
-        settings -> {
-          TopicInfo topic = describe(source, settings.topic());
-          TimeRange times = TimeRange.of(range.from, range.until, settings.precision());
-          return List.of(Backfill.requested(topic.tableModel(), range.devices, times, erase));
-        });
+    request(source, name, settings -> List.of(plan(source, settings, range, erase)));
   }
 
-  private static TopicInfo describe(Source source, String topic) {
+  private Backfill plan(Source source, FixedSettings settings, Range range, boolean erase) {
     try (WalfeedAdmin admin = WalfeedAdmin.connect(source)) {
-      return admin.describe(topic);
+      TopicInfo topic = admin.describe(settings.topic());
+      TimeRange times = TimeRange.of(range.from, range.until, settings.precision());
+      Backfill backfill = Backfill.requested(topic.tableModel(), range.devices, times, erase);
+      TopicSelection selection = new TopicSelection(topic, false);
+      try (SourceSchema schema =
+          new SourceSchema(source, () -> DataNodes.of(admin.nodes()), selection)) {
+        schema.requireReadAccess();
+        // With erasing, devices that only the target has may be what is meant.
+        if (range.devices != null && !erase && !schema.hasDevice(backfill.devices())) {
+          throw new IllegalArgumentException("the topic has no device in '" + range.devices + "'");
+        }
+      }
+      return backfill;
     }
   }
 

@@ -20,7 +20,7 @@ final class RuleWords {
     StringBuilder word = new StringBuilder();
     char open = 0;
     for (char c : (rule + " ").toCharArray()) {
-      if (open == 0 && Character.isWhitespace(c)) {
+      if (open == 0 && (Character.isWhitespace(c) || Character.isSpaceChar(c))) {
         if (!word.isEmpty()) {
           words.add(word.toString());
           word.setLength(0);

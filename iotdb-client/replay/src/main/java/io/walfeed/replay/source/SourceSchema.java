@@ -25,6 +25,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -75,6 +76,14 @@ public final class SourceSchema implements AutoCloseable {
   /** The selected tables, or databases of the tree model. */
   public Set<TableId> tables() {
     return reader().tables(database -> true);
+  }
+
+  public boolean hasDevice(BiPredicate<TableId, DeviceKey> wanted) {
+    return tables().stream()
+        .anyMatch(
+            table ->
+                reader().devicesOf(table).keySet().stream()
+                    .anyMatch(device -> wanted.test(table, device)));
   }
 
   /** A table's tags, and its selected attributes and fields. */

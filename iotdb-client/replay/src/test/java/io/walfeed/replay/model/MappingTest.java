@@ -26,7 +26,7 @@ public class MappingTest {
         map(
             "template pump root.plant.{line}.* as pumps",
             "TEMPLATE * AS \"of {template}\"",
-            "root.plant.{line}.oven* as ovens",
+            "root.plant.{line}.oven*\u00a0as\tovens",
             "root.plant.`a b`.{kind}.**.{last} as k_{kind}",
             "  root.plant.{line}.{machine} ");
     assertEquals("pumps line=l1", route(mapping, "root.plant.l1.oven1", "pump"));
