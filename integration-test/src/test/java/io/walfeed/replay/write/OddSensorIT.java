@@ -43,6 +43,8 @@ public class OddSensorIT {
                 .mapToObj(t -> script.tree(device, t, values))
                 .toArray(FeedItem[]::new));
       }
+      // A failed COPY would be halved until it is upserted, and hide its fault.
+      assertEquals(4, fixture.counters.commits.sum());
       fixture.apply(script.delete("root.p.cast.*", 199, 199));
       fixture.assertStops(
           script.tree("root.p.a_name_that_is_too_long", 1, "a", 1), "column \"device\"");
