@@ -54,9 +54,7 @@ final class FetchMonitor {
     }
     long startMs = nowMs();
     while (!closed && !woken) {
-      if (eviction != null) {
-        throw new WalfeedException(eviction.kind(), eviction.getMessage(), eviction);
-      }
+      throwIfEvicted();
       long nowMs = nowMs();
       if (buffer.hasMoves(nowMs)) {
         return null;
@@ -74,6 +72,12 @@ final class FetchMonitor {
     }
     woken = false;
     return List.of();
+  }
+
+  private void throwIfEvicted() {
+    if (eviction != null) {
+      throw new WalfeedException(eviction.kind(), eviction.getMessage(), eviction);
+    }
   }
 
   /** With no room to fetch into, this is a poll that only keeps the member alive. */
@@ -100,6 +104,9 @@ final class FetchMonitor {
   synchronized boolean takeWakeUp() {
     boolean ends = woken || closed;
     woken = false;
+    if (!ends) {
+      throwIfEvicted();
+    }
     return ends;
   }
 

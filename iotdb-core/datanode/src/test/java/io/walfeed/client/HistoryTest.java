@@ -1,6 +1,7 @@
 package io.walfeed.client;
 
 import static io.walfeed.client.ScriptedHistory.rowsOf;
+import static io.walfeed.client.SimulatedCluster.GROUP;
 import static io.walfeed.client.SimulatedCluster.TOPIC;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertFalse;
@@ -160,6 +161,19 @@ public class HistoryTest extends SimulatedClusterTestBase {
     consumer.close();
     cluster.heal();
     assertTrue(member().historyProgress().finished());
+  }
+
+  @Test
+  public void anEvictedMemberStopsAndItsPartGoesToAnother() {
+    WalfeedConsumer stuck = member();
+    List<Change> before = take(stuck, 2);
+    assertTrue(stuck.commit());
+    String id = cluster.admin().members().get(0).id();
+    cluster.admin().evict(TOPIC, GROUP, id);
+    cluster.runRound();
+
+    assertFails(WalfeedException.Kind.REFUSED, "evicted member", () -> stuck.poll(Duration.ZERO));
+    assertEquals(history.all(), rowsOf(both(before, finish(member()))));
   }
 
   @Test
