@@ -116,7 +116,7 @@ public class ReleaseIT {
         """
         PATH="$PWD/bin:$PATH"; source completion/walfeed.bash
         rule=$(complete -p walfeed); rule=${rule#*-F }
-        complete_line() { COMP_WORDS=($1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); COMP_LINE=$1; ${rule%% *}; echo "${COMPREPLY[*]}"; }
+        complete_line() { COMP_WORDS=($1); COMP_CWORD=$((${#COMP_WORDS[@]} - 1)); COMP_LINE=$1; ${rule%% *} 2>/dev/null; echo "${COMPREPLY[*]}"; }
         complete_line 'walfeed rej'; complete_line 'walfeed replays forget --dr'; complete_line 'walfeed replay --keep'
         """;
     assertEquals(
