@@ -127,7 +127,7 @@ public class CopyIT {
     String topic = iotdb.tableTopic("'database'='" + database + "'");
     Replays replays = new Replays(iotdb, topic, db.url(), Sandbox.USER);
     replays.catchUp("--copy-existing");
-    db.assertRows("SELECT source_table FROM _walfeed.tables", "t");
+    db.assertRows("SELECT DISTINCT source_table FROM _walfeed.tables", "t");
     replays.assertEqual(1);
   }
 

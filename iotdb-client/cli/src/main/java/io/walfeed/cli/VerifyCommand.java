@@ -157,7 +157,8 @@ final class VerifyCommand implements Callable<Integer> {
               && !admin.releases().values().stream().allMatch(IotdbRelease::logsAttributes);
       return attributesLeftOut
           ? nodes
-              + ". ATTRIBUTE columns are neither replayed with the rows nor compared: this IoTDB does not write them to its WAL"
+              + ". ATTRIBUTE columns are neither replayed nor compared: this IoTDB does not write them to its WAL."
+              + " Their current values are in the tables named *_devices"
           : nodes;
     }
   }
