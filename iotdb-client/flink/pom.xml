@@ -10,11 +10,123 @@
   <artifactId>walfeed-flink</artifactId>
   <name>Walfeed Flink connector</name>
 
+  <properties>
+    <flink.version>2.2.0</flink.version>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>io.walfeed</groupId>
       <artifactId>walfeed-client</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-streaming-java</artifactId>
+      <version>${flink.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.flink</groupId>
+      <artifactId>flink-table-api-java-bridge</artifactId>
+      <version>${flink.version}</version>
+      <scope>provided</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.mockito</groupId>
+      <artifactId>mockito-core</artifactId>
+    </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <!-- The jar for Flink's lib. Flink itself has SLF4J, LZ4 and Snappy. -->
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <executions>
+          <execution>
+            <goals>
+              <goal>shade</goal>
+            </goals>
+            <configuration>
+              <outputFile>${project.build.directory}/walfeed-flink-${project.version}-shaded.jar</outputFile>
+              <artifactSet>
+                <includes>
+                  <include>io.walfeed:*</include>
+                  <include>org.apache.iotdb:service-rpc</include>
+                  <include>org.apache.iotdb:iotdb-thrift</include>
+                  <include>org.apache.iotdb:iotdb-thrift-commons</include>
+                  <include>org.apache.tsfile:*</include>
+                  <include>org.apache.thrift:libthrift</include>
+                  <include>commons-io:commons-io</include>
+                  <include>org.apache.commons:commons-lang3</include>
+                  <include>com.google.code.gson:gson</include>
+                  <include>com.google.re2j:re2j</include>
+                  <include>org.antlr:antlr4-runtime</include>
+                  <include>com.github.luben:zstd-jni</include>
+                </includes>
+              </artifactSet>
+              <!-- TsFile's types are in the client's API, and zstd-jni's native code names its classes. -->
+              <relocations>
+                <relocation>
+                  <pattern>org.apache.iotdb</pattern>
+                  <shadedPattern>io.walfeed.flink.shaded.org.apache.iotdb</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.thrift</pattern>
+                  <shadedPattern>io.walfeed.flink.shaded.org.apache.thrift</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.commons.io</pattern>
+                  <shadedPattern>io.walfeed.flink.shaded.org.apache.commons.io</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.apache.commons.lang3</pattern>
+                  <shadedPattern>io.walfeed.flink.shaded.org.apache.commons.lang3</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>com.google.gson</pattern>
+                  <shadedPattern>io.walfeed.flink.shaded.com.google.gson</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>com.google.re2j</pattern>
+                  <shadedPattern>io.walfeed.flink.shaded.com.google.re2j</shadedPattern>
+                </relocation>
+                <relocation>
+                  <pattern>org.antlr</pattern>
+                  <shadedPattern>io.walfeed.flink.shaded.org.antlr</shadedPattern>
+                </relocation>
+              </relocations>
+              <filters>
+                <filter>
+                  <artifact>*:*</artifact>
+                  <excludes>
+                    <exclude>**/module-info.class</exclude>
+                    <exclude>META-INF/DEPENDENCIES</exclude>
+                    <exclude>META-INF/LICENSE*</exclude>
+                    <exclude>META-INF/MANIFEST.MF</exclude>
+                  </excludes>
+                </filter>
+              </filters>
+              <transformers>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.ManifestResourceTransformer"/>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.ApacheNoticeResourceTransformer">
+                  <projectName>${project.name}</projectName>
+                  <addHeader>false</addHeader>
+                </transformer>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.IncludeResourceTransformer">
+                  <resource>META-INF/LICENSE</resource>
+                  <file>${project.basedir}/../../LICENSE</file>
+                </transformer>
+                <transformer implementation="org.apache.maven.plugins.shade.resource.IncludeResourceTransformer">
+                  <resource>META-INF/THIRD-PARTY-NOTICES.txt</resource>
+                  <file>${project.basedir}/src/shaded/THIRD-PARTY-NOTICES.txt</file>
+                </transformer>
+              </transformers>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>
