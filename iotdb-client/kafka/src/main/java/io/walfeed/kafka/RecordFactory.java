@@ -39,27 +39,29 @@ final class RecordFactory {
     names = new FieldNames(!flat, settings.getBoolean(ConnectorSettings.TYPE_SUFFIX));
   }
 
-  /** Adds the records of the change that the stream has not had yet, and moves the stream on. */
-  void add(Change change, StreamProgress progress, List<SourceRecord> records) {
+  /**
+   * Adds the records of the change that the stream has not had yet, and moves it to {@code next}.
+   */
+  void add(Change change, Position next, StreamProgress progress, List<SourceRecord> records) {
     Offset sent = progress.handedOut;
     if (sent != null && sent.covers(change)) {
       return;
     }
     if (change instanceof Insert insert) {
-      addRows(insert, sent == null ? 0 : sent.firstRowOf(insert), progress.partition, records);
+      addRows(
+          insert, sent == null ? 0 : sent.firstRowOf(insert), next, progress.partition, records);
     } else {
       Struct event =
           change instanceof Delete delete ? Events.of(delete) : Events.of((Notice) change);
       long arrival = change.arrivalTime().toEpochMilli();
-      records.add(
-          marked(
-              change, event(progress, change.nextPosition(), change.database(), event, arrival)));
+      records.add(marked(change, event(progress, next, change.database(), event, arrival)));
     }
-    progress.handedOut = new Offset(change.nextPosition(), null);
+    progress.handedOut = new Offset(next, null);
   }
 
-  /** A record that only carries an offset. */
+  /** A record that only moves the stream to that position. */
   SourceRecord heartbeat(StreamProgress progress, Position position) {
+    progress.handedOut = new Offset(position, null);
     return event(progress, position, "heartbeat", Events.heartbeat(), null);
   }
 
@@ -78,7 +80,11 @@ final class RecordFactory {
   }
 
   private void addRows(
-      Insert insert, int first, Map<String, String> partition, List<SourceRecord> records) {
+      Insert insert,
+      int first,
+      Position next,
+      Map<String, String> partition,
+      List<SourceRecord> records) {
     Destination destination = destination(insert);
     RowValues values =
         flat
@@ -94,7 +100,7 @@ final class RecordFactory {
       SourceRecord record =
           new SourceRecord(
               partition,
-              row < last ? Offset.stored(start, insert, row) : Offset.stored(insert.nextPosition()),
+              row < last ? Offset.stored(start, insert, row) : Offset.stored(next),
               destination.topic,
               null,
               Schema.STRING_SCHEMA,

@@ -1,14 +1,16 @@
 package io.walfeed.kafka;
 
 import io.walfeed.client.Change;
+import io.walfeed.client.Position;
+import io.walfeed.client.RegionStream;
 import io.walfeed.client.WalfeedException;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.List;
-import java.util.function.LongSupplier;
-import java.util.function.Supplier;
+import java.util.Map;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
@@ -22,39 +24,38 @@ final class RecordFeed implements AutoCloseable {
   /** Connect can pause or stop a task only between polls. */
   private static final Duration POLL = Duration.ofMillis(100);
 
-  static final Duration RECONNECT = Duration.ofSeconds(3);
-  static final Duration HEARTBEAT = Duration.ofSeconds(5);
+  private static final Duration RECONNECT = Duration.ofSeconds(3);
+  private static final Duration HEARTBEAT = Duration.ofSeconds(5);
 
   private final ConnectorSettings settings;
   private final TaskStreams streams;
-  private final Supplier<FeedSession> opener;
-  private final LongSupplier nanoTime;
+  private final TaskShare share;
   private final RecordFactory factory;
   private final int batchRecords;
   private final Deque<Change> waiting = new ArrayDeque<>();
+
+  /** The last waiting change of each stream, and where the consumer stood after it. */
+  private final Map<RegionStream, Change> lastWaiting = new HashMap<>();
+
+  private Map<RegionStream, Position> ends = Map.of();
   private @Nullable FeedSession session;
   private long connectAt;
   private long heartbeatAt;
 
-  RecordFeed(
-      ConnectorSettings settings,
-      TaskStreams streams,
-      Supplier<FeedSession> opener,
-      LongSupplier nanoTime) {
+  RecordFeed(ConnectorSettings settings, TaskShare share, TaskStreams streams) {
     this.settings = settings;
     this.streams = streams;
-    this.opener = opener;
-    this.nanoTime = nanoTime;
+    this.share = share;
     factory = new RecordFactory(settings);
     batchRecords = settings.getInt(ConnectorSettings.BATCH_RECORDS);
-    connectAt = nanoTime.getAsLong();
+    connectAt = System.nanoTime();
     heartbeatAt = connectAt;
   }
 
   /** If IoTDB is down, a later poll tries again. */
   void connect() {
     try {
-      session = opener.get();
+      session = FeedSession.open(settings, share, streams);
     } catch (WalfeedException e) {
       handle(e);
     }
@@ -67,15 +68,32 @@ final class RecordFeed implements AutoCloseable {
     List<SourceRecord> records = new ArrayList<>();
     while (records.size() < batchRecords && !waiting.isEmpty()) {
       Change change = waiting.remove();
-      factory.add(change, streams.of(change.stream()), records);
+      factory.add(change, after(change), streams.of(change.stream()), records);
     }
-    addHeartbeats(records);
+    if (waiting.isEmpty()) {
+      lastWaiting.clear();
+      addHeartbeats(records);
+    }
     return records;
+  }
+
+  /**
+   * A DataNode frees what it has sent only when all of it is committed, with any unselected writes
+   * at its end. So the last record's offset leads past those.
+   */
+  private Position after(Change change) {
+    Position next = change.nextPosition();
+    return lastWaiting.get(change.stream()) == change ? furthest(next) : next;
+  }
+
+  private Position furthest(Position position) {
+    Position end = ends.get(position.stream());
+    return end != null && position.isBefore(end) ? end : position;
   }
 
   private void fetch() throws InterruptedException {
     FeedSession open = session;
-    if (open == null && nanoTime.getAsLong() - connectAt >= 0) {
+    if (open == null && System.nanoTime() - connectAt >= 0) {
       connect();
     } else if (open == null) {
       Thread.sleep(POLL.toMillis());
@@ -84,6 +102,8 @@ final class RecordFeed implements AutoCloseable {
     } else {
       try {
         waiting.addAll(open.poll(POLL));
+        waiting.forEach(change -> lastWaiting.put(change.stream(), change));
+        ends = open.positions();
       } catch (WalfeedException e) {
         handle(e);
       }
@@ -119,7 +139,7 @@ final class RecordFeed implements AutoCloseable {
   private void reconnectLater(String cause) {
     LOG.warn("Joining group {} again in {} s: {}", settings.group(), RECONNECT.toSeconds(), cause);
     close();
-    connectAt = nanoTime.getAsLong() + RECONNECT.toNanos();
+    connectAt = System.nanoTime() + RECONNECT.toNanos();
   }
 
   /** Notes a record that a transformation or a tolerated error has kept from Kafka. */
@@ -128,15 +148,15 @@ final class RecordFeed implements AutoCloseable {
   }
 
   private void addHeartbeats(List<SourceRecord> records) {
-    long now = nanoTime.getAsLong();
+    long now = System.nanoTime();
     if (now - heartbeatAt < 0) {
       return;
     }
     for (StreamProgress progress : streams.all()) {
       Offset offset = progress.handedOut;
-      if (progress.needsHeartbeat && offset != null) {
+      if (progress.needsHeartbeat && offset != null && offset.row() == null) {
         progress.needsHeartbeat = false;
-        records.add(factory.heartbeat(progress, offset.position()));
+        records.add(factory.heartbeat(progress, furthest(offset.position())));
         heartbeatAt = now + HEARTBEAT.toNanos();
       }
     }

@@ -20,11 +20,9 @@ public final class WalfeedSourceTask extends SourceTask {
   @Override
   public void start(Map<String, String> properties) {
     ConnectorSettings settings = new ConnectorSettings(properties);
-    TaskShare share = TaskShare.of(properties);
+
     TaskStreams streams = new TaskStreams(settings.topic(), context.offsetStorageReader());
-    RecordFeed started =
-        new RecordFeed(
-            settings, streams, () -> FeedSession.open(settings, share, streams), System::nanoTime);
+    RecordFeed started = new RecordFeed(settings, TaskShare.of(properties), streams);
     feed = started;
     // Now, so that a task which shows as running has its group, and misses no later write.
     started.connect();
