@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Which table each device goes to, and what tables and columns are called. Its rules are stored as
- * text, so their meaning must not change. docs/tables.md describes them.
+ * text, so their meaning must not change. docs/table-design.md describes them.
  */
 public final class Mapping {
   public static final Mapping NONE = new Mapping(List.of(), List.of(), false);
