@@ -11,6 +11,7 @@ import java.util.TreeMap;
 import org.apache.kafka.connect.data.Field;
 import org.apache.kafka.connect.data.Schema;
 import org.apache.kafka.connect.data.SchemaBuilder;
+import org.apache.kafka.connect.data.Struct;
 import org.apache.tsfile.enums.TSDataType;
 import org.jspecify.annotations.Nullable;
 
@@ -26,6 +27,11 @@ final class GrowingSchema {
 
   /** A schema, and its field for each column of an insert. */
   record Layout(List<ColumnId> columns, Schema schema, List<Field> fields) {
+    Struct newRow(String device, long time) {
+      List<Field> all = schema.fields();
+      return new Struct(schema).put(all.get(0), device).put(all.get(1), time);
+    }
+
     private boolean fits(List<Column> written) {
       boolean same = written.size() == columns.size();
       for (int i = 0; same && i < columns.size(); i++) {

@@ -29,10 +29,7 @@ interface RowValues {
     public Object of(int row, String device) {
       List<Column> columns = insert.columns();
       List<Field> fields = layout.fields();
-      Struct struct =
-          new Struct(layout.schema())
-              .put(FieldNames.DEVICE, device)
-              .put(FieldNames.TIME, insert.time(row));
+      Struct struct = layout.newRow(device, insert.time(row));
       for (int i = 0; i < columns.size(); i++) {
         Object value = Cells.value(columns.get(i), row, true);
         if (value instanceof Cells.Raw raw) {
