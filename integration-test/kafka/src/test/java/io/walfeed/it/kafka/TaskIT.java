@@ -21,6 +21,8 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
+import org.apache.iotdb.session.Session;
 import org.apache.kafka.connect.data.Struct;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.apache.kafka.connect.source.SourceTask;
@@ -209,6 +211,12 @@ public class TaskIT {
         "retained",
         "DELETE /connectors/driven/offsets",
         "walfeed group delete --topic " + topic + " --group " + GROUP);
+
+    try (WalfeedAdmin admin = SharedIotdb.admin()) {
+      Await.untilAsserted(() -> admin.deleteGroup(topic, GROUP));
+    }
+    driver.config.put("from.history", "true");
+    assertEquals(List.of(1L, 2L), times(poll(driver.start(), 2)));
   }
 
   @Test
@@ -220,27 +228,31 @@ public class TaskIT {
     List<SourceRecord> records = poll(task, 5);
     driver.store(records);
     int region = position(records.get(0)).stream().region();
-    long time = 5;
-    // Twice, so that neither of the first two replicas is left.
-    for (String from : nodesOf(region)) {
-      Set<String> free = new HashSet<>(Set.of("1", "2", "3"));
-      nodesOf(region).forEach(free::remove);
-      iotdb.treeSql(
-          "MIGRATE REGION %d FROM %s TO %s".formatted(region, from, free.iterator().next()));
-      Await.until("the region has left", () -> !nodesOf(region).contains(from));
-      long first = time;
-      Await.untilAsserted(() -> write(device, first, first + 5));
-      List<SourceRecord> next = poll(task, 5);
-      assertEquals(Rows.times(time, time += 5), times(next));
-      driver.store(next);
-      records.addAll(next);
+    List<String> before = nodesOf(region);
+    String to =
+        Stream.of("1", "2", "3").filter(node -> !before.contains(node)).findAny().orElseThrow();
+    iotdb.treeSql("MIGRATE REGION %d FROM %s TO %s".formatted(region, before.get(0), to));
+    Await.until("the region has left", () -> !nodesOf(region).contains(before.get(0)));
+
+    // IoTDB takes the lead from a node that is read-only.
+    try (Session other = SharedIotdb.get().dataNode(Integer.parseInt(before.get(1))).session()) {
+      other.executeNonQueryStatement("SET SYSTEM TO READONLY ON LOCAL");
+      try {
+        Await.untilAsserted(() -> write(device, 5, 10));
+      } finally {
+        other.executeNonQueryStatement("SET SYSTEM TO RUNNING ON LOCAL");
+      }
     }
-    assertTrue(records.stream().map(SourceRecord::sourcePartition).distinct().count() > 1);
+    List<SourceRecord> next = poll(task, 5);
+    assertEquals(Rows.times(5, 10), times(next));
+    assertEquals(Integer.parseInt(to), position(next.get(0)).stream().node());
+    driver.store(next);
     awaitAllCommitted();
     task.stop();
+
     SourceTask restarted = driver.start();
-    write(device, time, time + 1);
-    assertEquals(List.of(time), times(poll(restarted, 1)));
+    Await.untilAsserted(() -> write(device, 10, 11));
+    assertEquals(List.of(10L), times(poll(restarted, 1)));
   }
 
   private List<String> nodesOf(int region) throws Exception {
