@@ -104,7 +104,7 @@ final class ConsumerSession implements AutoCloseable {
     List<Position> moved = new ArrayList<>();
     for (Position position : positions.values()) {
       Cursor cursor = unfinished.get(position.stream());
-      if (cursor != null && !position.equals(cursor.position())) {
+      if (cursor != null && !Objects.equals(position, cursor.position())) {
         moved.add(position);
         advance(cursor.at(position));
       }

@@ -31,11 +31,14 @@ final class InsertRow implements RowData {
   /**
    * Where each field of an insert's rows comes from: its column if it has one, or else its
    * constant. A field that has neither is null.
+   *
+   * @param neverNull spares the look at a column for the usual field, which no row lacks
    */
   record Fields(
       Insert insert,
       @Nullable Column[] columns,
       @Nullable Object[] constants,
+      boolean[] neverNull,
       TimeUnit timePrecision) {}
 
   private static final int NANOS_PER_MILLI = 1_000_000;
@@ -74,8 +77,11 @@ final class InsertRow implements RowData {
 
   @Override
   public boolean isNullAt(int field) {
+    if (fields.neverNull[field]) {
+      return false;
+    }
     Column column = fields.columns[field];
-    return column == null ? fields.constants[field] == null : column.isNull(row);
+    return column == null || column.isNull(row);
   }
 
   @Override

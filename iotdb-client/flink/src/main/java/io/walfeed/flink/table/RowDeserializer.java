@@ -84,7 +84,12 @@ final class RowDeserializer implements WalfeedDeserializer<RowData> {
     for (int i = 0; i < metadata.length; i++) {
       values[columns.length + i] = metadata[i].valueIn(insert);
     }
-    return new InsertRow.Fields(insert, written, values, timePrecision);
+    boolean[] neverNull = new boolean[values.length];
+    for (int i = 0; i < values.length; i++) {
+      Column column = written[i];
+      neverNull[i] = column == null ? values[i] != null : !column.mayHaveNulls();
+    }
+    return new InsertRow.Fields(insert, written, values, neverNull, timePrecision);
   }
 
   private void onDelete(Change change) {
