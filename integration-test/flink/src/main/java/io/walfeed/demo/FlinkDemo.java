@@ -140,13 +140,15 @@ public final class FlinkDemo {
         selected.add(new Reading(row.getLong(1), row.getDouble(2)));
       }
     }
-    boolean equal = received.equals(selected);
+    if (!received.equals(selected)) {
+      System.out.printf(
+          "%nCheck against SELECT: FAILED. Flink's %d rows differ from SELECT's %d.%n",
+          received.size(), selected.size());
+      return false;
+    }
     System.out.printf(
-        equal
-            ? "%nCheck against SELECT: OK. All %d rows are equal, and came once and in order.%n"
-            : "%nCheck against SELECT: FAILED. Flink's %d rows differ from SELECT's %d.%n",
-        received.size(),
+        "%nCheck against SELECT: OK. All %d rows are equal, and came once and in order.%n",
         selected.size());
-    return equal;
+    return true;
   }
 }

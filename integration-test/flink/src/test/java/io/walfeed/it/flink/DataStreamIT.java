@@ -21,6 +21,7 @@ import org.apache.flink.configuration.StateRecoveryOptions;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.condition.EnabledIfSystemProperty;
 import org.junit.jupiter.api.io.TempDir;
 
 /** The source in DataStream jobs: where it starts and ends, what it commits, and its watermarks. */
@@ -145,11 +146,6 @@ class DataStreamIT {
       assertThat(running.await(after.size())).containsExactlyInAnyOrderElementsOf(after);
       topic.sql("DROP DATABASE " + database);
       assertThat(running.await(after.size() + 1)).contains("drop of database " + database);
-      running.awaitThat(
-          "the dropped regions' WAL is freed",
-          () ->
-              topic.admin.describe(topic.name).streams().stream()
-                  .noneMatch(range -> range.database().equals(database) && !range.retired()));
       List<String> last = topic.write(topic.device(0), 21, 1);
       running.awaitThat("the other regions go on", () -> running.await(0).containsAll(last));
     }
@@ -158,6 +154,59 @@ class DataStreamIT {
     try (RunningJob running = new RunningJob(restore, topic.source())) {
       assertThat(running.awaitFailure())
           .contains(topic.group, "is gone", "start the job from history");
+    }
+  }
+
+  /** A DataNode takes some 15 s to delete the WAL of a dropped region. */
+  @Test
+  @EnabledIfSystemProperty(named = "walfeed.long", matches = "true")
+  void aSavepointWhoseChangesAreFreedIsAGap(@TempDir Path folder) throws Exception {
+    String database = "root." + topic.name;
+    topic.sql("CREATE DATABASE " + database);
+    topic.withGroup().write(database + ".d", 1, 1);
+    Configuration restore = checkpointedJob(1);
+    try (RunningJob running = new RunningJob(checkpointedJob(1), topic.source())) {
+      running.await(1);
+      restore.set(StateRecoveryOptions.SAVEPOINT_PATH, running.savepoint(folder));
+      topic.write(database + ".d", 2, 1);
+      topic.sql("DROP DATABASE " + database);
+      running.awaitThat(
+          "the dropped regions' WAL is freed",
+          () ->
+              topic.admin.history(topic.name, topic.group).streams().stream()
+                  .allMatch(stream -> stream.gone() || !stream.database().equals(database)));
+    }
+    try (RunningJob running = new RunningJob(restore, topic.source())) {
+      assertThat(running.awaitFailure()).contains("there is a gap after the stored positions");
+    }
+
+    // A new job passes over the streams that are gone.
+    List<String> rows = topic.writeAll(1, 1, 1);
+    try (RunningJob running = new RunningJob(job(1), topic.source())) {
+      running.await(rows.size());
+      rows = concat(rows, topic.writeAll(1, 2, 1));
+      assertThat(running.await(rows.size())).isEqualTo(rows);
+    }
+  }
+
+  @Test
+  void alignmentPausesARegionThatIsAheadUntilTheOthersCatchUp() throws Exception {
+    int rows = topic.withGroup().writeAll(3 * DEVICES, 1000, 1).size();
+    WatermarkStrategy<String> aligned =
+        WatermarkStrategy.<String>forMonotonousTimestamps()
+            .withWatermarkAlignment("all", Duration.ofMillis(100), Duration.ofMillis(20));
+    try (RunningJob running = new RunningJob(job(1), topic.source(), aligned)) {
+      running.awaitThat("every region has a watermark", () -> running.watermark() == 999);
+      topic.write(topic.device(0), 9000, 1);
+      topic.writeAll(3 * DEVICES, 1050, 1);
+      running.awaitThat("the other regions move on", () -> running.watermark() == 1049);
+      List<String> held = topic.write(topic.device(0), 9001, 1);
+      topic.writeAll(3 * DEVICES, 1060, 1);
+      running.awaitThat("they move on again", () -> running.watermark() == 1059);
+      assertThat(running.await(0)).doesNotContainAnyElementsOf(held);
+
+      topic.writeAll(3 * DEVICES, 9002, 1);
+      assertThat(running.await(4 * rows + 2)).containsAll(held);
     }
   }
 

@@ -9,6 +9,8 @@ import io.walfeed.it.support.Host;
 import io.walfeed.it.support.LoadableFile;
 import io.walfeed.it.support.Names;
 import io.walfeed.sandbox.LocalFlink;
+import io.walfeed.sandbox.Ports;
+import io.walfeed.sandbox.Sandbox;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -18,6 +20,9 @@ import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
 import org.apache.flink.types.Row;
 import org.apache.flink.util.CloseableIterator;
 import org.apache.iotdb.session.Session;
+import org.apache.tsfile.enums.TSDataType;
+import org.apache.tsfile.write.record.Tablet;
+import org.apache.tsfile.write.schema.MeasurementSchema;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.BeforeEach;
@@ -130,6 +135,37 @@ class TableIT {
         .containsExactlyInAnyOrder(
             "+I[%s, 1, null]".formatted(topic.device(0)),
             "+I[%s, 2, 5.0]".formatted(topic.device(1)));
+  }
+
+  @Test
+  void aRowWithoutAValueHasANull() throws Exception {
+    Tablet tablet =
+        new Tablet(
+            topic.device(0),
+            List.of(
+                new MeasurementSchema("v", TSDataType.INT64),
+                new MeasurementSchema("other", TSDataType.INT64)));
+    for (int row = 0; row < 2; row++) {
+      tablet.addTimestamp(row, row);
+      tablet.addValue("v", row, row == 0 ? null : Long.valueOf(7));
+      tablet.addValue("other", row, 0L);
+    }
+    topic.session.insertTablet(tablet);
+    assertThat(selectV("")).containsExactly("+I[null]", "+I[7]");
+  }
+
+  @Test
+  void anAddressCanBeMapped(@TempDir Path folder) throws Exception {
+    topic.write(topic.device(0), 1, 1);
+    int unused = Ports.claim(folder);
+    String options =
+        "%s, 'map-address'='%s:%d=%2$s:%d'"
+            .formatted(
+                LocalFlink.tableOptions(unused, topic.name, topic.group),
+                Sandbox.HOST,
+                unused,
+                topic.port);
+    assertThat(select("v BIGINT", options, "SELECT v FROM t")).containsExactly("+I[1]");
   }
 
   @Test
