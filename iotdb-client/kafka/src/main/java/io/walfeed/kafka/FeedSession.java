@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
+import org.apache.kafka.connect.errors.ConnectException;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -74,6 +75,9 @@ final class FeedSession implements AutoCloseable {
       } else if (failure == null) {
         failure = e;
       }
+    } catch (Error e) {
+      // The executor would stop repeating in silence, and new regions would never be read.
+      failure = new ConnectException("Claiming or committing has failed", e);
     }
   }
 

@@ -7,6 +7,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 
 /**
@@ -57,7 +58,7 @@ final class StreamClaims {
     List<Position> moved =
         streams.stored(behind).values().stream()
             .map(Offset::position)
-            .filter(position -> !position.equals(committed.get(position.stream())))
+            .filter(position -> !isCommitted(position))
             .toList();
     if (!moved.isEmpty() && consumer.commit(moved)) {
       moved.forEach(position -> committed.put(position.stream(), position));
@@ -66,7 +67,11 @@ final class StreamClaims {
 
   private boolean hasUncommitted(RegionStream stream) {
     Offset handedOut = streams.of(stream).handedOut;
-    return handedOut != null && !handedOut.position().equals(committed.get(stream));
+    return handedOut != null && !isCommitted(handedOut.position());
+  }
+
+  private boolean isCommitted(Position position) {
+    return Objects.equals(position, committed.get(position.stream()));
   }
 
   /**

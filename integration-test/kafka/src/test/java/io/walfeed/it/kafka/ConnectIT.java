@@ -19,6 +19,8 @@ import io.walfeed.it.support.Names;
 import io.walfeed.it.support.Sql;
 import io.walfeed.sandbox.Checkout;
 import io.walfeed.sandbox.DataNode;
+import io.walfeed.sandbox.Ports;
+import io.walfeed.sandbox.Sandbox;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
@@ -113,6 +115,8 @@ public class ConnectIT {
     Map<String, String> config = Worker.walfeedConfig(iotdb.node(), topic);
     config.put("record.format", "flat");
     config.put("iotdb.compress", "true");
+    String unused = Sandbox.HOST + ":" + Ports.claim(SharedIotdb.get().dir());
+    config.put("iotdb.address.map", unused + "=" + config.put("iotdb.addresses", unused));
     config.put("kafka.topic", "{target}");
     config.put("transforms", "drop");
     config.put("transforms.drop.type", "org.apache.kafka.connect.transforms.Filter");
