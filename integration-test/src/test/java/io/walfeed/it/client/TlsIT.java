@@ -149,6 +149,9 @@ public class TlsIT {
       run(0, "replay --until-caught-up --workers 1" + replay);
       assertEquals(5, target.count(database.substring("root.".length())));
       run(0, "verify" + replay);
+      String history = run(0, "tail --from history --until-caught-up --format jsonl" + topic + source);
+      assertEquals(history, 5, history.lines().filter(line -> line.startsWith("{")).count());
+      assertMentions(run(0, "topic describe" + topic + source), "1 series");
       assertMentions(
           run(0, "tail --until-caught-up --topic " + unmatched + source), "matches no series");
       assertMentions(run(0, "doctor --probe" + source), "proved in the tree model");
