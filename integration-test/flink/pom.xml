@@ -152,6 +152,8 @@
         <artifactId>maven-failsafe-plugin</artifactId>
         <configuration>
           <argLine>-Xmx1500m -XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Dfile.encoding=UTF-8</argLine>
+          <!-- The iterators of Flink's results ignore interrupts, and so a test's own timeout. -->
+          <forkedProcessTimeoutInSeconds>900</forkedProcessTimeoutInSeconds>
           <runOrder>alphabetical</runOrder>
           <trimStackTrace>false</trimStackTrace>
           <systemPropertyVariables>

@@ -15,6 +15,8 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
 import org.apache.flink.table.api.TableResult;
 import org.apache.flink.table.api.bridge.java.StreamTableEnvironment;
 import org.apache.flink.types.Row;
@@ -200,7 +202,10 @@ class TableIT {
             SELECT COUNT(*), MAX(v) FROM TUMBLE(TABLE t, DESCRIPTOR(`time`), INTERVAL '1' SECOND)
             GROUP BY window_start, window_end""");
     try (CloseableIterator<Row> rows = windows.collect()) {
-      assertThat(List.of(rows.next(), rows.next()))
+      // The iterator ignores interrupts, so the test's own timeout could not end its wait.
+      CompletableFuture<List<Row>> firstTwo =
+          CompletableFuture.supplyAsync(() -> List.of(rows.next(), rows.next()));
+      assertThat(firstTwo.get(Await.TIMEOUT.toSeconds(), TimeUnit.SECONDS))
           .containsExactly(Row.of(1000L, 999L), Row.of(1000L, 1999L));
     } finally {
       Await.until(
