@@ -82,7 +82,8 @@ final class Batcher {
       if (!log.range().isCompleteFrom(from)) {
         throw new WalException(describeLoss(log, from));
       }
-      return new EncodedRange(from, LogPosition.min(log.beginning(), end), EncodedBatch.EMPTY);
+      return new EncodedRange(
+          from, from, LogPosition.min(log.beginning(), end), EncodedBatch.EMPTY);
     }
     BatchWriter out = writerFor(wanted, topic.revisionAt(log, from));
     if (!from.equals(resumesAt)) {
@@ -113,7 +114,12 @@ final class Batcher {
       release();
       return read(from, until, wanted);
     }
-    return new EncodedRange(from, position, out.finish());
+    EncodedBatch payload = out.finish();
+    LogPosition payloadEnd =
+        out instanceof ChangeBatchWriter changes && !payload.isEmpty()
+            ? changes.lastChangeEnd()
+            : position;
+    return new EncodedRange(from, payloadEnd, position, payload);
   }
 
   /** Another batcher of the same log and topic. */

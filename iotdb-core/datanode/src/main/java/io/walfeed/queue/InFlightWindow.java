@@ -120,7 +120,7 @@ final class InFlightWindow {
     }
     if (!batch.payload().isEmpty()) {
       RetryState retry = hole == null ? RetryState.NONE : hole.retry;
-      unsent.put(batch.from(), new UnsentRange(batch.to(), batch.payload(), retry));
+      unsent.put(batch.from(), new UnsentRange(batch.payloadEnd(), batch.payload(), retry));
       ready++;
     }
     return true;

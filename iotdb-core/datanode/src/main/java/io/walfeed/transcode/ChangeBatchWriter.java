@@ -33,6 +33,11 @@ public final class ChangeBatchWriter extends BatchWriter {
   private long previousOffset;
   private long previousArrivalMs;
 
+  // Where the last change that was written ends.
+  private long endFile;
+  private long endOffset;
+  private long endItem;
+
   // Of what is being appended.
   private long file;
   private long offset;
@@ -47,6 +52,11 @@ public final class ChangeBatchWriter extends BatchWriter {
   public ChangeBatchWriter withShortRows(boolean shortRows) {
     writesShortRows = shortRows;
     return this;
+  }
+
+  /** The position after the last change that it has written. */
+  public LogPosition lastChangeEnd() {
+    return new LogPosition(endFile, endOffset, endItem);
   }
 
   @Override
@@ -72,8 +82,8 @@ public final class ChangeBatchWriter extends BatchWriter {
     byte[] out = batch.reserve((long) ChangeLayout.HEADER_BYTES + length);
     int start = batch.end() + ChangeLayout.HEADER_BYTES;
     body.get(out, start, length);
-    endChange(
-        out, start + length, ChangeLayout.EVENT, position.item(), offset, position.item() + 1);
+    setEnd(offset, position.item() + 1);
+    endChange(out, start + length, ChangeLayout.EVENT, position.item());
   }
 
   @Override
@@ -126,6 +136,11 @@ public final class ChangeBatchWriter extends BatchWriter {
       return false;
     }
     byte[] out = batch.reserve(bytes);
+    if (block.endRow() == entryRows) {
+      setEnd(nextEntryOffset, 0);
+    } else {
+      setEnd(offset, LogPosition.FIRST_ROW + block.endRow());
+    }
 
     if (!writesShortRows || !writeShortRow(block, out)) {
       writeInsert(block, out);
@@ -203,25 +218,25 @@ public final class ChangeBatchWriter extends BatchWriter {
       out[p++] = (byte) (hasNulls ? 1 : 0);
       p = block.copyValues(i, out, hasNulls ? block.copyNulls(i, out, p) : p, false);
     }
-    long item = LogPosition.FIRST_ROW + block.firstRow();
-    if (block.endRow() == entryRows) {
-      endChange(out, p, ChangeLayout.INSERT, item, nextEntryOffset, 0);
-    } else {
-      endChange(out, p, ChangeLayout.INSERT, item, offset, LogPosition.FIRST_ROW + block.endRow());
-    }
+    endChange(out, p, ChangeLayout.INSERT, LogPosition.FIRST_ROW + block.firstRow());
+  }
+
+  private void setEnd(long nextOffset, long nextItem) {
+    endFile = file;
+    endOffset = nextOffset;
+    endItem = nextItem;
   }
 
   /** Fills in the change's header, for which room was left before its body. */
-  private void endChange(
-      byte[] out, int end, byte kind, long item, long nextOffset, long nextItem) {
+  private void endChange(byte[] out, int end, byte kind, long item) {
     int start = batch.end();
     out[start] = kind;
     int p = BigEndian.putInt(out, start + 1, end - start - ChangeLayout.HEADER_BYTES);
     p = BigEndian.putLong(out, p, file);
     p = BigEndian.putLong(out, p, offset);
     p = BigEndian.putLong(out, p, item);
-    p = BigEndian.putLong(out, p, nextOffset);
-    p = BigEndian.putLong(out, p, nextItem);
+    p = BigEndian.putLong(out, p, endOffset);
+    p = BigEndian.putLong(out, p, endItem);
     BigEndian.putLong(out, p, arrivalMs);
     batch.addItem(end);
   }

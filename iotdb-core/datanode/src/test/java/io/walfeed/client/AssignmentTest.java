@@ -11,6 +11,7 @@ import static org.junit.Assert.assertTrue;
 
 import io.walfeed.broker.RawClient;
 import io.walfeed.client.SimulatedCluster.Origin;
+import io.walfeed.wal.WalFixture;
 import java.io.IOException;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -320,5 +321,29 @@ public class AssignmentTest extends SimulatedClusterTestBase {
     cluster.network.takeDown(1);
     read(consumer);
     assertFalse(consumer.streamStatus().get(stream(FIRST)).caughtUp());
+  }
+
+  @Test
+  public void aCommitJustAfterTheLastChangeFreesTheUnselectedWritesBehindIt() throws IOException {
+    WalfeedConsumer consumer = manual(FIRST);
+    cluster.write(FIRST, 1);
+    cluster.region(FIRST).write(WalFixture.row("root.db.out", 0, 0));
+    Position stored = read(consumer).get(0).nextPosition();
+    assertTrue(consumer.commit(List.of(stored)));
+    read(consumer);
+    Position end = consumer.positions().get(stream(FIRST));
+    assertTrue(stored.isBefore(end));
+    assertEquals(end, consumer.committed().get(stream(FIRST)));
+
+    cluster.region(FIRST).roll();
+    cluster.region(FIRST).deleteOutdatedFiles();
+    cluster.region(FIRST).write(WalFixture.row("root.db.out", 1, 0));
+    read(consumer);
+    assertTrue(consumer.commit());
+    read(consumer);
+    consumer.close();
+    assertTrue(stored.logPosition().isBefore(cluster.region(FIRST).log().beginning()));
+    cluster.write(FIRST, 1);
+    assertEquals(List.of(1), numbers(read(manual(FIRST, stored))));
   }
 }
