@@ -1,13 +1,10 @@
 package io.walfeed.kafka;
 
 import io.walfeed.client.Change;
-import io.walfeed.client.Position;
-import io.walfeed.client.RegionStream;
 import io.walfeed.client.WalfeedConsumer;
 import io.walfeed.client.WalfeedException;
 import java.time.Duration;
 import java.util.List;
-import java.util.Map;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.TimeUnit;
@@ -61,7 +58,6 @@ final class FeedSession implements AutoCloseable {
 
   private void keepUp() {
     attempt(claims::commitStored);
-    attempt(claims::findHeldWal);
     attempt(claims::claimNew);
     attempt(() -> lostHistory = claims.hasLostHistory());
   }
@@ -93,10 +89,6 @@ final class FeedSession implements AutoCloseable {
       throw failed;
     }
     return consumer.poll(timeout);
-  }
-
-  Map<RegionStream, Position> positions() {
-    return consumer.positions();
   }
 
   boolean hasLostHistory() {

@@ -39,17 +39,15 @@ final class RecordFactory {
     names = new FieldNames(!flat, settings.getBoolean(ConnectorSettings.TYPE_SUFFIX));
   }
 
-  /**
-   * Adds the records of the change that the stream has not had yet, and moves it to {@code next}.
-   */
-  void add(Change change, Position next, StreamProgress progress, List<SourceRecord> records) {
+  /** Adds the records of the change that the stream has not had yet, and moves the stream on. */
+  void add(Change change, StreamProgress progress, List<SourceRecord> records) {
+    Position next = change.nextPosition();
     Offset sent = progress.handedOut;
     if (sent != null && sent.covers(change)) {
       return;
     }
     if (change instanceof Insert insert) {
-      addRows(
-          insert, sent == null ? 0 : sent.firstRowOf(insert), next, progress.partition, records);
+      addRows(insert, sent == null ? 0 : sent.firstRowOf(insert), progress.partition, records);
     } else {
       Struct event =
           change instanceof Delete delete ? Events.of(delete) : Events.of((Notice) change);
@@ -59,9 +57,8 @@ final class RecordFactory {
     progress.handedOut = new Offset(next, null);
   }
 
-  /** A record that only moves the stream to that position. */
+  /** A record that only carries an offset. */
   SourceRecord heartbeat(StreamProgress progress, Position position) {
-    progress.handedOut = new Offset(position, null);
     return event(progress, position, "heartbeat", Events.heartbeat(), null);
   }
 
@@ -80,11 +77,7 @@ final class RecordFactory {
   }
 
   private void addRows(
-      Insert insert,
-      int first,
-      Position next,
-      Map<String, String> partition,
-      List<SourceRecord> records) {
+      Insert insert, int first, Map<String, String> partition, List<SourceRecord> records) {
     Destination destination = destination(insert);
     RowValues values =
         flat
@@ -100,7 +93,7 @@ final class RecordFactory {
       SourceRecord record =
           new SourceRecord(
               partition,
-              row < last ? Offset.stored(start, insert, row) : Offset.stored(next),
+              row < last ? Offset.stored(start, insert, row) : Offset.stored(insert.nextPosition()),
               destination.topic,
               null,
               Schema.STRING_SCHEMA,

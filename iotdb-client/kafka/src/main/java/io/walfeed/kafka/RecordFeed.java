@@ -1,16 +1,12 @@
 package io.walfeed.kafka;
 
 import io.walfeed.client.Change;
-import io.walfeed.client.Position;
-import io.walfeed.client.RegionStream;
 import io.walfeed.client.WalfeedException;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import org.apache.kafka.connect.errors.ConnectException;
 import org.apache.kafka.connect.source.SourceRecord;
 import org.jspecify.annotations.Nullable;
@@ -33,11 +29,6 @@ final class RecordFeed implements AutoCloseable {
   private final RecordFactory factory;
   private final int batchRecords;
   private final Deque<Change> waiting = new ArrayDeque<>();
-
-  /** The last waiting change of each stream, and where the consumer stood after it. */
-  private final Map<RegionStream, Change> lastWaiting = new HashMap<>();
-
-  private Map<RegionStream, Position> ends = Map.of();
   private @Nullable FeedSession session;
   private long connectAt;
   private long heartbeatAt;
@@ -68,27 +59,10 @@ final class RecordFeed implements AutoCloseable {
     List<SourceRecord> records = new ArrayList<>();
     while (records.size() < batchRecords && !waiting.isEmpty()) {
       Change change = waiting.remove();
-      factory.add(change, after(change), streams.of(change.stream()), records);
+      factory.add(change, streams.of(change.stream()), records);
     }
-    if (waiting.isEmpty()) {
-      lastWaiting.clear();
-      addHeartbeats(records);
-    }
+    addHeartbeats(records);
     return records;
-  }
-
-  /**
-   * A DataNode frees what it has sent only when all of it is committed, with any unselected writes
-   * at its end. So the last record's offset leads past those.
-   */
-  private Position after(Change change) {
-    Position next = change.nextPosition();
-    return lastWaiting.get(change.stream()) == change ? furthest(next) : next;
-  }
-
-  private Position furthest(Position position) {
-    Position end = ends.get(position.stream());
-    return end != null && position.isBefore(end) ? end : position;
   }
 
   private void fetch() throws InterruptedException {
@@ -102,8 +76,6 @@ final class RecordFeed implements AutoCloseable {
     } else {
       try {
         waiting.addAll(open.poll(POLL));
-        waiting.forEach(change -> lastWaiting.put(change.stream(), change));
-        ends = open.positions();
       } catch (WalfeedException e) {
         handle(e);
       }
@@ -156,7 +128,7 @@ final class RecordFeed implements AutoCloseable {
       Offset offset = progress.handedOut;
       if (progress.needsHeartbeat && offset != null && offset.row() == null) {
         progress.needsHeartbeat = false;
-        records.add(factory.heartbeat(progress, furthest(offset.position())));
+        records.add(factory.heartbeat(progress, offset.position()));
         heartbeatAt = now + HEARTBEAT.toNanos();
       }
     }

@@ -23,10 +23,6 @@ final class StreamClaims {
   private final TaskShare share;
   private final Set<RegionStream> claimed = new HashSet<>();
   private final Map<RegionStream, Position> committed = new HashMap<>();
-
-  /** The idle streams whose position was past their last record, at the last look. */
-  private final Map<RegionStream, Position> passedOver = new HashMap<>();
-
   private boolean started;
 
   StreamClaims(WalfeedConsumer consumer, TaskStreams streams, TaskShare share) {
@@ -72,37 +68,6 @@ final class StreamClaims {
 
   private boolean isCommitted(Position position) {
     return Objects.equals(position, committed.get(position.stream()));
-  }
-
-  /**
-   * Asks for a heartbeat where a DataNode does not commit over unselected writes by itself. That
-   * happens when it has sent them together with changes that the task had already.
-   */
-  void findHeldWal() {
-    if (!passedOver.isEmpty()) {
-      consumer
-          .committed()
-          .forEach(
-              (stream, position) -> {
-                Position reached = passedOver.get(stream);
-                if (reached != null && position.isBefore(reached) && !hasUncommitted(stream)) {
-                  streams.of(stream).needsHeartbeat = true;
-                }
-              });
-    }
-    passedOver.clear();
-    consumer
-        .positions()
-        .forEach(
-            (stream, position) -> {
-              Position last = committed.get(stream);
-              if (!stream.isHistory()
-                  && last != null
-                  && last.isBefore(position)
-                  && !hasUncommitted(stream)) {
-                passedOver.put(stream, position);
-              }
-            });
   }
 
   /** Whether another consumer has taken a part of history, which no poll reports. */

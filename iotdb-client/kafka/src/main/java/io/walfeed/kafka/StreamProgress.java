@@ -12,7 +12,7 @@ final class StreamProgress {
   /** After all that Connect has been given. The polling thread moves it on from the stored one. */
   volatile @Nullable Offset handedOut;
 
-  /** Whether WAL is held that no record on its way to Kafka will free. */
+  /** Whether Connect has dropped a record, whose offset it will never store. */
   volatile boolean needsHeartbeat;
 
   StreamProgress(RegionStream stream, Map<String, String> partition, @Nullable Offset stored) {

@@ -21,7 +21,7 @@ final class SharedIotdb {
   static final boolean ONE_NODE = Boolean.getBoolean("walfeed.kafka.oneNode");
 
   /** Whether to run what is too slow for every build. */
-  static final boolean SLOW_TESTS = Boolean.getBoolean("walfeed.kafka.slow");
+  static final boolean SLOW_TESTS = Boolean.getBoolean("walfeed.long");
 
   static final String DATABASE = "root.plant";
 

@@ -96,7 +96,7 @@ public class TaskIT {
     write(device, 0, 5);
     List<SourceRecord> sent = poll(task, 5);
     assertEquals(Rows.times(0, 5), times(sent));
-    // Not selected, and from now on sent together with the rows before it.
+    // Not selected, and from now on read together with the rows before it.
     write(device, 100, 101);
     SourceTask zombie = driver.start();
     assertEquals(Rows.times(0, 5), times(poll(zombie, 5)));
@@ -110,9 +110,6 @@ public class TaskIT {
           });
     }
     driver.store(sent);
-    List<SourceRecord> heartbeat = poll(task, 1);
-    assertEquals(List.of(topic + "-events"), heartbeat.stream().map(SourceRecord::topic).toList());
-    driver.store(heartbeat);
     awaitAllCommitted();
 
     write(device, 5, 8);
