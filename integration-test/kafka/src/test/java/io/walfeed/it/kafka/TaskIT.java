@@ -110,7 +110,12 @@ public class TaskIT {
           });
     }
     driver.store(sent);
-    awaitAllCommitted();
+    Await.until(
+        "all is committed",
+        () -> {
+          assertEquals(List.of(), pollOnce(task));
+          return SharedIotdb.uncommitted(topic, GROUP).isEmpty();
+        });
 
     write(device, 5, 8);
     assertEquals(Rows.times(5, 8), times(poll(task, 3)));
