@@ -149,7 +149,8 @@ public class TlsIT {
       run(0, "replay --until-caught-up --workers 1" + replay);
       assertEquals(5, target.count(database.substring("root.".length())));
       run(0, "verify" + replay);
-      String history = run(0, "tail --from history --until-caught-up --format jsonl" + topic + source);
+      String history =
+          run(0, "tail --from history --until-caught-up --format jsonl" + topic + source);
       assertEquals(history, 5, history.lines().filter(line -> line.startsWith("{")).count());
       assertMentions(run(0, "topic describe" + topic + source), "1 series");
       assertMentions(
