@@ -83,6 +83,8 @@ public class ExamplesIT {
   @Test
   public void theCommandsOfTheManualRun() throws Exception {
     Examples examples = examples();
+    // It keeps WAL for `wal verify`, after the manual has deleted its own group.
+    clients.subscribe(Names.unique("g"), examples.topic);
     int ran = 0;
     for (String page : List.of("docs/consuming.md", "docs/operating.md")) {
       for (String line : String.join("\n", blocks(page, "```sh", "```")).split("\n")) {

@@ -35,7 +35,7 @@ import org.junit.Test;
 
 /** Path lists and filter expressions, for both kinds of consumer and for history. */
 public class FiltersIT {
-  private static final int EXPRESSIONS = Integer.getInteger("walfeed.expressions", 12);
+  private static final int EXPRESSIONS = Integer.getInteger("walfeed.expressions", 30);
 
   @Rule public final Iotdb iotdb = new Iotdb();
   private final Clients clients = new Clients(iotdb);
