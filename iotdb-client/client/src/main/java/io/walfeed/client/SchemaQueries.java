@@ -1,7 +1,5 @@
 package io.walfeed.client;
 
-import static java.util.stream.Collectors.joining;
-
 import io.walfeed.client.HistoryReader.Device;
 import io.walfeed.common.Identifiers;
 import io.walfeed.common.PathPattern;
@@ -13,7 +11,6 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 
 /** Lists the databases, tables, devices and columns that a topic selects, by query. */
 record SchemaQueries(SqlConnection connection, TopicSelection selection) {
@@ -137,7 +134,6 @@ record SchemaQueries(SqlConnection connection, TopicSelection selection) {
 
   /** Quotes every level, so that none is taken for a keyword or a literal. */
   static String quotePath(String path) {
-    Stream<String> levels = PathPattern.names(path).stream().skip(1);
-    return levels.map(Identifiers::backquote).collect(joining(".", "root.", ""));
+    return Identifiers.quotePath(PathPattern.names(path));
   }
 }

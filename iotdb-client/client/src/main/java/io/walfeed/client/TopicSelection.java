@@ -4,7 +4,6 @@ import io.walfeed.common.PathPattern;
 import io.walfeed.filter.Expression;
 import io.walfeed.filter.Match;
 import io.walfeed.filter.Selector;
-import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
@@ -133,16 +132,13 @@ public final class TopicSelection {
       PathPattern pattern = new PathPattern(path);
       if (pattern.matchesBelow(database)) {
         common =
-            common == null ? pattern.fixedLevels() : commonStart(common, pattern.fixedLevels());
+            common == null
+                ? pattern.fixedLevels()
+                : PathPattern.commonStart(common, pattern.fixedLevels());
       }
     }
     return common != null && common.size() > PathPattern.split(database).size()
         ? String.join(".", common)
         : database;
-  }
-
-  private static List<String> commonStart(List<String> a, List<String> b) {
-    int mismatch = Arrays.mismatch(a.toArray(), b.toArray());
-    return mismatch < 0 ? a : a.subList(0, mismatch);
   }
 }

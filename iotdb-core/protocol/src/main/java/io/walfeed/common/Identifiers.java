@@ -1,5 +1,9 @@
 package io.walfeed.common;
 
+import static java.util.stream.Collectors.joining;
+
+import java.util.List;
+
 /** Quotes names for SQL. PostgreSQL and IoTDB's table dialect have the same rule. */
 public final class Identifiers {
   /** The longest name that PostgreSQL keeps whole. */
@@ -19,5 +23,10 @@ public final class Identifiers {
   /** For IoTDB's tree dialect. */
   public static String backquote(String name) {
     return "`" + name.replace("`", "``") + "`";
+  }
+
+  /** A path for IoTDB's tree dialect, from the names of its levels. The first is {@code root}. */
+  public static String quotePath(List<String> names) {
+    return names.stream().skip(1).map(Identifiers::backquote).collect(joining(".", "root.", ""));
   }
 }

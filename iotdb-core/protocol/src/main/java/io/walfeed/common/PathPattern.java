@@ -1,6 +1,7 @@
 package io.walfeed.common;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.List;
 import java.util.function.Predicate;
@@ -158,5 +159,11 @@ public final class PathPattern {
     }
     List<String> levels = split(path);
     return levels.get(levels.size() - 1);
+  }
+
+  /** The levels with which both paths begin. */
+  public static List<String> commonStart(List<String> a, List<String> b) {
+    int mismatch = Arrays.mismatch(a.toArray(), b.toArray());
+    return mismatch < 0 ? a : a.subList(0, mismatch);
   }
 }

@@ -2,7 +2,6 @@ package io.walfeed.replay.source;
 
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
 
 import io.walfeed.client.Column;
 import io.walfeed.client.Source;
@@ -18,7 +17,6 @@ import io.walfeed.replay.model.TableId;
 import io.walfeed.replay.support.DataNodes;
 import io.walfeed.replay.support.StallTracker;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -159,23 +157,14 @@ public final class SourceSchema implements AutoCloseable {
                     pairs(row.find("Attributes"))));
           }
         };
-    String below = quotePath(commonLevels(devices.keySet())) + ".**";
+    String below = Identifiers.quotePath(commonLevels(devices.keySet())) + ".**";
     reader().scan("SHOW TIMESERIES " + below, selected, "Timeseries", "DataType");
     found.sort(comparing((Series series) -> series.device.path()).thenComparing(Series::name));
     found.forEach(sink);
   }
 
   private static List<String> commonLevels(Set<String> paths) {
-    List<String> common = PathPattern.names(paths.iterator().next());
-    for (String path : paths) {
-      int mismatch = Arrays.mismatch(common.toArray(), PathPattern.names(path).toArray());
-      common = mismatch < 0 ? common : common.subList(0, mismatch);
-    }
-    return common;
-  }
-
-  private static String quotePath(List<String> levels) {
-    return levels.stream().skip(1).map(Identifiers::backquote).collect(joining(".", "root.", ""));
+    return paths.stream().map(PathPattern::names).reduce(PathPattern::commonStart).orElseThrow();
   }
 
   /** IoTDB prints tags like JSON, but escapes nothing, so a JSON parser would refuse some. */
@@ -197,10 +186,10 @@ public final class SourceSchema implements AutoCloseable {
   /** The name of the device's template; empty if it has none, or no longer exists. */
   public synchronized String templateOf(TableId database, String device) {
     if (lookups.merge(database, 1, Integer::sum) == SINGLE_LOOKUPS) {
-      listTemplates(quotePath(PathPattern.names(database.database())) + ".**");
+      listTemplates(Identifiers.quotePath(PathPattern.names(database.database())) + ".**");
     }
     if (!listedTemplates.containsKey(device)) {
-      listTemplates(quotePath(PathPattern.names(device)));
+      listTemplates(Identifiers.quotePath(PathPattern.names(device)));
     }
     return requireNonNullElse(listedTemplates.remove(device), "");
   }
