@@ -119,7 +119,13 @@ public class MendingIT {
   public void aRetryAppliesWhatIotdbHasNowAndKeepsTheOtherRejects() throws Exception {
     db.prepare(
         "CREATE TABLE t (device text, time timestamptz, v numeric(3,1) CONSTRAINT small CHECK (v < 1))");
+    // The first value decides which type a numeric column is meant for, so b must come after a.
+    sql("DELETE TIMESERIES DB.b.v");
     assertMentions(copyExisting("--rejects"), "3 rejected", "WARNING: 3 rows were rejected");
+    sql(
+        "CREATE TIMESERIES DB.b.v FLOAT ENCODING=PLAIN",
+        "INSERT INTO DB.b(time, v) VALUES (1000, 0.5)");
+    replays.catchUp();
     assertMentions(replays.run(0, "rejects list"), database + ".a", "2000", "small");
     assertMentions(
         replays.run(0, "rejects list", "--json", "--limit=1"), "\"time\":3000", "\"text\":\"3\"");
