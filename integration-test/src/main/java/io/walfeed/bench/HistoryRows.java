@@ -1,8 +1,10 @@
 package io.walfeed.bench;
 
+import io.walfeed.replay.ReplayOptions;
 import io.walfeed.sandbox.DataNode;
 import java.io.OutputStream;
 import java.sql.Connection;
+import java.time.Duration;
 import java.util.List;
 import java.util.concurrent.Callable;
 import java.util.function.UnaryOperator;
@@ -15,6 +17,12 @@ import org.apache.iotdb.session.Session;
 final class HistoryRows {
   private static final int PLAIN_FETCH_ROWS = 10_000;
 
+  /**
+   * The table of series costs a copy and its baseline the same, and would hide their difference.
+   */
+  private static final UnaryOperator<ReplayOptions> ROWS_ALONE =
+      options -> options.metadataInterval(Duration.ZERO);
+
   private HistoryRows() {}
 
   static void tablets(BenchRun run, Report report) throws Exception {
@@ -24,7 +32,7 @@ final class HistoryRows {
       workload.tablets(rows / Workload.TABLET_ROWS);
       compare(run, report, bench, workload, 1);
       report.note(
-          "%,d rows of 10 doubles, in tablets of 1,000, over 20 devices. Reading plainly is a SELECT for each device, and then one binary COPY out of PostgreSQL.",
+          "%,d rows of 10 doubles, in tablets of 1,000, over 20 devices. Neither replay keeps the table of series. Reading plainly is a SELECT for each device, and then one binary COPY out of PostgreSQL.",
           rows);
     }
   }
@@ -41,7 +49,7 @@ final class HistoryRows {
       }
       compare(run, report, bench, workload, 200);
       report.note(
-          "%,d rows of 10 doubles, over %,d devices. Reading plainly is a SELECT for each 200 devices, whose names it knows, and then one binary COPY out of PostgreSQL.",
+          "%,d rows of 10 doubles, over %,d devices. Neither replay keeps the table of series. Reading plainly is a SELECT for each 200 devices, whose names it knows, and then one binary COPY out of PostgreSQL.",
           FleetRows.rows(run), workload.deviceCount());
     }
   }
@@ -55,8 +63,8 @@ final class HistoryRows {
     List<List<Double>> seconds =
         run.alternate(
             List.of(
-                () -> bench.replay(rows, UnaryOperator.identity()).whole(),
-                () -> run.profiled(bench.node, () -> bench.copyExisting(rows)),
+                () -> bench.replay(rows, ROWS_ALONE).whole(),
+                () -> run.profiled(bench.node, () -> bench.copyExisting(rows, ROWS_ALONE)),
                 () ->
                     run.profiled(bench.node, () -> seconds(points, () -> bench.verify().points())),
                 () -> seconds(points, () -> readPlainly(bench, workload, devicesAQuery))));

@@ -137,10 +137,12 @@ final class ReplayBench implements AutoCloseable {
   /**
    * Copies all that was written by query, with nothing to read from the feed. Returns the seconds.
    */
-  double copyExisting(long rows) throws Exception {
+  double copyExisting(long rows, UnaryOperator<ReplayOptions> choices) throws Exception {
     String url = restart();
     admin.reset(topic, topic, SeekTarget.end());
-    Replay replay = new Replay(options(url).copyExisting(true).untilCaughtUp(true).log(line -> {}));
+    Replay replay =
+        new Replay(
+            choices.apply(options(url)).copyExisting(true).untilCaughtUp(true).log(line -> {}));
     long start = System.nanoTime();
     if (!replay.run() || replay.progress().copiedRows() < rows || replay.progress().rows() != 0) {
       throw new IllegalStateException("Not " + rows + " copied rows: " + replay.progress());

@@ -49,7 +49,7 @@ public final class Scheduler {
   public record Limits(
       int batchWrites, long batchBytes, long windowWrites, long windowBytes, int bucketsEach) {
     private static final int BATCHES_PER_WORKER = 4;
-    private static final long MAX_WINDOW_BYTES = 64 << 20;
+    private static final long MAX_WINDOW_BYTES = 32 << 20;
 
     public static Limits of(ReplayConfig config, int workers) {
       long batches = config.windowBatches > 0 ? config.windowBatches : BATCHES_PER_WORKER * workers;
