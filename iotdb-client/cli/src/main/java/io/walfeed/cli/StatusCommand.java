@@ -128,8 +128,10 @@ final class StatusCommand implements Callable<Integer> {
     List<String> warnings = unmatchedTopics(admin, status);
     WalfeedAdmin.Status selected = new WalfeedAdmin.Status(select(status), status.missingNodes());
     MemberListing members = MemberListing.of(admin, selected.groups());
+    OutageListing outages = OutageListing.of(admin, selected.groups());
     if (json) {
       JsonObject result = toJson(selected, members);
+      result.add("outages", outages.toJson());
       result.add("warnings", Json.strings(warnings));
       out.println(Json.line(result));
     } else {
@@ -137,23 +139,28 @@ final class StatusCommand implements Callable<Integer> {
         out.print(FailFastOutput.terminal() == null ? "" : CLEAR_SCREEN);
         out.println(Instant.now().truncatedTo(ChronoUnit.SECONDS));
       }
-      print(selected, members, out);
+      print(selected, members, outages, out);
       warnings.forEach(warning -> out.println(Text.forTerminal("Warning: " + warning)));
     }
     out.flush();
   }
 
-  private void print(WalfeedAdmin.Status status, MemberListing members, PrintWriter out) {
+  private void print(
+      WalfeedAdmin.Status status, MemberListing members, OutageListing outages, PrintWriter out) {
     status
         .missingNodes()
         .forEach(
             (node, why) ->
                 out.println(
                     Text.forTerminal("DataNode " + node + " is missing: " + why.getMessage())));
+    outages.print(out);
     if (status.groups().isEmpty()) {
       out.println(Text.forTerminal(whyEmpty()));
     }
-    String gap = status.missingNodes().isEmpty() ? "" : System.lineSeparator();
+    String gap =
+        status.missingNodes().isEmpty() && outages.outages().isEmpty()
+            ? ""
+            : System.lineSeparator();
     for (GroupStatus group : status.groups()) {
       out.print(gap);
       print(group, members, out);
@@ -184,7 +191,8 @@ final class StatusCommand implements Callable<Integer> {
       table.add(
           progress.database(),
           progress.stream().region(),
-          progress.stream().node(),
+          progress.stream().node()
+              + (progress.origin() == progress.stream().node() ? "" : " for " + progress.origin()),
           state(progress),
           Text.bytes(progress.lagBytes()),
           Text.duration(progress.lag()),
@@ -235,6 +243,7 @@ final class StatusCommand implements Callable<Integer> {
 
   private static JsonObject progressJson(GroupStatus.Progress progress) {
     JsonObject json = Json.stream(progress.stream(), progress.database());
+    json.addProperty("origin", progress.origin());
     json.addProperty("state", state(progress));
     json.addProperty("reason", progress.reason());
     json.addProperty("committed", progress.committed().toString());

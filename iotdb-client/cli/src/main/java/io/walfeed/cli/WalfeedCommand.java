@@ -40,6 +40,7 @@ import picocli.CommandLine.UnmatchedArgumentException;
       TailCommand.class,
       TopicCommand.class,
       GroupCommand.class,
+      NodeCommand.class,
       DoctorCommand.class,
       WalCommand.class,
       ReplayCommand.class,

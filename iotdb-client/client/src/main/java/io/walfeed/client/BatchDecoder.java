@@ -51,7 +51,12 @@ final class BatchDecoder {
   private BatchDecoder(Replies.Batch batch, ByteBuffer buffer) {
     this.origin =
         new Change.Origin(
-            RegionStream.of(batch.stream()), batch.epoch(), batch.database(), batch.tableModel());
+            RegionStream.of(batch.stream()),
+            batch.epoch(),
+            batch.database(),
+            batch.tableModel(),
+            false,
+            Boolean.TRUE.equals(batch.possibleRepeats()));
     this.data = buffer.array();
     this.batchAt = buffer.arrayOffset() + buffer.position();
     this.in = ByteBuffer.wrap(data, batchAt, buffer.remaining());

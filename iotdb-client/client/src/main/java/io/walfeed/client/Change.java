@@ -13,9 +13,14 @@ public abstract sealed class Change permits Insert, Delete, Notice {
 
   /** What the changes of a batch have in common. */
   record Origin(
-      RegionStream stream, long epoch, String database, boolean tableModel, boolean queried) {
+      RegionStream stream,
+      long epoch,
+      String database,
+      boolean tableModel,
+      boolean queried,
+      boolean possibleRepeats) {
     Origin(RegionStream stream, long epoch, String database, boolean tableModel) {
-      this(stream, epoch, database, tableModel, false);
+      this(stream, epoch, database, tableModel, false, false);
     }
   }
 
@@ -89,6 +94,15 @@ public abstract sealed class Change permits Insert, Delete, Notice {
     return late;
   }
 
+  /**
+   * Whether the group may also get this change from another stream, at another position. That is so
+   * for all that a replica delivers in place of a DataNode, and for what that DataNode delivers of
+   * the same writes when it returns. Applying such a change blindly may undo a newer one.
+   */
+  public final boolean isPossibleRepeat() {
+    return origin.possibleRepeats;
+  }
+
   final LogPosition start() {
     return new LogPosition(file, offset, item);
   }
@@ -103,7 +117,14 @@ public abstract sealed class Change permits Insert, Delete, Notice {
 
   /** The header for a copy that lies elsewhere. */
   final Header headerAt(RegionStream stream, long epoch, LogPosition start, LogPosition end) {
-    Origin moved = new Origin(stream, epoch, origin.database, origin.tableModel, origin.queried);
+    Origin moved =
+        new Origin(
+            stream,
+            epoch,
+            origin.database,
+            origin.tableModel,
+            origin.queried,
+            origin.possibleRepeats);
     return new Header(moved, start, end, arrivalMs, bytes);
   }
 

@@ -114,7 +114,8 @@ final class ChunkBuilder {
             Position.NO_EPOCH,
             device.database(),
             device.isTableModel(),
-            true);
+            true,
+            false);
     Change.Header header =
         new Change.Header(origin, start, end, readMs, (int) Math.min(Integer.MAX_VALUE, bytes));
     List<Column> columns = layouts.stream().map(layout -> new Column(layout, 0)).toList();

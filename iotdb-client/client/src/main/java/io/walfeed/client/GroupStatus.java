@@ -35,6 +35,7 @@ public record GroupStatus(
    * @param lag the age of the oldest write that is not committed
    * @param inFlight batches delivered and not committed
    * @param retainedBytes on disk for this stream, shared by all groups
+   * @param origin the DataNode that took its writes. It differs from the stream's in a failover.
    */
   public record Progress(
       RegionStream stream,
@@ -47,5 +48,34 @@ public record GroupStatus(
       Duration lag,
       int inFlight,
       long redeliveries,
-      long retainedBytes) {}
+      long retainedBytes,
+      int origin) {
+    /** For a stream that its origin serves. */
+    public Progress(
+        RegionStream stream,
+        String database,
+        State state,
+        @Nullable String reason,
+        Position committed,
+        Position end,
+        long lagBytes,
+        Duration lag,
+        int inFlight,
+        long redeliveries,
+        long retainedBytes) {
+      this(
+          stream,
+          database,
+          state,
+          reason,
+          committed,
+          end,
+          lagBytes,
+          lag,
+          inFlight,
+          redeliveries,
+          retainedBytes,
+          stream.node());
+    }
+  }
 }

@@ -5,7 +5,8 @@ import java.util.Comparator;
 
 /**
  * The writes that one DataNode took in for one data region: the unit of order and of progress, like
- * a partition in Kafka. A region has one stream on each of its replicas.
+ * a partition in Kafka. A region has one stream on each of its replicas. While a DataNode is down,
+ * a replica delivers its writes in a further stream, which ends when they are committed.
  *
  * @param incarnation tells the stream from an earlier one of the same region on the same node
  */

@@ -189,6 +189,7 @@ public final class WalfeedAdmin implements AutoCloseable {
   public GroupHistory history(String topic, String group) {
     List<GroupHistory.Stream> streams = new ArrayList<>();
     Map<Integer, Boolean> removed = new TreeMap<>();
+    Set<Integer> unfinished = new TreeSet<>();
     Requests.Describe request = new Requests.Describe(topic, group);
     FanOut.Results<Optional<Replies.History>> results =
         cluster.onEach(cluster.refreshNodes(), node -> historyOn(node, request));
@@ -200,13 +201,17 @@ public final class WalfeedAdmin implements AutoCloseable {
         missing.add(result.getKey());
       } else {
         answer.streams().forEach(stream -> streams.add(past(stream)));
-        answer.removedNodes().forEach(left -> removed.put(left.id(), left.drained()));
+        answer
+            .removedNodes()
+            .forEach(left -> removed.merge(left.id(), left.drained(), Boolean::logicalOr));
+        unfinished.addAll(Objects.requireNonNullElse(answer.unfinishedNodes(), List.of()));
       }
     }
     return new GroupHistory(
         List.copyOf(streams),
         Collections.unmodifiableMap(removed),
-        Collections.unmodifiableSet(missing));
+        Collections.unmodifiableSet(missing),
+        Collections.unmodifiableSet(unfinished));
   }
 
   /** Empty if the node's agent is too old to know. */
@@ -277,7 +282,8 @@ public final class WalfeedAdmin implements AutoCloseable {
         Duration.ofMillis(queue.lagMs()),
         queue.inFlight(),
         queue.redeliveries(),
-        queue.retainedBytes());
+        queue.retainedBytes(),
+        Objects.requireNonNullElse(queue.origin(), queue.stream().node()));
   }
 
   /**
@@ -303,6 +309,21 @@ public final class WalfeedAdmin implements AutoCloseable {
       describe(topic, group);
     }
     return new MemberAdmin(cluster).evict(topic, group, member);
+  }
+
+  /** The DataNodes that are down and not yet removed, as the others see them. */
+  public List<NodeOutage> outages() {
+    return new OutageAdmin(cluster).list();
+  }
+
+  /**
+   * Gives up a DataNode that is down for good; only the administrator may. Within seconds consumers
+   * stop waiting for it, and its replicas take over if they have not yet. A group that has a stream
+   * with no {@linkplain NodeOutage.Cover cover} is told of a gap. If the DataNode returns after
+   * all, it is read again.
+   */
+  public void retire(int node) {
+    new OutageAdmin(cluster).retire(node);
   }
 
   /** Says where {@link #reset} would move each stream, and moves none. */

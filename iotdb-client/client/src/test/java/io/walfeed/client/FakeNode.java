@@ -98,7 +98,7 @@ final class FakeNode {
           case SEEK -> seek(Codec.decode(body, Requests.Seek.class));
           case STATUS -> status();
           case HISTORY -> history();
-          case CLAIM, MEMBERS, EVICT, LIST_TOPICS, ALTER_TOPIC, HISTORY_PARTS ->
+          case CLAIM, MEMBERS, EVICT, OUTAGES, RETIRE, LIST_TOPICS, ALTER_TOPIC, HISTORY_PARTS ->
               throw new AssertionError(type + " needs a real broker");
           case END_WAITS, WAKE, LEAVE, DELETE_GROUP -> new Requests.Empty();
         };

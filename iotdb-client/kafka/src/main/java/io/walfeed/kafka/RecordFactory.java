@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
 /** Turns changes into Connect's records. */
 final class RecordFactory {
   private static final String HISTORY_HEADER = "walfeed.history";
+  private static final String REPEAT_HEADER = "walfeed.possible-repeat";
   private static final String LATE_HEADER = "walfeed.late";
 
   private record Origin(String database, String target) {}
@@ -106,6 +107,9 @@ final class RecordFactory {
   }
 
   private static SourceRecord marked(Change change, SourceRecord record) {
+    if (change.isPossibleRepeat()) {
+      record.headers().addBoolean(REPEAT_HEADER, true);
+    }
     if (change.isLate()) {
       record.headers().addBoolean(LATE_HEADER, true);
     }

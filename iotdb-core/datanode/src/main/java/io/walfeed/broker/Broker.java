@@ -2,6 +2,8 @@ package io.walfeed.broker;
 
 import io.walfeed.cluster.ClusterView;
 import io.walfeed.cluster.NodeFacts;
+import io.walfeed.cluster.PeerCalls;
+import io.walfeed.cluster.PeerRequest;
 import io.walfeed.config.Setting;
 import io.walfeed.config.Settings;
 import io.walfeed.endpoint.BatchPoller;
@@ -13,17 +15,23 @@ import io.walfeed.endpoint.official.OfficialEndpoint;
 import io.walfeed.endpoint.official.OfficialFraming;
 import io.walfeed.endpoint.official.OfficialPollHandler;
 import io.walfeed.endpoint.official.OfficialSession;
+import io.walfeed.endpoint.official.RelayClient;
+import io.walfeed.endpoint.official.RelayServer;
+import io.walfeed.endpoint.peer.PeerEndpoint;
+import io.walfeed.endpoint.peer.PeerSession;
 import io.walfeed.endpoint.walfeed.BatchCompressor;
 import io.walfeed.endpoint.walfeed.ClaimHandler;
 import io.walfeed.endpoint.walfeed.DescribeHandler;
 import io.walfeed.endpoint.walfeed.GroupHandler;
 import io.walfeed.endpoint.walfeed.MemberHandler;
+import io.walfeed.endpoint.walfeed.OutageHandler;
 import io.walfeed.endpoint.walfeed.SeekHandler;
 import io.walfeed.endpoint.walfeed.StatusHandler;
 import io.walfeed.endpoint.walfeed.TopicHandler;
 import io.walfeed.endpoint.walfeed.WalfeedEndpoint;
 import io.walfeed.endpoint.walfeed.WalfeedPollHandler;
 import io.walfeed.endpoint.walfeed.WalfeedSession;
+import io.walfeed.failover.Failover;
 import io.walfeed.filter.Selector;
 import io.walfeed.group.AccessControl;
 import io.walfeed.group.AppliedRevisions;
@@ -80,6 +88,9 @@ public final class Broker {
 
   private static final int STORAGE_THREADS = 2;
 
+  /** A call to a frozen DataNode keeps one of them for seconds. */
+  private static final int CALLING_THREADS = 4;
+
   /** Lets the arrival times and checksums of several WAL batches go into one write. */
   private static final long STORAGE_DELAY_MS = 10;
 
@@ -111,6 +122,9 @@ public final class Broker {
   private final PendingLoadNotices loadNotices;
   private final OfficialEndpoint official;
   private final WalfeedEndpoint walfeed;
+  private final Failover failover;
+  private final RelayServer relayServer;
+  private final PeerEndpoint peers;
   private final AtomicBoolean attachScheduled = new AtomicBoolean();
   private volatile @Nullable MeasuredUsage measured;
   private volatile boolean stopping;
@@ -149,7 +163,7 @@ public final class Broker {
     subscriptions =
         new SubscriptionRegistry(regions, topics, store, queues, clocks.wall(), memory.batches);
     AccessControl access = new AccessControl(host, node.nodeId(), topics, subscriptions, problems);
-    cluster = new ClusterView(host, node.nodeId(), scheduler.pool("cluster", 1, 0));
+    cluster = new ClusterView(host, node.nodeId(), scheduler.pool("cluster", 1, 0), monotonic);
     groups =
         new GroupCoordinator(
             host, node.nodeId(), topics, subscriptions, access, cluster, memory.mostQueues());
@@ -161,17 +175,36 @@ public final class Broker {
     alterations = new TopicAlterations(host, host, topics, subscriptions, access, cluster, applied);
     metadata = new MetadataListener(topics, groups, removals, alterations, control);
     loadNotices = new PendingLoadNotices(monotonic);
+    PeerCalls calls = new PeerCalls(host, cluster, node.nodeId());
+    failover =
+        new Failover(
+            node,
+            settings,
+            clocks,
+            cluster,
+            calls,
+            threads.pool("reports", CALLING_THREADS, 0),
+            regions,
+            subscriptions,
+            removals);
 
     int autoWorkers = Math.max(2, Math.min(8, Runtime.getRuntime().availableProcessors() / 2));
     int workers = (int) settings.get(Setting.WORKER_THREADS, autoWorkers);
     Prefetcher prefetcher = new Prefetcher(threads.pool("prefetch", workers, 0), workers);
     ReplyLimits limits = memory.replyLimits(settings, node.largestFrameBytes());
-    BatchPoller poller = new BatchPoller(prefetcher, access, monotonic, limits);
+    BatchPoller poller = new BatchPoller(prefetcher, access, monotonic, limits, failover.gate());
+    Executor messenger = threads.pool("relay", 2, 0);
+    RelayClient relay =
+        new RelayClient(node.nodeId(), cluster, calls, access, messenger, monotonic);
+    relayServer = new RelayServer(node, subscriptions, poller, calls, messenger, monotonic);
+    peers = new PeerEndpoint(calls, failover, relayServer, relay, memory.plainReplies, problems);
     long holdMs = settings.get(Setting.POLL_HOLD_IN_MS);
     OfficialPollHandler polls =
-        new OfficialPollHandler(host, node, cluster, topics, access, poller, monotonic, holdMs);
+        new OfficialPollHandler(
+            host, node, cluster, topics, access, poller, relay, monotonic, holdMs);
     official =
-        new OfficialEndpoint(host, node, cluster, topics, subscriptions, groups, access, polls);
+        new OfficialEndpoint(
+            host, node, cluster, topics, subscriptions, groups, access, polls, relay);
 
     BooleanSupplier hasRoom = () -> memory.plainReplies.heldBytes() <= limits.replyBytes();
     walfeed =
@@ -191,9 +224,10 @@ public final class Broker {
             new SeekHandler(node, subscriptions, access, clocks.wall()),
             new ClaimHandler(node, subscriptions, access),
             new MemberHandler(subscriptions, access),
-            new DescribeHandler(node, topics, subscriptions, access, removals),
+            new DescribeHandler(node, topics, subscriptions, access, failover.status()),
             new TopicHandler(topics, alterations, access, clocks.wall()),
-            new StatusHandler(node, cluster, this::health, status, hasRoom));
+            new StatusHandler(node, failover.status(), this::health, status, hasRoom),
+            new OutageHandler(failover, access));
   }
 
   private Map<Path, Path> retentionRoots(List<Path> walRoots, Settings settings) {
@@ -244,6 +278,11 @@ public final class Broker {
     if (open()) {
       PeriodicTasks tasks = new PeriodicTasks(regions, subscriptions, memory, clocks.monotonic());
       tasks.start(threads, retention::enforce, this::upkeep);
+      // If a setting is mistyped, failover may be on by its default alone.
+      if (problems.isEmpty()) {
+        failover.start();
+        threads.repeat("failover", Failover.ROUND_MS, failover::runRound);
+      }
       // Not watched: it may wait long for the ConfigNode, and nothing depends on it.
       unwatched.repeat("unregister", UNREGISTER_EVERY_MS, this::cleanUpConfigNode);
     }
@@ -263,6 +302,7 @@ public final class Broker {
     loadNotices.reportOverdue();
     subscriptions.retryFailedAttachments();
     alterations.applyAnnounced();
+    relayServer.expireProxies(settings.get(Setting.ACK_TIMEOUT_IN_MS));
     // If a setting is mistyped, the expiry may be at its default, and so too short.
     if (settings.problems().isEmpty()) {
       groups.expireIdle(settings.get(Setting.GROUP_IDLE_EXPIRY_IN_MS));
@@ -300,12 +340,20 @@ public final class Broker {
   public ClientConnection connect() {
     ClientSession session =
         new ClientSession(subscriptions, new ReplyMemory(memory.slowClients, sharedBatches));
-    return new ClientConnection(session, new OfficialSession(session), new WalfeedSession(session));
+    return new ClientConnection(
+        session,
+        new OfficialSession(session),
+        new WalfeedSession(session),
+        new PeerSession(session));
   }
 
   /** The reply counts against the budget until {@link ReplyMemory#release}, or the next request. */
   public RpcReply handle(ClientConnection connection, short type, ByteBuffer body) {
     connection.replyMemory().release();
+    PeerRequest ofPeer = PeerRequest.of(type);
+    if (ofPeer != null) {
+      return peers.handle(connection.peer(), ofPeer, body);
+    }
     RpcReply reply =
         RequestType.isOurs(type)
             ? walfeed.handle(connection.walfeed(), type, body)
@@ -318,7 +366,8 @@ public final class Broker {
 
   public void disconnected(ClientConnection connection) {
     connection.replyMemory().release();
-    connection.session().leaveGroup();
+    official.leaveGroup(connection.official());
+    peers.disconnected(connection.peer());
   }
 
   /** See {@link TopicRegistry#checkNew}. */
@@ -348,6 +397,11 @@ public final class Broker {
     return loadNotices;
   }
 
+  /** Whether the changes of other DataNodes are kept for a takeover. */
+  public boolean failsOver() {
+    return failover.isOn();
+  }
+
   /** Never waits: it uses the cached list of DataNodes. */
   public boolean isKnownToBeDown(int node) {
     return cluster.isKnownToBeDown(node);
@@ -358,9 +412,15 @@ public final class Broker {
    * waiting for this call, so the control thread finds out later which groups read the region.
    */
   public RegionTap regionOpened(
-      String database, int region, long fileVersion, Path file, Runnable wakeSerializer) {
+      String database,
+      int region,
+      long fileVersion,
+      long lastIndex,
+      Path file,
+      Runnable wakeSerializer) {
     RegionTap tap =
-        regions.opened(database, region, fileVersion, file, subscriptions::hasAny, wakeSerializer);
+        regions.opened(
+            database, region, fileVersion, lastIndex, file, subscriptions::hasAny, wakeSerializer);
     if (attachScheduled.compareAndSet(false, true)) {
       control.execute(
           () -> {
@@ -392,12 +452,14 @@ public final class Broker {
         System.currentTimeMillis(),
         health(),
         memory.segments.counters(),
+        failover.status().downNodes(),
         status.report(subscription -> true));
   }
 
   AgentHealth health() {
     List<String> all = new ArrayList<>(problems);
     all.addAll(threads.stuck());
+    all.addAll(failover.status().problems());
     regions.logs().stream()
         .map(RegionLog::storageFailure)
         .filter(Objects::nonNull)

@@ -1,13 +1,15 @@
 package io.walfeed.broker;
 
 import io.walfeed.log.EventIntent;
+import io.walfeed.log.WriteOrigin;
 import io.walfeed.protocol.Event;
 import java.time.InstantSource;
 import java.util.List;
+import java.util.Map;
 import java.util.Queue;
-import java.util.Set;
 import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Predicate;
+import java.util.function.ToIntFunction;
 
 /**
  * Holds back the notice of a loaded TsFile until all replicas have the file.
@@ -33,20 +35,29 @@ public final class PendingLoadNotices {
     pending.add(new PendingLoad(load, region, intent, notices, monotonic.millis()));
   }
 
-  /** Every replica has the file. This DataNode reports the load for those regions only. */
-  public void reportersChosen(String load, Set<Integer> reportedHere) {
-    resolve(one -> one.load.equals(load), one -> reportedHere.contains(one.region));
+  /**
+   * Every replica has the file.
+   *
+   * @param reporters by region, as a {@link WriteOrigin#node}. Nothing is journaled for the others.
+   */
+  public void reportersChosen(String load, Map<Integer, Integer> reporters) {
+    resolve(
+        one -> one.load.equals(load),
+        one -> reporters.getOrDefault(one.region, WriteOrigin.UNKNOWN));
   }
 
   void reportOverdue() {
     long nowMs = monotonic.millis();
-    resolve(one -> nowMs - one.sinceMs >= LONGEST_HOLD_MS, one -> true);
+    resolve(one -> nowMs - one.sinceMs >= LONGEST_HOLD_MS, one -> WriteOrigin.LOCAL);
   }
 
-  private void resolve(Predicate<PendingLoad> due, Predicate<PendingLoad> reported) {
+  private void resolve(Predicate<PendingLoad> due, ToIntFunction<PendingLoad> reporter) {
     for (PendingLoad one : pending) {
       if (due.test(one) && pending.remove(one)) {
-        one.intent.resolve(reported.test(one) ? one.notices : List.of());
+        int node = reporter.applyAsInt(one);
+        one.intent.resolve(
+            node == WriteOrigin.UNKNOWN ? List.of() : one.notices,
+            new WriteOrigin(node, WriteOrigin.NO_INDEX));
       }
     }
   }

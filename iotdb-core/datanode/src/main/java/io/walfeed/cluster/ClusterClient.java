@@ -15,4 +15,6 @@ public interface ClusterClient {
 
   /** Asks that DataNode. None if it has the first release's agent, or no agent. */
   Set<Feature> featuresOf(DataNodeInfo node) throws IOException;
+
+  PeerChannel connect(DataNodeInfo node) throws IOException;
 }

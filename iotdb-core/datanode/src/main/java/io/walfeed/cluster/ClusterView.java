@@ -3,9 +3,12 @@ package io.walfeed.cluster;
 import io.walfeed.common.HostPort;
 import io.walfeed.protocol.Feature;
 import java.io.IOException;
+import java.time.InstantSource;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
@@ -19,8 +22,8 @@ import org.slf4j.LoggerFactory;
 /** A cached list of the DataNodes. It is refreshed from the ConfigNode in the background. */
 public final class ClusterView {
   private static final Logger LOG = LoggerFactory.getLogger(ClusterView.class);
-  private static final long FRESH_NANOS = TimeUnit.SECONDS.toNanos(1);
-  private static final long RECENT_NANOS = TimeUnit.SECONDS.toNanos(10);
+  private static final long FRESH_MS = 1000;
+  private static final long RECENT_MS = 10_000;
   private static final long WAIT_MS = 500;
   private static final long FIRST_WAIT_MS = 15_000;
 
@@ -28,11 +31,19 @@ public final class ClusterView {
   private final int thisNode;
   private final Executor executor;
   private final MissingAgentDetector agents;
-  private volatile List<DataNodeInfo> nodes = List.of();
-  private @Nullable Future<?> lastRefresh;
-  private long lastRefreshNanos;
+  private final InstantSource monotonic;
 
-  public ClusterView(ClusterClient client, int thisNode, Executor executor) {
+  /** It keeps those that have left, which may still answer for a moment. */
+  private final Map<Integer, DataNodeInfo> everListed = new ConcurrentHashMap<>();
+
+  private volatile List<DataNodeInfo> nodes = List.of();
+  private volatile long listedMs;
+  private @Nullable Future<?> lastRefresh;
+  private long lastRefreshMs;
+
+  public ClusterView(
+      ClusterClient client, int thisNode, Executor executor, InstantSource monotonic) {
+    this.monotonic = monotonic;
     this.client = client;
     this.thisNode = thisNode;
     this.executor = executor;
@@ -41,8 +52,35 @@ public final class ClusterView {
 
   /** Never waits. */
   public boolean hasSeveralNodes() {
-    refreshIfOlderThan(RECENT_NANOS);
-    return nodes.size() > 1;
+    return cachedNodes(false).size() > 1;
+  }
+
+  /** Never waits, and is empty at first. If urgent, it is refreshed every second. */
+  public List<DataNodeInfo> cachedNodes(boolean urgent) {
+    refreshIfOlderThan(urgent ? FRESH_MS : RECENT_MS);
+    return nodes;
+  }
+
+  /** Whether the ConfigNode has just said so. Never waits. */
+  public boolean isKnownToBeUp(int node) {
+    return monotonic.millis() - listedMs < RECENT_MS / 2
+        && nodes.stream().anyMatch(one -> one.id() == node && one.isUp());
+  }
+
+  /** As it was last listed in this run. */
+  public @Nullable DataNodeInfo lastListed(int node) {
+    return everListed.get(node);
+  }
+
+  DataNodeInfo find(int node) throws IOException {
+    if (!everListed.containsKey(node)) {
+      nodes();
+    }
+    DataNodeInfo found = everListed.get(node);
+    if (found == null) {
+      throw new IOException("the ConfigNode lists no DataNode " + node);
+    }
+    return found;
   }
 
   /** Never waits. */
@@ -53,7 +91,7 @@ public final class ClusterView {
   /** Refreshes the list if it is over a second old, and waits briefly for that. */
   public List<DataNodeInfo> nodes() {
     try {
-      refreshIfOlderThan(FRESH_NANOS)
+      refreshIfOlderThan(FRESH_MS)
           .get(nodes.isEmpty() ? FIRST_WAIT_MS : WAIT_MS, TimeUnit.MILLISECONDS);
     } catch (ExecutionException | TimeoutException e) {
       LOG.debug("Walfeed: the ConfigNode has not listed the DataNodes", e);
@@ -63,10 +101,10 @@ public final class ClusterView {
     return nodes;
   }
 
-  private synchronized Future<?> refreshIfOlderThan(long ageNanos) {
+  private synchronized Future<?> refreshIfOlderThan(long ageMs) {
     if (lastRefresh == null
-        || (lastRefresh.isDone() && System.nanoTime() - lastRefreshNanos > ageNanos)) {
-      lastRefreshNanos = System.nanoTime();
+        || (lastRefresh.isDone() && monotonic.millis() - lastRefreshMs >= ageMs)) {
+      lastRefreshMs = monotonic.millis();
       FutureTask<List<DataNodeInfo>> task = new FutureTask<>(this::refresh);
       lastRefresh = task;
       executor.execute(task);
@@ -75,7 +113,10 @@ public final class ClusterView {
   }
 
   private List<DataNodeInfo> refresh() throws IOException {
-    nodes = List.copyOf(client.nodes());
+    List<DataNodeInfo> listed = List.copyOf(client.nodes());
+    listed.forEach(node -> everListed.put(node.id(), node));
+    nodes = listed;
+    listedMs = monotonic.millis();
     agents.check(nodes);
     return nodes;
   }

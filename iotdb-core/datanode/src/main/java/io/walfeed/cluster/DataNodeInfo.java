@@ -10,4 +10,9 @@ public record DataNodeInfo(int id, String host, int port, String status) {
   public boolean isDown() {
     return status.startsWith("Unknown");
   }
+
+  /** A DataNode that is being removed keeps that status after it has stopped. */
+  boolean isUp() {
+    return !isDown() && !status.startsWith("Removing");
+  }
 }

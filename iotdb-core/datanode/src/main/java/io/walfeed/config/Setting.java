@@ -28,7 +28,7 @@ public enum Setting {
       0,
       10_000,
       "How long an empty poll of an IoTDB consumer waits for a write. It waits a tenth as long"
-          + " while that consumer has messages to commit, and less in a cluster."),
+          + " while that consumer has messages to commit."),
   FLUSH_DEADLINE_IN_MS(
       MILLISECONDS,
       "20",
@@ -99,6 +99,14 @@ public enum Setting {
       0,
       0,
       "That file's password. auto is key_store_pwd for the key store, and otherwise none."),
+  FAILOVER_AFTER_IN_MS(
+      MILLISECONDS,
+      "30s",
+      0,
+      Long.MAX_VALUE / 4,
+      "How long another DataNode must be unreachable before this one serves the writes that it has"
+          + " received from it. Less than 3s counts as 3s. 0 switches failover off on this DataNode,"
+          + " for its own writes too."),
   REMOVAL_WAIT_IN_MS(
       MILLISECONDS,
       "30s",

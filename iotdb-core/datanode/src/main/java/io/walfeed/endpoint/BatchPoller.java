@@ -1,11 +1,13 @@
 package io.walfeed.endpoint;
 
+import io.walfeed.failover.ReturnGate;
 import io.walfeed.group.AccessControl;
 import io.walfeed.group.GroupQueue;
 import io.walfeed.group.Member;
 import io.walfeed.queue.BatchSpec;
 import io.walfeed.queue.DeliveredBatch;
 import io.walfeed.queue.Prefetcher;
+import io.walfeed.topic.TopicRevision;
 import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -22,7 +24,12 @@ public final class BatchPoller {
   private static final long FOLLOW_AGAIN_NANOS = TimeUnit.SECONDS.toNanos(1);
 
   /** A batch, and the queue that it came from. */
-  public record PolledBatch(GroupQueue source, DeliveredBatch delivery) {}
+  public record PolledBatch(GroupQueue source, DeliveredBatch delivery) {
+    /** The revision of the topic that selected its changes. */
+    public TopicRevision revision() {
+      return source.subscription().topic().revisionAt(source.queue().log(), delivery.from());
+    }
+  }
 
   /**
    * How much a poll collects, and how long it waits.
@@ -39,9 +46,15 @@ public final class BatchPoller {
   private final AccessControl access;
   private final InstantSource monotonic;
   private final ReplyLimits limits;
+  private final ReturnGate gate;
 
   public BatchPoller(
-      Prefetcher prefetcher, AccessControl access, InstantSource monotonic, ReplyLimits limits) {
+      Prefetcher prefetcher,
+      AccessControl access,
+      InstantSource monotonic,
+      ReplyLimits limits,
+      ReturnGate gate) {
+    this.gate = gate;
     this.prefetcher = prefetcher;
     this.access = access;
     this.monotonic = monotonic;
@@ -67,7 +80,10 @@ public final class BatchPoller {
     try {
       for (PolledBatch batch : batches) {
         access.requireDeliverable(
-            batch.source.subscription().topic(), batch.source.queue().log(), batch.delivery);
+            batch.source.subscription().topic(),
+            batch.revision(),
+            batch.source.queue().log().name().database(),
+            batch.delivery.payload().tables());
       }
       return batches;
     } catch (RuntimeException refused) {
@@ -76,7 +92,13 @@ public final class BatchPoller {
     }
   }
 
-  private List<PolledBatch> gather(
+  /** See {@link ReturnGate#holds}. */
+  public boolean holdsBack(Member member) {
+    return gate.holds(member);
+  }
+
+  /** As {@link #poll}, for a caller that checks the user's privileges itself. */
+  public List<PolledBatch> gather(
       ClientSession session, Member member, Supplier<List<GroupQueue>> queues, PollPlan plan) {
     long start = System.nanoTime();
     List<PolledBatch> gathered = new ArrayList<>();
@@ -84,7 +106,8 @@ public final class BatchPoller {
     int rotation = session.nextPoll();
     for (boolean timedOut = false; ; ) {
       member.clearWakeUp();
-      List<GroupQueue> sources = withoutQuietQueues(member, queues.get());
+      List<GroupQueue> sources =
+          withoutQuietQueues(member, gate.holds(member) ? List.of() : queues.get());
       Collections.rotate(sources, rotation);
       bytes = takeReady(member, sources, plan, gathered, bytes, session.replyMemory());
       boolean readable = sources.stream().anyMatch(source -> source.queue().wantsPrefetch());

@@ -1,10 +1,9 @@
 package io.walfeed.group;
 
-import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.Failure;
-import io.walfeed.queue.DeliveredBatch;
 import io.walfeed.topic.Topic;
 import io.walfeed.topic.TopicRevision;
+import java.util.Collection;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -107,16 +106,16 @@ public final class AccessControl {
    * or a table created; and the WAL also has the rows of tables that were dropped, and of what an
    * earlier revision of the topic selected.
    */
-  public void requireDeliverable(Topic topic, RegionLog log, DeliveredBatch batch) {
+  public void requireDeliverable(
+      Topic topic, TopicRevision inForce, String database, Collection<String> tables) {
     if (!topic.tableModel()) {
       requireRead(topic);
-      TopicRevision inForce = topic.revisionAt(log, batch.from());
       if (inForce != topic.current()) {
         requireRead(topic, inForce);
       }
     }
-    for (String table : batch.payload().tables()) {
-      requireSelect(requireUser(), topic, log.name().database(), table);
+    for (String table : tables) {
+      requireSelect(requireUser(), topic, database, table);
     }
   }
 

@@ -20,7 +20,8 @@ record GroupProgress(
     List<StreamProgress> streams,
     long missedSinceMs,
     @Nullable String unreportedGap,
-    List<HistoryPart> history) {
+    List<HistoryPart> history,
+    ReplicaProgress replica) {
   GroupProgress(
       Registration registration,
       long idleMs,
@@ -28,7 +29,15 @@ record GroupProgress(
       List<StreamProgress> streams,
       long missedSinceMs,
       @Nullable String unreportedGap) {
-    this(registration, idleMs, expired, streams, missedSinceMs, unreportedGap, List.of());
+    this(
+        registration,
+        idleMs,
+        expired,
+        streams,
+        missedSinceMs,
+        unreportedGap,
+        List.of(),
+        ReplicaProgress.NONE);
   }
 
   static GroupProgress starting(
@@ -38,11 +47,11 @@ record GroupProgress(
 
   GroupProgress updated(long nowIdleMs, List<StreamProgress> nowStreams, @Nullable String gap) {
     return new GroupProgress(
-        registration, nowIdleMs, expired, nowStreams, missedSinceMs, gap, history);
+        registration, nowIdleMs, expired, nowStreams, missedSinceMs, gap, history, replica);
   }
 
-  GroupProgress withHistory(List<HistoryPart> parts) {
+  GroupProgress with(List<HistoryPart> parts, ReplicaProgress asReplica) {
     return new GroupProgress(
-        registration, idleMs, expired, streams, missedSinceMs, unreportedGap, parts);
+        registration, idleMs, expired, streams, missedSinceMs, unreportedGap, parts, asReplica);
   }
 }

@@ -5,6 +5,7 @@ import io.walfeed.log.RetainedRange;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
+import io.walfeed.queue.StreamScope;
 import io.walfeed.topic.Topic;
 import java.io.IOException;
 import java.io.UncheckedIOException;
@@ -50,7 +51,11 @@ final class InitialProgress {
   }
 
   private static StreamProgress startingAt(RegionLog log, LogPosition position) {
-    return StreamProgress.of(log, position, new CommitState.Progress(0, position));
+    return StreamProgress.of(
+        log,
+        StreamScope.own(log.name().incarnation()),
+        position,
+        new CommitState.Progress(0, position));
   }
 
   private static boolean hasNothingSince(RegionLog log, long timeMs, LogPosition end) {
@@ -71,7 +76,7 @@ final class InitialProgress {
     List<StreamProgress> streams = new ArrayList<>();
     List<Integer> missing = new ArrayList<>();
     for (StreamProgress stream : saved.streams()) {
-      RegionLog log = logs.get(stream.incarnation());
+      RegionLog log = logs.get(stream.log());
       if (log == null && !stream.gone()) {
         streams.add(stream.asLost());
         missing.add(stream.region());

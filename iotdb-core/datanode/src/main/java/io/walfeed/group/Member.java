@@ -9,24 +9,31 @@ import java.util.concurrent.CopyOnWriteArraySet;
 import java.util.concurrent.locks.LockSupport;
 import org.jspecify.annotations.Nullable;
 
-/** One client connection as a member of a group. Only that connection's thread polls with it. */
+/** One client connection as a member of a group. One thread polls with it at a time. */
 public final class Member {
   /**
    * Where a member is.
    *
    * @param address as the DataNode sees it
    * @param process as the member says, if it does
+   * @param relay the DataNode that polls on its behalf, if one does
    */
-  public record Origin(@Nullable String address, @Nullable ClientProcess process) {}
+  public record Origin(
+      @Nullable String address, @Nullable ClientProcess process, @Nullable Integer relay) {
+    public Origin(@Nullable String address, @Nullable ClientProcess process) {
+      this(address, process, null);
+    }
+  }
 
   private final String id;
   private final Origin origin;
   private final BatchSpec.Format format;
   private final @Nullable Assignment assignment;
   private final Set<Subscription> subscriptions = new CopyOnWriteArraySet<>();
-  private final Thread thread = Thread.currentThread();
   private volatile long lastPollMs;
-  private volatile boolean parked;
+  private volatile long seenMs;
+  private volatile long resumedMs;
+  private volatile @Nullable Thread parked;
   private volatile boolean woken;
   private volatile boolean leaving;
   private volatile boolean answerNow;
@@ -47,6 +54,8 @@ public final class Member {
     this.assignment = assignment;
     this.format = format;
     this.lastPollMs = nowMs;
+    this.seenMs = nowMs;
+    this.resumedMs = nowMs;
   }
 
   public String id() {
@@ -98,12 +107,21 @@ public final class Member {
     lastPollMs = monotonicMs;
   }
 
+  /**
+   * Notes that it is polling, and returns when it joined or last came back from a pause that long.
+   */
+  public long resumedMs(long nowMs, long pauseMs) {
+    if (nowMs - seenMs >= pauseMs) {
+      resumedMs = nowMs;
+    }
+    seenMs = nowMs;
+    return resumedMs;
+  }
+
   /** Ends the wait of its poll, because there may be something to deliver. */
   void wake() {
     woken = true;
-    if (parked) {
-      LockSupport.unpark(thread);
-    }
+    LockSupport.unpark(parked);
   }
 
   /** Its client is about to leave, and must first have the answer to its poll. */
@@ -133,10 +151,10 @@ public final class Member {
   }
 
   public void awaitWakeUp(long nanos) {
-    parked = true;
+    parked = Thread.currentThread();
     if (!woken) {
       LockSupport.parkNanos(this, nanos);
     }
-    parked = false;
+    parked = null;
   }
 }

@@ -3,6 +3,7 @@ package io.walfeed.group;
 import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.CommitState;
+import io.walfeed.queue.StreamScope;
 import io.walfeed.topic.Topic;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -40,13 +41,23 @@ public final class ProgressSaver {
   private final AtomicBoolean changed = new AtomicBoolean(true);
   private final AtomicBoolean saveScheduled = new AtomicBoolean();
   private volatile LastSave saved;
+  private volatile ReplicaProgress replica;
+  private volatile Map<Long, LogPosition> replicaFloors;
   private volatile @Nullable String damage;
   private volatile @Nullable String saveFailure;
   private boolean closed;
 
-  private record LastSave(GroupProgress progress, Map<Long, StreamProgress> byIncarnation) {
+  private record LastSave(
+      GroupProgress progress,
+      Map<Long, StreamProgress> byIncarnation,
+      Map<Long, LogPosition> replicaFloors,
+      List<StreamProgress> takeovers) {
     LastSave(GroupProgress progress) {
-      this(progress, new HashMap<>());
+      this(
+          progress,
+          new HashMap<>(),
+          progress.replica().floors(),
+          progress.streams().stream().filter(one -> !one.scope().isOwn() && !one.gone()).toList());
       progress.streams().forEach(stream -> byIncarnation.put(stream.incarnation(), stream));
     }
   }
@@ -65,9 +76,11 @@ public final class ProgressSaver {
     this.streams = streams;
     this.unreportedGap = new AtomicReference<>(start.unreportedGap());
     this.saved = new LastSave(start);
+    this.replica = start.replica();
+    this.replicaFloors = saved.replicaFloors;
   }
 
-  boolean isTemporary() {
+  public boolean isTemporary() {
     return store == null;
   }
 
@@ -83,8 +96,41 @@ public final class ProgressSaver {
         : stream.committed();
   }
 
+  StreamScope savedScopeIn(RegionLog log) {
+    StreamProgress stream = savedStream(log);
+    return stream == null ? StreamScope.own(log.name().incarnation()) : stream.scope();
+  }
+
+  /** Where a restart would resume in the takeovers of that log; the tail if there are none. */
+  LogPosition savedInTakeoversOf(RegionLog log) {
+    return saved.takeovers.stream()
+        .filter(stream -> stream.log() == log.name().incarnation())
+        .map(stream -> stream.committed().position())
+        .reduce(log.tail().position(), LogPosition::min);
+  }
+
+  public ReplicaProgress replica() {
+    return replica;
+  }
+
+  public void setReplica(ReplicaProgress now) {
+    replica = now;
+    replicaFloors = now.floors();
+    if (now.isWorthSavingAfter(saved.progress.replica())) {
+      markChanged();
+    }
+  }
+
+  /** No takeover will need the log before this position, even after a crash. */
+  LogPosition replicaFloorIn(RegionLog log) {
+    long incarnation = log.name().incarnation();
+    LogPosition live = replicaFloors.getOrDefault(incarnation, log.tail().position());
+    LogPosition stored = saved.replicaFloors.getOrDefault(incarnation, live);
+    return store != null && stored.file() < live.file() ? stored : live;
+  }
+
   /** Where the group began in that log. */
-  LogPosition startIn(RegionLog log) {
+  public LogPosition startIn(RegionLog log) {
     StreamProgress stream = savedStream(log);
     return stream == null ? topic.firstPositionIn(log) : stream.start();
   }
@@ -160,11 +206,13 @@ public final class ProgressSaver {
       return;
     }
     changed.set(false);
+    // Before the streams: a range counts as settled once a stream has been opened for it.
+    ReplicaProgress asReplica = replica;
     GroupProgress now =
         saved
             .progress
             .updated(roundedIdleMs(), streams.get(), unreportedGap.get())
-            .withHistory(history.begun());
+            .with(history.begun(), asReplica);
     try {
       store.write(now);
     } catch (IOException e) {

@@ -43,7 +43,8 @@ public final class RemovalDrain {
     for (Subscription subscription : behind) {
       LOG.error(
           "Walfeed: this DataNode is being removed, and {} has not committed all the writes that"
-              + " it took in. They are LOST to that group: bring its target up to date from IoTDB.",
+              + " it took in. Those that no replica takes over are LOST to that group: bring its target"
+              + " up to date from IoTDB if its consumer reports a gap.",
           subscription.key());
     }
     Map<String, NodeRemoval.Outcome> groups = new HashMap<>();

@@ -15,13 +15,14 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** Works out each group's lag and state from positions alone, so a group needs no member for it. */
 public final class StatusReporter {
   private static final long STALLED_AFTER_MS = 30_000;
 
   /** Groups at the same position have the same lag, which is worked out once for each report. */
-  private record QueuePosition(RegionLog log, LogPosition committed) {}
+  private record QueuePosition(RegionLog log, LogPosition committed, @Nullable LogPosition end) {}
 
   private record Lag(boolean behind, long bytes, long arrivalMs) {}
 
@@ -42,7 +43,11 @@ public final class StatusReporter {
       if (visible.test(subscription)) {
         List<QueueStatus> queues = new ArrayList<>();
         for (ConsensusPrefetchingQueue queue : subscription.streams().queues()) {
-          QueuePosition position = new QueuePosition(queue.log(), queue.progress().position());
+          QueuePosition position =
+              new QueuePosition(
+                  queue.log(),
+                  queue.progress().position(),
+                  queue.scope().isOwn() ? null : queue.end());
           queues.add(
               queue(
                   subscription,
@@ -94,10 +99,11 @@ public final class StatusReporter {
     }
     return new QueueStatus(
         position.log,
+        queue.scope(),
         state,
         reason,
         position.committed,
-        position.log.tail().position(),
+        queue.end(),
         lag.bytes,
         lagMs,
         counts,
@@ -115,6 +121,10 @@ public final class StatusReporter {
     RetainedRange range = position.log.range();
     long bytes = range.bytesAfter(position.committed);
     boolean behind = bytes > 0 || position.log.events().hasAtOrAfter(position.committed);
+    if (position.end != null) {
+      bytes = Math.max(0, bytes - range.bytesAfter(position.end));
+      behind = position.committed.isBefore(position.end);
+    }
     try {
       return new Lag(behind, bytes, behind ? range.arrivalAt(position.committed) : 0);
     } catch (IOException damaged) {

@@ -1,10 +1,13 @@
 package io.walfeed.group;
 
 import io.walfeed.common.StoredAs;
+import io.walfeed.group.StoredFailover.StoredReplica;
+import io.walfeed.group.StoredFailover.StoredScope;
 import io.walfeed.io.StoredPosition;
 import io.walfeed.protocol.HistoryPart;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.CommitState;
+import io.walfeed.queue.StreamScope;
 import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
@@ -17,7 +20,8 @@ record StoredProgress(
     @StoredAs("streams") List<StoredStream> streams,
     @StoredAs("missedSinceMs") long missedSinceMs,
     @StoredAs("untoldGap") @Nullable String untoldGap,
-    @StoredAs("history") @Nullable List<StoredPart> history) {
+    @StoredAs("history") @Nullable List<StoredPart> history,
+    @StoredAs("replica") @Nullable StoredReplica replica) {
   /** A {@link HistoryPart}. */
   record StoredPart(
       @StoredAs("part") int part,
@@ -50,7 +54,8 @@ record StoredProgress(
       @StoredAs("database") @Nullable String database,
       @StoredAs("start") @Nullable StoredPosition start,
       @StoredAs("selectedEnd") @Nullable StoredPosition selectedEnd,
-      @StoredAs("gone") boolean gone) {
+      @StoredAs("gone") boolean gone,
+      @StoredAs("scope") @Nullable StoredScope scope) {
     StoredStream {
       Objects.requireNonNull(position, "position is missing");
     }
@@ -65,14 +70,16 @@ record StoredProgress(
           stream.database(),
           StoredPosition.of(stream.start()),
           StoredPosition.of(committed.selectedEnd()),
-          stream.gone());
+          stream.gone(),
+          StoredScope.of(stream.log(), stream.scope()));
     }
 
     StreamProgress toProgress() {
       LogPosition selected = Objects.requireNonNullElse(selectedEnd, position).toPosition();
       return new StreamProgress(
           region,
-          incarnation,
+          scope == null ? incarnation : scope.log(),
+          scope == null ? StreamScope.own(incarnation) : scope.toScope(incarnation),
           Objects.requireNonNullElse(database, ""),
           start == null ? LogPosition.ZERO : start.toPosition(),
           new CommitState.Progress(epoch, position.toPosition(), selected),
@@ -95,7 +102,8 @@ record StoredProgress(
         progress.unreportedGap(),
         progress.history().isEmpty()
             ? null
-            : progress.history().stream().map(StoredPart::of).toList());
+            : progress.history().stream().map(StoredPart::of).toList(),
+        StoredReplica.of(progress.replica()));
   }
 
   GroupProgress toProgress() {
@@ -106,6 +114,7 @@ record StoredProgress(
         streams.stream().map(StoredStream::toProgress).toList(),
         missedSinceMs,
         untoldGap,
-        history == null ? List.of() : history.stream().map(StoredPart::toPart).toList());
+        history == null ? List.of() : history.stream().map(StoredPart::toPart).toList(),
+        replica == null ? ReplicaProgress.NONE : replica.toProgress());
   }
 }

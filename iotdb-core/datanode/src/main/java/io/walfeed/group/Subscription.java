@@ -5,18 +5,23 @@ import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.Assignment;
 import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.HistoryPart;
+import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.BatchSpec;
 import io.walfeed.queue.CommitState;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.MemoryBudget;
 import io.walfeed.queue.QueueContext;
+import io.walfeed.queue.StreamScope;
 import io.walfeed.topic.Topic;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.jspecify.annotations.Nullable;
 
@@ -51,6 +56,7 @@ public final class Subscription {
   // Changed only under the monitor. The state and the members are also read without it.
   private volatile State state;
   private final List<Member> members = new CopyOnWriteArrayList<>();
+  private final Map<Integer, Runnable> watchers = new ConcurrentHashMap<>();
   private final Set<String> evictedIds = new LinkedHashSet<>();
   private long idleSinceMs;
   private int joinCount;
@@ -78,7 +84,7 @@ public final class Subscription {
     return registration.key();
   }
 
-  Registration registration() {
+  public Registration registration() {
     return registration;
   }
 
@@ -107,7 +113,7 @@ public final class Subscription {
     return progress.isTemporary();
   }
 
-  boolean isExpired() {
+  public boolean isExpired() {
     return state == State.EXPIRED;
   }
 
@@ -129,22 +135,41 @@ public final class Subscription {
         // The epoch was lost with the file, and must not be one that a client still holds.
         start = new CommitState.Progress(context.clock().millis(), start.position());
       }
-      ConsensusPrefetchingQueue queue =
-          new ConsensusPrefetchingQueue(
-              log,
-              topic,
-              key().group(),
-              start,
-              context,
-              memory,
-              this::wakeMembers,
-              progress::markChanged);
-      opened.add(new GroupQueue(this, queue));
+      opened.add(open(log, progress.savedScopeIn(log), start));
+      for (StreamProgress takeover : streams.interruptedTakeovers(log)) {
+        opened.add(open(log, takeover.scope(), takeover.committed()));
+      }
     }
     if (!opened.isEmpty()) {
       streams.add(opened);
       wakeMembers();
     }
+  }
+
+  private GroupQueue open(RegionLog log, StreamScope scope, CommitState.Progress start) {
+    return new GroupQueue(
+        this,
+        new ConsensusPrefetchingQueue(
+            log,
+            scope,
+            topic,
+            key().group(),
+            start,
+            context,
+            memory,
+            this::wakeMembers,
+            progress::markChanged));
+  }
+
+  /** The caller holds the registry's lock. */
+  void openTakeover(RegionLog log, StreamScope scope) {
+    LogPosition first = scope.skipFrom(LogPosition.ZERO);
+    // An event at the same offset is skipped by the scope, and positions lie before an offset's
+    // events.
+    LogPosition start = LogPosition.at(first.file(), first.offset());
+    streams.add(List.of(open(log, scope, new CommitState.Progress(0, start, LogPosition.ZERO))));
+    progress.markChanged();
+    wakeMembers();
   }
 
   /** See {@link HistoryParts#exchange}. */
@@ -167,8 +192,33 @@ public final class Subscription {
     return outcome;
   }
 
+  /** Commits or refuses a batch of one of IoTDB's consumers. An unknown id changes nothing. */
+  public void acknowledge(long deliveryId, boolean nack) {
+    for (ConsensusPrefetchingQueue queue : streams.queues()) {
+      boolean wasFull = queue.isFull();
+      if (nack ? queue.nack(deliveryId) : queue.ack(deliveryId)) {
+        if (nack || wasFull) {
+          wakeMembers();
+        }
+        return;
+      }
+    }
+  }
+
   public void wakeMembers() {
     members.forEach(Member::wake);
+    if (!watchers.isEmpty()) {
+      for (int node : watchers.keySet()) {
+        Optional.ofNullable(watchers.remove(node)).ifPresent(Runnable::run);
+      }
+    }
+  }
+
+  /**
+   * Runs the watcher once, for that DataNode, when members are next woken. It must return at once.
+   */
+  public void watch(int node, Runnable watcher) {
+    watchers.put(node, watcher);
   }
 
   /** Does nothing for a member that has joined already. */
@@ -199,7 +249,8 @@ public final class Subscription {
                     .formatted(key(), other.id(), howItGetsStreams(other))
                 + " stop that member or use another group");
       }
-      if (other.id().equals(member.id())) {
+      if (other.id().equals(member.id())
+          && Objects.equals(other.origin().relay(), member.origin().relay())) {
         // The client has reconnected, so its old connection is probably dead but not yet closed.
         streams.requeueBatchesOf(other);
         other.setLastPollMs(0);

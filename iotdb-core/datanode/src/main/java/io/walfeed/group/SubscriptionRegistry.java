@@ -7,6 +7,7 @@ import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.MemoryBudget;
 import io.walfeed.queue.QueueContext;
+import io.walfeed.queue.StreamScope;
 import io.walfeed.topic.Topic;
 import io.walfeed.topic.TopicRevision;
 import java.io.IOException;
@@ -41,7 +42,8 @@ public final class SubscriptionRegistry {
   }
 
   /** What a seek did to one queue, or would do, with the queue's epoch afterwards. */
-  public record QueueMove(RegionLog log, LogPosition from, LogPosition to, long epoch) {}
+  public record QueueMove(
+      ConsensusPrefetchingQueue queue, LogPosition from, LogPosition to, long epoch) {}
 
   private final RegionLogs regions;
   private final TopicRegistry topics;
@@ -349,8 +351,9 @@ public final class SubscriptionRegistry {
   }
 
   /** Moves queues. No WAL is evicted between the check of the targets and the move. */
-  public List<QueueMove> seek(SeekTargets targets, boolean preview) throws IOException {
-    return move(targets, preview, 0);
+  public List<QueueMove> seek(SeekTargets targets, boolean preview, boolean resumes)
+      throws IOException {
+    return move(targets, preview, 0, resumes);
   }
 
   /**
@@ -358,11 +361,11 @@ public final class SubscriptionRegistry {
    * when the group has expired or been created again, and has lost its count.
    */
   public List<QueueMove> claim(SeekTargets targets) throws IOException {
-    return move(targets, false, wallClock.millis());
+    return move(targets, false, wallClock.millis(), true);
   }
 
-  private synchronized List<QueueMove> move(SeekTargets targets, boolean preview, long leastEpoch)
-      throws IOException {
+  private synchronized List<QueueMove> move(
+      SeekTargets targets, boolean preview, long leastEpoch, boolean resumes) throws IOException {
     List<QueueMove> moves = new ArrayList<>();
     targets
         .resolve()
@@ -370,11 +373,24 @@ public final class SubscriptionRegistry {
             (queue, target) -> {
               LogPosition from = queue.progress().position();
               if (!preview) {
-                queue.seek(target, leastEpoch);
+                queue.seek(target, leastEpoch, resumes);
               }
-              moves.add(new QueueMove(queue.log(), from, target, queue.progress().epoch()));
+              moves.add(new QueueMove(queue, from, target, queue.progress().epoch()));
             });
     return moves;
+  }
+
+  /** Adds a stream of another DataNode's writes, unless the group or its log has just gone. */
+  public synchronized void openTakeover(
+      Subscription subscription, RegionLog log, StreamScope scope) {
+    if (find(subscription.key()) == subscription && subscription.streams().queueOf(log) != null) {
+      subscription.openTakeover(log, scope);
+    }
+  }
+
+  public synchronized void endTakeover(Subscription subscription, ConsensusPrefetchingQueue queue) {
+    subscription.streams().end(queue);
+    subscription.wakeMembers();
   }
 
   /** Runs a round of eviction, during which no group is created, deleted or moved by a seek. */

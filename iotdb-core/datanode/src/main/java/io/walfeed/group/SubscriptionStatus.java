@@ -3,6 +3,7 @@ package io.walfeed.group;
 import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.QueueCounts;
+import io.walfeed.queue.StreamScope;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -36,6 +37,7 @@ public record SubscriptionStatus(
    */
   public record QueueStatus(
       RegionLog log,
+      StreamScope scope,
       QueueState state,
       @Nullable String reason,
       LogPosition committed,

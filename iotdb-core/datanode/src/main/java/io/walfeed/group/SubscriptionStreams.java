@@ -6,6 +6,7 @@ import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.protocol.StreamId;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
+import io.walfeed.queue.StreamScope;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -16,8 +17,9 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One subscription's streams: a queue for each region that it reads, and its last progress in the
- * regions that have none. Streams are added and finished only under the registry's lock.
+ * One subscription's streams: a queue for each region that it reads and for each takeover, and its
+ * last progress in the streams that have none. Streams are added and finished only under the
+ * registry's lock.
  *
  * <p>Its monitor makes sure that {@link #history} sees each stream once. It is never held during
  * I/O, and polls do not take it.
@@ -35,6 +37,7 @@ public final class SubscriptionStreams {
   private final Set<RegionLog> finished = ConcurrentHashMap.newKeySet();
 
   private volatile List<GroupQueue> all = List.of();
+  private volatile List<ConsensusPrefetchingQueue> takeovers = List.of();
   private volatile @Nullable String attachFailure;
 
   /** Lets {@link #releaseIdleMemory} skip the groups that nobody polls. */
@@ -53,6 +56,12 @@ public final class SubscriptionStreams {
     return Lists.transform(all, GroupQueue::queue);
   }
 
+  /** The streams in which this DataNode delivers the writes of others. */
+  public List<ConsensusPrefetchingQueue> takeovers() {
+    return takeovers;
+  }
+
+  /** The queue of this DataNode's own writes. */
   public @Nullable ConsensusPrefetchingQueue queueOf(RegionLog log) {
     return byIncarnation.get(log.name().incarnation());
   }
@@ -60,17 +69,29 @@ public final class SubscriptionStreams {
   /** Null also for a stream of another DataNode. */
   public @Nullable ConsensusPrefetchingQueue queueOf(StreamId stream, NodeFacts node) {
     ConsensusPrefetchingQueue queue = byIncarnation.get(stream.incarnation());
-    return queue != null && node.streamOf(queue.log()).equals(stream) ? queue : null;
+    return queue != null && queue.streamOn(node.nodeId()).equals(stream) ? queue : null;
   }
 
   /** Whether it has a queue for the log, or has finished it. */
-  boolean has(RegionLog log) {
+  public boolean has(RegionLog log) {
     return queueOf(log) != null || finished.contains(log);
   }
 
   synchronized void add(List<GroupQueue> opened) {
-    opened.forEach(one -> byIncarnation.put(one.queue().log().name().incarnation(), one.queue()));
-    all = Stream.concat(all.stream(), opened.stream()).toList();
+    opened.forEach(one -> byIncarnation.put(one.queue().scope().incarnation(), one.queue()));
+    setAll(Stream.concat(all.stream(), opened.stream()).toList());
+  }
+
+  private void setAll(List<GroupQueue> now) {
+    all = now;
+    takeovers = queues().stream().filter(queue -> !queue.scope().isOwn()).toList();
+  }
+
+  /** The takeovers of that log which were under way when the last run ended. */
+  synchronized List<StreamProgress> interruptedTakeovers(RegionLog log) {
+    return withoutQueue.values().stream()
+        .filter(one -> one.log() == log.name().incarnation() && !one.scope().isOwn() && !one.gone())
+        .toList();
   }
 
   /** Why a region that it should read has no queue, or null. */
@@ -88,17 +109,25 @@ public final class SubscriptionStreams {
    * @return whether that is saved, so that the region's files may be deleted
    */
   boolean finish(RegionLog log) {
-    ConsensusPrefetchingQueue queue = byIncarnation.remove(log.name().incarnation());
+    takeovers.stream().filter(takeover -> takeover.log() == log).forEach(this::end);
+    ConsensusPrefetchingQueue queue = queueOf(log);
     if (queue != null) {
       finished.add(log);
-      recordAsGone(queue);
-      queue.close();
+      end(queue);
     }
     return !finished.contains(log) || progress.damage() != null || progress.isSavedAsGone(log);
   }
 
+  /** It is closed first, so that no commit comes after the record of its end. */
+  void end(ConsensusPrefetchingQueue queue) {
+    if (byIncarnation.remove(queue.scope().incarnation(), queue)) {
+      queue.close();
+      recordAsGone(queue);
+    }
+  }
+
   private synchronized void recordAsGone(ConsensusPrefetchingQueue queue) {
-    all = all.stream().filter(one -> one.queue() != queue).toList();
+    setAll(all.stream().filter(one -> one.queue() != queue).toList());
     StreamProgress gone = progressOf(queue).asGone();
     withoutQueue.remove(gone.incarnation());
     withoutQueue.put(gone.incarnation(), gone);
@@ -121,7 +150,7 @@ public final class SubscriptionStreams {
   public synchronized List<StreamProgress> history() {
     List<StreamProgress> streams = new ArrayList<>();
     for (ConsensusPrefetchingQueue queue : queues()) {
-      withoutQueue.remove(queue.log().name().incarnation());
+      withoutQueue.remove(queue.scope().incarnation());
       streams.add(progressOf(queue));
     }
     streams.addAll(withoutQueue.values());
@@ -129,7 +158,11 @@ public final class SubscriptionStreams {
   }
 
   private StreamProgress progressOf(ConsensusPrefetchingQueue queue) {
-    return StreamProgress.of(queue.log(), progress.startIn(queue.log()), queue.progress());
+    StreamScope scope = queue.scope();
+    // A program that has no position in a stream starts from here, and a takeover knows what to
+    // skip.
+    LogPosition start = scope.isOwn() ? progress.startIn(queue.log()) : LogPosition.ZERO;
+    return StreamProgress.of(queue.log(), scope, start, queue.progress());
   }
 
   /** The group needs no WAL before this position, even after a crash. */
@@ -139,7 +172,12 @@ public final class SubscriptionStreams {
     }
     ConsensusPrefetchingQueue queue = queueOf(log);
     LogPosition live = queue == null ? LogPosition.ZERO : queue.progress().position();
-    return progress.isTemporary() ? live : LogPosition.min(live, progress.savedIn(log).position());
+    for (ConsensusPrefetchingQueue takeover : takeovers) {
+      live = takeover.log() == log ? LogPosition.min(live, takeover.progress().position()) : live;
+    }
+    LogPosition saved =
+        LogPosition.min(progress.savedIn(log).position(), progress.savedInTakeoversOf(log));
+    return progress.isTemporary() ? live : LogPosition.min(live, saved);
   }
 
   void requeueBatchesOf(Member member) {
@@ -166,7 +204,7 @@ public final class SubscriptionStreams {
 
   void close() {
     queues().forEach(ConsensusPrefetchingQueue::close);
-    all = List.of();
+    setAll(List.of());
     byIncarnation.clear();
   }
 }

@@ -34,8 +34,14 @@ public final class WalRetention {
   static final int MOST_FILES_TRIMMED_AT_ONCE = 32;
 
   /** A log's oldest file that may be evicted. */
-  private record EvictionCandidate(
-      RegionLog log, WalFile file, boolean committed, long modifiedMs) {}
+  private record EvictionCandidate(RegionLog log, WalFile file, Need need, long modifiedMs) {}
+
+  /** Why a file is kept, in the order in which files are evicted. */
+  private enum Need {
+    COMMITTED,
+    FAILOVER,
+    UNCOMMITTED
+  }
 
   /** The free space of a file system, and the least that it should have. */
   public record DiskSpace(long freeBytes, long floorBytes) {}
@@ -156,6 +162,20 @@ public final class WalRetention {
 
   private static LogPosition neededFrom(RegionLog log, List<Subscription> readers) {
     return readers.stream()
+        .map(reader -> reader.progress().replicaFloorIn(log))
+        .reduce(uncommittedFrom(log, readers), LogPosition::min);
+  }
+
+  private Need needFor(RegionLog log, WalFile file) {
+    List<Subscription> readers = readersOf(log).toList();
+    if (!isCommitted(log, file, uncommittedFrom(log, readers))) {
+      return Need.UNCOMMITTED;
+    }
+    return isCommitted(log, file, neededFrom(log, readers)) ? Need.COMMITTED : Need.FAILOVER;
+  }
+
+  private static LogPosition uncommittedFrom(RegionLog log, List<Subscription> readers) {
+    return readers.stream()
         .map(reader -> reader.streams().neededFrom(log))
         .reduce(log.tail().position(), LogPosition::min);
   }
@@ -191,17 +211,20 @@ public final class WalRetention {
               .flatMap(log -> candidateOf(log).stream())
               .filter(helps)
               .min(
-                  Comparator.comparing((EvictionCandidate candidate) -> !candidate.committed)
+                  Comparator.comparing(EvictionCandidate::need)
                       .thenComparingLong(EvictionCandidate::modifiedMs));
       if (next.isEmpty()) {
         return;
       }
       EvictionCandidate victim = next.get();
-      if (!victim.committed) {
+      if (victim.need != Need.COMMITTED) {
         LOG.warn(
-            "Walfeed: the limit {} is reached, so {} is deleted although a group has not committed it",
+            "Walfeed: the limit {} is reached, so {} is deleted although {}",
             limit.key(),
-            victim.file.path());
+            victim.file.path(),
+            victim.need == Need.FAILOVER
+                ? "a failover would need it"
+                : "a group has not committed it");
       }
       freed += victim.log.range().diskBytes(victim.file);
       try {
@@ -216,13 +239,7 @@ public final class WalRetention {
   private Optional<EvictionCandidate> candidateOf(RegionLog log) {
     return log.range().sealedFiles().stream()
         .findFirst()
-        .map(
-            file ->
-                new EvictionCandidate(
-                    log,
-                    file,
-                    isCommitted(log, file, neededFrom(log, readersOf(log).toList())),
-                    modifiedMs(file)));
+        .map(file -> new EvictionCandidate(log, file, needFor(log, file), modifiedMs(file)));
   }
 
   private static long modifiedMs(WalFile file) {

@@ -1,8 +1,8 @@
 package io.walfeed.host;
 
 import io.walfeed.host.events.AttributeDropCapture;
+import io.walfeed.host.events.ConsensusAdvice;
 import io.walfeed.host.events.DatabaseDropCapture;
-import io.walfeed.host.events.DeleteCapture;
 import io.walfeed.host.events.LoadCapture;
 import io.walfeed.host.metadata.MetadataAdvice;
 import io.walfeed.host.metadata.PipeSuppression;
@@ -37,6 +37,7 @@ final class Hooks {
   private static final String CLIENT_RPC = DB + "protocol.thrift.impl.ClientRPCServiceImpl";
   private static final String INTERNAL_RPC =
       DB + "protocol.thrift.impl.DataNodeInternalRPCServiceImpl";
+  private static final String CONSENSUS = "org.apache.iotdb.consensus.iot.IoTConsensusServerImpl";
   private static final String FRAMES = "org.apache.iotdb.rpc.TElasticFramedTransport";
   private static final String TOPICS = DB + "subscription.agent.SubscriptionTopicAgent";
   private static final String CONSUMERS = DB + "subscription.agent.SubscriptionConsumerAgent";
@@ -87,12 +88,22 @@ final class Hooks {
               DB + "consensus.statemachine.dataregion.IoTConsensusDataRegionStateMachine",
               "write",
               "IConsensusRequest",
-              DeleteCapture.AroundWrite.class),
+              ConsensusAdvice.AroundWrite.class),
           new Hook(
-              "org.apache.iotdb.consensus.iot.IoTConsensusServerImpl",
+              CONSENSUS,
+              "buildIndexedConsensusRequestForLocalRequest",
+              "IConsensusRequest",
+              ConsensusAdvice.LocalIndex.class),
+          new Hook(
+              CONSENSUS,
+              "buildIndexedConsensusRequestForRemoteRequest",
+              "long,List",
+              ConsensusAdvice.RemoteIndex.class),
+          new Hook(
+              CONSENSUS,
               "syncLog",
               "int,IConsensusRequest",
-              DeleteCapture.AroundReplication.class),
+              ConsensusAdvice.AroundReplication.class),
           new Hook(
               overloads(
                   REGION + "DataRegion",

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import io.walfeed.broker.HostAdapter;
 import io.walfeed.cluster.DataNodeInfo;
 import io.walfeed.cluster.NodeFacts;
+import io.walfeed.cluster.PeerChannel;
 import io.walfeed.config.Settings;
 import io.walfeed.endpoint.RpcReply;
 import io.walfeed.endpoint.official.ConsumerDialect;
@@ -207,6 +208,11 @@ public final class IotdbHost implements HostAdapter {
   @Override
   public boolean lacksAgent(DataNodeInfo node) throws IOException {
     return peers.lacksAgent(node);
+  }
+
+  @Override
+  public PeerChannel connect(DataNodeInfo node) throws IOException {
+    return peers.connect(node);
   }
 
   @Override

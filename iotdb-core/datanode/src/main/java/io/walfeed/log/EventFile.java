@@ -16,28 +16,45 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Objects;
 import java.util.function.ObjLongConsumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A file {@code N.events}: a {@link CheckedFile} record for each event among the entries of WAL
  * file N. It uses no channels, because an interrupt closes those, which would look like damage.
  */
 record EventFile(Path path) {
+  /** It has no origin for an event of this DataNode, and no index if the event has none. */
   private record StoredRecord(
       @StoredAs("position") StoredPosition position,
       @StoredAs("arrivalMs") long arrivalMs,
-      @StoredAs("event") StoredEvent event) {
+      @StoredAs("event") StoredEvent event,
+      @StoredAs("origin") @Nullable Integer origin,
+      @StoredAs("index") @Nullable Long index,
+      @StoredAs("reusesIndex") @Nullable Boolean reusesIndex) {
     StoredRecord {
       Objects.requireNonNull(position, "position is missing");
       Objects.requireNonNull(event, "event is missing");
     }
 
     static StoredRecord of(EventJournal.JournaledEvent record) {
+      WriteOrigin origin = record.origin();
       return new StoredRecord(
-          StoredPosition.of(record.position()), record.arrivalMs(), StoredEvent.of(record.event()));
+          StoredPosition.of(record.position()),
+          record.arrivalMs(),
+          StoredEvent.of(record.event()),
+          origin.node() == WriteOrigin.LOCAL ? null : origin.node(),
+          origin.index() == WriteOrigin.NO_INDEX ? null : origin.index(),
+          origin.reusesIndex() ? true : null);
     }
 
     EventJournal.JournaledEvent toRecord() {
-      return new EventJournal.JournaledEvent(position.toPosition(), arrivalMs, event.toEvent());
+      WriteOrigin from =
+          new WriteOrigin(
+              Objects.requireNonNullElse(origin, WriteOrigin.LOCAL),
+              Objects.requireNonNullElse(index, WriteOrigin.NO_INDEX),
+              Boolean.TRUE.equals(reusesIndex));
+      return new EventJournal.JournaledEvent(
+          position.toPosition(), arrivalMs, event.toEvent(), from);
     }
   }
 

@@ -46,8 +46,13 @@ public final class EventIntent {
 
   /** Journals what happened, which may be nothing that this node has to report. */
   public void resolve(List<Event> outcome) {
+    resolve(outcome, WriteOrigin.UNINDEXED);
+  }
+
+  /** The same, for a change of that origin. */
+  public void resolve(List<Event> outcome, WriteOrigin origin) {
     try {
-      if (tap.record(outcome)) {
+      if (tap.record(outcome, origin)) {
         Files.deleteIfExists(file);
       }
     } catch (IOException e) {

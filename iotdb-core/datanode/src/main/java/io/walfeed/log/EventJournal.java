@@ -29,7 +29,11 @@ public final class EventJournal {
   private static final int PAGE_BYTES = 64 << 10;
 
   /** An event, and where and when it happened. */
-  public record JournaledEvent(LogPosition position, long arrivalMs, Event event) {
+  public record JournaledEvent(
+      LogPosition position, long arrivalMs, Event event, WriteOrigin origin) {
+    JournaledEvent(LogPosition position, long arrivalMs, Event event) {
+      this(position, arrivalMs, event, WriteOrigin.UNINDEXED);
+    }
 
     public LogPosition next() {
       return after(position);

@@ -26,6 +26,7 @@ final class LogRecovery {
   private final RetainedFiles files;
   private final RetainedStorage storage;
   private List<Path> intentsOfLastRun = List.of();
+  private long lastLocalIndex;
 
   LogRecovery(RegionLog log, RetainedFiles files, RetainedStorage storage) {
     this.log = log;
@@ -55,12 +56,19 @@ final class LogRecovery {
     if (last != null) {
       LogPosition end = log.range().endOf(last.getValue());
       log.recoveredTail(new WalTail(lastVersion, end.offset(), WalTail.SEALED, (int) end.item()));
+      OriginIndex.truncate(files.origins(lastVersion), end.offset());
+      lastLocalIndex = log.origins().lastLocalIndex(lastVersion);
     }
     if (log.events().savedCounts().entrySet().stream()
         .anyMatch(file -> file.getValue() > stored.eventCount(file.getKey()))) {
       storage.markManifestDirty();
     }
     storage.deleteBeforeBeginning();
+  }
+
+  /** The highest index of this DataNode's writes in the last run's last file, or 0. */
+  long lastLocalIndex() {
+    return lastLocalIndex;
   }
 
   /**

@@ -45,6 +45,7 @@ public final class RegionLog implements WalSource {
   private volatile boolean retired;
   private final AtomicLong followedUntilMs = new AtomicLong();
   private volatile @Nullable Path hostDirectory;
+  private volatile @Nullable OriginTracker tracker;
 
   RegionLog(RegionName name, Path root, SharedLogResources context) {
     this.name = name;
@@ -97,6 +98,26 @@ public final class RegionLog implements WalSource {
           long end = now.file() == version ? now.offset() : Long.MAX_VALUE;
           return new ArrivalIndex.LatestMarks(sideFiles.latestMarks(version), end);
         });
+  }
+
+  public OriginIndex origins() {
+    return new OriginIndex(this, files, sideFiles);
+  }
+
+  /** Of a log whose region had left before this run, it has the end of the last file. */
+  public OriginTracker.LocalWrites localWrites() {
+    OriginTracker known = tracker;
+    long last = recovery.lastLocalIndex();
+    return known != null ? known.localWrites() : new OriginTracker.LocalWrites(last, last, null);
+  }
+
+  void setTracker(OriginTracker ofTap) {
+    tracker = ofTap;
+  }
+
+  /** The latest runs of the DataNode, oldest first. The last is the present one. */
+  public List<WalRun> runs() {
+    return storage.runs();
   }
 
   public RetainedRange range() {
@@ -171,8 +192,10 @@ public final class RegionLog implements WalSource {
     tail = found;
   }
 
-  /** IoTDB has opened the region's WAL, at a new file. */
-  void attach(Path directory, long version, Path file, long nowMs) {
+  /** IoTDB has opened the region's WAL, at a new file, and goes on after that search index. */
+  void attach(Path directory, long version, long lastIndex, Path file, long nowMs) {
+    storage.addRun(
+        new WalRun(version, lastIndex + 1, Math.max(lastIndex, recovery.lastLocalIndex())));
     long expected = tail.file() + 1;
     boolean ranWithoutAgent = retained && version > expected;
     hostDirectory = directory;
@@ -226,12 +249,13 @@ public final class RegionLog implements WalSource {
       long offset,
       long physicalEnd,
       List<ArrivalIndex.ArrivalMark> marks,
+      List<OriginSpan> spans,
       @Nullable ByteBuffer entries,
       long nowMs) {
     synchronized (this) {
       WalTail before = tail;
       if (retained) {
-        sideFiles.add(before.file(), marks);
+        sideFiles.add(before.file(), marks, spans);
         WalFile live = files.known().get(before.file());
         if (live != null) {
           live.segmentStartsAt(offset, physicalEnd);
@@ -247,13 +271,17 @@ public final class RegionLog implements WalSource {
 
   /** Puts events at the tail. Returns false if they could not be saved yet. */
   public boolean record(List<Event> added, long arrivalMs) {
+    return record(added, WriteOrigin.UNINDEXED, arrivalMs);
+  }
+
+  boolean record(List<Event> added, WriteOrigin origin, long arrivalMs) {
     synchronized (this) {
       if (!retained) {
         return true;
       }
       for (Event event : added) {
         WalTail at = tail;
-        events.add(new EventJournal.JournaledEvent(at.position(), arrivalMs, event));
+        events.add(new EventJournal.JournaledEvent(at.position(), arrivalMs, event, origin));
         tail = new WalTail(at.file(), at.offset(), at.physicalEnd(), at.events() + 1);
       }
     }

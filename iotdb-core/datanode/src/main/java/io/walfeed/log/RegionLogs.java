@@ -121,6 +121,7 @@ public final class RegionLogs {
   /**
    * IoTDB has opened a region's WAL, with that file as its live one.
    *
+   * @param lastIndex IoTDB's first write will have the search index after this
    * @param hasGroups whether any group exists. If so, a new region is retained from its first byte,
    *     until it is known whether a topic selects it.
    */
@@ -128,6 +129,7 @@ public final class RegionLogs {
       String database,
       int region,
       long version,
+      long lastIndex,
       Path file,
       BooleanSupplier hasGroups,
       Runnable wakeSerializer) {
@@ -150,9 +152,10 @@ public final class RegionLogs {
       RegionName name = new RegionName(database, region, RANDOM.nextLong());
       log = new RegionLog(name, rootFor(directory), context);
     }
-    log.attach(directory, version, file, context.clocks().wall().millis());
+    log.attach(directory, version, lastIndex, file, context.clocks().wall().millis());
 
-    RegionTap tap = new RegionTap(log, context, wakeSerializer);
+    RegionTap tap = new RegionTap(log, context, lastIndex, wakeSerializer);
+    log.setTracker(tap.origins());
     taps.put(region, tap);
     if (isNew) {
       logs.add(log);

@@ -31,6 +31,7 @@ public final class RegionTap {
   private final InstantSource monotonic;
   private final FlushDeadline deadline;
   private final Runnable wakeSerializer;
+  private final OriginTracker origins;
   private final ArrayDeque<ArrivalStamp> stamps = new ArrayDeque<>();
   private long accepted;
   private long written;
@@ -44,21 +45,28 @@ public final class RegionTap {
    * Makes a tap for a WAL that has no entries yet.
    *
    * @param wakeSerializer makes IoTDB's serializing thread call {@link #waitNanos} again
+   * @param lastIndex IoTDB's first write will have the search index after this
    */
-  RegionTap(RegionLog log, SharedLogResources context, Runnable wakeSerializer) {
+  RegionTap(RegionLog log, SharedLogResources context, long lastIndex, Runnable wakeSerializer) {
     this.log = log;
     this.clock = context.clocks().wall();
     this.monotonic = context.clocks().monotonic();
     this.deadline = new FlushDeadline(context.flushDeadlineMs());
     this.wakeSerializer = wakeSerializer;
+    this.origins = new OriginTracker(lastIndex, monotonic);
   }
 
   public RegionLog log() {
     return log;
   }
 
+  public OriginTracker origins() {
+    return origins;
+  }
+
   /** A writer is about to queue an entry that will reach the file. */
-  public synchronized void entryAccepted() {
+  public synchronized void entryAccepted(WriteOrigin write) {
+    origins.accepted(write);
     // Every writer comes here, and a volatile read is cheaper than a volatile write.
     if (!buffering) {
       buffering = true;
@@ -74,7 +82,8 @@ public final class RegionTap {
   }
 
   /** Undoes {@link #entryAccepted}: IoTDB did not queue the entry. */
-  public synchronized void entryRefused() {
+  public synchronized void entryRefused(WriteOrigin write) {
+    origins.refused(write);
     accepted--;
   }
 
@@ -134,6 +143,7 @@ public final class RegionTap {
     }
     boolean intact = end == offset;
     if (!intact) {
+      origins.stop();
       LOG.error(
           "Walfeed: IoTDB left a partial entry in the WAL of {}, near {}; readers may stop there",
           log.name(),
@@ -141,7 +151,11 @@ public final class RegionTap {
     }
     boolean inOneSegment =
         intact && lastSegment != null && lastSegment.remaining() == offset - start;
-    log.appended(offset, physicalEnd, marks, inOneSegment ? lastSegment : null, monotonic.millis());
+    ByteBuffer entries = inOneSegment ? lastSegment : null;
+    List<OriginSpan> spans =
+        log.isRetained() ? origins.spansOf(log.tail(), sizes, entries) : List.of();
+    log.appended(offset, physicalEnd, marks, spans, entries, monotonic.millis());
+    origins.written(sizes.size());
     synchronized (this) {
       // After a failed write, count every entry as written, or barriers would wait for them.
       written = intact ? Math.min(accepted, entry) : accepted;
@@ -224,6 +238,11 @@ public final class RegionTap {
    * @return false if they are not on the disk yet
    */
   public boolean record(List<Event> events) {
+    return record(events, WriteOrigin.UNINDEXED);
+  }
+
+  /** The same for events of that origin. Only a takeover delivers those of another DataNode. */
+  public boolean record(List<Event> events, WriteOrigin origin) {
     if (!log.isRetained() || events.isEmpty()) {
       return true;
     }
@@ -235,6 +254,6 @@ public final class RegionTap {
           log.name(),
           e);
     }
-    return log.record(events, clock.millis());
+    return log.record(events, origin, clock.millis());
   }
 }

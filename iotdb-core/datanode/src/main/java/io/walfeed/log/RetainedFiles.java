@@ -23,6 +23,7 @@ import java.util.regex.Pattern;
  * region       see {@link Manifest}
  * N.wal        a hard link to IoTDB's file of version N
  * N.arrivals   see {@link ArrivalIndex}
+ * N.origins    see {@link OriginIndex}
  * N.events     see {@link EventJournal}
  * N.crc        see {@link SegmentChecksums}
  * ID.intent    see {@link EventIntent}
@@ -59,6 +60,10 @@ final class RetainedFiles {
 
   Path events(long version) {
     return directory.resolve(version + ".events");
+  }
+
+  Path origins(long version) {
+    return directory.resolve(version + ".origins");
   }
 
   Path checksums(long version) {
@@ -122,6 +127,7 @@ final class RetainedFiles {
 
   void delete(long version) throws IOException {
     Files.deleteIfExists(arrivals(version));
+    Files.deleteIfExists(origins(version));
     Files.deleteIfExists(events(version));
     Files.deleteIfExists(checksums(version));
     Files.deleteIfExists(wal(version));

@@ -57,6 +57,7 @@ public final class RetainedRange {
     long bytes =
         file.path().toFile().length()
             + files.arrivals(file.version()).toFile().length()
+            + files.origins(file.version()).toFile().length()
             + files.events(file.version()).toFile().length()
             + files.checksums(file.version()).toFile().length();
     if (file.version() < tail.file()) {
@@ -199,7 +200,7 @@ public final class RetainedRange {
     return log.events().endOf(LogPosition.at(file.version(), lengthOf(file)));
   }
 
-  private long lengthOf(WalFile file) throws IOException {
+  long lengthOf(WalFile file) throws IOException {
     if (file.version() == tail.file() && tail.physicalEnd() != WalTail.SEALED) {
       return tail.offset();
     }

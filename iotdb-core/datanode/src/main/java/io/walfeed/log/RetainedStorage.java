@@ -11,6 +11,7 @@ import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
+import java.util.Objects;
 import java.util.TreeMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -37,6 +38,7 @@ final class RetainedStorage {
   private final AtomicBoolean directoryDirty = new AtomicBoolean();
   private final AtomicBoolean manifestDirty = new AtomicBoolean();
   private volatile RetainedStart start = new RetainedStart(LogPosition.ZERO, LogPosition.ZERO, 0);
+  private volatile List<WalRun> runs = List.of();
   private volatile @Nullable String failure;
   private boolean folderIsDurable;
 
@@ -52,6 +54,15 @@ final class RetainedStorage {
     return start;
   }
 
+  List<WalRun> runs() {
+    return runs;
+  }
+
+  void addRun(WalRun run) {
+    runs = WalRun.append(runs, run);
+    markManifestDirty();
+  }
+
   @Nullable String failure() {
     return failure;
   }
@@ -62,6 +73,7 @@ final class RetainedStorage {
     try {
       Manifest stored = Manifest.read(files.manifest());
       start = stored.start();
+      runs = Objects.requireNonNullElse(stored.runs(), List.of());
       return stored;
     } catch (IOException e) {
       LogPosition first = LogPosition.at(files.known().isEmpty() ? 0 : files.known().firstKey(), 0);
@@ -72,7 +84,7 @@ final class RetainedStorage {
       long since = first.file() == 0 ? 0 : files.wal(first.file()).toFile().lastModified();
       start = new RetainedStart(first, first, since);
       markManifestDirty();
-      return Manifest.of(start, false, Map.of());
+      return Manifest.of(start, false, Map.of(), runs);
     }
   }
 
@@ -156,7 +168,7 @@ final class RetainedStorage {
 
   private void writeManifest() throws IOException {
     CheckedFile.replace(
-        files.manifest(), Manifest.of(start, log.isRetired(), log.events().savedCounts()));
+        files.manifest(), Manifest.of(start, log.isRetired(), log.events().savedCounts(), runs));
     if (!folderIsDurable) {
       DurableFiles.syncDirectory(files.directory().resolveSibling(""));
       folderIsDurable = true;

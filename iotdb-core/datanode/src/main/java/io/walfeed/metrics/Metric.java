@@ -28,6 +28,10 @@ public record Metric<T>(String name, boolean counter, String meaning, ToLongFunc
               "Streams that have failed, summed over all groups.",
               MetricsSnapshot::failedQueues),
           gauge(
+              "down_nodes",
+              "DataNodes that are down, and whose writes this one serves as far as it has them.",
+              MetricsSnapshot::downNodes),
+          gauge(
               "memory_bytes",
               "Heap in use for queues, for pending, prefetched and cached data, and for replies on their way out.",
               s -> s.usage().memoryBytes()),
@@ -93,6 +97,13 @@ public record Metric<T>(String name, boolean counter, String meaning, ToLongFunc
               "Bytes sent to the group's members. Its rate is the throughput.",
               queue -> queue.counts().deliveredBytes()),
           counter("redeliveries", "Batches sent again.", queue -> queue.counts().redeliveries()));
+
+  static final List<Metric<QueueStatus>> OF_TAKEOVER =
+      List.of(
+          gauge(
+              "takeover_lag_bytes",
+              "Uncompressed WAL that is left of a stream in which this DataNode serves the writes of the DataNode `origin`.",
+              QueueStatus::lagBytes));
 
   private static <T> Metric<T> gauge(String name, String meaning, ToLongFunction<T> reader) {
     return new Metric<>("walfeed_" + name, false, meaning, reader);

@@ -9,7 +9,11 @@ import java.util.Map;
 
 /** The agent's state at one moment, as {@code status} and {@code doctor} see it too. */
 public record MetricsSnapshot(
-    long takenMs, AgentHealth health, ReadCounters reads, List<SubscriptionStatus> groups) {
+    long takenMs,
+    AgentHealth health,
+    ReadCounters reads,
+    long downNodes,
+    List<SubscriptionStatus> groups) {
 
   /**
    * One time series.
@@ -44,6 +48,11 @@ public record MetricsSnapshot(
                 "region",
                 "" + queue.log().name().region()));
         read(Metric.OF_QUEUE, queue, ofQueue, values);
+        if (!queue.scope().isOwn()) {
+          List<String> ofTakeover = new ArrayList<>(ofQueue);
+          ofTakeover.addAll(List.of("origin", "" + queue.scope().origin()));
+          read(Metric.OF_TAKEOVER, queue, ofTakeover, values);
+        }
       }
     }
     return values;
@@ -53,6 +62,7 @@ public record MetricsSnapshot(
       List<Metric<T>> metrics, T subject, List<String> labels, Map<MetricSeries, Long> values) {
     for (Metric<T> metric : metrics) {
       // A region that left this node and came back has two streams until the first is committed.
+      // A takeover is a further stream too.
       values.merge(
           new MetricSeries(metric, labels),
           metric.reader().applyAsLong(subject),

@@ -36,6 +36,8 @@ final class Batcher {
   private final QueueContext context;
   private final LogCursor cursor;
   private final int tailRoom;
+  private StreamScope scope;
+  private @Nullable ScopeCursor inScope;
   private TopicRevision revision;
   private @Nullable BatchSpec spec;
   private @Nullable BatchWriter writer;
@@ -44,7 +46,8 @@ final class Batcher {
   private @Nullable LogPosition resumesAt;
   private LogPosition position = LogPosition.ZERO;
 
-  Batcher(RegionLog log, Topic topic, String group, QueueContext context) {
+  Batcher(RegionLog log, StreamScope scope, Topic topic, String group, QueueContext context) {
+    this.scope = scope;
     this.log = log;
     this.topic = topic;
     this.revision = topic.current();
@@ -55,10 +58,19 @@ final class Batcher {
     this.tailRoom = context.framingRoom().after().applyAsInt(topic.name(), group) | 127;
   }
 
+  void setScope(StreamScope next) {
+    if (next != scope) {
+      scope = next;
+      inScope = null;
+    }
+  }
+
   /** As {@link #read}, but it takes a batch that another group holds, and offers its own. */
   EncodedRange readShared(LogPosition from, @Nullable LogPosition until, BatchSpec wanted)
       throws IOException {
-    SharedBatches.BatchKey key = new SharedBatches.BatchKey(log, topic, wanted, tailRoom, from);
+    SharedBatches.BatchKey key =
+        new SharedBatches.BatchKey(
+            log, scope.origin(), scope.skipped(), topic, wanted, tailRoom, from);
     EncodedRange found = from.isBefore(log.beginning()) ? null : context.batches().find(key, until);
     if (found == null) {
       return context.batches().share(key, until, read(from, until, wanted));
@@ -79,7 +91,7 @@ final class Batcher {
     WalTail tail = log.tail();
     LogPosition end = until == null ? tail.position() : LogPosition.min(until, tail.position());
     if (from.isBefore(log.beginning())) {
-      if (!log.range().isCompleteFrom(from)) {
+      if (!log.range().isCompleteFrom(scope.skipFrom(from))) {
         throw new WalException(describeLoss(log, from));
       }
       return new EncodedRange(
@@ -123,8 +135,8 @@ final class Batcher {
   }
 
   /** Another batcher of the same log and topic. */
-  Batcher copy() {
-    return new Batcher(log, topic, group, context);
+  Batcher copy(StreamScope ofCopy) {
+    return new Batcher(log, ofCopy, topic, group, context);
   }
 
   static String describeLoss(RegionLog log, LogPosition from) {
@@ -139,7 +151,7 @@ final class Batcher {
     for (int entries = 0; entries < context.limits().batchEntries() && !out.isFull(); entries++) {
       WalEntry entry = null;
       if (cursor.isBefore(end) && !isDue(event)) {
-        entry = cursor.peek(tail);
+        entry = peekInScope(event == null ? end : event.position(), tail);
       }
       if (event != null && (entry == null || isDue(event))) {
         if (!append(out, event)) {
@@ -164,6 +176,34 @@ final class Batcher {
     }
   }
 
+  /** Moves the cursor over what is not in the scope. Null if no entry comes before the limit. */
+  private @Nullable WalEntry peekInScope(LogPosition limit, WalTail tail) throws IOException {
+    if (inScope == null) {
+      inScope = new ScopeCursor(log, scope);
+    }
+    while (true) {
+      if (!inScope.isFound(cursor.file(), cursor.offset())) {
+        LogPosition next = inScope.find(cursor.file(), cursor.offset(), tail);
+        boolean reachesLimit = !LogPosition.ofRow(next.file(), next.offset(), 0).isBefore(limit);
+        LogPosition to = reachesLimit ? limit : next;
+        if (to.file() != cursor.file() || to.offset() != cursor.offset()) {
+          cursor.reset(to);
+        }
+        position = LogPosition.max(position, to);
+        if (reachesLimit) {
+          return null;
+        }
+      }
+      // At the end of a file whose length was unknown, the cursor goes on into the next.
+      WalEntry entry = cursor.peek(tail);
+      if (entry == null
+          || !cursor.isBefore(limit)
+          || inScope.isFound(entry.file(), entry.offset())) {
+        return entry;
+      }
+    }
+  }
+
   private EventJournal.@Nullable JournaledEvent eventBefore(LogPosition end) {
     EventJournal.JournaledEvent event = log.events().atOrAfter(position);
     return event != null && event.position().isBefore(end) ? event : null;
@@ -177,8 +217,8 @@ final class Batcher {
   private boolean append(BatchWriter out, EventJournal.JournaledEvent event) {
     Event.TopicChange change = event.event().topicChange();
     boolean isOwnChange = change != null && topic.isChangedBy(change);
-    Event selected = isOwnChange ? event.event() : null;
-    if (change == null) {
+    Event selected = isOwnChange && scope.isOwn() ? event.event() : null;
+    if (change == null && scope.has(event)) {
       selected = revision.select(event.event(), log.name().database());
     }
     if (selected != null) {
@@ -245,6 +285,7 @@ final class Batcher {
                       tailRoom)
                   .withCategories(wanted.categories())
                   .keepingOrderPerDeviceOnly(revision.ordersPerDeviceOnly());
+      writer.setTakesReplicated(!scope.isOwn());
     }
     return writer;
   }
@@ -259,6 +300,7 @@ final class Batcher {
     cursor.release();
     resumesAt = null;
     arrivals = null;
+    inScope = null;
     if (writer != null) {
       writer.discard();
       writer = null;

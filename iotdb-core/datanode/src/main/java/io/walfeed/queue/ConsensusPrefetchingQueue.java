@@ -1,8 +1,13 @@
 package io.walfeed.queue;
 
+import com.google.common.collect.ImmutableRangeSet;
+import com.google.common.collect.Range;
+import com.google.common.collect.RangeSet;
+import com.google.common.collect.TreeRangeSet;
 import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.protocol.NamePattern;
+import io.walfeed.protocol.StreamId;
 import io.walfeed.topic.Topic;
 import io.walfeed.wal.WalException;
 import io.walfeed.wal.WalTail;
@@ -50,6 +55,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
   private final Batcher batcher;
 
   private long batcherBytes;
+  private volatile StreamScope scope;
   private volatile long generation;
   private volatile @Nullable ReadFailure readFailure;
   private volatile long lastPolledMs;
@@ -62,6 +68,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
    */
   public ConsensusPrefetchingQueue(
       RegionLog log,
+      StreamScope scope,
       Topic topic,
       String group,
       CommitState.Progress start,
@@ -71,17 +78,32 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
       Runnable onProgress) {
     this.onProgress = onProgress;
     this.log = log;
+    this.scope = scope;
     this.context = context;
     this.memory = memory;
     this.wakeMembers = wakeMembers;
     window = new InFlightWindow(start.position(), context, memory);
     commits = new CommitState(start, now());
-    batcher = new Batcher(log, topic, group, context);
+    batcher = new Batcher(log, scope, topic, group, context);
     log.addListener(wakeMembers);
   }
 
   public RegionLog log() {
     return log;
+  }
+
+  public StreamScope scope() {
+    return scope;
+  }
+
+  /** The id of its stream, on the DataNode with that id. */
+  public StreamId streamOn(int node) {
+    return new StreamId(node, log.name().region(), scope.incarnation());
+  }
+
+  /** Where its stream ends at present. */
+  public LogPosition end() {
+    return scope.end(log.tail().position());
   }
 
   /** The next batch if it is ready. It does no I/O. */
@@ -153,6 +175,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     boolean read = false;
     try {
       long readGeneration = generation;
+      batcher.setScope(scope);
       InFlightWindow.ReadRequest request = window.nextRead();
       if (request != null
           && isWorthReading(request)
@@ -254,19 +277,58 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     }
   }
 
-  /** Moves to that position, and starts a new epoch. The caller has checked that it is retained. */
-  public void seek(LogPosition position) {
-    seek(position, 0);
+  /**
+   * Leaves out ranges that the group has got from replicas, unless it has been moved back since.
+   *
+   * @param rewinds see {@link StreamScope#rewinds}; as it was when the replicas delivered them
+   */
+  public void skip(long rewinds, RangeSet<LogPosition> ranges, LogPosition repeatsUntil) {
+    lock.writeLock().lock();
+    try {
+      RangeSet<LogPosition> all = TreeRangeSet.create(scope.skipped());
+      all.addAll(ranges);
+      all.remove(Range.lessThan(LogPosition.min(log.beginning(), progress().selectedEnd())));
+      StreamScope next =
+          scope.with(all, LogPosition.max(scope.repeatsUntil(), repeatsUntil), rewinds);
+      if (generation == CLOSED || rewinds != scope.rewinds() || next.equals(scope)) {
+        return;
+      }
+      // In this order, since a reader takes the generation first.
+      scope = next;
+      generation = generation + 1;
+      window.stopReadingAhead();
+    } finally {
+      lock.writeLock().unlock();
+    }
+    onProgress.run();
+    wakeMembers.run();
   }
 
-  /** The same, and the new epoch is at least that high. */
-  public void seek(LogPosition position, long leastEpoch) {
+  /** Moves to that position, and starts a new epoch. The caller has checked that it is retained. */
+  public void seek(LogPosition position) {
+    seek(position, 0, false);
+  }
+
+  /**
+   * The same, and the new epoch is at least that high.
+   *
+   * @param resumes a program has stored that position, so it has what replicas delivered meanwhile
+   *     unless it also lacks changes of this stream
+   */
+  public void seek(LogPosition position, long leastEpoch, boolean resumes) {
     lock.writeLock().lock();
     try {
       if (generation != CLOSED) {
-        generation = generation + 1;
+        CommitState.Progress before = commits.progress();
+        boolean rewinds =
+            position.isBefore(resumes ? before.selectedEnd() : before.position())
+                || (!resumes && !scope.skipped().isEmpty());
         window.reset(position);
         commits.seek(position, leastEpoch, now());
+        if (rewinds && scope.isOwn()) {
+          scope = scope.with(ImmutableRangeSet.of(), LogPosition.ZERO, scope.rewinds() + 1);
+        }
+        generation = generation + 1;
         readFailure = null;
       }
     } finally {
@@ -344,7 +406,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
     if (window.hasReady()) {
       return null;
     }
-    if (next.isBefore(log.beginning()) && !log.range().isCompleteFrom(next)) {
+    if (next.isBefore(log.beginning()) && !log.range().isCompleteFrom(scope.skipFrom(next))) {
       return Batcher.describeLoss(log, next);
     }
     ReadFailure known = readFailure;
@@ -355,7 +417,7 @@ public final class ConsensusPrefetchingQueue implements AutoCloseable {
 
   /** Reads on from the committed position until it finds a change that the topic selects. */
   public boolean hasUncommittedChanges() {
-    Batcher scan = batcher.copy();
+    Batcher scan = batcher.copy(scope);
     try {
       for (LogPosition from = progress().position(); from.isBefore(log.tail().position()); ) {
         EncodedRange batch = scan.read(from, null, new BatchSpec(BatchSpec.Format.CHANGES, 1));

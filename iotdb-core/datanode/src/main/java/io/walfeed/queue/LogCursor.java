@@ -45,6 +45,14 @@ final class LogCursor {
     return offset != position.offset() ? offset < position.offset() : position.row() > 0;
   }
 
+  long file() {
+    return file;
+  }
+
+  long offset() {
+    return offset;
+  }
+
   /** Moves the cursor: after a seek, for a redelivery, or to read a discarded batch again. */
   void reset(LogPosition position) {
     file = position.file();

@@ -1,5 +1,6 @@
 package io.walfeed.queue;
 
+import com.google.common.collect.RangeSet;
 import io.walfeed.io.BufferPool;
 import io.walfeed.log.RegionLog;
 import io.walfeed.protocol.LogPosition;
@@ -23,7 +24,14 @@ public final class SharedBatches {
   static final int SMALLEST_BYTES = 32 << 10;
 
   /** All that a batch's bytes depend on, apart from where it ends. */
-  record BatchKey(RegionLog log, Topic topic, BatchSpec spec, int tailRoom, LogPosition from) {}
+  record BatchKey(
+      RegionLog log,
+      int origin,
+      RangeSet<LogPosition> skipped,
+      Topic topic,
+      BatchSpec spec,
+      int tailRoom,
+      LogPosition from) {}
 
   private static final class Holders {
     final BatchKey key;

@@ -108,6 +108,11 @@ public final class Topic {
         number = Math.max(number, mark.getValue().after());
       }
     }
+    return revision(number);
+  }
+
+  /** The revision with that number, or else the latest that this DataNode knows. */
+  public TopicRevision revision(int number) {
     List<TopicRevision> all = revisions;
     return all.get(Math.min(number, all.size() - 1));
   }

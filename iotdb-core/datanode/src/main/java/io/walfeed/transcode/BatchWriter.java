@@ -50,6 +50,7 @@ public abstract sealed class BatchWriter permits TabletBatchWriter, ChangeBatchW
   private byte[] lastTable = BufferPool.NO_BYTES;
 
   private boolean refusedRow;
+  private boolean takesReplicated;
 
   BatchWriter(
       RowFilter filter,
@@ -69,10 +70,15 @@ public abstract sealed class BatchWriter permits TabletBatchWriter, ChangeBatchW
     this.otherDevices = new DeviceAccumulators(pool);
   }
 
+  /** If true, it takes the inserts that other nodes originated, in place of this node's. */
+  public final void setTakesReplicated(boolean replicated) {
+    takesReplicated = replicated;
+  }
+
   /**
    * Appends the selected rows among {@code [fromRow, toRow)} of the entry, as far as they fit.
-   * Anything but an insert that this node originated adds nothing. An empty batch always takes at
-   * least one row. Nothing refers to the entry's array afterwards.
+   * Anything but an insert adds nothing. An empty batch always takes at least one row. Nothing
+   * refers to the entry's array afterwards.
    *
    * @param toRow may exceed the entry's rows
    * @return {@link #DONE}, or the first row that did not fit, which may be {@code fromRow}
@@ -88,7 +94,8 @@ public abstract sealed class BatchWriter permits TabletBatchWriter, ChangeBatchW
     }
     try {
       reader.open(bytes, entry.start(), entry.length());
-      if (!EntryGrammar.isLocal(bytes, entry.start()) || reader.isTableModel() != tableModel) {
+      if (EntryGrammar.isLocal(bytes, entry.start()) == takesReplicated
+          || reader.isTableModel() != tableModel) {
         return DONE;
       }
       int next =

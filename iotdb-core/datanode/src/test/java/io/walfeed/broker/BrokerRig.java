@@ -110,8 +110,9 @@ public final class BrokerRig implements AutoCloseable, LiveRegion.Agent {
   }
 
   @Override
-  public RegionTap opened(String database, int region, long version, Path file, Runnable wake) {
-    return broker.regionOpened(database, region, version, file, wake);
+  public RegionTap opened(
+      String database, int region, long version, long lastIndex, Path file, Runnable wake) {
+    return broker.regionOpened(database, region, version, lastIndex, file, wake);
   }
 
   @Override

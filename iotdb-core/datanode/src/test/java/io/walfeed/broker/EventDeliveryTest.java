@@ -5,13 +5,14 @@ import static org.junit.Assert.assertTrue;
 
 import com.google.common.io.MoreFiles;
 import io.walfeed.log.EventIntent;
+import io.walfeed.log.WriteOrigin;
 import io.walfeed.protocol.Event;
 import io.walfeed.wal.Damage;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
 import org.junit.Test;
 
 /** A delete or a load reaches each group once, or else a notice does. */
@@ -95,10 +96,10 @@ public class EventDeliveryTest extends BrokerTestBase {
   public void aReplicaReportsALoadIfItIsNamedOrHearsNothing() {
     RawClient client = join("g");
     List.of("ours", "theirs", "forgotten").forEach(this::hold);
-    rig.broker().loadNotices().reportersChosen("theirs", Set.of(2));
+    rig.broker().loadNotices().reportersChosen("theirs", Map.of(1, 2));
     settle();
     assertEquals(List.of(), client.drain());
-    rig.broker().loadNotices().reportersChosen("ours", Set.of(1));
+    rig.broker().loadNotices().reportersChosen("ours", Map.of(1, WriteOrigin.LOCAL));
     assertEquals(List.of("LOAD"), client.drain());
     rig.advance(PendingLoadNotices.LONGEST_HOLD_MS);
     settle();

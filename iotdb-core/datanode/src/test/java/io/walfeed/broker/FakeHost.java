@@ -2,6 +2,7 @@ package io.walfeed.broker;
 
 import io.walfeed.cluster.DataNodeInfo;
 import io.walfeed.cluster.NodeFacts;
+import io.walfeed.cluster.PeerChannel;
 import io.walfeed.endpoint.RpcReply;
 import io.walfeed.endpoint.official.ConsumerDialect;
 import io.walfeed.endpoint.official.HeartbeatForm;
@@ -14,6 +15,7 @@ import io.walfeed.protocol.Feature;
 import io.walfeed.topic.HostSyntax;
 import io.walfeed.topic.PrefixSyntax;
 import java.io.IOException;
+import java.net.ConnectException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -28,6 +30,10 @@ import org.jspecify.annotations.Nullable;
 
 /** A DataNode and its ConfigNode, which outlive the broker. One user is logged in everywhere. */
 public final class FakeHost implements HostAdapter {
+  public interface Dialer {
+    PeerChannel connect(int node) throws IOException;
+  }
+
   public record Announced(long createdMs, Map<String, String> attributes) {}
 
   public final PrefixSyntax syntax = new PrefixSyntax();
@@ -68,6 +74,12 @@ public final class FakeHost implements HostAdapter {
    * What users other than root may read: paths, databases, and tables as {@code database.table}.
    */
   public final Set<String> granted = new HashSet<>();
+
+  /** Connects to the other DataNodes. By default none answers. */
+  public Dialer dialer =
+      node -> {
+        throw new ConnectException("Connection refused");
+      };
 
   private final Path folder;
   private final int nodeId;
@@ -245,5 +257,10 @@ public final class FakeHost implements HostAdapter {
   @Override
   public void forgetRevision(StoredRevision revision) {
     revisions.remove(revision);
+  }
+
+  @Override
+  public PeerChannel connect(DataNodeInfo node) throws IOException {
+    return dialer.connect(node.id());
   }
 }

@@ -67,7 +67,7 @@ final class ScriptedHistory implements HistoryRows {
     byte[] name = ColumnBuilder.cellOf(device);
     byte[] data = ByteBuffer.allocate(name.length + Long.BYTES).put(name).putLong(time).array();
     Change.Origin origin =
-        new Change.Origin(HistoryPositions.streamOf(hash), -1, "root.db", false, true);
+        new Change.Origin(HistoryPositions.streamOf(hash), -1, "root.db", false, true, false);
     Change.Header header =
         new Change.Header(
             origin, HistoryPositions.at(hash, time), HistoryPositions.after(hash, time), 0, 8);

@@ -9,11 +9,9 @@ import io.walfeed.wal.WalFixture;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
-import java.util.Set;
 import java.util.TreeMap;
 
 /**
@@ -43,18 +41,14 @@ final class SimulatedCluster implements AutoCloseable {
   private final Map<Integer, BrokerRig> nodes = new TreeMap<>();
   private final List<LiveRegion> regions = new ArrayList<>();
   private final int[] written = new int[NODES * REGIONS];
-  private final List<Fetcher> fetchers = new ArrayList<>();
-  private final Set<Fetcher> stepping = new HashSet<>();
-  private final ClientRuntime environment;
+  private final SteppedFetchers fetchers;
   private final Source source = Source.of("127.0.0.1:1", "root", "root");
-  private long nowMs;
   private int members;
 
   SimulatedCluster(Path folder, Random random, String retentionBytes) throws IOException {
     this.random = random;
     network = new SimulatedNetwork(nodes, random);
-    environment =
-        new ClientRuntime(network, () -> nowMs, Runnable::run, this::adopt, random::nextDouble);
+    fetchers = new SteppedFetchers(network, random);
     Map<Setting, String> settings =
         Map.of(
             Setting.BATCH_MAX_WAL_ENTRIES, "" + (1 + random.nextInt(4)),
@@ -76,11 +70,6 @@ final class SimulatedCluster implements AutoCloseable {
     subscribe().close();
   }
 
-  private ClientRuntime.Driver adopt(Fetcher fetcher) {
-    fetchers.add(fetcher);
-    return timeoutMs -> step(fetcher);
-  }
-
   /** A new member, whose name decides at random which streams it gets. */
   WalfeedConsumer subscribe() {
     WalfeedConsumer consumer = member().build();
@@ -90,14 +79,14 @@ final class SimulatedCluster implements AutoCloseable {
 
   WalfeedConsumer.Builder member() {
     return WalfeedConsumer.builder(source)
-        .runtime(environment)
+        .runtime(fetchers.runtime)
         .group(GROUP)
         .name("member" + random.nextInt(10) + "_" + members++)
         .fetchAheadBytes(random.nextBoolean() ? 4 << 10 : 1 << 20);
   }
 
   WalfeedAdmin admin() {
-    return new WalfeedAdmin(ClusterConnections.discover(source, environment));
+    return new WalfeedAdmin(ClusterConnections.discover(source, fetchers.runtime));
   }
 
   /** How many changes the topic selects in the stream. */
@@ -172,23 +161,12 @@ final class SimulatedCluster implements AutoCloseable {
   }
 
   void stepAFetcher() {
-    if (!fetchers.isEmpty()) {
-      step(fetchers.get(random.nextInt(fetchers.size())));
-    }
-  }
-
-  private void step(Fetcher fetcher) {
-    if (fetcher.dueInMs() == 0 && stepping.add(fetcher)) {
-      if (!fetcher.step()) {
-        fetchers.remove(fetcher);
-      }
-      stepping.remove(fetcher);
-    }
+    fetchers.stepOne();
   }
 
   /** Lets time pass, and the brokers do their background work. */
   void advance(long ms) {
-    nowMs += ms;
+    fetchers.nowMs += ms;
     nodes.forEach(
         (id, node) -> {
           node.advance(ms);
@@ -232,7 +210,7 @@ final class SimulatedCluster implements AutoCloseable {
   /** Time passes, and every fetcher gets a turn. */
   void runRound() {
     advance(300);
-    List.copyOf(fetchers).forEach(this::step);
+    fetchers.stepAll();
   }
 
   @Override

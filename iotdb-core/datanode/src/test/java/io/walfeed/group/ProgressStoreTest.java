@@ -5,14 +5,18 @@ import static org.junit.Assert.assertArrayEquals;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertThrows;
 
+import com.google.common.collect.ImmutableRangeSet;
 import com.google.common.hash.Hashing;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.CommitState;
+import io.walfeed.queue.StreamScope;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
+import java.util.Set;
 import org.junit.Before;
 import org.junit.Rule;
 import org.junit.Test;
@@ -63,6 +67,7 @@ public class ProgressStoreTest {
         new StreamProgress(
             1,
             -5,
+            StreamScope.own(-5),
             "root.db",
             LogPosition.at(1, 6),
             new CommitState.Progress(2, POSITION, LogPosition.at(2, 8)),
@@ -78,6 +83,49 @@ public class ProgressStoreTest {
   }
 
   @Test
+  public void whatFailoverKeepsHasThePinnedBytes() throws IOException {
+    ImmutableRangeSet<LogPosition> ranges =
+        RangeLists.ranges(List.of(LogPosition.ZERO, LogPosition.at(1, 6)));
+    StreamScope scope =
+        new StreamScope(StreamScope.Kind.RESCUE, 2, 77, ranges, LogPosition.at(2, 8), 3, 40);
+    StreamProgress stream =
+        new StreamProgress(
+            1,
+            -5,
+            scope,
+            "d",
+            LogPosition.ZERO,
+            new CommitState.Progress(0, LogPosition.ZERO),
+            false);
+    CopyProgress copy =
+        new CopyProgress(
+            -5,
+            2,
+            new CopyProgress.OriginLog(9, 4, 1),
+            LogPosition.ZERO,
+            20,
+            RangeLists.ranges(List.of(25L, 30L)),
+            40,
+            ranges,
+            true);
+    assertStoredAs(
+        GroupProgress.starting(GROUP, List.of(stream), null)
+            .with(List.of(), new ReplicaProgress(List.of(copy), Map.of(3, Set.of(11L)))),
+        HEAD
+            + """
+        "idleMs":0,"expired":false,"streams":[{"region":1,"incarnation":77,"epoch":0,\
+        "position":%1$s,"database":"d","start":%1$s,"selectedEnd":%1$s,"gone":false,\
+        "scope":{"log":-5,"origin":2,"rescue":true,"skipped":[%1$s,%2$s],\
+        "repeatsUntil":{"file":2,"offset":8,"item":0},"rewinds":3,"lastIndex":40}}],"missedSinceMs":0,\
+        "replica":{"copies":[{"log":-5,"origin":2,"originLog":9,"run":4,"rewinds":1,"since":%1$s,\
+        "committedIndex":20,"served":[25,30],"offeredIndex":40,"settled":[%1$s,%2$s],"complete":true}],\
+        "lostLogs":{"3":[11]}}}"""
+                .formatted(
+                    "{\"file\":0,\"offset\":0,\"item\":0}",
+                    "{\"file\":1,\"offset\":6,\"item\":0}"));
+  }
+
+  @Test
   public void anAbsentGapIsLeftOut() throws IOException {
     assertStoredAs(
         GroupProgress.starting(GROUP, List.of(), null),
@@ -88,7 +136,13 @@ public class ProgressStoreTest {
   public void aFileOfTheFirstReleaseOpens() throws IOException {
     StreamProgress stream =
         new StreamProgress(
-            1, -5, "", LogPosition.ZERO, new CommitState.Progress(2, POSITION), false);
+            1,
+            -5,
+            StreamScope.own(-5),
+            "",
+            LogPosition.ZERO,
+            new CommitState.Progress(2, POSITION),
+            false);
     assertEquals(
         new GroupProgress(GROUP, 60_000, false, List.of(stream), 0, null),
         read(

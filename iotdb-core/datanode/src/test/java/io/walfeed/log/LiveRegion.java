@@ -35,7 +35,8 @@ public final class LiveRegion implements AutoCloseable {
 
   /** Stands for the broker, if the region is to belong to one. */
   public interface Agent {
-    RegionTap opened(String database, int region, long version, Path file, Runnable wake);
+    RegionTap opened(
+        String database, int region, long version, long lastIndex, Path file, Runnable wake);
 
     void deleted(int region);
   }
@@ -54,6 +55,9 @@ public final class LiveRegion implements AutoCloseable {
   private RegionTap tap;
   private WalFixture.Writer writer;
   private long version;
+
+  /** The search index after which the host goes on when it next starts. */
+  public long recoveredIndex;
 
   public LiveRegion(Path folder, InstantSource clock) throws IOException {
     this(folder, clock, DATABASE, 8 << 20, 1 << 20);
@@ -132,9 +136,13 @@ public final class LiveRegion implements AutoCloseable {
   }
 
   /** Leaves entries in the host's buffer until the next write, roll or barrier. */
-  public synchronized void accept(byte[]... entries) {
+  public void accept(byte[]... entries) {
+    accept(WriteOrigin.UNINDEXED, entries);
+  }
+
+  public synchronized void accept(WriteOrigin origin, byte[]... entries) {
     for (byte[] entry : entries) {
-      tap.entryAccepted();
+      tap.entryAccepted(origin);
       buffered.add(entry);
     }
   }
@@ -230,7 +238,9 @@ public final class LiveRegion implements AutoCloseable {
     }
     if (agent != null) {
       openWriter();
-      tap = agent.opened(database, id, version, hostFile(version), this::flushForBarrier);
+      tap =
+          agent.opened(
+              database, id, version, recoveredIndex, hostFile(version), this::flushForBarrier);
       return;
     }
     context =
@@ -245,7 +255,13 @@ public final class LiveRegion implements AutoCloseable {
     openWriter();
     tap =
         regions.opened(
-            database, id, version, hostFile(version), () -> false, this::flushForBarrier);
+            database,
+            id,
+            version,
+            recoveredIndex,
+            hostFile(version),
+            () -> false,
+            this::flushForBarrier);
   }
 
   private void openWriter() throws IOException {

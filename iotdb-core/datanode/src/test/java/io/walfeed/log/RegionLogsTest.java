@@ -34,7 +34,7 @@ public class RegionLogsTest extends RegionTestBase {
         Files.createDirectories(path(walRoot + "/root.db-" + id))
             .resolve("_" + version + "-0-1.wal");
     WalFixture.write(file, List.of(), 1, false, false);
-    return regions.opened("root.db", id, version, file, () -> false, () -> {}).log();
+    return regions.opened("root.db", id, version, 0, file, () -> false, () -> {}).log();
   }
 
   private RegionLogs recovered() throws IOException {

@@ -77,8 +77,8 @@ public class RegionTapTest extends RegionTestBase {
   @Test
   public void aBarrierEndsTheHostsWaitAndReturnsWhenTheWalCloses() throws Exception {
     CountDownLatch woken = new CountDownLatch(1);
-    RegionTap tap = new RegionTap(log(), region.context(), woken::countDown);
-    tap.entryAccepted();
+    RegionTap tap = new RegionTap(log(), region.context(), 0, woken::countDown);
+    tap.entryAccepted(WriteOrigin.UNINDEXED);
     FutureTask<Void> barrier =
         new FutureTask<>(
             () -> {
@@ -96,12 +96,12 @@ public class RegionTapTest extends RegionTestBase {
 
   @Test
   public void aBarrierWaitsForNoEntryThatTheHostRefusedOrFailedToSerialize() throws IOException {
-    RegionTap tap = new RegionTap(region.retain().log(), region.context(), () -> fail("waited"));
+    RegionTap tap = new RegionTap(region.retain().log(), region.context(), 0, () -> fail("waited"));
     log().followUntil(Long.MAX_VALUE);
-    tap.entryAccepted();
-    tap.entryRefused();
+    tap.entryAccepted(WriteOrigin.UNINDEXED);
+    tap.entryRefused(WriteOrigin.UNINDEXED);
     tap.awaitWritten(RegionTap.barrierDeadline());
-    IntStream.range(0, 3).forEach(entry -> tap.entryAccepted());
+    IntStream.range(0, 3).forEach(entry -> tap.entryAccepted(WriteOrigin.UNINDEXED));
     tap.batchWritten(List.of(ROW_BYTES), ByteBuffer.allocate(ROW_BYTES + 9), ROW_BYTES + 9, 100);
     tap.awaitWritten(RegionTap.barrierDeadline());
     assertNull(log().pending().find(0, 0));

@@ -134,7 +134,16 @@ public class RetainedRangeTest extends RegionTestBase {
     assertEquals(0, range().bytesAfter(log().tail().position()));
     assertEquals(List.of(0L), range().sealedFiles().stream().map(WalFile::version).toList());
     long stored =
-        Stream.of("0.wal", "0.arrivals", "0.events", "0.crc", "1.wal", "1.arrivals", "1.crc")
+        Stream.of(
+                "0.wal",
+                "0.arrivals",
+                "0.events",
+                "0.crc",
+                "1.wal",
+                "1.arrivals",
+                "1.crc",
+                "0.origins",
+                "1.origins")
             .mapToLong(name -> retained(name).toFile().length())
             .sum();
     assertEquals(stored, range().diskBytes());

@@ -113,7 +113,10 @@ public class StorageFuzzTest extends RegionTestBase {
         in ->
             assertEquals(
                 Manifest.of(
-                    new RetainedStart(LogPosition.ZERO, LogPosition.ZERO, 0), false, Map.of()),
+                    new RetainedStart(LogPosition.ZERO, LogPosition.ZERO, 0),
+                    false,
+                    Map.of(),
+                    region.log().runs()),
                 Manifest.read(Files.write(scratch("x"), in))));
   }
 

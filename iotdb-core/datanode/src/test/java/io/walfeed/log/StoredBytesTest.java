@@ -127,8 +127,31 @@ public class StoredBytesTest extends RegionTestBase {
             """
             {"beginning":{"file":1,"offset":0,"item":0},\
             "completeFrom":{"file":0,"offset":66,"item":0},\
-            "completeSinceMs":4000000000001,"retired":true,"eventCounts":{"1":2}}"""),
+            "completeSinceMs":4000000000001,"retired":true,"eventCounts":{"1":2},\
+            "runs":[{"firstFile":0,"firstIndex":1,"lastIndexBefore":0}]}"""),
         retained("region"));
+  }
+
+  @Test
+  public void writesTheOriginsOfEntriesAndOfEvents() throws IOException {
+    WriteOrigin origin = new WriteOrigin(3, 9, true);
+    region.retain().accept(origin, WalFixture.replicated(row(0)));
+    region.tap().record(List.of(LOAD), origin);
+
+    byte[] span =
+        hex("0000000000000000 00000042 00000003 0000000000000009 0000000000000009 00000001");
+    assertHolds(
+        ByteBuffer.allocate(48)
+            .put(hex("57464f52 00000001"))
+            .put(span)
+            .putInt(Hashing.crc32c().hashBytes(span).asInt())
+            .array(),
+        retained("0.origins"));
+    assertHolds(
+        eventRecord(0, LOAD_JSON + ",\"origin\":3,\"index\":9,\"reusesIndex\":true"),
+        retained("0.events"));
+    region.crashAndRestart();
+    assertEquals(origin, log().events().atOrAfter(LogPosition.ZERO).origin());
   }
 
   @Test

@@ -65,9 +65,18 @@ public class MetricReferenceTest {
 
         Labels: `topic`, `group`, `database`, `region`.
 
+        %s
+        ## Of a takeover
+
+        Labels: those above, and `origin`. The series exists while this DataNode [stands in](../failover.md) for that one.
+
         %s"""
         .formatted(
-            REGENERATE, table(Metric.OF_NODE), table(Metric.OF_GROUP), table(Metric.OF_QUEUE));
+            REGENERATE,
+            table(Metric.OF_NODE),
+            table(Metric.OF_GROUP),
+            table(Metric.OF_QUEUE),
+            table(Metric.OF_TAKEOVER));
   }
 
   private static String table(List<? extends Metric<?>> metrics) {

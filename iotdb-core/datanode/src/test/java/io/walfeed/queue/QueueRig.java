@@ -63,7 +63,15 @@ final class QueueRig implements AutoCloseable {
 
   ConsensusPrefetchingQueue open(Topic of, String group, CommitState.Progress start) {
     return new ConsensusPrefetchingQueue(
-        region.log(), of, group, start, context, budget.newAccount(), () -> {}, () -> {});
+        region.log(),
+        StreamScope.own(region.log().name().incarnation()),
+        of,
+        group,
+        start,
+        context,
+        budget.newAccount(),
+        () -> {},
+        () -> {});
   }
 
   static byte[] row(long time) {

@@ -38,7 +38,9 @@ public enum Feature {
    */
   CLAIMS("claims"),
   /** The agent answers {@link RequestType#MEMBERS} and {@link RequestType#EVICT}. */
-  MEMBERS("members");
+  MEMBERS("members"),
+  /** The agent answers {@link RequestType#OUTAGES} and {@link RequestType#RETIRE}. */
+  FAILOVER("failover");
 
   private final String wireName;
 

@@ -12,7 +12,7 @@ public final class Replies {
    * Who answers, and how it is doing.
    *
    * @param timePrecision of the data's timestamps: ms, us or ns
-   * @param nodes every registered DataNode, this one included
+   * @param nodes every registered DataNode that is not retired, this one included
    * @param problems what keeps the agent from serving; empty when all is well
    * @param features the agent's; see {@link Feature}. The first release sends none.
    * @param iotdb what the DataNode is. The first release sends none, and runs on 2.0.1-beta alone.
@@ -120,9 +120,19 @@ public final class Replies {
   /**
    * What a group has committed over its life on one DataNode.
    *
-   * @param removedNodes those that left a record as they were removed, since the group was created
+   * @param removedNodes those that left a record as they were removed, since the group was created,
+   *     and those whose replicas have taken their place
+   * @param unfinishedNodes those of whose writes this replica has some that the group has yet to
+   *     commit, and that they will not deliver themselves. Null if there are none.
    */
-  public record History(List<StreamHistory> streams, List<RemovedNode> removedNodes) {}
+  public record History(
+      List<StreamHistory> streams,
+      List<RemovedNode> removedNodes,
+      @Nullable List<Integer> unfinishedNodes) {
+    public History(List<StreamHistory> streams, List<RemovedNode> removedNodes) {
+      this(streams, removedNodes, null);
+    }
+  }
 
   /**
    * A group's history in one stream.
@@ -137,7 +147,8 @@ public final class Replies {
   /**
    * A DataNode that has left the cluster.
    *
-   * @param drained the group had committed all the changes of that node that its topic selects
+   * @param drained the group had committed all the changes of that node that its topic selects, or
+   *     replicas have all that it had replicated of the rest
    */
   public record RemovedNode(int id, boolean drained) {}
 
@@ -159,6 +170,7 @@ public final class Replies {
    * it is delivered again from the committed position.
    *
    * @param uncompressedBytes null unless its buffer is compressed, in the way that the poll named
+   * @param possibleRepeats true if another stream may deliver its changes too, and otherwise null
    */
   public record Batch(
       String topic,
@@ -168,7 +180,20 @@ public final class Replies {
       long epoch,
       LogPosition from,
       LogPosition to,
-      @Nullable Integer uncompressedBytes) {
+      @Nullable Integer uncompressedBytes,
+      @Nullable Boolean possibleRepeats) {
+    public Batch(
+        String topic,
+        StreamId stream,
+        String database,
+        boolean tableModel,
+        long epoch,
+        LogPosition from,
+        LogPosition to,
+        @Nullable Integer uncompressedBytes) {
+      this(topic, stream, database, tableModel, epoch, from, to, uncompressedBytes, null);
+    }
+
     public Batch(
         String topic,
         StreamId stream,
@@ -308,6 +333,7 @@ public final class Replies {
    * @param lagMs the age of the oldest write that is not committed
    * @param inFlight batches delivered and not committed
    * @param retainedBytes on disk for this stream, shared by all groups
+   * @param origin the DataNode whose writes it delivers; null if those are this one's own
    */
   public record Queue(
       StreamId stream,
@@ -321,5 +347,62 @@ public final class Replies {
       int inFlight,
       long redeliveries,
       long deliveredBytes,
-      long retainedBytes) {}
+      long retainedBytes,
+      @Nullable Integer origin) {
+    public Queue(
+        StreamId stream,
+        String database,
+        State state,
+        @Nullable String reason,
+        LogPosition committed,
+        LogPosition end,
+        long lagBytes,
+        long lagMs,
+        int inFlight,
+        long redeliveries,
+        long deliveredBytes,
+        long retainedBytes) {
+      this(
+          stream,
+          database,
+          state,
+          reason,
+          committed,
+          end,
+          lagBytes,
+          lagMs,
+          inFlight,
+          redeliveries,
+          deliveredBytes,
+          retainedBytes,
+          null);
+    }
+  }
+
+  /** The DataNodes that this one cannot reach, apart from those that have been removed. */
+  public record Outages(List<Outage> outages) {}
+
+  /**
+   * One of them.
+   *
+   * @param lastHeardMs by this DataNode's clock; 0 if it never was
+   * @param failsOver false if failover was off there, or its agent too old
+   * @param copies one for each of its streams and each group that the user may see
+   */
+  public record Outage(
+      int node, long lastHeardMs, boolean failsOver, boolean retired, List<Copy> copies) {}
+
+  /** What this DataNode has of a stream of one that is down. */
+  public record Copy(
+      String topic, String group, StreamId stream, String database, CopyState state) {}
+
+  /** In rising order of how much is safe. */
+  public enum CopyState {
+    /** No replica of the region, or one that lacks changes which the group has not committed. */
+    NONE,
+    /** It has changes that the group has yet to commit. */
+    PENDING,
+    /** The group has committed all that it has. */
+    DELIVERED
+  }
 }

@@ -53,7 +53,11 @@ public enum RequestType {
   /** {@link Requests.Empty} to {@link Replies.Members}. Needs {@link Feature#MEMBERS}. */
   MEMBERS(22_013),
   /** {@link Requests.NamedMember} to {@link Requests.Empty}. Needs {@link Feature#MEMBERS}. */
-  EVICT(22_014);
+  EVICT(22_014),
+  /** {@link Requests.Empty} to {@link Replies.Outages}. Needs {@link Feature#FAILOVER}. */
+  OUTAGES(22_015),
+  /** {@link Requests.Retire} to {@link Requests.Empty}. Needs {@link Feature#FAILOVER}. */
+  RETIRE(22_016);
 
   public static final byte THRIFT_VERSION = 1;
   public static final int STATUS_OK = 200;

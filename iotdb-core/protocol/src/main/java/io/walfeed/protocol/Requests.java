@@ -277,6 +277,9 @@ public final class Requests {
     }
   }
 
+  /** Stops waiting for a DataNode that is down. Only the administrator may send it. */
+  public record Retire(int node) {}
+
   /** Forgets a group's progress in a topic on every DataNode. Refused while it has members here. */
   public record DeleteGroup(String topic, String group) {
     public DeleteGroup {

@@ -55,6 +55,9 @@ public final class JsonPrinter implements ChangePrinter {
     Json.stream(change.stream(), change.database()).asMap().forEach(json::add);
     json.addProperty("position", change.position().toString());
     json.addProperty("arrival", change.arrivalTime().toString());
+    if (change.isPossibleRepeat()) {
+      json.addProperty("possibleRepeat", true);
+    }
     if (change.isLate()) {
       json.addProperty("late", true);
     }

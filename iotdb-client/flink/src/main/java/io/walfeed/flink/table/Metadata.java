@@ -16,7 +16,8 @@ enum Metadata {
   ARRIVAL_TIME,
   REGION,
   HISTORY,
-  LATE;
+  LATE,
+  POSSIBLE_REPEAT;
 
   static Metadata ofKey(String key) {
     return valueOf(key.toUpperCase(Locale.ROOT));
@@ -31,7 +32,7 @@ enum Metadata {
       case DATABASE, DEVICE, TABLE -> DataTypes.STRING();
       case ARRIVAL_TIME -> DataTypes.TIMESTAMP_LTZ(3);
       case REGION -> DataTypes.INT();
-      case HISTORY, LATE -> DataTypes.BOOLEAN();
+      case HISTORY, LATE, POSSIBLE_REPEAT -> DataTypes.BOOLEAN();
     };
   }
 
@@ -45,6 +46,7 @@ enum Metadata {
       case REGION -> insert.isHistory() ? null : Integer.valueOf(insert.stream().region());
       case HISTORY -> insert.isHistory();
       case LATE -> insert.isLate();
+      case POSSIBLE_REPEAT -> insert.isPossibleRepeat();
     };
   }
 }

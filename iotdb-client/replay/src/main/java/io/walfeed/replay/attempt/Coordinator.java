@@ -40,6 +40,7 @@ public final class Coordinator {
   private final Checkpointer checkpointer;
   private long targetRefreshedMs;
   private long progressedMs;
+  private boolean awaitsReplicas;
 
   /** Whether the attempt has ended with no transaction running. */
   boolean workersIdle;
@@ -71,6 +72,7 @@ public final class Coordinator {
     if (due.isEmpty()) {
       boolean mayEnd =
           untilCaughtUp
+              && !awaitsReplicas
               && backfills.queue.isComplete()
               && start.group().missingNodes().isEmpty()
               && checkpointer.areAllConfirmed();
@@ -125,7 +127,9 @@ public final class Coordinator {
     Set<Integer> awaited = start.catchUp().awaitedNodes(checkpointer.confirmedCheckpoints());
     awaited.addAll(start.group().missingNodes());
     if (awaited.isEmpty() && backfills.queue.isComplete()) {
-      return true;
+      awaitsReplicas = start.source().awaitsReplicas();
+      progressedMs = context.nowMs();
+      return !awaitsReplicas;
     }
     boolean onlyDownNodes = start.source().missingNodes().containsAll(awaited);
     if (!onlyDownNodes || !backfills.queue.isCompleteOrPostponed()) {

@@ -31,16 +31,45 @@ final class BackfillPlanner {
     streamsOfRegion.computeIfAbsent(stream.region(), region -> new ArrayList<>()).add(tracker);
   }
 
-  void plan(FeedItem.Write write, StreamTracker own) {
-    if (mayBeOlderThan(other -> other.latestArrivalMs, write.origin(), own)) {
-      // Only a newer delete can have removed the points that this write brings back.
-      boolean mayErase =
-          erasableSize < Backfill.MAX_ERASABLE_SIZE
-              && mayBeOlderThan(other -> other.latestDeleteMs, write.origin(), own);
-      request(
-          Backfill.of(Backfill.Kind.CROSSED, write.table(), write.rows()),
-          mayErase ? PointSet.of(write.table(), write.rows()) : List.of());
+  /** What the workers do with a write. All but the first leave the rest to its backfill. */
+  enum Treatment {
+    APPLY,
+    /** It may be older than what the target has, so it adds rows and changes none. */
+    KEEP_EXISTING,
+    /** It may bring back deleted points, and those cannot be erased while a DataNode is down. */
+    SKIP
+  }
+
+  Treatment plan(FeedItem.Write write, StreamTracker own) {
+    ChangeOrigin origin = write.origin();
+    if (!mayBeCrossed(origin, own)) {
+      return Treatment.APPLY;
     }
+    // Only a newer delete can have removed the points that this write brings back.
+    boolean mayBeDeleted = mayBeOlderThan(other -> other.latestDeleteMs, origin, own);
+    request(
+        Backfill.of(Backfill.Kind.CROSSED, write.table(), write.rows()),
+        mayBeDeleted && erasableSize < Backfill.MAX_ERASABLE_SIZE
+            ? PointSet.of(write.table(), write.rows())
+            : List.of());
+    if (origin.possibleRepeat()) {
+      return mayBeDeleted ? Treatment.SKIP : Treatment.KEEP_EXISTING;
+    }
+    // Within the margin the newer write is more likely to be this one.
+    return isOvertaken(origin, own) ? Treatment.KEEP_EXISTING : Treatment.APPLY;
+  }
+
+  private boolean mayBeCrossed(ChangeOrigin origin, StreamTracker own) {
+    return origin.possibleRepeat() || mayBeOlderThan(other -> other.latestArrivalMs, origin, own);
+  }
+
+  /** Whether another stream of the same region has delivered a change that is certainly newer. */
+  private boolean isOvertaken(ChangeOrigin origin, StreamTracker own) {
+    return requireNonNull(streamsOfRegion.get(origin.stream().region())).stream()
+        .anyMatch(
+            other ->
+                other != own
+                    && origin.arrivalMs() < other.latestArrivalMs - ChangeOrigin.CLOCK_MARGIN_MS);
   }
 
   /** Returns whether the event is a delete that the workers can repeat on the target. */
@@ -58,7 +87,7 @@ final class BackfillPlanner {
       return false;
     }
     boolean repeatable = event.points().tags().stream().allMatch(tag -> tag.name() != null);
-    if (mayBeOlderThan(other -> other.latestArrivalMs, event.origin(), own)) {
+    if (mayBeCrossed(event.origin(), own)) {
       request(Backfill.Kind.CROSSED, event);
     } else if (!repeatable || mayBeRecreated(event)) {
       request(Backfill.Kind.SUSPECT, event);

@@ -165,8 +165,11 @@ public final class Scheduler {
     if (item instanceof RangeEvent event && (planner.plan(event, tracker) || isRecorded(event))) {
       enqueueDelete(event, change);
     } else if (item instanceof FeedItem.Write write && write.rows().size() > 0) {
-      planner.plan(write, tracker);
-      enqueueWrite(write, change);
+      BackfillPlanner.Treatment treatment = planner.plan(write, tracker);
+      // An archive wants deleted rows too.
+      if (treatment != BackfillPlanner.Treatment.SKIP || recordsDeletes) {
+        enqueueWrite(write, change, treatment != BackfillPlanner.Treatment.APPLY);
+      }
     }
     windowWrites += 1 - tracker.advance();
   }
@@ -183,7 +186,8 @@ public final class Scheduler {
     planner.request(Backfill.Kind.SUSPECT, event);
   }
 
-  private void enqueueWrite(FeedItem.Write write, StreamTracker.PendingChange change) {
+  private void enqueueWrite(
+      FeedItem.Write write, StreamTracker.PendingChange change, boolean keepsExisting) {
     SourceRows rows = write.rows();
     ChangeOrigin origin = write.origin();
     long buckets = rows.buckets() & ~change.stream.appliedBuckets(write.table(), origin.position());
@@ -193,7 +197,9 @@ public final class Scheduler {
       long share = slices == 1 ? buckets : buckets & (FIRST_SLICE_BUCKETS << i);
       if (share != 0) {
         long bytes = heapBytes * Long.bitCount(share) / Long.bitCount(buckets);
-        enqueue(new ChangeSlice(origin, write.table(), share, rows, null, bytes, change));
+        enqueue(
+            new ChangeSlice(
+                origin, write.table(), share, rows, null, bytes, change, keepsExisting));
       }
     }
   }
@@ -203,7 +209,8 @@ public final class Scheduler {
     long all = DeviceKey.ALL_BUCKETS;
     for (TableId table : tablesOf(event)) {
       if (change.stream.appliedBuckets(table, origin.position()) != all) {
-        enqueue(new ChangeSlice(origin, table, all, null, event.points(), DELETE_BYTES, change));
+        enqueue(
+            new ChangeSlice(origin, table, all, null, event.points(), DELETE_BYTES, change, false));
       }
     }
   }

@@ -44,7 +44,13 @@ final class ChangeConverter {
 
   private FeedItem convert(Change change) {
     long arrivalMs = change.arrivalTime().toEpochMilli();
-    ChangeOrigin origin = new ChangeOrigin(change.position(), change.nextPosition(), arrivalMs);
+    ChangeOrigin origin =
+        new ChangeOrigin(
+            change.position(),
+            change.nextPosition(),
+            arrivalMs,
+            change.stream(),
+            change.isPossibleRepeat());
     boolean tableModel = change.isTableModel();
     if (change instanceof Insert insert) {
       RowArrays arrays = arraysFor(insert);

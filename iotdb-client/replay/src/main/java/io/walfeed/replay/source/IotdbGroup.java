@@ -212,6 +212,11 @@ public final class IotdbGroup implements SourceGroup, AutoCloseable {
   }
 
   @Override
+  public boolean awaitsReplicas() {
+    return !admin.history(config.topic, config.name).unfinishedNodes().isEmpty();
+  }
+
+  @Override
   public void close() {
     consumer.close();
     admin.close();

@@ -42,6 +42,9 @@ public interface SourceGroup {
   /** The DataNodes that are not being read. This asks no server. */
   Set<Integer> missingNodes();
 
+  /** Whether replicas have writes of another DataNode that the group has yet to commit. */
+  boolean awaitsReplicas();
+
   /** Asks the cluster for its DataNodes. */
   DataNodes nodes();
 }

@@ -45,6 +45,7 @@ final class RowWriter {
   private final TargetTable table;
   private final boolean tree;
   private final Mode mode;
+  private final boolean keepsExisting;
   private RowBuffer buffer;
 
   // Where in the buffer the values of these columns go, once that is known. Many writes in a row
@@ -53,7 +54,9 @@ final class RowWriter {
   private @Nullable Destination[] destinations = {};
   private @Nullable PgColumn regions;
 
-  RowWriter(PgSession session, TargetTable table, Mode mode) {
+  /** With {@code keepsExisting}, it only adds the rows that the table lacks. */
+  RowWriter(PgSession session, TargetTable table, Mode mode, boolean keepsExisting) {
+    this.keepsExisting = keepsExisting;
     this.session = session;
     this.table = table;
     this.tree = table.isTree();
@@ -155,7 +158,7 @@ final class RowWriter {
   void flush() throws SQLException {
     if (buffer.rows() > 0) {
       write();
-      if (table.definition().traits().triggered()) {
+      if (table.definition().traits().triggered() && !keepsExisting) {
         new RowJoin(session, table, buffer).requireStored();
       }
     }
@@ -193,7 +196,7 @@ final class RowWriter {
     } else {
       nullOtherTypes(updates);
     }
-    if (updates.isEmpty()) {
+    if (updates.isEmpty() || keepsExisting) {
       return null;
     }
     // A row that would stay the same bit for bit is left alone; "=" would take -0 for 0. So is a

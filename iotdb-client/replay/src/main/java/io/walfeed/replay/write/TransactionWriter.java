@@ -205,19 +205,35 @@ public final class TransactionWriter implements WorkerPool.Worker {
       for (TransactionTables.Share<ChangeSlice> share :
           tables.beginWrite(
               transaction.slices(), TransactionWriter::rowsOf, TransactionWriter::deviceOf)) {
-        RowInserter inserter = new RowInserter(store, id, share.tables(), mode);
-        for (ChangeSlice slice : share.parts()) {
-          SourceRows rows = rowsOf(slice);
-          int[] selected = rows.select(slice.buckets());
-          inserter.add(rows, selected, slice.origin());
-          appliedRows += selected.length;
-        }
-        rejected += inserter.finish();
+        insert(id, share, mode, true);
+        insert(id, share, mode, false);
       }
     }
     for (Receipt receipt : transaction.receipts()) {
       store.addReceipt(receipt);
     }
+  }
+
+  /** Inserts the slices that keep existing rows, or else the others. */
+  private void insert(
+      TableId id,
+      TransactionTables.Share<ChangeSlice> share,
+      RowWriter.Mode mode,
+      boolean keepExisting)
+      throws SQLException {
+    RowInserter inserter = null;
+    for (ChangeSlice slice : share.parts()) {
+      if (slice.keepsExisting() == keepExisting) {
+        if (inserter == null) {
+          inserter = new RowInserter(store, id, share.tables(), mode, keepExisting);
+        }
+        SourceRows rows = rowsOf(slice);
+        int[] selected = rows.select(slice.buckets());
+        inserter.add(rows, selected, slice.origin());
+        appliedRows += selected.length;
+      }
+    }
+    rejected += inserter == null ? 0 : inserter.finish();
   }
 
   private static SourceRows rowsOf(ChangeSlice slice) {
@@ -245,7 +261,7 @@ public final class TransactionWriter implements WorkerPool.Worker {
     boolean skipsCopy = chunks.get(0).erasePolicy != null && mode == RowWriter.Mode.TRY_COPY;
     RowInserter inserter =
         new RowInserter(
-            store, chunks.get(0).table, tables, skipsCopy ? RowWriter.Mode.UPSERT : mode);
+            store, chunks.get(0).table, tables, skipsCopy ? RowWriter.Mode.UPSERT : mode, false);
     List<Chunk> erasedFrom = new ArrayList<>();
     for (Chunk chunk : chunks) {
       if (chunk.erasePolicy != null) {

@@ -159,6 +159,19 @@ public class AttemptDecisionsTest {
   }
 
   @Test
+  public void itHasNotCaughtUpWhileReplicasHaveWritesOfARetiredNode() throws Exception {
+    source.awaitsReplicas = true;
+    SteppedReplay replay = replay();
+    replay.open();
+    for (int step = 0; step < 50; step++) {
+      assertFalse(replay.step());
+    }
+    source.awaitsReplicas = false;
+    replay.goOn();
+    assertComplete();
+  }
+
+  @Test
   public void aNodeThatStaysDownEndsTheWait() {
     source.down.add(2);
     String message = assertThrows(FatalException.class, () -> replay().catchUp()).getMessage();

@@ -184,6 +184,38 @@ public class SchedulerTest {
         scheduler.snapshot().backfills());
   }
 
+  private FeedItem.Write possibleRepeat(long arrivalMs) {
+    FeedItem.Write plain = write("a", OTHER_NODE, arrivalMs);
+    ChangeOrigin at = plain.origin();
+    return new FeedItem.Write(
+        new ChangeOrigin(at.position(), at.next(), arrivalMs, OTHER_NODE, true),
+        PLANT,
+        plain.rows());
+  }
+
+  @Test
+  public void aRepeatOrAWriteThatIsCertainlyOlderChangesNoRowAndIsReadAgain() {
+    Scheduler scheduler = batchesOf(10);
+    scheduler.admit(write("a", STREAM, NOON));
+    scheduler.admit(possibleRepeat(NOON + 60_000));
+    assertEquals(List.of(Backfill.Kind.CROSSED), requested(scheduler));
+    scheduler.admit(write("a", STREAM, NOON + 1_000));
+    scheduler.admit(write("a", STREAM, NOON + 59_000));
+    assertEquals(
+        List.of(false, true, true, false),
+        scheduler.take().slices().stream().map(ChangeSlice::keepsExisting).toList());
+  }
+
+  @Test
+  public void aRepeatThatANewerDeleteMayCoverIsLeftToItsBackfill() {
+    Scheduler scheduler = batchesOf(10);
+    scheduler.admit(event(Kind.DELETE, NOON));
+    scheduler.finish(scheduler.take());
+    scheduler.admit(possibleRepeat(NOON - 1_000));
+    assertTrue(scheduler.isIdle());
+    assertEquals(List.of(Backfill.Kind.CROSSED), requested(scheduler));
+  }
+
   @Test
   public void aCrossingIsNoticedAfterARestart() {
     Scheduler scheduler =

@@ -19,6 +19,8 @@ import java.util.concurrent.TimeUnit;
 
 /** A cluster with one topic and one group, whose WAL is a list and whose positions are indexes. */
 public final class FakeSource implements SourceGroup {
+  public boolean awaitsReplicas;
+
   /** One write. Its id is also its timestamp. */
   public record Write(long id, boolean selected, long arrivalMs) {}
 
@@ -247,5 +249,10 @@ public final class FakeSource implements SourceGroup {
   @Override
   public DataNodes nodes() {
     return new DataNodes(Set.copyOf(nodes), Set.copyOf(down), List.of());
+  }
+
+  @Override
+  public boolean awaitsReplicas() {
+    return awaitsReplicas;
   }
 }

@@ -17,7 +17,6 @@ import io.walfeed.group.Subscription;
 import io.walfeed.group.SubscriptionRegistry;
 import io.walfeed.group.TopicRegistry;
 import io.walfeed.queue.BatchSpec;
-import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.topic.Topic;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -61,6 +60,7 @@ public final class OfficialEndpoint {
   private final AccessControl access;
   private final ConsumerCompatibility compatibility;
   private final OfficialPollHandler polls;
+  private final RelayClient relay;
 
   public OfficialEndpoint(
       StockSubscriptions stock,
@@ -70,7 +70,9 @@ public final class OfficialEndpoint {
       SubscriptionRegistry subscriptions,
       GroupCoordinator groups,
       AccessControl access,
-      OfficialPollHandler polls) {
+      OfficialPollHandler polls,
+      RelayClient relay) {
+    this.relay = relay;
     this.stock = stock;
     this.node = node;
     this.cluster = cluster;
@@ -124,6 +126,14 @@ public final class OfficialEndpoint {
     }
   }
 
+  public void leaveGroup(OfficialSession session) {
+    session.client.leaveGroup();
+    if (session.relay != null) {
+      relay.close(session.relay);
+      session.relay = null;
+    }
+  }
+
   /** IoTDB refuses these without a handshake, but first parses them, trusting every length. */
   private static void requireWellFormed(short type, ByteBuffer body) {
     switch (type) {
@@ -154,7 +164,7 @@ public final class OfficialEndpoint {
       // A second handshake makes IoTDB drop the connection's earlier consumer.
       subscriptionsOf(before).forEach(access::requireControl);
     }
-    session.client.leaveGroup();
+    leaveGroup(session);
     // IoTDB remembers the identity even if the handshake then fails.
     ConsumerIdentity who = compatibility.admit(group, consumer, attributes);
     session.identity = who;
@@ -223,14 +233,14 @@ public final class OfficialEndpoint {
   }
 
   private RpcReply close(OfficialSession session, ConsumerIdentity who, ByteBuffer body) {
-    session.client.leaveGroup();
+    leaveGroup(session);
     // A connection that uses another user's consumer id must not unsubscribe that consumer.
     return subscriptionsOf(who).stream().allMatch(access::mayControl)
         ? stock.forward(CLOSE, body)
         : RpcReply.ok(List.of());
   }
 
-  private RpcReply commit(ConsumerIdentity who, ByteBuffer body) {
+  private RpcReply commit(ConsumerIdentity who, ByteBuffer body) throws IOException {
     OfficialRequests.Commit commit = OfficialRequests.commit(body);
     Map<String, Subscription> opened = new HashMap<>();
     List<CommitContext> ofStockTopics = new ArrayList<>();
@@ -243,28 +253,24 @@ public final class OfficialEndpoint {
         ofStockTopics.add(context);
       }
     }
-    for (CommitContext context : ofIncrementalTopics) {
-      if (context.node() == node.nodeId() && context.rebootTimes() == node.rebootTimes()) {
-        acknowledge(
-            Objects.requireNonNull(opened.get(context.topic())), context.commitId(), commit.nack());
+    for (Subscription subscription : opened.values()) {
+      List<CommitContext> contexts =
+          ofIncrementalTopics.stream()
+              .filter(
+                  one ->
+                      one.topic().equals(subscription.key().topic()) && one.node() == node.nodeId())
+              .toList();
+      for (CommitContext context : contexts) {
+        if (context.rebootTimes() == node.rebootTimes()) {
+          subscription.acknowledge(context.commitId(), commit.nack());
+        }
       }
+      relay.commit(subscription, contexts, commit.nack());
     }
     return ofStockTopics.isEmpty()
         ? RpcReply.ok(List.of())
         : stock.forward(
             COMMIT,
             OfficialRequests.commit(new OfficialRequests.Commit(ofStockTopics, commit.nack())));
-  }
-
-  private static void acknowledge(Subscription subscription, long deliveryId, boolean nack) {
-    for (ConsensusPrefetchingQueue queue : subscription.streams().queues()) {
-      boolean wasFull = queue.isFull();
-      if (nack ? queue.nack(deliveryId) : queue.ack(deliveryId)) {
-        if (nack || wasFull) {
-          subscription.wakeMembers();
-        }
-        return;
-      }
-    }
   }
 }

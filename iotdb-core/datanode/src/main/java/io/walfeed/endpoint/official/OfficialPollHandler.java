@@ -23,17 +23,21 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
+import java.util.concurrent.TimeUnit;
 
 /**
  * Answers the polls of IoTDB's own consumers. They sleep for 50 to 149 ms after an empty reply, so
  * a poll waits for a write. The wait is limited, because the consumer meanwhile sends no commits
- * and polls no other DataNode.
+ * and polls no other DataNode. In a cluster it ends with a write to any of them; see {@link
+ * RelayClient}.
  */
 public final class OfficialPollHandler {
   private static final long HOLD_BESIDE_STOCK_MS = 50;
-  private static final long HOLD_IN_CLUSTER_MS = 2;
-  private static final long READ_MS = 250;
+  private static final long HOLD_WITHOUT_RELAY_MS = 2;
+  private static final long RELAY_AGAIN_MS = 5;
+  static final long READ_MS = 250;
   private static final long FAILURE_REPEAT_MS = 1000;
 
   /** Small enough for the consumer to decode one reply while the next is being read. */
@@ -45,6 +49,7 @@ public final class OfficialPollHandler {
   private final TopicRegistry topics;
   private final AccessControl access;
   private final BatchPoller poller;
+  private final RelayClient relay;
   private final ConsumerCompatibility compatibility;
   private final InstantSource monotonic;
   private final long longestHoldMs;
@@ -56,6 +61,7 @@ public final class OfficialPollHandler {
       TopicRegistry topics,
       AccessControl access,
       BatchPoller poller,
+      RelayClient relay,
       InstantSource monotonic,
       long longestHoldMs) {
     this.stock = stock;
@@ -64,6 +70,7 @@ public final class OfficialPollHandler {
     this.topics = topics;
     this.access = access;
     this.poller = poller;
+    this.relay = relay;
     this.monotonic = monotonic;
     this.longestHoldMs = longestHoldMs;
     this.compatibility = new ConsumerCompatibility(stock, access, topics);
@@ -120,13 +127,81 @@ public final class OfficialPollHandler {
       messages.addAll(reply.body());
     }
     PollPlan plan = plan(request, who, member, subscriptions, !stockTopics.isEmpty(), messages);
-    List<PolledBatch> batches =
-        poller.poll(session.client, member, () -> servableQueues(subscriptions), plan);
-    batches.forEach(batch -> messages.add(frame(batch, who.dialect())));
+    if (messages.isEmpty() && !subscriptions.isEmpty() && cluster.hasSeveralNodes()) {
+      messages.addAll(pollCluster(session, who, member, subscriptions, plan));
+    } else {
+      messages.addAll(pollHere(session, who, member, subscriptions, plan));
+    }
     if (messages.isEmpty()) {
       reportFailure(session, subscriptions);
     }
     return RpcReply.ok(messages);
+  }
+
+  private List<ByteBuffer> pollHere(
+      OfficialSession session,
+      ConsumerIdentity who,
+      Member member,
+      List<Subscription> subscriptions,
+      PollPlan plan) {
+    return poller.poll(session.client, member, () -> servableQueues(subscriptions), plan).stream()
+        .map(
+            batch ->
+                frame(
+                    batch, who.dialect(), node.nodeId(), node.rebootTimes(), batch.delivery().id()))
+        .toList();
+  }
+
+  /** Answers with this DataNode's batches or, if it has none, with another's. */
+  private List<ByteBuffer> pollCluster(
+      OfficialSession session,
+      ConsumerIdentity who,
+      Member member,
+      List<Subscription> subscriptions,
+      PollPlan plan) {
+    RelayClient.Session others = relayOf(session, who, member);
+    long holdMs =
+        relay.hasJustDelivered(others)
+            ? Math.min(plan.holdMs(), longestHoldMs / 10)
+            : plan.holdMs();
+    long endNanos = System.nanoTime() + TimeUnit.MILLISECONDS.toNanos(holdMs);
+    boolean othersFirst = others.hasProxies() && session.polls++ % 2 == 0;
+    for (long waitMs = 0; ; othersFirst = false) {
+      List<ByteBuffer> messages =
+          othersFirst
+              ? List.of()
+              : pollHere(
+                  session,
+                  who,
+                  member,
+                  subscriptions,
+                  new PollPlan(plan.spec(), plan.enoughBytes(), waitMs, READ_MS, plan.fillUp()));
+      member.waitEnded();
+      if (messages.isEmpty()) {
+        messages = relay.fetch(others, subscriptions, plan.spec().maxBytes(), plan.enoughBytes());
+        long bytes = messages.stream().mapToLong(ByteBuffer::remaining).sum();
+        session.client.replyMemory().hold(subscriptions.get(0).memory(), bytes);
+      }
+      long leftMs = TimeUnit.NANOSECONDS.toMillis(endNanos - System.nanoTime());
+      if (!messages.isEmpty()
+          || (!othersFirst && (leftMs <= 0 || Thread.currentThread().isInterrupted()))) {
+        return messages;
+      }
+      waitMs =
+          othersFirst ? 0 : Math.min(leftMs, Math.max(RELAY_AGAIN_MS, relay.quietForMs(others)));
+    }
+  }
+
+  private RelayClient.Session relayOf(
+      OfficialSession session, ConsumerIdentity who, Member member) {
+    RelayClient.Session known = session.relay;
+    if (known != null && known.isOf(member)) {
+      return known;
+    }
+    Optional.ofNullable(known).ifPresent(relay::close);
+    RelayClient.Session opened = relay.open(who, member);
+    session.relay = opened;
+    return opened;
   }
 
   private Member memberOf(ClientSession client, ConsumerIdentity who) {
@@ -140,7 +215,7 @@ public final class OfficialPollHandler {
     return member;
   }
 
-  private static List<GroupQueue> servableQueues(List<Subscription> subscriptions) {
+  static List<GroupQueue> servableQueues(List<Subscription> subscriptions) {
     List<GroupQueue> sources = new ArrayList<>();
     for (Subscription subscription : subscriptions) {
       if (subscription.failure() == null) {
@@ -171,22 +246,18 @@ public final class OfficialPollHandler {
     long frame = request.maxBytes() / 10 * 8;
     int batchBytes = (int) Math.max(1, Math.min(poller.limits().batchBytes(), frame / 2));
     long room = frame - batchBytes - stockMessages.stream().mapToLong(ByteBuffer::remaining).sum();
-    // In a cluster a consumer sleeps at each idle DataNode, so it gets all that fits from this one.
-    boolean inCluster = cluster.hasSeveralNodes();
-    long enough = inCluster ? poller.limits().replyBytes() : (long) BATCHES_IN_A_REPLY * batchBytes;
-    BatchSpec spec =
-        new BatchSpec(
-            BatchSpec.Format.TABLETS,
-            batchBytes,
-            Set.of(),
-            who.dialect() != ConsumerDialect.TREE_ONLY);
+    // A consumer sleeps at each idle DataNode that cannot relay, so it gets all that fits from this
+    // one.
+    boolean sleeps = cluster.hasSeveralNodes() && !relay.reachesAll();
+    long enough = sleeps ? poller.limits().replyBytes() : (long) BATCHES_IN_A_REPLY * batchBytes;
+    BatchSpec spec = specOf(batchBytes, who.dialect());
     if (!stockMessages.isEmpty()) {
       return new PollPlan(spec, Math.min(room, enough), 0, 0, false);
     }
     long holdMs = holdMs(member, servableQueues(subscriptions));
     holdMs = Math.min(holdMs, besideStock ? HOLD_BESIDE_STOCK_MS : request.timeoutMs());
-    holdMs = inCluster ? Math.min(holdMs, HOLD_IN_CLUSTER_MS) : holdMs;
-    return new PollPlan(spec, Math.max(1, Math.min(room, enough)), holdMs, READ_MS, inCluster);
+    holdMs = sleeps ? Math.min(holdMs, HOLD_WITHOUT_RELAY_MS) : holdMs;
+    return new PollPlan(spec, Math.max(1, Math.min(room, enough)), holdMs, READ_MS, sleeps);
   }
 
   /** A consumer's commits wait behind its poll, so the hold is shorter while it owes some. */
@@ -200,7 +271,14 @@ public final class OfficialPollHandler {
     return result;
   }
 
-  private ByteBuffer frame(PolledBatch batch, ConsumerDialect dialect) {
+  static BatchSpec specOf(int batchBytes, ConsumerDialect dialect) {
+    return new BatchSpec(
+        BatchSpec.Format.TABLETS, batchBytes, Set.of(), dialect != ConsumerDialect.TREE_ONLY);
+  }
+
+  /** The consumer will commit it on that DataNode, with those numbers. */
+  static ByteBuffer frame(
+      PolledBatch batch, ConsumerDialect dialect, int node, int rebootTimes, long commitId) {
     GroupKey key = batch.source().subscription().key();
     RegionName region = batch.source().queue().log().name();
 
@@ -208,8 +286,7 @@ public final class OfficialPollHandler {
         batch.delivery().payload(),
         dialect,
         region.tableModel() ? region.database() : null,
-        new CommitContext(
-            node.nodeId(), node.rebootTimes(), key.topic(), key.group(), batch.delivery().id()));
+        new CommitContext(node, rebootTimes, key.topic(), key.group(), commitId));
   }
 
   private RpcReply pollStockTopics(ConsumerIdentity who, ByteBuffer body) {

@@ -11,7 +11,9 @@ public final class OfficialSession {
 
   final ClientSession client;
   @Nullable ConsumerIdentity identity;
+  RelayClient.@Nullable Session relay;
   long failureReportedMs;
+  int polls;
 
   public OfficialSession(ClientSession client) {
     this.client = client;

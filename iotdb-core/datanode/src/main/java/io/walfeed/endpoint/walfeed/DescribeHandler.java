@@ -1,8 +1,8 @@
 package io.walfeed.endpoint.walfeed;
 
 import io.walfeed.cluster.NodeFacts;
+import io.walfeed.failover.FailoverStatus;
 import io.walfeed.group.AccessControl;
-import io.walfeed.group.RemovalDrain;
 import io.walfeed.group.StreamProgress;
 import io.walfeed.group.Subscription;
 import io.walfeed.group.SubscriptionRegistry;
@@ -27,19 +27,19 @@ public final class DescribeHandler {
   private final TopicRegistry topics;
   private final SubscriptionRegistry subscriptions;
   private final AccessControl access;
-  private final RemovalDrain removals;
+  private final FailoverStatus failover;
 
   public DescribeHandler(
       NodeFacts node,
       TopicRegistry topics,
       SubscriptionRegistry subscriptions,
       AccessControl access,
-      RemovalDrain removals) {
+      FailoverStatus failover) {
     this.node = node;
     this.topics = topics;
     this.subscriptions = subscriptions;
     this.access = access;
-    this.removals = removals;
+    this.failover = failover;
   }
 
   Replies.Description describe(Requests.Describe request) throws IOException {
@@ -68,6 +68,9 @@ public final class DescribeHandler {
                 progress == null ? 0 : progress.epoch()));
       }
     }
+    if (subscription != null) {
+      subscription.streams().takeovers().forEach(queue -> streams.add(describeTakeover(queue)));
+    }
     TopicRevision revision = topic.current();
     return new Replies.Description(
         topic.name(),
@@ -78,6 +81,20 @@ public final class DescribeHandler {
         revision.endTime(),
         streams,
         revision.number());
+  }
+
+  private Replies.Stream describeTakeover(ConsensusPrefetchingQueue queue) {
+    CommitState.Progress progress = queue.progress();
+    RegionLog log = queue.log();
+    // The log's tail, since the stream's cursor goes on to there over what it skips.
+    return new Replies.Stream(
+        queue.streamOn(node.nodeId()),
+        log.name().database(),
+        log.beginning(),
+        log.tail().position(),
+        true,
+        progress.position(),
+        progress.epoch());
   }
 
   Replies.History history(Requests.Describe request) {
@@ -95,9 +112,10 @@ public final class DescribeHandler {
               id, one.database(), one.start(), one.committed().selectedEnd(), one.gone()));
     }
     List<Replies.RemovedNode> removed = new ArrayList<>();
-    removals
-        .drainedByNode(subscription)
+    failover
+        .goneNodes(subscription)
         .forEach((id, drained) -> removed.add(new Replies.RemovedNode(id, drained)));
-    return new Replies.History(streams, removed);
+    List<Integer> unfinished = failover.unfinishedNodes(subscription);
+    return new Replies.History(streams, removed, unfinished.isEmpty() ? null : unfinished);
   }
 }

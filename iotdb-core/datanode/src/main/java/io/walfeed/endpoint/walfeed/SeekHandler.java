@@ -47,14 +47,19 @@ public final class SeekHandler {
     long deadline = RegionTap.barrierDeadline();
     subscriptions.attachNewRegions(subscription);
     for (ConsensusPrefetchingQueue queue : subscription.streams().queues()) {
-      StreamId id = node.streamOf(queue.log());
+      StreamId id = queue.streamOn(node.nodeId());
       if (request.streams().isEmpty()
           || request.streams().stream().anyMatch(one -> one.stream().equals(id))) {
         subscriptions.awaitWrites(queue.log(), deadline);
       }
     }
     List<Replies.Move> moves =
-        subscriptions.seek(() -> targets(subscription, request), request.preview()).stream()
+        subscriptions
+            .seek(
+                () -> targets(subscription, request),
+                request.preview(),
+                request.target() == Requests.Target.POSITIONS)
+            .stream()
             .map(move -> toReply(move, node, request.preview() ? distanceOf(move) : null))
             .toList();
     if (!request.preview()) {
@@ -71,8 +76,8 @@ public final class SeekHandler {
   static Replies.Move toReply(
       SubscriptionRegistry.QueueMove move, NodeFacts node, Replies.@Nullable Distance distance) {
     return new Replies.Move(
-        node.streamOf(move.log()),
-        move.log().name().database(),
+        move.queue().streamOn(node.nodeId()),
+        move.queue().log().name().database(),
         move.from(),
         move.to(),
         move.epoch(),
@@ -80,7 +85,7 @@ public final class SeekHandler {
   }
 
   private Replies.Distance distanceOf(SubscriptionRegistry.QueueMove move) {
-    RetainedRange range = move.log().range();
+    RetainedRange range = move.queue().log().range();
     LogPosition first = LogPosition.min(move.from(), move.to());
     LogPosition last = LogPosition.max(move.from(), move.to());
     if (first.equals(last)) {

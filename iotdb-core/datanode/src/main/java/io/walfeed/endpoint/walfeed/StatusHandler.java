@@ -2,8 +2,8 @@ package io.walfeed.endpoint.walfeed;
 
 import com.google.common.collect.Lists;
 import com.google.common.util.concurrent.Uninterruptibles;
-import io.walfeed.cluster.ClusterView;
 import io.walfeed.cluster.NodeFacts;
+import io.walfeed.failover.FailoverStatus;
 import io.walfeed.group.RequestRefusedException;
 import io.walfeed.group.StatusReporter;
 import io.walfeed.group.Subscription;
@@ -13,6 +13,7 @@ import io.walfeed.protocol.Codec;
 import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.Replies;
+import io.walfeed.protocol.StreamId;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
@@ -27,7 +28,7 @@ public final class StatusHandler {
   private static final long LONGEST_WAIT_MS = 10_000;
 
   private final NodeFacts node;
-  private final ClusterView cluster;
+  private final FailoverStatus failover;
   private final Supplier<AgentHealth> health;
   private final StatusReporter reporter;
   private final BooleanSupplier hasRoom;
@@ -36,12 +37,12 @@ public final class StatusHandler {
   /** {@code hasRoom} is false while unsent replies fill their part of the memory budget. */
   public StatusHandler(
       NodeFacts node,
-      ClusterView cluster,
+      FailoverStatus failover,
       Supplier<AgentHealth> health,
       StatusReporter reporter,
       BooleanSupplier hasRoom) {
     this.node = node;
-    this.cluster = cluster;
+    this.failover = failover;
     this.health = health;
     this.reporter = reporter;
     this.hasRoom = hasRoom;
@@ -49,7 +50,7 @@ public final class StatusHandler {
 
   Replies.Hello hello() {
     List<Replies.Node> nodes =
-        cluster.nodes().stream()
+        failover.nodes().stream()
             .map(one -> new Replies.Node(one.id(), one.host(), one.port(), one.status()))
             .toList();
     AgentHealth agent = health.get();
@@ -110,7 +111,7 @@ public final class StatusHandler {
           case FAILED -> Replies.State.FAILED;
         };
     return new Replies.Queue(
-        node.streamOf(queue.log()),
+        new StreamId(node.nodeId(), queue.log().name().region(), queue.scope().incarnation()),
         queue.log().name().database(),
         state,
         queue.reason(),
@@ -121,6 +122,7 @@ public final class StatusHandler {
         queue.counts().inFlight(),
         queue.counts().redeliveries(),
         queue.counts().deliveredBytes(),
-        queue.retainedBytes());
+        queue.retainedBytes(),
+        queue.scope().isOwn() ? null : queue.scope().origin());
   }
 }

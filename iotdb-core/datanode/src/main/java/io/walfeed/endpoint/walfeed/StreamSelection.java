@@ -53,6 +53,6 @@ final class StreamSelection {
   }
 
   private StreamId idOf(GroupQueue source) {
-    return node.streamOf(source.queue().log());
+    return source.queue().streamOn(node.nodeId());
   }
 }

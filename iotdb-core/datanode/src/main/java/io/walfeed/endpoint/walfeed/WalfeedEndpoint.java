@@ -13,7 +13,6 @@ import io.walfeed.queue.MemoryBudget;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -31,6 +30,7 @@ public final class WalfeedEndpoint {
   private final DescribeHandler descriptions;
   private final TopicHandler topics;
   private final StatusHandler status;
+  private final OutageHandler outages;
 
   public WalfeedEndpoint(
       AccessControl access,
@@ -42,7 +42,9 @@ public final class WalfeedEndpoint {
       MemberHandler members,
       DescribeHandler descriptions,
       TopicHandler topics,
-      StatusHandler status) {
+      StatusHandler status,
+      OutageHandler outages) {
+    this.outages = outages;
     this.access = access;
     this.replyMemory = replyMemory;
     this.groups = groups;
@@ -78,15 +80,15 @@ public final class WalfeedEndpoint {
       session.client.replyMemory().hold(replyMemory, answer.get(0).remaining());
       return RpcReply.ok(answer);
     } catch (RequestRefusedException e) {
-      return failed(
+      return RpcReply.failed(
           e.code(), e.getMessage(), code == RequestType.HELLO.code() ? Feature.allNames() : null);
     } catch (IllegalArgumentException e) {
-      return failed(Failure.Code.BAD_REQUEST, e.getMessage());
+      return RpcReply.failed(Failure.Code.BAD_REQUEST, e.getMessage());
     } catch (IOException e) {
-      return failed(Failure.Code.UNAVAILABLE, e.getMessage());
+      return RpcReply.failed(Failure.Code.UNAVAILABLE, e.getMessage());
     } catch (RuntimeException | Error e) {
       LOG.error("Walfeed: a request of type {} failed", code, e);
-      return failed(Failure.Code.UNAVAILABLE, e.toString());
+      return RpcReply.failed(Failure.Code.UNAVAILABLE, e.toString());
     }
   }
 
@@ -110,6 +112,8 @@ public final class WalfeedEndpoint {
       case ALTER_TOPIC -> encode(topics.alter(Codec.decode(body, Requests.AlterTopic.class)));
       case HISTORY_PARTS ->
           encode(topics.historyParts(Codec.decode(body, Requests.HistoryParts.class)));
+      case OUTAGES -> encode(outages.list());
+      case RETIRE -> encode(outages.retire(Codec.decode(body, Requests.Retire.class)));
       case LEAVE -> encode(groups.leave(session));
       case DELETE_GROUP -> encode(groups.delete(Codec.decode(body, Requests.DeleteGroup.class)));
     };
@@ -117,16 +121,5 @@ public final class WalfeedEndpoint {
 
   private static List<ByteBuffer> encode(Object reply) {
     return List.of(Codec.encode(reply));
-  }
-
-  private static RpcReply failed(Failure.Code code, @Nullable String cause) {
-    return failed(code, cause, null);
-  }
-
-  private static RpcReply failed(
-      Failure.Code code, @Nullable String cause, @Nullable List<String> features) {
-    String message = RequestLimits.shorten(String.valueOf(cause));
-    return new RpcReply(
-        RequestType.STATUS_FAILED, message, encode(new Failure(code, message, features)));
   }
 }

@@ -83,6 +83,8 @@ public final class WalfeedPollHandler {
     requireServable(joined, request);
     Member member = joined.member();
     member.setLastPollMs(clocks.monotonic().millis());
+    // A quiet member must not seem to have paused.
+    poller.holdsBack(member);
     List<ByteBuffer> buffers = new ArrayList<>();
     List<Replies.Batch> batches = new ArrayList<>();
     for (PolledBatch polled : gather(session.client, joined, request)) {
@@ -97,13 +99,16 @@ public final class WalfeedPollHandler {
       batches.add(
           new Replies.Batch(
               polled.source().subscription().topic().name(),
-              node.streamOf(log),
+              polled.source().queue().streamOn(node.nodeId()),
               log.name().database(),
               log.name().tableModel(),
               delivery.epoch(),
               delivery.from(),
               delivery.to(),
-              compressed == null ? null : payload.length()));
+              compressed == null ? null : payload.length(),
+              delivery.from().isBefore(polled.source().queue().scope().repeatsUntil())
+                  ? true
+                  : null));
       buffers.add(
           compressed != null
               ? compressed
@@ -242,7 +247,7 @@ public final class WalfeedPollHandler {
     boolean caughtUp = !at.position().isBefore(log.tail().position());
     return new Replies.Cursor(
         source.subscription().topic().name(),
-        node.streamOf(log),
+        source.queue().streamOn(node.nodeId()),
         log.name().database(),
         at.epoch(),
         at.position(),

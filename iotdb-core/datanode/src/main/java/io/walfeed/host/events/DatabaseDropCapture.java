@@ -4,12 +4,14 @@ import io.walfeed.broker.Broker;
 import io.walfeed.host.support.RunningAgent;
 import io.walfeed.log.RegionName;
 import io.walfeed.log.RegionTap;
+import io.walfeed.log.WriteOrigin;
 import io.walfeed.protocol.Event;
 import java.util.List;
 import net.bytebuddy.asm.Advice;
 import org.apache.iotdb.common.rpc.thrift.TConsensusGroupId;
 import org.apache.iotdb.common.rpc.thrift.TConsensusGroupType;
 import org.apache.iotdb.commons.consensus.DataRegionId;
+import org.apache.iotdb.consensus.common.Peer;
 import org.apache.iotdb.consensus.iot.IoTConsensus;
 import org.apache.iotdb.consensus.iot.IoTConsensusServerImpl;
 import org.apache.iotdb.db.conf.IoTDBDescriptor;
@@ -37,18 +39,22 @@ public final class DatabaseDropCapture {
         });
   }
 
-  /** Journals the drop, unless a replica with a lower id is up. */
+  /** Journals the drop. If a replica with a lower id is up, it counts as a copy of that one's. */
   static void report(Broker broker, RegionTap tap, Event drop) {
     int self = IoTDBDescriptor.getInstance().getConfig().getDataNodeId();
     IoTConsensusServerImpl replica =
         DataRegionConsensusImpl.getInstance() instanceof IoTConsensus consensus
             ? consensus.getImpl(new DataRegionId(tap.log().name().region()))
             : null;
-    if (replica == null
-        || List.copyOf(replica.getConfiguration()).stream()
-            .noneMatch(
-                peer -> peer.getNodeId() < self && !broker.isKnownToBeDown(peer.getNodeId()))) {
-      tap.record(List.of(drop));
+    List<Peer> peers = replica == null ? List.of() : List.copyOf(replica.getConfiguration());
+    int reporter =
+        peers.stream()
+            .mapToInt(Peer::getNodeId)
+            .filter(node -> node < self && !broker.isKnownToBeDown(node))
+            .min()
+            .orElse(WriteOrigin.LOCAL);
+    if (EventCapture.keepsChangesOf(reporter)) {
+      tap.record(List.of(drop), new WriteOrigin(reporter, WriteOrigin.NO_INDEX));
     }
   }
 

@@ -5,6 +5,7 @@ import io.walfeed.host.support.RunningAgent;
 import io.walfeed.host.weave.HostMethod;
 import io.walfeed.log.RegionName;
 import io.walfeed.log.RegionTap;
+import io.walfeed.log.WriteOrigin;
 import io.walfeed.protocol.Event;
 import java.util.List;
 import java.util.function.Function;
@@ -25,6 +26,11 @@ final class EventCapture {
     return broker == null
         ? null
         : broker.subscribedTap(Integer.parseInt((String) HostMethod.REGION_ID.call(region)));
+  }
+
+  static boolean keepsChangesOf(int origin) {
+    Broker broker = RunningAgent.broker();
+    return origin == WriteOrigin.LOCAL || (broker != null && broker.failsOver());
   }
 
   /** If describing the change fails, this returns a notice for the whole region. */

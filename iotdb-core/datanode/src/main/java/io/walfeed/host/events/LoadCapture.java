@@ -9,9 +9,10 @@ import io.walfeed.host.support.TableCatalog;
 import io.walfeed.log.EventIntent;
 import io.walfeed.log.RegionName;
 import io.walfeed.log.RegionTap;
+import io.walfeed.log.WriteOrigin;
 import io.walfeed.protocol.Event;
 import io.walfeed.protocol.RequestType;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -87,15 +88,17 @@ public final class LoadCapture {
       return false;
     }
     List<String> words = Splitter.on(' ').splitToList(id.substring(REPORTERS_PREFIX.length()));
-    Set<Integer> reportedHere = new HashSet<>();
+    Map<Integer, Integer> reporters = new HashMap<>();
     for (String pair : words.subList(1, words.size())) {
-      if (pair.endsWith("=" + thisNode())) {
-        reportedHere.add(Integer.parseInt(pair.substring(0, pair.indexOf('='))));
-      }
+      int split = pair.indexOf('=');
+      int node = Integer.parseInt(pair.substring(split + 1));
+      reporters.put(
+          Integer.parseInt(pair.substring(0, split)),
+          node == thisNode() ? WriteOrigin.LOCAL : node);
     }
+    reporters.values().removeIf(node -> !EventCapture.keepsChangesOf(node));
     RunningAgent.withBroker(
-        "report a load",
-        broker -> broker.loadNotices().reportersChosen(words.get(0), reportedHere));
+        "report a load", broker -> broker.loadNotices().reportersChosen(words.get(0), reporters));
     return true;
   }
 

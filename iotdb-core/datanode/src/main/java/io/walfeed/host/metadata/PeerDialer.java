@@ -66,7 +66,7 @@ final class PeerDialer {
     }
   }
 
-  /** It is read each time, so that a renewed file needs no restart. Calls are rare. */
+  /** It is read each time, so that a renewed file needs no restart. Connections are kept. */
   private SSLContext readTrustStore() throws PeerSettingsException {
     try {
       return Tls.trusting(Path.of(trustStore.path), trustStore.password);

@@ -2,6 +2,7 @@ package io.walfeed.host.metadata;
 
 import com.google.common.net.InetAddresses;
 import io.walfeed.cluster.DataNodeInfo;
+import io.walfeed.cluster.PeerChannel;
 import io.walfeed.config.Settings;
 import io.walfeed.host.weave.HostMethod;
 import io.walfeed.protocol.Codec;
@@ -13,6 +14,7 @@ import java.net.InetAddress;
 import java.net.Socket;
 import java.nio.ByteBuffer;
 import java.util.List;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.apache.iotdb.commons.conf.CommonDescriptor;
@@ -55,31 +57,58 @@ public final class PeerNodes {
   }
 
   public boolean lacksAgent(DataNodeInfo node) throws IOException {
-    return RequestType.isFromStockNode(hello(node).getStatus().getCode());
+    return RequestType.isFromStockNode(hello(node).status());
   }
 
   /** An agent lists them as it refuses. */
   public Set<Feature> featuresOf(DataNodeInfo node) throws IOException {
-    List<ByteBuffer> body = hello(node).getBody();
+    List<ByteBuffer> body = hello(node).body();
     List<String> names =
-        body == null || body.isEmpty() ? null : Codec.decode(body.get(0), Failure.class).features();
+        body.isEmpty() ? null : Codec.decode(body.get(0), Failure.class).features();
     return Feature.parse(names == null ? List.of() : names);
   }
 
   /** Sends HELLO without a login. An agent refuses it; plain IoTDB does not know its type. */
-  private TPipeSubscribeResp hello(DataNodeInfo node) throws IOException {
+  private PeerChannel.Answer hello(DataNodeInfo node) throws IOException {
+    try (PeerChannel channel = connect(node)) {
+      return channel.call(RequestType.HELLO.code(), ByteBuffer.allocate(0));
+    }
+  }
+
+  public PeerChannel connect(DataNodeInfo node) throws IOException {
     IoTDBConfig config = IoTDBDescriptor.getInstance().getConfig();
-    try (Socket socket = dialer.connect(node, usesTls(config))) {
+    Socket socket = dialer.connect(node, usesTls(config));
+    try {
       TTransport transport = DeepCopyRpcTransportFactory.INSTANCE.getTransport(new TSocket(socket));
       TProtocol protocol =
           config.isRpcThriftCompressionEnable()
               ? new TCompactProtocol(transport)
               : new TBinaryProtocol(transport);
-      TPipeSubscribeReq hello =
-          new TPipeSubscribeReq(RequestType.THRIFT_VERSION, RequestType.HELLO.code());
-      return new IClientRPCService.Client(protocol).pipeSubscribe(hello);
+      return new ThriftChannel(transport, new IClientRPCService.Client(protocol));
     } catch (TException e) {
+      socket.close();
       throw new IOException(e);
+    }
+  }
+
+  private record ThriftChannel(TTransport transport, IClientRPCService.Client client)
+      implements PeerChannel {
+    @Override
+    public Answer call(short type, ByteBuffer body) throws IOException {
+      try {
+        TPipeSubscribeResp answer =
+            client.pipeSubscribe(
+                new TPipeSubscribeReq(RequestType.THRIFT_VERSION, type).setBody(body));
+        return new Answer(
+            answer.getStatus().getCode(), Objects.requireNonNullElse(answer.getBody(), List.of()));
+      } catch (TException e) {
+        throw new IOException(e);
+      }
+    }
+
+    @Override
+    public void close() {
+      transport.close();
     }
   }
 

@@ -1,5 +1,6 @@
 package io.walfeed.host.wal;
 
+import io.walfeed.host.support.CurrentWrite;
 import java.nio.ByteBuffer;
 import java.util.concurrent.TimeUnit;
 import net.bytebuddy.asm.Advice;
@@ -18,9 +19,10 @@ public final class WalAdvice {
     static void exit(
         @Advice.Argument(0) String identifier,
         @Advice.Argument(3) long version,
+        @Advice.Argument(4) long lastIndex,
         @Advice.FieldValue("walEntries") MemoryControlledWALEntryQueue queue,
         @Advice.FieldValue("currentWALFileWriter") WALWriter writer) {
-      WalFollower.opened(identifier, version, queue, writer);
+      WalFollower.opened(identifier, version, lastIndex, queue, writer);
     }
   }
 
@@ -72,7 +74,7 @@ public final class WalAdvice {
         @Advice.Thrown @Nullable Throwable thrown,
         @Advice.FieldValue(WalFollower.FIELD) WalFollower follower) {
       if (counted && thrown != null) {
-        follower.tap().entryRefused();
+        follower.tap().entryRefused(CurrentWrite.ofThread().origin());
       }
     }
   }

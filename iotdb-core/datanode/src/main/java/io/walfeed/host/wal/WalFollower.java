@@ -1,5 +1,6 @@
 package io.walfeed.host.wal;
 
+import io.walfeed.host.support.CurrentWrite;
 import io.walfeed.host.support.PrivateFields;
 import io.walfeed.host.support.RunningAgent;
 import io.walfeed.log.RegionTap;
@@ -39,7 +40,11 @@ public final class WalFollower {
 
   /** The identifier is the database and the region's number, joined by a hyphen. */
   public static void opened(
-      String identifier, long version, MemoryControlledWALEntryQueue queue, WALWriter writer) {
+      String identifier,
+      long version,
+      long lastIndex,
+      MemoryControlledWALEntryQueue queue,
+      WALWriter writer) {
     RunningAgent.withBroker(
         "follow the WAL of " + identifier,
         broker -> {
@@ -49,7 +54,12 @@ public final class WalFollower {
             WalFollower follower =
                 new WalFollower(
                     broker.regionOpened(
-                        database, regionOf(identifier), version, file, () -> wake(queue)));
+                        database,
+                        regionOf(identifier),
+                        version,
+                        lastIndex,
+                        file,
+                        () -> wake(queue)));
             PrivateFields.write(writer, FIELD, follower);
             PrivateFields.write(queue, FIELD, follower);
           }
@@ -95,7 +105,7 @@ public final class WalFollower {
     if (entry.isSignal() || entry.getType() == WALEntryType.MEMORY_TABLE_CHECKPOINT) {
       return false;
     }
-    tap.entryAccepted();
+    tap.entryAccepted(CurrentWrite.ofThread().originIn(tap));
     return true;
   }
 

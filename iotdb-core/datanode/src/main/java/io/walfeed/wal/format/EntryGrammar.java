@@ -3,6 +3,7 @@ package io.walfeed.wal.format;
 import static io.walfeed.common.BigEndian.getLong;
 import static io.walfeed.common.BigEndian.getShort;
 
+import java.nio.ByteBuffer;
 import java.util.function.Consumer;
 import java.util.function.LongConsumer;
 
@@ -71,6 +72,11 @@ public final class EntryGrammar {
   /** Whether this node originated an insert or a delete. A replicated one has no search index. */
   public static boolean isLocal(byte[] b, int start) {
     return getLong(b, start + SEARCH_INDEX_AT) != -1;
+  }
+
+  /** Whether the whole entry at that index of the buffer is an insert that this node originated. */
+  public static boolean isLocalInsert(ByteBuffer entries, int start) {
+    return isInsert(entries.get(start)) && entries.getLong(start + SEARCH_INDEX_AT) != -1;
   }
 
   /** Whether an insert or a delete belongs to the table model. */

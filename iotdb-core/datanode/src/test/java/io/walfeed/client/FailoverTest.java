@@ -1,0 +1,438 @@
+package io.walfeed.client;
+
+import static io.walfeed.client.ReplicatedCluster.FAILOVER_MS;
+import static io.walfeed.client.ReplicatedCluster.GROUP;
+import static io.walfeed.client.ReplicatedCluster.TOPIC;
+import static io.walfeed.client.SimulatedClusterTestBase.assertFails;
+import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertFalse;
+import static org.junit.Assert.assertTrue;
+
+import io.walfeed.broker.Broker;
+import io.walfeed.broker.ClientConnection;
+import io.walfeed.client.ReplicatedCluster.Delivery;
+import io.walfeed.cluster.PeerCalls;
+import io.walfeed.cluster.PeerRequest;
+import io.walfeed.config.Setting;
+import io.walfeed.endpoint.RpcReply;
+import io.walfeed.failover.Reports;
+import io.walfeed.log.LiveRegion;
+import io.walfeed.protocol.Codec;
+import java.io.IOException;
+import java.net.ConnectException;
+import java.util.EnumSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Random;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.junit.After;
+import org.junit.Rule;
+import org.junit.Test;
+import org.junit.rules.TemporaryFolder;
+
+/** What a group gets when DataNode 1 fails, one case at a time. */
+public class FailoverTest {
+  private static final int BACKLOG = 300;
+
+  /** What is written in a quarter of a second, and so shares a span. */
+  private static final int SPAN = 5;
+
+  @Rule public final TemporaryFolder folder = LiveRegion.quickFolder();
+
+  private ReplicatedCluster cluster;
+
+  private void start(int nodes, Map<Setting, String> settings) throws IOException {
+    cluster = new ReplicatedCluster(folder.getRoot().toPath(), nodes, settings, new Random(1));
+  }
+
+  @After
+  public void stop() throws IOException {
+    cluster.close();
+  }
+
+  /** DataNode 1 takes writes while the group has no member, and its replicas hear of that. */
+  private List<Long> writeBacklog() throws IOException {
+    cluster.unsubscribe();
+    List<Long> backlog = cluster.write(1, BACKLOG);
+    cluster.roll();
+    cluster.run(3_000);
+    return backlog;
+  }
+
+  private void subscribeAndRead() throws IOException {
+    cluster.subscribe();
+    cluster.run(FAILOVER_MS + 20_000);
+  }
+
+  private List<Long> deliveredBy(int node) {
+    return cluster.deliveries.stream()
+        .filter(one -> one.stream().node() == node)
+        .map(Delivery::time)
+        .toList();
+  }
+
+  private int retainedFiles(int node) {
+    return cluster.node(node).region.log().range().sealedFiles().size();
+  }
+
+  @Test
+  public void aReplicaDeliversFromWhereTheGroupHadCommittedOnceTheTimeIsUp() throws IOException {
+    start(2, Map.of());
+    List<Long> committed = cluster.write(1, 100);
+    cluster.run(3_000);
+    List<Long> backlog = writeBacklog();
+    cluster.crash(1);
+    cluster.subscribe();
+
+    cluster.run(FAILOVER_MS - 2_000);
+    assertEquals(List.of(), deliveredBy(2));
+    cluster.run(20_000);
+    assertEquals(committed, deliveredBy(1));
+    assertEquals(backlog, deliveredBy(2));
+    assertTrue(
+        cluster.deliveries.stream()
+            .allMatch(one -> one.possibleRepeat() == (one.stream().node() == 2)));
+  }
+
+  @Test
+  public void aNodeThatReturnsDeliversWhatItHadNotReplicatedAndLittleElse() throws IOException {
+    start(2, Map.of());
+    List<Long> backlog = writeBacklog();
+    cluster.replicates = false;
+    List<Long> unreplicated = cluster.write(1, 20);
+    cluster.crash(1);
+    subscribeAndRead();
+    assertEquals(backlog, deliveredBy(2));
+
+    cluster.replicates = true;
+    cluster.restart(1, 50);
+    cluster.run(20_000);
+    List<Long> again = backlog.subList(BACKLOG - 1, BACKLOG);
+    assertEquals(Stream.concat(again.stream(), unreplicated.stream()).toList(), deliveredBy(1));
+    assertEquals(backlog, deliveredBy(2));
+    assertTrue(cluster.deliveries.get(BACKLOG).possibleRepeat());
+  }
+
+  @Test
+  public void aGroupThatMissedTheWholeOutageGetsEachChangeOnce() throws IOException {
+    start(2, Map.of());
+    List<Long> backlog = writeBacklog();
+    cluster.crash(1);
+    cluster.run(2 * FAILOVER_MS);
+    cluster.restart(1, 50);
+    cluster.run(3_000);
+    subscribeAndRead();
+    assertEquals(backlog, deliveredBy(1));
+    assertTrue(cluster.deliveries.stream().noneMatch(Delivery::possibleRepeat));
+  }
+
+  @Test
+  public void theRowsOfAWriteThatFailedInPartComeThoughAReplicaHasServedItsIndex()
+      throws IOException {
+    start(2, Map.of());
+    writeBacklog();
+    long failed = cluster.write(1, false, false);
+    cluster.write(1, 50);
+    cluster.crash(1);
+    subscribeAndRead();
+    assertFalse(cluster.deliveredTimes().contains(failed));
+
+    cluster.restart(1, 0);
+    cluster.run(20_000);
+    assertTrue(deliveredBy(1).contains(failed));
+    assertTrue(cluster.repeats() <= 3 * SPAN);
+  }
+
+  @Test
+  public void writesThatACrashTookFromTheirOriginComeFromTheReplicaAfterAQuickRestart()
+      throws IOException {
+    start(2, Map.of());
+    List<Long> before = cluster.write(1, 50);
+    cluster.run(3_000);
+    List<Long> lost = List.of(cluster.write(1, false, true), cluster.write(1, false, true));
+    cluster.replicate(1, 2, 2);
+    cluster.crash(1);
+    cluster.tick();
+    cluster.restart(1, 0);
+    cluster.tick();
+    // These have the same indexes.
+    List<Long> after = cluster.write(1, 50);
+    cluster.run(5_000);
+    assertEquals(lost, deliveredBy(2));
+    assertEquals(Stream.concat(before.stream(), after.stream()).toList(), deliveredBy(1));
+  }
+
+  @Test
+  public void theSecondReplicaGoesOnWhereTheFirstHasDied() throws IOException {
+    start(3, Map.of());
+    List<Long> backlog = writeBacklog();
+    cluster.crash(1);
+    cluster.readable = 200;
+    subscribeAndRead();
+    assertEquals(backlog.subList(0, 200), deliveredBy(2));
+    assertEquals(List.of(), deliveredBy(3));
+
+    cluster.unsubscribe();
+    cluster.crash(2);
+    cluster.readable = Long.MAX_VALUE;
+    subscribeAndRead();
+    assertEquals(Set.copyOf(backlog), cluster.deliveredTimes());
+    assertTrue(cluster.repeats() + " repeats", cluster.repeats() <= 2 * SPAN);
+  }
+
+  @Test
+  public void theSecondReplicaAddsWhatItAloneHasReceived() throws IOException {
+    start(3, Map.of());
+    writeBacklog();
+    cluster.replicates = false;
+    List<Long> onlyOnThird = cluster.write(1, 20);
+    cluster.replicate(1, 3, 20);
+    cluster.crash(1);
+    subscribeAndRead();
+    assertTrue(deliveredBy(3).containsAll(onlyOnThird));
+    assertTrue(cluster.repeats() + " repeats", cluster.repeats() <= 2 * SPAN);
+  }
+
+  @Test
+  public void aTakeoverOutlastsARestartOfTheReplica() throws IOException {
+    start(2, Map.of());
+    List<Long> backlog = writeBacklog();
+    cluster.crash(1);
+    cluster.readable = 100;
+    subscribeAndRead();
+    cluster.unsubscribe();
+    cluster.crash(2);
+    cluster.restart(2, 0);
+    cluster.readable = Long.MAX_VALUE;
+    subscribeAndRead();
+    assertEquals(backlog, deliveredBy(2));
+    assertEquals(1, cluster.deliveries.stream().map(Delivery::stream).distinct().count());
+  }
+
+  @Test
+  public void aResetBringsBackWhatAReplicaHadDelivered() throws IOException {
+    start(2, Map.of());
+    List<Long> backlog = cluster.write(1, 5);
+    cluster.unsubscribe();
+    backlog.addAll(cluster.write(1, BACKLOG));
+    cluster.crash(1);
+    subscribeAndRead();
+    cluster.unsubscribe();
+    cluster.restart(1, 0);
+    cluster.run(3_000);
+    try (WalfeedAdmin admin = cluster.admin()) {
+      admin.reset(TOPIC, GROUP, SeekTarget.beginning());
+    }
+    cluster.deliveries.clear();
+    subscribeAndRead();
+    assertEquals(backlog, deliveredBy(1));
+  }
+
+  @Test
+  public void aProgramWithItsOwnPositionsClaimsATakeoverLikeAnyNewStream() throws IOException {
+    start(2, Map.of());
+    cluster.write(1, 50);
+    cluster.roll();
+    cluster.run(5_000);
+    List<Long> backlog = writeBacklog();
+    cluster.crash(1);
+    cluster.run(2 * FAILOVER_MS);
+
+    cluster.consumer = cluster.member().manualAssignment().build();
+    cluster.consumer.subscribe(TOPIC);
+    Map<RegionStream, Position> own = new HashMap<>();
+    cluster.consumer.describe().streams().stream()
+        .filter(one -> !one.retired())
+        .forEach(one -> own.put(one.stream(), one.committed()));
+    cluster.consumer.assign(cluster.consumer.discoverStreams(), own.values());
+    cluster.run(20_000);
+    assertEquals(backlog, deliveredBy(2));
+  }
+
+  @Test
+  public void statusSaysWhoServesAndRetiringEndsTheWaitWithNoGap() throws IOException {
+    start(2, Map.of());
+    List<Long> backlog = writeBacklog();
+    try (WalfeedAdmin admin = cluster.admin()) {
+      assertFails(WalfeedException.Kind.REFUSED, "DataNode 1 is up", () -> admin.retire(1));
+      cluster.crash(1);
+      cluster.run(2 * FAILOVER_MS);
+      assertFails(WalfeedException.Kind.REFUSED, "has no DataNode 7", () -> admin.retire(7));
+      cluster.node(2).rig.host.user = "other";
+      assertFails(WalfeedException.Kind.DENIED, "only the administrator", () -> admin.retire(1));
+      cluster.node(2).rig.host.user = "root";
+
+      assertEquals(
+          List.of(1, 2),
+          admin.status().groups().get(0).streams().stream()
+              .map(GroupStatus.Progress::origin)
+              .sorted()
+              .toList());
+      NodeOutage.Stream stream = admin.outages().get(0).streams().get(0);
+      assertEquals(List.of(NodeOutage.Cover.PENDING, 2), List.of(stream.cover(), stream.replica()));
+      assertEquals(1, metric("walfeed_down_nodes"));
+      assertTrue(metric("walfeed_takeover_lag_bytes") > 0);
+
+      cluster.subscribe();
+      assertEquals(Set.of(1), cluster.consumer.missingNodes());
+      admin.retire(1);
+      assertEquals(Set.of(1), admin.history(TOPIC, GROUP).unfinishedNodes());
+      cluster.run(20_000);
+      assertEquals(backlog, deliveredBy(2));
+      assertEquals(Set.of(), cluster.consumer.missingNodes());
+      assertEquals(0, metric("walfeed_down_nodes"));
+
+      cluster.stop(2);
+      cluster.restart(2, 0);
+      cluster.run(5_000);
+      assertEquals(Map.of(1, true), admin.history(TOPIC, GROUP).removedNodes());
+      assertTrue(admin.outages().get(0).retired());
+
+      cluster.restart(1, 0);
+      List<Long> afterAll = cluster.write(1, 5);
+      cluster.run(20_000);
+      assertTrue(deliveredBy(1).containsAll(afterAll));
+      assertEquals(Map.of(), admin.history(TOPIC, GROUP).removedNodes());
+    }
+  }
+
+  private long metric(String name) {
+    return cluster.node(2).rig.broker().metrics().values().entrySet().stream()
+        .filter(series -> series.getKey().metric().name().equals(name))
+        .mapToLong(Map.Entry::getValue)
+        .sum();
+  }
+
+  @Test
+  public void aNodeThatIsRemovedUndrainedIsTakenOverAtOnce() throws IOException {
+    start(3, Map.of(Setting.FAILOVER_AFTER_IN_MS, "1h"));
+    List<Long> backlog = writeBacklog();
+    cluster.stop(1);
+    cluster.removed.add(1);
+    subscribeAndRead();
+    assertEquals(Set.copyOf(backlog), cluster.deliveredTimes());
+    assertEquals(Set.of(), cluster.consumer.missingNodes());
+  }
+
+  @Test
+  public void retiringANodeWithARegionThatHasNoReplicaIsAGap() throws IOException {
+    start(2, Map.of());
+    cluster.node(1).rig.createRegion("root.db");
+    cluster.run(3_000);
+    cluster.crash(1);
+    cluster.run(7_000);
+    try (WalfeedAdmin admin = cluster.admin()) {
+      assertEquals(
+          List.of(NodeOutage.Cover.DELIVERED, NodeOutage.Cover.NONE),
+          admin.outages().get(0).streams().stream().map(NodeOutage.Stream::cover).toList());
+      admin.retire(1);
+    }
+    assertFails(
+        WalfeedException.Kind.STREAM_FAILED,
+        "DataNode 1 has left the cluster before",
+        () -> cluster.run(20_000));
+  }
+
+  @Test
+  public void aReplicaRetainsUntilTheOriginIsCommittedAndDecompressesNothingForItsOwnStream()
+      throws IOException {
+    start(2, Map.of());
+    writeBacklog();
+    cluster.consumer = cluster.member().build();
+    cluster.consumer.subscribe(TOPIC);
+    List<RegionStream> ofOrigin =
+        cluster.consumer.describe().streams().stream()
+            .map(TopicInfo.Range::stream)
+            .filter(one -> one.node() == 1)
+            .toList();
+    cluster.consumer.pause(ofOrigin);
+    cluster.run(10_000);
+    assertEquals(1, retainedFiles(2));
+    assertEquals(0, metric("walfeed_lag_bytes"));
+    assertEquals(0, metric("walfeed_cache_misses"));
+
+    cluster.consumer.resume(ofOrigin);
+    cluster.run(20_000);
+    assertEquals(0, retainedFiles(2));
+  }
+
+  @Test
+  public void whatTheCapHasTakenFromAReplicaIsReportedAsMissing() throws IOException {
+    start(2, Map.of(Setting.RETENTION_MAX_SIZE_IN_BYTES, "1"));
+    writeBacklog();
+    cluster.crash(1);
+    cluster.run(2 * FAILOVER_MS);
+    try (WalfeedAdmin admin = cluster.admin()) {
+      assertEquals(NodeOutage.Cover.NONE, admin.outages().get(0).streams().get(0).cover());
+    }
+  }
+
+  @Test
+  public void switchedOffAReplicaRetainsAndDeliversNothing() throws IOException {
+    start(2, Map.of(Setting.FAILOVER_AFTER_IN_MS, "0"));
+    assertNoFailover();
+  }
+
+  @Test
+  public void norDoesItForAnAgentOfTheFirstRelease() throws IOException {
+    start(2, Map.of());
+    cluster.ofFirstRelease.add(1);
+    cluster.run(3_000);
+    assertNoFailover();
+  }
+
+  private void assertNoFailover() throws IOException {
+    writeBacklog();
+    cluster.crash(1);
+    subscribeAndRead();
+    assertEquals(List.of(), cluster.deliveries);
+    assertEquals(0, retainedFiles(2));
+  }
+
+  @Test
+  public void aCallerThatItsNodeDoesNotVouchForIsToldNothing() throws IOException {
+    start(2, Map.of());
+    Broker broker = cluster.node(2).rig.broker();
+    ClientConnection connection = broker.connect();
+    for (int node : List.of(1, 2, 9)) {
+      RpcReply login =
+          broker.handle(
+              connection,
+              PeerRequest.LOGIN.code(),
+              Codec.encode(new PeerCalls.Credentials(node, "guess")));
+      assertFalse("as DataNode " + node, login.isOk());
+    }
+    for (PeerRequest type :
+        EnumSet.complementOf(EnumSet.of(PeerRequest.LOGIN, PeerRequest.VOUCH))) {
+      assertEquals(
+          "only another DataNode's agent may ask this",
+          broker
+              .handle(connection, type.code(), Codec.encode(new Reports.Question(Set.of(1))))
+              .message());
+    }
+  }
+
+  @Test
+  public void aNodeThatIsUpAndCannotBeCalledIsAProblemAndIsNotTakenOver() throws IOException {
+    start(2, Map.of());
+    for (SimulatedReplica node : cluster.nodes()) {
+      node.rig.host.dialer =
+          other -> {
+            throw new ConnectException("filtered");
+          };
+    }
+    cluster.stop(1);
+    cluster.restart(1, 0);
+    List<Long> backlog = writeBacklog();
+    subscribeAndRead();
+    assertEquals(backlog, cluster.deliveries.stream().map(Delivery::time).toList());
+    try (WalfeedAdmin admin = cluster.admin()) {
+      assertEquals(
+          List.of(
+              "its agent cannot reach that of DataNode 1, so it cannot stand in for it: filtered"),
+          admin.nodes().get(1).agent().problems());
+    }
+  }
+}
