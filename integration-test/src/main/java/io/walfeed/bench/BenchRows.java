@@ -64,6 +64,8 @@ final class BenchRows {
     rows.add(new BenchRow("crowd", "300 groups on 200 regions", CrowdRow::measure));
     rows.add(
         new BenchRow("cluster", "Three DataNodes, two replicas, one busy", ClusterRow::measure));
+    rows.add(
+        new BenchRow("failover", "What failover costs while all is well", FailoverRow::measure));
     rows.add(new BenchRow("scale", "Ten times the backlog, in 1,000 files", ScaleRows::tenfold));
     rows.add(new BenchRow("writers", "What writers pay", WriterRows::measure));
     rows.add(

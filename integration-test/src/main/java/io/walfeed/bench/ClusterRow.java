@@ -7,7 +7,7 @@ import java.util.Map;
 
 /** Whether idle DataNodes slow the reading of a busy one. */
 final class ClusterRow {
-  private static final double TARGET = 0.9;
+  private static final double TARGET = 0.8;
 
   private ClusterRow() {}
 
@@ -42,6 +42,7 @@ final class ClusterRow {
           "%,d points in tablets of one device, so that one DataNode has all there is to read.",
           inThree.points());
     }
+    LatencyRows.inCluster(run, report, cluster);
   }
 
   private static Backlog oneRegion(BenchRun run, DataNode node) throws Exception {

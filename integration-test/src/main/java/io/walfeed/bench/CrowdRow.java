@@ -103,7 +103,7 @@ final class CrowdRow {
   }
 
   /** Side by side, since each may wait for its poll to end. */
-  private static void closeAll(List<WalfeedConsumer> members) throws InterruptedException {
+  static void closeAll(List<WalfeedConsumer> members) throws InterruptedException {
     List<Thread> closing = members.stream().map(member -> new Thread(member::close)).toList();
     closing.forEach(Thread::start);
     for (Thread thread : closing) {

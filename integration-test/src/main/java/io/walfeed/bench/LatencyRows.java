@@ -1,5 +1,7 @@
 package io.walfeed.bench;
 
+import io.walfeed.sandbox.DataNode;
+import io.walfeed.sandbox.Sandbox;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.SplittableRandom;
@@ -26,14 +28,14 @@ final class LatencyRows implements AutoCloseable {
   private final Checksum read = new Checksum();
   private long nextTime;
 
-  private LatencyRows(BenchRun run) throws Exception {
+  private LatencyRows(BenchRun run, DataNode node) throws Exception {
     this.run = run;
-    feed = Backlog.tree(run, run.dataNode(), 1);
+    feed = Backlog.tree(run, node, 1);
     rows = run.size(400, 200);
   }
 
   static void alone(BenchRun run, Report report) throws Exception {
-    try (LatencyRows row = new LatencyRows(run)) {
+    try (LatencyRows row = new LatencyRows(run, run.dataNode())) {
       // A new DataNode would still interpret most of the code after some hundred rows.
       row.trickle(run.size(15_000, 200), INTERVAL_NANOS / 10);
       row.feed.jvm().awaitQuiet();
@@ -51,12 +53,27 @@ final class LatencyRows implements AutoCloseable {
     }
   }
 
+  /** Adds the latency to a row that has a cluster. */
+  static void inCluster(BenchRun run, Report report, Sandbox cluster) throws Exception {
+    try (LatencyRows row = new LatencyRows(run, cluster.dataNode())) {
+      row.trickle(run.size(10_000, 200), INTERVAL_NANOS / 5);
+      for (DataNode node : cluster.dataNodes()) {
+        new Jvm(node.pid()).awaitQuiet();
+      }
+      List<Trickle> trickles = row.measure();
+      report.figure("official consumer at 100 rows/s, p50", "ms", deliveries(trickles, 50));
+      report
+          .figure("official consumer at 100 rows/s, p99", "ms", deliveries(trickles, 99))
+          .atMost(50);
+    }
+  }
+
   static void duringCatchUp(BenchRun run, Report report) throws Exception {
     Backlog backlog = Backlog.sharedTablets(run);
     Checksum written = backlog.workload().written();
     DoubleStream.Builder commits = DoubleStream.builder();
     AtomicBoolean done = new AtomicBoolean();
-    try (LatencyRows row = new LatencyRows(run)) {
+    try (LatencyRows row = new LatencyRows(run, run.dataNode())) {
       Backlog.Group busy = backlog.newGroup(backlog.group().topic());
       busy.reader().onCommit(commits);
       Future<List<Pass>> catchUp =

@@ -17,7 +17,7 @@ import java.util.List;
 
 /** A topic of its own with a backlog on one DataNode, for an official consumer and for ours. */
 final class BusyNode {
-  static final int BACKLOG_MB = 24;
+  private static final int BACKLOG_MB = 24;
 
   private static final int ROW_BYTES = 4096;
   private static final int ROWS_PER_MB = (1 << 20) / ROW_BYTES;
@@ -27,7 +27,7 @@ final class BusyNode {
   private final OfficialConsumer official;
   private final WalfeedConsumer ours;
   private int officialRows;
-  private int officialPolls;
+  private int emptyPolls;
   private int ourRows;
   private RegionStream stream;
 
@@ -54,20 +54,21 @@ final class BusyNode {
     return topology.otherReplica(stream.region(), stream.node());
   }
 
-  /** Reads the backlog, and returns how many polls brought some of it. */
+  /** Reads the backlog, and returns how many polls came back empty. Each asks one DataNode. */
   int drainWithOfficialConsumer() throws Exception {
     Await.until("the official consumer has the backlog", () -> pollOfficial() >= ROWS);
     assertEquals(ROWS, officialRows);
-    return officialPolls;
+    return emptyPolls;
   }
 
   private int pollOfficial() {
-    List<Message> messages = official.poll(1_000);
+    List<Message> messages = official.poll(250);
     for (Message message : messages) {
       message.tablets().forEach(tablet -> officialRows += tablet.getRowSize());
     }
-    if (!messages.isEmpty()) {
-      officialPolls++;
+    if (messages.isEmpty()) {
+      emptyPolls++;
+    } else {
       official.commitSync(messages);
     }
     return officialRows;

@@ -28,6 +28,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.junit.Before;
 import org.junit.ClassRule;
@@ -73,7 +74,7 @@ public class ClusterIT {
   @Rule(order = 2)
   public final Iotdb iotdb = new Iotdb(() -> rig.sandbox);
 
-  private static ClientRelease hostsOwnOr(ClientRelease published) {
+  static ClientRelease hostsOwnOr(ClientRelease published) {
     return Host.IOTDB.home().isPresent() ? ClientRelease.OF_THE_HOST : published;
   }
 
@@ -154,10 +155,21 @@ public class ClusterIT {
     return consumer;
   }
 
+  private static void assertEachDeviceKeepsOrder(OfficialReader reader) {
+    assertOrder(reader.deliveries(), delivery -> delivery.tablet().getDeviceId());
+  }
+
   private static void assertEachNodeKeepsOrder(OfficialReader reader) {
+    assertOrder(
+        reader.deliveries(), one -> one.tablet().getDeviceId() + " from DataNode " + one.node());
+  }
+
+  private static void assertOrder(
+      List<OfficialReader.Delivery> deliveries,
+      Function<OfficialReader.Delivery, String> streamOf) {
     Map<String, Long> latest = new HashMap<>();
-    for (OfficialReader.Delivery delivery : reader.deliveries()) {
-      String stream = delivery.tablet().getDeviceId() + " from DataNode " + delivery.node();
+    for (OfficialReader.Delivery delivery : deliveries) {
+      String stream = streamOf.apply(delivery);
       for (int row = 0; row < delivery.tablet().getRowSize(); row++) {
         long time = delivery.tablet().getTimestamp(row);
         Long previous = latest.put(stream, time);
@@ -167,7 +179,7 @@ public class ClusterIT {
   }
 
   @Test
-  public void step2OnlyAnOldConsumerThatIsNotRootStaysWithItsSeed() throws Exception {
+  public void step2AnOldConsumerThatIsNotRootGetsAllFromItsSeed() throws Exception {
     createGroups();
     topology.execute("CREATE USER reader 'reader_password'");
     topology.execute("GRANT READ_DATA ON " + SharedCluster.DATABASE + ".** TO USER reader");
@@ -178,16 +190,18 @@ public class ClusterIT {
 
     Cells added = writer.round();
 
-    newer.readUntilItHas(added);
-    Cells ofSeed = newer.sentBy(1);
-    assertTrue(ofSeed.size() > 0 && ofSeed.size() < added.size());
-    older.readUntilItHas(ofSeed);
-    older.assertHolds(ofSeed);
-    assertTrue(rig.streamsOf(older).stream().anyMatch(stream -> stream.lagBytes() > 0));
-    OfficialReader helper = asUser(OLD, older.group(), 3);
-    helper.connect();
-    helper.readUntilItHas(newer.sentBy(3));
-    helper.disconnect();
+    for (OfficialReader reader : List.of(older, newer)) {
+      reader.readUntilItHas(added);
+      Await.until(
+          "it has committed on every DataNode",
+          () ->
+              reader.read() != null
+                  && rig.streamsOf(reader).stream().allMatch(stream -> stream.lagBytes() == 0));
+      assertEquals(added.size(), reader.points());
+      assertEachDeviceKeepsOrder(reader);
+    }
+    older.sentBy(1).assertEquals(added);
+
     for (Reader reader : List.of(older, newer)) {
       reader.disconnect();
       rig.walfeed(0, "group delete --topic " + rig.topic + " --group " + reader.group());
@@ -306,9 +320,8 @@ public class ClusterIT {
   @Test
   public void step5IdleNodesDoNotHoldUpABusyOne() throws Exception {
     BusyNode busy = new BusyNode(iotdb, topology);
-    // An official consumer sleeps at each idle node, so it must need few turns at the busy one.
-    int polls = busy.drainWithOfficialConsumer();
-    assertTrue(polls + " polls", polls <= BusyNode.BACKLOG_MB / 4);
+    // An official consumer would sleep at an idle node that answered with nothing.
+    assertTrue("an idle node has had nothing", busy.drainWithOfficialConsumer() <= 1);
     // Ours must get on even if the region's other replica says nothing at all.
     topology.frozen(busy.idleReplica(), busy::drainWithOurClient);
   }
@@ -380,7 +393,7 @@ public class ClusterIT {
   }
 
   @Test
-  public void step7RemovingANodeSparesGroupsThatCaughtUpAndNamesTheOthers() throws Exception {
+  public void step7ANodeThatIsRemovedUndrainedLeavesItsWritesToItsReplica() throws Exception {
     createGroups();
     // The fourth node has one region. IoTDB can trip over moving several at the same time.
     if (rig.sandbox.dataNodes().size() < 4) {
@@ -389,9 +402,6 @@ public class ClusterIT {
     }
     DataNode leaving = rig.sandbox.dataNode(4);
     int id = leaving.id();
-    WalfeedConsumer uncommitted =
-        iotdb.closeLater(WalfeedConsumer.builder(topology.source()).group("uncommitted").build());
-    uncommitted.subscribe(rig.topic);
     topology.ledBy(topology.regionOn(id), id, writer::round);
 
     topology.setStatus(leaving, "ReadOnly");
@@ -425,26 +435,12 @@ public class ClusterIT {
     Await.until(
         "our client forgets the node, with no error",
         () -> liveClient.read() != null && liveClient.missingNodes().isEmpty());
-    assertRefused(
-        () -> Await.until("it fails", () -> uncommitted.poll(Duration.ofMillis(100)) == null),
-        "DataNode " + id + " has left the cluster before group uncommitted");
-    String tail = "tail --until-caught-up --topic " + rig.topic + " --group ";
-    assertMentions(rig.walfeed(6, tail + absentClient.group()), "[" + id + "] left the cluster");
-
-    // A replay that has lost a node's writes says so at each start, until it is told to copy.
-    for (int start = 0; start < 2; start++) {
-      assertRefused(
-          () -> {
-            absentReplay.connect();
-            Await.until("it ends", () -> absentReplay.read() == null);
-          },
-          "DataNode " + id + " has left the cluster",
-          "--copy-existing");
-    }
-    absentReplay.copyExisting();
-    absentReplay.connect();
-    rig.catchUp(List.of(absentReplay));
-    absentReplay.disconnect();
+    rig.each(absent, Reader::connect);
+    rig.catchUp(absent);
+    assertTrue(absentClient.inserts().stream().anyMatch(Change::isPossibleRepeat));
+    absentClient.disconnect();
+    rig.walfeed(
+        0, "tail --until-caught-up --topic " + rig.topic + " --group " + absentClient.group());
   }
 
   @Test

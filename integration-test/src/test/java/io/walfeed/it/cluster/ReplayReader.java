@@ -10,6 +10,8 @@ import java.sql.Connection;
 import java.sql.ResultSet;
 import java.sql.SQLException;
 import java.sql.Statement;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.FutureTask;
 import java.util.concurrent.TimeUnit;
@@ -69,8 +71,14 @@ final class ReplayReader implements Reader {
   @Override
   public Cells read() throws Exception {
 
-    checkRunning();
     Cells cells = new Cells();
+    values().forEach((key, value) -> cells.put(key.series(), key.time(), TSDataType.INT64, value));
+    return cells;
+  }
+
+  Map<Cells.Key, Long> values() throws Exception {
+    checkRunning();
+    Map<Cells.Key, Long> cells = new HashMap<>();
     try (Connection connection = postgres.connect(database);
         Statement statement = connection.createStatement()) {
       String table;
@@ -89,7 +97,7 @@ final class ReplayReader implements Reader {
                   + table
                   + '"')) {
         while (rows.next()) {
-          cells.put(rows.getString(1) + ".v", rows.getLong(2), TSDataType.INT64, rows.getLong(3));
+          cells.put(new Cells.Key(rows.getString(1) + ".v", rows.getLong(2)), rows.getLong(3));
         }
       }
     }

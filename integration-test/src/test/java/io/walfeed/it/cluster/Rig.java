@@ -25,7 +25,6 @@ import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.stream.Collectors;
-import java.util.stream.Stream;
 import org.junit.rules.TestRule;
 import org.junit.runner.Description;
 import org.junit.runners.model.Statement;
@@ -220,9 +219,13 @@ final class Rig implements TestRule {
 
   /** The same, with these DataNodes as the seeds. */
   String walfeed(int exitCode, String arguments, DataNode... seeds) {
+    return run(exitCode, arguments, List.of(seeds));
+  }
+
+  static String run(int exitCode, String arguments, List<DataNode> seeds) {
     ByteArrayOutputStream printed = new ByteArrayOutputStream();
     String line =
-        Stream.of(seeds)
+        seeds.stream()
             .map(seed -> Sandbox.HOST + ":" + seed.port())
             .collect(Collectors.joining(",", arguments + " --source ", ""));
     int actual = WalfeedCommand.run(Map.of(), printed, printed, line.split(" "));

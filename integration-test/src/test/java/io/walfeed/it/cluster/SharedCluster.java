@@ -32,6 +32,9 @@ final class SharedCluster extends ExternalResource {
               .set("subscription_meta_syncer_initial_sync_delay_minutes", "60")
               .set("pipe_meta_syncer_initial_sync_delay_minutes", "60")
               .set("subscription_consensus_ack_timeout_in_ms", "3600000")
+              // These tests count points, and a takeover repeats some. A removal does not wait for
+              // it.
+              .set("subscription_consensus_failover_after_in_ms", "10m")
               .set("subscription_consensus_removal_wait_in_ms", "2s")
               .start();
       new Topology(sandbox, sandbox.dataNode(2)).execute("CREATE DATABASE " + DATABASE);

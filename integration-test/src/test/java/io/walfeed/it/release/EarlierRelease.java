@@ -15,7 +15,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** A release of config/releases.txt, built from the history and unpacked under target/releases. */
-record EarlierRelease(String name, String commit) {
+public record EarlierRelease(String name, String commit) {
   private static final Duration BUILD_TIMEOUT = Duration.ofMinutes(20);
 
   /** It only packages, so no artifact of that release reaches the Maven repository. */
@@ -34,7 +34,7 @@ record EarlierRelease(String name, String commit) {
       mv unpacked "$home"
       """;
 
-  static List<EarlierRelease> all() throws IOException {
+  public static List<EarlierRelease> all() throws IOException {
     return Files.readAllLines(Checkout.root().resolve("config/releases.txt")).stream()
         .filter(line -> !line.isBlank() && !line.startsWith("#"))
         .map(line -> line.strip().split("\\s+"))
@@ -76,7 +76,7 @@ record EarlierRelease(String name, String commit) {
     assumeTrue(message, false);
   }
 
-  Path agentJar() throws Exception {
+  public Path agentJar() throws Exception {
     return home().resolve("walfeed-agent.jar");
   }
 

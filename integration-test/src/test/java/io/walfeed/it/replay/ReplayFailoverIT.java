@@ -35,6 +35,8 @@ public class ReplayFailoverIT {
             .jvmFlag("-XX:TieredStopAtLevel=1")
             .jvmFlag("-XX:+UseSerialGC")
             .set("heartbeat_interval_in_ms", "250")
+            // So that the outage is the same on a slow machine: no replica takes over.
+            .set("subscription_consensus_failover_after_in_ms", "10m")
             .start();
   }
 

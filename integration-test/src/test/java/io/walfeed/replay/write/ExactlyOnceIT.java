@@ -5,12 +5,15 @@ import static org.junit.Assert.assertNotNull;
 import static org.junit.Assert.assertThrows;
 import static org.junit.Assert.assertTrue;
 
+import io.walfeed.client.Position;
+import io.walfeed.client.RegionStream;
 import io.walfeed.it.replay.Database;
 import io.walfeed.it.replay.PostgresProxy;
 import io.walfeed.it.replay.SharedPostgres;
 import io.walfeed.it.support.Await;
 import io.walfeed.replay.ScriptedStream;
 import io.walfeed.replay.TargetFixture;
+import io.walfeed.replay.model.ChangeOrigin;
 import io.walfeed.replay.model.FeedItem;
 import io.walfeed.replay.model.TableId;
 import io.walfeed.replay.postgres.SqlStates;
@@ -65,6 +68,22 @@ public class ExactlyOnceIT {
     db.assertNothingAppliedTwice();
     db.assertRows("SELECT position FROM _walfeed.progress", "{0,12,0}");
     assertEquals(0, db.count("_walfeed.receipts"));
+  }
+
+  @Test
+  public void aPossibleRepeatAddsRowsAndReplacesNoValue() throws Exception {
+    RegionStream takeover = new RegionStream(2, 1, 8);
+    ChangeOrigin repeat =
+        new ChangeOrigin(
+            Position.of(takeover, 0, 0, 0), Position.of(takeover, 0, 1, 0), 9, takeover, true);
+    try (TargetFixture fixture = new TargetFixture(db.url(), batchesOf(5))) {
+      fixture.apply(script.tree("root.plant.d", 1, "v", 2));
+      // Enough rows for COPY, and in one transaction with a newer write.
+      fixture.apply(
+          script.tree("root.plant.d", 2, "v", 3),
+          new FeedItem.Write(repeat, PLANT, ScriptedStream.timeSeries("root.plant.d", 1, 200, 1)));
+    }
+    db.assertRows("SELECT v, count(*) FROM plant GROUP BY 1 ORDER BY 1", "1|198", "2|1", "3|1");
   }
 
   @Test

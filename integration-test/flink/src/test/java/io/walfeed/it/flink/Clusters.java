@@ -44,6 +44,8 @@ final class Clusters {
         .set("default_data_region_group_num_per_database", "3")
         .jvmFlag("-XX:TieredStopAtLevel=1")
         .jvmFlag("-XX:+UseSerialGC")
+        // A restart must not outlast it on a busy machine. Retiring a DataNode ends the wait.
+        .set("subscription_consensus_failover_after_in_ms", "10m")
         .heap("1g")
         .replicas(2)
         .dataNodes(3)

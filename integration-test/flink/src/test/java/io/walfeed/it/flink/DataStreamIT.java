@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import io.walfeed.flink.WalfeedSource;
 import io.walfeed.it.support.Await;
+import io.walfeed.sandbox.DataNode;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
@@ -186,6 +187,37 @@ class DataStreamIT {
       running.await(rows.size());
       rows = concat(rows, topic.writeAll(1, 2, 1));
       assertThat(running.await(rows.size())).isEqualTo(rows);
+    }
+  }
+
+  @Test
+  @EnabledIfSystemProperty(named = "walfeed.long", matches = "true")
+  void aJobThatRestoresWhileADataNodeIsGoneGetsItsRowsFromAReplica(@TempDir Path folder)
+      throws Exception {
+    int before = topic.withGroup().writeAll(3 * DEVICES, 1, 1).size();
+    Configuration restore = checkpointedJob(2);
+    try (RunningJob running = new RunningJob(checkpointedJob(2), topic.source())) {
+      running.await(before);
+      restore.set(StateRecoveryOptions.SAVEPOINT_PATH, running.savepoint(folder));
+    }
+    // Many batches, since a replica holds back the first few for seconds.
+    List<String> backlog = new ArrayList<>();
+    for (int time = 2; time < 12; time++) {
+      backlog.addAll(topic.writeAll(3 * DEVICES, time, 1));
+    }
+    DataNode victim = Clusters.iotdb().dataNode(2);
+    int id = victim.id();
+    victim.stop();
+    try {
+      Await.untilAsserted(() -> topic.admin.retire(id));
+      try (RunningJob running = new RunningJob(restore, topic.source())) {
+        running.awaitThat("every row has come", () -> running.await(0).containsAll(backlog));
+        running.awaitThat(
+            "the takeovers have ended",
+            () -> topic.admin.history(topic.name, topic.group).unfinishedNodes().isEmpty());
+      }
+    } finally {
+      victim.start();
     }
   }
 

@@ -8,6 +8,8 @@ import static org.junit.Assume.assumeTrue;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
+import io.walfeed.client.Source;
+import io.walfeed.client.WalfeedAdmin;
 import io.walfeed.connect.KafkaSandbox;
 import io.walfeed.connect.TopicReader;
 import io.walfeed.connect.Worker;
@@ -164,12 +166,16 @@ public class ConnectIT {
         "Kafka has every acknowledged row",
         () -> {
           worker.runningTasks(name);
-          for (ConsumerRecord<String, String> record : reader.poll()) {
-            records.add(record);
-            rows.add(row(record));
-          }
+          readMore(reader);
           return rows.containsAll(wanted);
         });
+  }
+
+  private void readMore(TopicReader reader) {
+    for (ConsumerRecord<String, String> record : reader.poll()) {
+      records.add(record);
+      rows.add(row(record));
+    }
   }
 
   /** The node that leads a region, and then the others. */
@@ -230,6 +236,57 @@ public class ConnectIT {
     }
     first.delete(name);
     assertOnceAndInOrder(load);
+  }
+
+  @Test
+  public void aFailoverLosesNoRowAndMarksItsRepeats() throws Exception {
+    assumeTrue(SharedIotdb.SLOW_TESTS && !SharedIotdb.ONE_NODE);
+    // A region has a leader only once something is written.
+    Load earlier = new Load(List.of(iotdb.node()));
+    earlier.addDevicesUnder(path + ".old");
+    earlier.writeNext();
+    String topic = iotdb.treeTopic("'path'='" + path + ".**'");
+    Map<String, String> config = Worker.walfeedConfig(iotdb.node(), topic);
+    config.put("exactly.once.support", "required");
+    first.create(name, config);
+    List<DataNode> nodes = leaderFirst();
+    Load load = new Load(nodes);
+    load.addDevicesUnder(path);
+    int victim = nodes.get(0).id();
+    try (TopicReader reader = new TopicReader(kafka, topic);
+        WalfeedAdmin admin =
+            WalfeedAdmin.connect(
+                Source.of(
+                    Sandbox.HOST + ":" + nodes.get(1).port(), Sandbox.USER, Sandbox.PASSWORD))) {
+      SharedIotdb.awaitAllCommitted(topic, "connect-" + name);
+      try (BackgroundWrites writes = new BackgroundWrites(WRITE_EVERY, load::writeNext)) {
+        awaitProgress(load, reader, first);
+        nodes.get(0).kill();
+        try {
+          Await.untilAsserted(() -> admin.retire(victim));
+          Await.until(
+              "a replica has delivered",
+              () -> {
+                readMore(reader);
+                return records.stream().anyMatch(ConnectIT::isMarked);
+              });
+        } finally {
+          nodes.get(0).start();
+          iotdb.reconnect();
+        }
+        awaitProgress(load, reader, first);
+      }
+      awaitAcknowledged(load, reader, first);
+    }
+    first.delete(name);
+    Set<Load.Row> seen = new HashSet<>();
+    for (ConsumerRecord<String, String> record : records) {
+      assertTrue("twice, unmarked: " + row(record), isMarked(record) || seen.add(row(record)));
+    }
+  }
+
+  private static boolean isMarked(ConsumerRecord<String, String> record) {
+    return record.headers().lastHeader("walfeed.possible-repeat") != null;
   }
 
   private void assertOnceAndInOrder(Load load) {

@@ -41,6 +41,8 @@ final class SharedIotdb {
               .jvmFlag(ClassArchive.jvmFlag())
               // Otherwise IoTDB itself loses acknowledged writes in a kill.
               .set("wal_mode", "SYNC")
+              // A restart must not outlast it on a busy machine. Retiring a DataNode ends the wait.
+              .set("subscription_consensus_failover_after_in_ms", "10m")
               .set("heartbeat_interval_in_ms", "250")
               .set("wal_file_size_threshold_in_byte", "65536")
               .set("delete_wal_files_period_in_ms", "250")
