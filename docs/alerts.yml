@@ -12,6 +12,12 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The agent on DataNode {{ $labels.nodeId }} cannot serve. `walfeed doctor` says why."
+      - alert: WalfeedFailover
+        expr: walfeed_down_nodes > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "DataNode {{ $labels.nodeId }} stands in for one that is down. `walfeed status` says what may be missing."
       - alert: WalfeedMetricsStale
         expr: time() - walfeed_updated_timestamp_seconds > 60
         for: 2m
