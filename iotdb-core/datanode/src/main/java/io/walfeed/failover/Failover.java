@@ -1,5 +1,6 @@
 package io.walfeed.failover;
 
+import com.google.common.collect.ImmutableSet;
 import io.walfeed.cluster.ClusterView;
 import io.walfeed.cluster.NodeFacts;
 import io.walfeed.cluster.PeerCalls;
@@ -222,14 +223,17 @@ public final class Failover {
     peer.take(report);
     Map<Integer, LogState> shared = new HashMap<>();
     report.shared().forEach(state -> shared.put(state.region(), state));
+    Set<RegionLog> common =
+        tails.keySet().stream()
+            .filter(
+                log ->
+                    shared.containsKey(log.name().region())
+                        || context.replicatingNodes(log).contains(peer.node))
+            .collect(ImmutableSet.toImmutableSet());
+    HeardLogs logs = new HeardLogs(shared, tails, askedMs, common);
     forEachGroup(
         group -> {
-          group.hear(
-              peer,
-              shared,
-              tails,
-              askedMs,
-              !report.groups().getOrDefault(group.id, List.of()).isEmpty());
+          group.hear(peer, logs, !report.groups().getOrDefault(group.id, List.of()).isEmpty());
           group.hearLosses(peer);
         });
     peer.failure = null;
@@ -253,11 +257,11 @@ public final class Failover {
     forEachGroup(group -> group.endTakeoversOf(asker));
 
     List<RegionLog> logs = retainedLogs();
+    List<RegionLog> named =
+        logs.stream().filter(log -> question.regions().contains(log.name().region())).toList();
     Map<Integer, RegionLog> newest = new TreeMap<>();
-    for (RegionLog log : logs) {
-      if (question.regions().contains(log.name().region())) {
-        newest.merge(log.name().region(), log, (one, other) -> other.isRetired() ? one : other);
-      }
+    for (RegionLog log : named) {
+      newest.merge(log.name().region(), log, (one, other) -> other.isRetired() ? one : other);
     }
     List<LogState> shared = new ArrayList<>();
     Map<RegionLog, Long> writtenIndexes = new HashMap<>();
@@ -281,8 +285,7 @@ public final class Failover {
         .forEach(
             group ->
                 details.put(group.id, List.of(new GroupDetail(Map.of(), List.of(), Map.of()))));
-    forEachGroup(
-        group -> details.put(group.id, List.of(group.detail(question.regions(), writtenIndexes))));
+    forEachGroup(group -> details.put(group.id, List.of(group.detail(named, writtenIndexes))));
     Map<Integer, Boolean> gone =
         peers.all().stream()
             .filter(Peer::isGone)

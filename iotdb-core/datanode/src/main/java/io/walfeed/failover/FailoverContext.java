@@ -8,6 +8,7 @@ import io.walfeed.log.RegionLogs;
 import io.walfeed.log.RegionTap;
 import io.walfeed.protocol.LogPosition;
 import java.io.IOException;
+import java.util.Set;
 import java.util.function.LongSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -27,6 +28,12 @@ record FailoverContext(
     Clocks clocks,
     LongSupplier incarnations) {
   private static final Logger LOG = LoggerFactory.getLogger(FailoverContext.class);
+
+  /** The other DataNodes whose writes have reached that log in this run. */
+  Set<Integer> replicatingNodes(RegionLog log) {
+    RegionTap tap = regions.tapOf(log);
+    return tap == null ? Set.of() : tap.origins().replicatingNodes();
+  }
 
   /** The log's tail, once it has all that IoTDB has applied. */
   LogPosition awaitTail(RegionLog log) {

@@ -10,14 +10,12 @@ import io.walfeed.group.ReplicaProgress;
 import io.walfeed.group.Subscription;
 import io.walfeed.log.RegionLog;
 import io.walfeed.log.RegionName;
-import io.walfeed.log.RegionTap;
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.queue.ConsensusPrefetchingQueue;
 import io.walfeed.queue.StreamScope;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -40,15 +38,13 @@ import org.slf4j.LoggerFactory;
 final class GroupFailover {
   private static final Logger LOG = LoggerFactory.getLogger(GroupFailover.class);
 
-  private record Key(RegionLog log, int origin) {}
-
   final Subscription subscription;
 
   /** The same on every DataNode. Each creates a temporary group separately, at its own time. */
   final String id;
 
   private final FailoverContext context;
-  private final Map<Key, ReplicaCopy> copies = new LinkedHashMap<>();
+  private final ReplicaCopies copies = new ReplicaCopies();
   private final Map<RegionLog, OwnStream> ownStreams = new HashMap<>();
   private final Map<Integer, Set<Long>> lostLogs = new HashMap<>();
 
@@ -64,21 +60,19 @@ final class GroupFailover {
     for (CopyProgress copy : stored.copies()) {
       RegionLog log = logs.get(copy.log());
       if (log != null) {
-        copies.put(new Key(log, copy.origin()), new ReplicaCopy(log, copy));
+        copies.add(new ReplicaCopy(log, copy));
       }
     }
     lostLogs.putAll(stored.lostLogs());
   }
 
   private ReplicaCopy copyOf(RegionLog log, int origin) {
-    return copies.computeIfAbsent(
-        new Key(log, origin),
-        key -> new ReplicaCopy(log, origin, subscription.progress().startIn(log)));
-  }
-
-  private Set<Integer> replicatingNodes(RegionLog log) {
-    RegionTap tap = context.regions().tapOf(log);
-    return tap == null ? Set.of() : tap.origins().replicatingNodes();
+    ReplicaCopy copy = copies.find(log, origin);
+    if (copy == null) {
+      copy = new ReplicaCopy(log, origin, subscription.progress().startIn(log));
+      copies.add(copy);
+    }
+    return copy;
   }
 
   private @Nullable OwnStream ownStream(RegionLog log) {
@@ -89,37 +83,31 @@ final class GroupFailover {
   /**
    * Takes in a report.
    *
-   * @param tails each log's, from before the report was asked for at {@code askedMs}
    * @param isNews the group's detail has changed since the last report
    */
-  void hear(
-      Peer peer,
-      Map<Integer, LogState> shared,
-      Map<RegionLog, LogPosition> tails,
-      long askedMs,
-      boolean isNews) {
+  void hear(Peer peer, HeardLogs heard, boolean isNews) {
     endTakeoversOf(peer.node);
     GroupDetail detail = peer.detailOf(id);
-    tails.forEach(
-        (log, tail) -> {
-          LogState state = shared.get(log.name().region());
-          boolean hasCopy =
-              copies.containsKey(new Key(log, peer.node))
-                  || replicatingNodes(log).contains(peer.node);
-          if (!peer.failsOver || subscription.streams().queueOf(log) == null) {
-            copies.remove(new Key(log, peer.node));
-          } else if (state == null && hasCopy) {
-            copyOf(log, peer.node).forgetLog(tail);
-          } else if (state != null && !peer.groups.containsKey(id)) {
-            copyOf(log, peer.node).owesNothingBefore(tail);
-          } else if (state != null) {
-            follow(copyOf(log, peer.node), state, detail, tail, askedMs);
-          }
-        });
+    for (RegionLog log : Sets.union(heard.common(), copies.logsOf(peer.node)).immutableCopy()) {
+      LogPosition tail = heard.tails().get(log);
+      if (tail == null) {
+        continue;
+      }
+      LogState state = heard.states().get(log.name().region());
+      if (!peer.failsOver || subscription.streams().queueOf(log) == null) {
+        copies.remove(log, peer.node);
+      } else if (state == null) {
+        copyOf(log, peer.node).forgetLog(tail);
+      } else if (!peer.groups.containsKey(id)) {
+        copyOf(log, peer.node).owesNothingBefore(tail);
+      } else {
+        follow(copyOf(log, peer.node), state, detail, tail, heard.askedMs());
+      }
+    }
     if (detail != null && isNews) {
       for (CopyState copy : detail.copies()) {
         if (copy.origin() == context.thisNode()) {
-          tails.keySet().stream()
+          heard.tails().keySet().stream()
               .filter(log -> log.name().region() == copy.region())
               .flatMap(log -> Stream.ofNullable(ownStream(log)))
               .forEach(own -> own.skipServed(copy));
@@ -205,7 +193,7 @@ final class GroupFailover {
 
   private void end(ConsensusPrefetchingQueue queue) {
     context.subscriptions().endTakeover(subscription, queue);
-    ReplicaCopy copy = copies.get(new Key(queue.log(), queue.scope().origin()));
+    ReplicaCopy copy = copies.find(queue.log(), queue.scope().origin());
     if (copy != null && queue.scope().kind() == StreamScope.Kind.TAKEOVER) {
       copy.absorb(queue);
     }
@@ -214,7 +202,7 @@ final class GroupFailover {
   /** One round: frees what is settled, and opens and ends takeovers. */
   void tend() {
     ownStreams.keySet().removeIf(log -> subscription.streams().queueOf(log) == null);
-    copies.keySet().removeIf(key -> !key.log.isRetained() || !context.failsOver());
+    copies.removeIf(copy -> !copy.log.isRetained() || !context.failsOver());
     for (ConsensusPrefetchingQueue queue : subscription.streams().queues()) {
       if (!queue.scope().isOwn()) {
         if (!queue.progress().position().isBefore(queue.end())) {
@@ -222,13 +210,13 @@ final class GroupFailover {
         }
       } else if (context.failsOver()) {
         // The origin may not have lived to report a new region.
-        replicatingNodes(queue.log()).stream()
+        context.replicatingNodes(queue.log()).stream()
             .filter(node -> context.peers().of(node).failsOver)
             .forEach(node -> copyOf(queue.log(), node));
       }
     }
     Map<Integer, Boolean> drained = context.removals().drainedByNode(subscription);
-    for (ReplicaCopy copy : copies.values()) {
+    for (ReplicaCopy copy : copies.all()) {
       Peer origin = context.peers().of(copy.origin);
       if (origin.isGone() && drained.getOrDefault(origin.node, false)) {
         copy.owesNothingBefore(copy.log.tail().position());
@@ -244,8 +232,7 @@ final class GroupFailover {
         .progress()
         .setReplica(
             new ReplicaProgress(
-                copies.values().stream().map(ReplicaCopy::progress).toList(),
-                Map.copyOf(lostLogs)));
+                copies.all().stream().map(ReplicaCopy::progress).toList(), Map.copyOf(lostLogs)));
   }
 
   private void standIn(ReplicaCopy copy, Peer origin) {
@@ -292,7 +279,7 @@ final class GroupFailover {
   @Nullable ReplicaCopy completeCopyOf(Peer peer, RegionName theirs) {
     for (RegionLog log : context.regions().logs()) {
       ReplicaCopy copy =
-          log.name().region() == theirs.region() ? copies.get(new Key(log, peer.node)) : null;
+          log.name().region() == theirs.region() ? copies.find(log, peer.node) : null;
       Optional.ofNullable(copy).ifPresent(ReplicaCopy::advance);
       if (copy != null
           && copy.isComplete()
@@ -314,7 +301,7 @@ final class GroupFailover {
     }
     boolean hadGroup =
         subscription.registration().createdMs() <= peer.lastHeardWallMs
-            || copies.keySet().stream().anyMatch(key -> key.origin == peer.node);
+            || !copies.logsOf(peer.node).isEmpty();
     if (!peer.left && peer.failsOver && hadGroup) {
       narrowLoss(
           peer.node,
@@ -349,18 +336,18 @@ final class GroupFailover {
   Set<Integer> unfinishedNodes() {
     Set<Integer> nodes = new TreeSet<>();
     subscription.streams().takeovers().forEach(queue -> nodes.add(queue.scope().origin()));
-    copies.values().stream()
+    copies.all().stream()
         .filter(copy -> copy.isPending() && context.peers().isDown(context.peers().of(copy.origin)))
         .forEach(copy -> nodes.add(copy.origin));
     return nodes;
   }
 
   /**
-   * What to tell a DataNode that has those regions.
+   * What to tell a DataNode that has the regions of those logs.
    *
    * @param writtenIndexes see {@link OwnStream#progress}
    */
-  GroupDetail detail(Set<Integer> regions, Map<RegionLog, Long> writtenIndexes) {
+  GroupDetail detail(List<RegionLog> logs, Map<RegionLog, Long> writtenIndexes) {
     Map<Integer, OwnProgress> own = new HashMap<>();
     writtenIndexes.forEach(
         (log, written) -> {
@@ -372,8 +359,8 @@ final class GroupFailover {
           }
         });
     List<CopyState> states = new ArrayList<>();
-    for (ReplicaCopy copy : copies.values()) {
-      if (regions.contains(copy.log.name().region())) {
+    for (RegionLog log : logs) {
+      for (ReplicaCopy copy : copies.in(log)) {
         Peer origin = context.peers().of(copy.origin);
         CopyState state =
             copy.state(
