@@ -49,6 +49,7 @@ import io.walfeed.log.RegionLog;
 import io.walfeed.log.RegionLogs;
 import io.walfeed.log.RegionTap;
 import io.walfeed.log.SharedLogResources;
+import io.walfeed.log.StrayWal;
 import io.walfeed.metrics.AgentHealth;
 import io.walfeed.metrics.AgentHealth.ResourceUsage;
 import io.walfeed.metrics.MetricsSnapshot;
@@ -429,6 +430,11 @@ public final class Broker {
           });
     }
     return tap;
+  }
+
+  /** Ask before {@link #regionOpened}, and call that only if this is null. */
+  public @Nullable StrayWal strayWal(int region) {
+    return stopping ? regions.openedAgain(region) : null;
   }
 
   public void regionDeleted(int region) {

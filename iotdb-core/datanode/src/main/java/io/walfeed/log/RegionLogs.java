@@ -171,6 +171,12 @@ public final class RegionLogs {
     return tap;
   }
 
+  /** Null unless the region's WAL has been open in this run. */
+  public @Nullable StrayWal openedAgain(int region) {
+    RegionTap tap = taps.get(region);
+    return tap == null ? null : new StrayWal(tap, context.clocks().wall());
+  }
+
   /** IoTDB has deleted the region's WAL. */
   public void deleted(int region) {
     RegionTap tap = taps.remove(region);

@@ -1,10 +1,12 @@
 package io.walfeed.broker;
 
 import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertNull;
 import static org.junit.Assert.assertTrue;
 
 import com.google.common.io.MoreFiles;
 import io.walfeed.log.EventIntent;
+import io.walfeed.log.StrayWal;
 import io.walfeed.log.WriteOrigin;
 import io.walfeed.protocol.Event;
 import io.walfeed.wal.Damage;
@@ -74,6 +76,21 @@ public class EventDeliveryTest extends BrokerTestBase {
       rig.restart();
       assertEquals(List.of("DELETE", "UNCERTAIN_DELETE"), join("g").drain());
     }
+  }
+
+  @Test
+  public void aWalThatIsOpenedAgainDuringAStopIsNoNewRegionAndItsLocalWritesAreOneNotice()
+      throws IOException {
+    join("g");
+    region.record(DELETE);
+    assertNull(rig.broker().strayWal(1));
+    rig.stop();
+    assertNull(rig.broker().strayWal(2));
+    StrayWal stray = rig.broker().strayWal(1);
+    List.of(5, WriteOrigin.LOCAL, WriteOrigin.LOCAL).forEach(stray::entryAccepted);
+    rig.restart();
+    region.record(DELETE);
+    assertEquals(List.of("DELETE", "UNOBSERVED", "DELETE"), join("g").drain());
   }
 
   @Test

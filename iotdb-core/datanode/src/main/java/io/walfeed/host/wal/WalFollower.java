@@ -4,6 +4,7 @@ import io.walfeed.host.support.CurrentWrite;
 import io.walfeed.host.support.PrivateFields;
 import io.walfeed.host.support.RunningAgent;
 import io.walfeed.log.RegionTap;
+import io.walfeed.log.StrayWal;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -18,6 +19,7 @@ import org.apache.iotdb.db.storageengine.dataregion.wal.io.WALMetaData;
 import org.apache.iotdb.db.storageengine.dataregion.wal.io.WALWriter;
 import org.apache.iotdb.db.storageengine.dataregion.wal.utils.MemoryControlledWALEntryQueue;
 import org.apache.iotdb.db.storageengine.dataregion.wal.utils.WALMode;
+import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
@@ -29,9 +31,11 @@ public final class WalFollower {
   private static final Logger LOG = LoggerFactory.getLogger(WalFollower.class);
 
   private final RegionTap tap;
+  private final @Nullable StrayWal stray;
 
-  private WalFollower(RegionTap tap) {
+  private WalFollower(RegionTap tap, @Nullable StrayWal stray) {
     this.tap = tap;
+    this.stray = stray;
   }
 
   public RegionTap tap() {
@@ -48,7 +52,10 @@ public final class WalFollower {
     RunningAgent.withBroker(
         "follow the WAL of " + identifier,
         broker -> {
-          if (hasConsensusWal()) {
+          StrayWal stray = broker.strayWal(regionOf(identifier));
+          if (stray != null) {
+            PrivateFields.write(queue, FIELD, new WalFollower(stray.tap(), stray));
+          } else if (hasConsensusWal()) {
             String database = identifier.substring(0, identifier.lastIndexOf('-'));
             Path file = writer.getLogFile().toPath();
             WalFollower follower =
@@ -59,7 +66,8 @@ public final class WalFollower {
                         version,
                         lastIndex,
                         file,
-                        () -> wake(queue)));
+                        () -> wake(queue)),
+                    null);
             PrivateFields.write(writer, FIELD, follower);
             PrivateFields.write(queue, FIELD, follower);
           }
@@ -100,9 +108,13 @@ public final class WalFollower {
         "retire the WAL of " + identifier, broker -> broker.regionDeleted(regionOf(identifier)));
   }
 
-  /** Counts an entry that IoTDB has queued. False for one that will not be written to the file. */
+  /** Counts an entry that IoTDB has queued. False for one that will not be in the log. */
   public boolean accepted(WALEntry entry) {
     if (entry.isSignal() || entry.getType() == WALEntryType.MEMORY_TABLE_CHECKPOINT) {
+      return false;
+    }
+    if (stray != null) {
+      stray.entryAccepted(CurrentWrite.ofThread().origin().node());
       return false;
     }
     tap.entryAccepted(CurrentWrite.ofThread().originIn(tap));
