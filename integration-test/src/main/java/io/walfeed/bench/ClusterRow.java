@@ -9,17 +9,27 @@ import java.util.Map;
 final class ClusterRow {
   private static final double TARGET = 0.8;
 
+  /** Of all four DataNodes, which are new and settled alike. */
+  private static final String HEAP = "2g";
+
   private ClusterRow() {}
 
   static void measure(BenchRun run, Report report) throws Exception {
     run.in(
-        run.newSandbox(Map.of()).dataNodes(3).replicas(2),
-        cluster -> measure(run, report, cluster));
+        sandbox(run),
+        single ->
+            run.in(
+                sandbox(run).dataNodes(3).replicas(2),
+                cluster -> measure(run, report, single, cluster)));
   }
 
-  private static void measure(BenchRun run, Report report, Sandbox cluster) throws Exception {
+  private static Sandbox.Builder sandbox(BenchRun run) {
+    return BenchRun.withSettledHeap(run.newSandbox(Map.of()), HEAP);
+  }
+
+  private static void measure(BenchRun run, Report report, Sandbox single, Sandbox cluster) throws Exception {
     try (Backlog three = oneRegion(run, cluster.dataNode());
-        Backlog one = oneRegion(run, run.dataNode());
+        Backlog one = oneRegion(run, single.dataNode());
         WalfeedReader oursOnThree = reader(run, three);
         WalfeedReader oursOnOne = reader(run, one)) {
       for (DataNode node : cluster.dataNodes()) {

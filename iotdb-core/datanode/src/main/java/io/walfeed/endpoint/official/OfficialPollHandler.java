@@ -43,6 +43,9 @@ public final class OfficialPollHandler {
   /** Small enough for the consumer to decode one reply while the next is being read. */
   private static final int BATCHES_IN_A_REPLY = 4;
 
+  /** In a cluster, so that few of a backlog's batches take the longer way through an idle node. */
+  private static final int BATCHES_IN_A_TURN = 20;
+
   private final StockSubscriptions stock;
   private final NodeFacts node;
   private final ClusterView cluster;
@@ -249,7 +252,8 @@ public final class OfficialPollHandler {
     // A consumer sleeps at each idle DataNode that cannot relay, so it gets all that fits from this
     // one.
     boolean sleeps = cluster.hasSeveralNodes() && !relay.reachesAll();
-    long enough = sleeps ? poller.limits().replyBytes() : (long) BATCHES_IN_A_REPLY * batchBytes;
+    long batches = cluster.hasSeveralNodes() ? BATCHES_IN_A_TURN : BATCHES_IN_A_REPLY;
+    long enough = sleeps ? poller.limits().replyBytes() : batches * batchBytes;
     BatchSpec spec = specOf(batchBytes, who.dialect());
     if (!stockMessages.isEmpty()) {
       return new PollPlan(spec, Math.min(room, enough), 0, 0, false);
