@@ -27,7 +27,8 @@ final class ClusterRow {
     return BenchRun.withSettledHeap(run.newSandbox(Map.of()), HEAP);
   }
 
-  private static void measure(BenchRun run, Report report, Sandbox single, Sandbox cluster) throws Exception {
+  private static void measure(BenchRun run, Report report, Sandbox single, Sandbox cluster)
+      throws Exception {
     try (Backlog three = oneRegion(run, cluster.dataNode());
         Backlog one = oneRegion(run, single.dataNode());
         WalfeedReader oursOnThree = reader(run, three);

@@ -95,9 +95,11 @@ public class OperationsIT {
           assertTrue(now.sum("walfeed_retained_bytes") > 0);
         });
     Prometheus all = scrape();
+    String page = Files.readString(Checkout.root().resolve("docs/reference/metrics.md"));
+    // A single DataNode has no takeover.
     List<String> documented =
         Pattern.compile("`(walfeed_\\w+)` \\|")
-            .matcher(Files.readString(Checkout.root().resolve("docs/reference/metrics.md")))
+            .matcher(page.substring(0, page.indexOf("## Of a takeover")))
             .results()
             .map(name -> name.group(1))
             .toList();

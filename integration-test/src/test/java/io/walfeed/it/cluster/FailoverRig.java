@@ -15,6 +15,7 @@ import io.walfeed.it.support.SharedSandbox;
 import io.walfeed.sandbox.DataNode;
 import io.walfeed.sandbox.Sandbox;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -153,28 +154,44 @@ final class FailoverRig implements AutoCloseable {
   }
 
   /**
-   * The points at which the target has neither what IoTDB returns nor what was acknowledged. Those
-   * two differ where IoTDB has lost a write, or its replicas have applied writes in another order.
+   * The points at which the target has neither one of IoTDB's answers nor what was acknowledged.
+   * Those differ where IoTDB has lost a write, or its replicas have applied writes in another
+   * order.
    */
-  List<String> wrongInTarget(Map<Cells.Key, Long> selected) throws Exception {
+  List<String> wrongInTarget(List<Map<Cells.Key, Long>> answers) throws Exception {
     Map<Cells.Key, Long> target = replay.values();
     Set<Cells.Key> points = new HashSet<>(target.keySet());
-    points.addAll(selected.keySet());
+    answers.forEach(answer -> points.addAll(answer.keySet()));
     points.removeAll(load.inDoubt);
     return points.stream()
+        .filter(key -> !Objects.equals(target.get(key), load.expected.get(key)))
         .filter(
-            key ->
-                !Objects.equals(target.get(key), selected.get(key))
-                    && !Objects.equals(target.get(key), load.expected.get(key)))
+            key -> answers.stream().noneMatch(one -> Objects.equals(target.get(key), one.get(key))))
         .map(
             key ->
                 "%s is %s, in IoTDB %s, acknowledged %s"
-                    .formatted(key, target.get(key), selected.get(key), load.expected.get(key)))
+                    .formatted(
+                        key,
+                        target.get(key),
+                        answers.stream().map(one -> one.get(key)).toList(),
+                        load.expected.get(key)))
         .toList();
   }
 
+  /**
+   * What IoTDB returns while each DataNode in turn leads no region, so that every replica answers.
+   */
+  List<Map<Cells.Key, Long>> answersOfAllReplicas() throws Exception {
+    List<Map<Cells.Key, Long>> answers = new ArrayList<>();
+    for (DataNode node : sandbox.dataNodes()) {
+      through(node).withoutLeaders(node, () -> answers.add(ChangeLoad.select(node)));
+    }
+    return answers;
+  }
+
   void assertTargetConverges(DataNode asked) throws Exception {
-    Await.untilAsserted(() -> assertEquals(List.of(), wrongInTarget(ChangeLoad.select(asked))));
+    Await.untilAsserted(
+        () -> assertEquals(List.of(), wrongInTarget(List.of(ChangeLoad.select(asked)))));
   }
 
   String walfeed(int exitCode, String arguments) {

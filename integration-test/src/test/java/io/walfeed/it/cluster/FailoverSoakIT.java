@@ -1,17 +1,17 @@
 package io.walfeed.it.cluster;
 
+import static org.junit.Assert.assertEquals;
 import static org.junit.Assume.assumeTrue;
 
 import io.walfeed.it.support.Await;
 import io.walfeed.it.support.Cells;
 import io.walfeed.sandbox.DataNode;
 import java.time.Instant;
+import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.stream.Stream;
 import org.junit.Test;
 
 /**
@@ -56,7 +56,8 @@ public class FailoverSoakIT {
         rig.assertAllAcknowledgedAreDelivered();
         rig.assertRepeatsAreMarked(FAULTS);
         rig.awaitCommitted();
-        rig.assertTargetConverges(rig.sandbox.dataNode(1));
+        List<Map<Cells.Key, Long>> answers = rig.answersOfAllReplicas();
+        Await.untilAsserted(() -> assertEquals(List.of(), rig.wrongInTarget(answers)));
       } finally {
         printResult();
       }
@@ -120,7 +121,8 @@ public class FailoverSoakIT {
   }
 
   private void printResult() throws Exception {
-    Map<Cells.Key, Long> selected = ChangeLoad.select(rig.sandbox.dataNode(1));
+    List<Map<Cells.Key, Long>> answers = rig.answersOfAllReplicas();
+    Map<Cells.Key, Long> selected = answers.get(0);
     Map<Cells.Key, Long> target = rig.replay.values();
     System.out.printf(
         "faults: %s%nacknowledged: %d writes, %d deletes%n",
@@ -136,19 +138,21 @@ public class FailoverSoakIT {
         "marked: client %d, absent %d; repeated with no mark: %d%n",
         rig.client.marked.get(), rig.absent.marked.get(), rig.client.unmarkedRepeats.size());
     System.out.printf(
-        "points: %d; IoTDB differs from the acknowledged at %d; the target from IoTDB at %d, from the acknowledged at %d, from both at %d%n",
+        "points: %d; IoTDB's replicas differ at %d; IoTDB from the acknowledged at %d; the target from IoTDB at %d, from the acknowledged at %d, from all at %d%n",
         rig.load.expected.size(),
-        differences(selected, rig.load.expected),
-        differences(target, selected),
-        differences(target, rig.load.expected),
-        rig.wrongInTarget(selected).size());
+        differences(answers),
+        differences(List.of(selected, rig.load.expected)),
+        differences(List.of(target, selected)),
+        differences(List.of(target, rig.load.expected)),
+        rig.wrongInTarget(answers).size());
   }
 
-  private long differences(Map<Cells.Key, Long> one, Map<Cells.Key, Long> other) {
-    return Stream.concat(one.keySet().stream(), other.keySet().stream())
+  private long differences(List<Map<Cells.Key, Long>> sides) {
+    return sides.stream()
+        .flatMap(side -> side.keySet().stream())
         .distinct()
-        .filter(
-            key -> !rig.load.inDoubt.contains(key) && !Objects.equals(one.get(key), other.get(key)))
+        .filter(key -> !rig.load.inDoubt.contains(key))
+        .filter(key -> sides.stream().map(side -> side.get(key)).distinct().count() > 1)
         .count();
   }
 }

@@ -138,7 +138,8 @@ abstract class FeedRecorder implements AutoCloseable {
               .client()
               .consumer(seed.port())
               .consumerGroupId(group)
-              .set("heartbeatIntervalMs", 1_000L)
+              // The heartbeat keeps its default: IoTDB 2.0.10 unsubscribes a consumer that has
+              // missed three.
               .set("endpointsSyncIntervalMs", 5_000L);
     }
 
