@@ -76,13 +76,18 @@ public final class BackfillRunner {
       long copiedBefore = counters.copiedRows.sum();
       Map<UUID, Long> progress = target.backfillProgress();
       target.commit();
+      boolean hadEveryReplica = context.health().hasEveryReplica();
       EraseCounts counts = execute(backfill, progress);
+      boolean mayBeStale = !hadEveryReplica || !context.health().hasEveryReplica();
       if (backfill.pass() == 0 || counts.awaitingReplica() > 0) {
         counters.leftRows.add(counts.left());
         report("Left", counts.left(), backfill, ": " + counts.describeLeft());
       }
       if (!context.isStopped()) {
-        savePass(backfill, counts, counters.copiedRows.sum() > copiedBefore || !progress.isEmpty());
+        savePass(
+            backfill,
+            counts.awaitingReplica() > 0 || (mayBeStale && backfill.needsEveryReplica()),
+            counters.copiedRows.sum() > copiedBefore || !progress.isEmpty());
       }
     } finally {
       counters.backfilling = false;
@@ -114,14 +119,13 @@ public final class BackfillRunner {
     }
   }
 
-  private void savePass(Backfill backfill, EraseCounts counts, boolean wroteRows)
-      throws SQLException {
+  private void savePass(Backfill backfill, boolean repeat, boolean wroteRows) throws SQLException {
     if (wroteRows) {
       long nowMs = System.currentTimeMillis();
       target.saveLastBackfillMs(nowMs);
       pool.setLastBackfillMs(nowMs);
     }
-    if (counts.awaitingReplica() > 0) {
+    if (repeat) {
       target.deleteBackfillProgress();
       queue.postpone(backfill, context.nowMs());
     } else {

@@ -188,6 +188,14 @@ public record Backfill(
     return pass >= id.kind.delaysMs.length;
   }
 
+  /**
+   * Whether the coming pass is the last word on rows that the feed has delivered. A replica may
+   * lack those, and they do not come again when the DataNode that took them returns.
+   */
+  public boolean needsEveryReplica() {
+    return id.kind != Kind.EXISTING && !id.kind.isRequest() && nextPass().isFinished();
+  }
+
   /** How long the coming pass waits. */
   public long delayMs() {
     return id.kind.delaysMs[pass];

@@ -341,6 +341,24 @@ public class AttemptDecisionsTest {
     assertTrue(target.data.backfills.isEmpty());
   }
 
+  @Test
+  public void aRepairThatMayHaveReadAStaleReplicaIsRepeatedWhenAllAreBack() throws Exception {
+    Backfill repair = Backfill.ofDatabase(Backfill.Kind.SUSPECT, "root.db1");
+    target.data.backfills.put(repair.id(), repair);
+    source.down.add(2);
+    SteppedReplay replay = replay();
+    replay.open();
+    for (int step = 0; step < 100; step++) {
+      assertFalse(replay.step());
+    }
+    assertEquals(List.of(repair), replay.copied);
+
+    source.down.clear();
+    replay.goOn();
+    assertEquals(List.of(repair, repair), replay.copied);
+    assertTrue(target.data.backfills.isEmpty());
+  }
+
   @Test(timeout = 60_000)
   public void aNodeThatHasJustReturnedDelaysTheBackfills() throws Exception {
     Backfill lastPass =
