@@ -91,6 +91,8 @@ tests:
       - {series: 'walfeed_free_disk_bytes{nodeId="2"}', values: '120x20'}
       - {series: 'walfeed_free_disk_floor_bytes{nodeId="1"}', values: '100x20'}
       - {series: 'walfeed_free_disk_floor_bytes{nodeId="2"}', values: '100x20'}
+      - {series: 'walfeed_down_nodes{nodeId="1"}', values: '0 1x2 0x17'}
+      - {series: 'walfeed_down_nodes{nodeId="2"}', values: '1x20'}
     promql_expr_test:
       - expr: count by (alertname, replay, group, nodeId) (ALERTS{alertstate="firing"})
         eval_time: 1m
@@ -103,3 +105,4 @@ tests:
           - {labels: '{alertname="WalfeedAgentMissing", nodeId="3"}', value: 1}
           - {labels: '{alertname="WalfeedRetentionNearlyFull", nodeId="2"}', value: 1}
           - {labels: '{alertname="WalfeedDiskNearlyFull", nodeId="2"}', value: 1}
+          - {labels: '{alertname="WalfeedFailover", nodeId="2"}', value: 1}

@@ -144,6 +144,7 @@ public final class Failover {
 
   private void tendGroups() {
     forEachGroup(GroupFailover::tend);
+    peers.markLeft();
     gate.update();
     try {
       peers.save();

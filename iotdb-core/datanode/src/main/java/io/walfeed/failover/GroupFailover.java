@@ -221,7 +221,7 @@ final class GroupFailover {
       if (origin.isGone() && drained.getOrDefault(origin.node, false)) {
         copy.owesNothingBefore(copy.log.tail().position());
       }
-      if (origin.isGone() || context.peers().isSilent(origin)) {
+      if (context.peers().isAway(origin)) {
         standIn(copy, origin);
       } else if (copy.log.isRetired() || copy.floor().file() < copy.log.tail().file()) {
         copy.advance();
@@ -309,6 +309,8 @@ final class GroupFailover {
               .filter(log -> completeCopyOf(peer, log) == null)
               .map(RegionName::incarnation)
               .collect(Collectors.toUnmodifiableSet()));
+      // Their reports may be from before this DataNode knew.
+      context.peers().others(peer).forEach(this::hearLosses);
     }
   }
 
@@ -321,7 +323,7 @@ final class GroupFailover {
           .forEach(
               (node, logs) -> {
                 if (node != context.thisNode()
-                    && context.peers().isSilent(context.peers().of(node))) {
+                    && context.peers().isAway(context.peers().of(node))) {
                   narrowLoss(node, logs);
                 }
               });
@@ -362,9 +364,7 @@ final class GroupFailover {
     for (RegionLog log : logs) {
       for (ReplicaCopy copy : copies.in(log)) {
         Peer origin = context.peers().of(copy.origin);
-        CopyState state =
-            copy.state(
-                origin.isGone() || context.peers().isSilent(origin), takeoverOf(copy) != null);
+        CopyState state = copy.state(context.peers().isAway(origin), takeoverOf(copy) != null);
         Optional.ofNullable(state).ifPresent(states::add);
       }
     }

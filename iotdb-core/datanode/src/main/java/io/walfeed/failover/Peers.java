@@ -70,6 +70,11 @@ final class Peers {
     return now() - peer.heardMs >= afterMs / 2;
   }
 
+  /** An operator can retire a DataNode before it counts as silent. */
+  boolean isAway(Peer peer) {
+    return peer.isGone() || isSilent(peer);
+  }
+
   /** It has not been heard for the configured time, during which this DataNode was running. */
   boolean isUnreachable(Peer peer) {
     return now() - Math.max(peer.heardMs, peer.knownSinceMs) >= afterMs;
@@ -93,13 +98,22 @@ final class Peers {
       }
       if (up) {
         peer.returned();
-      } else if (peer.isGone()) {
+      } else if (!peer.isGone()) {
+        if (listed.contains(thisNode) && !listed.contains(peer.node) && peer.failure != null) {
+          peer.goneSinceMs = now();
+        } else if (isUnreachable(peer)
+            && others(peer).anyMatch(one -> one.gone.getOrDefault(peer.node, false))) {
+          retire(peer);
+        }
+      }
+    }
+  }
+
+  /** Call once each group has recorded what it has lost, since clients ask for that at once. */
+  void markLeft() {
+    for (Peer peer : all()) {
+      if (peer.isGone()) {
         peer.left |= now() - peer.goneSinceMs >= LONGEST_AGREEMENT_MS || othersKnowItIsGone(peer);
-      } else if (listed.contains(thisNode) && !listed.contains(peer.node) && peer.failure != null) {
-        peer.goneSinceMs = now();
-      } else if (isUnreachable(peer)
-          && others(peer).anyMatch(one -> one.gone.getOrDefault(peer.node, false))) {
-        retire(peer);
       }
     }
   }

@@ -75,7 +75,11 @@ public final class BrokerRig implements AutoCloseable, LiveRegion.Agent {
 
   /** Regions are numbered from 1. */
   public LiveRegion createRegion(String database) throws IOException {
-    LiveRegion region = new LiveRegion(folder, database, ++lastRegion, this);
+    return createRegion(database, ++lastRegion);
+  }
+
+  public LiveRegion createRegion(String database, int number) throws IOException {
+    LiveRegion region = new LiveRegion(folder, database, number, this);
     regions.add(region);
     return region;
   }

@@ -317,6 +317,24 @@ public class FailoverTest {
   }
 
   @Test
+  public void retiringANodeAtOnceIsNoGapThoughNoOneReplicaHasAllItsRegions() throws IOException {
+    start(3, Map.of(Setting.FAILOVER_AFTER_IN_MS, "1h"));
+    for (int replica : List.of(2, 3)) {
+      cluster.node(1).rig.createRegion("root.db", replica);
+      cluster.node(replica).rig.createRegion("root.db", replica);
+    }
+    cluster.run(3_000);
+    cluster.crash(1);
+    cluster.run(7_000);
+    try (WalfeedAdmin admin = cluster.admin()) {
+      admin.retire(1);
+      cluster.run(20_000);
+      assertEquals(Map.of(1, true), admin.history(TOPIC, GROUP).removedNodes());
+    }
+    assertEquals(Set.of(), cluster.consumer.missingNodes());
+  }
+
+  @Test
   public void retiringANodeWithARegionThatHasNoReplicaIsAGap() throws IOException {
     start(2, Map.of());
     cluster.node(1).rig.createRegion("root.db");
