@@ -124,6 +124,13 @@ final class FetchBuffer {
     }
   }
 
+  /** A claim can come before its fetcher, and would end at once on a node that has left. */
+  void nodeListed(int id) {
+    if (nodes.containsKey(id) && node(id).removed) {
+      nodeDown(id, null);
+    }
+  }
+
   /** A node has left the cluster. What it sent is still returned. */
   void nodeRemoved(int id) {
     node(id).removed = true;

@@ -79,7 +79,10 @@ final class GapCheck {
     GroupHistory history = admin.history(topic, group);
     requireDrained(history);
     Set<RegionStream> live = new TreeSet<>(streams);
-    live.removeIf(stream -> history.removedNodes().containsKey(stream.node()));
+    // A retired DataNode that returns can answer before the others have noticed it.
+    Set<Integer> removed = new HashSet<>(history.removedNodes().keySet());
+    history.streams().forEach(listed -> removed.remove(listed.stream().node()));
+    live.removeIf(stream -> removed.contains(stream.node()));
     Map<RegionStream, String> lost = new TreeMap<>();
     for (RegionStream stream : live) {
       if (!nodes.contains(stream.node())) {

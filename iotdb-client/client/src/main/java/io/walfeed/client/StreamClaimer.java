@@ -75,6 +75,7 @@ final class StreamClaimer {
           streams.forEach(buffer::release);
           for (RegionStream stream : streams) {
             if (live.contains(stream)) {
+              buffer.nodeListed(stream.node());
               buffer.ownership().want(stream, starts.get(stream));
             } else {
               buffer.ownership().ended(stream);

@@ -80,6 +80,10 @@ final class WalfeedEnumerator implements SplitEnumerator<WalfeedSplit, Enumerato
     }
     started = true;
     splits.forEach(this::addSplit);
+    // Announcing them later could reach a task that is failing, and hide why it does.
+    splits.stream()
+        .filter(split -> !split.isHistory())
+        .forEach(split -> split.cursors().forEach(cursor -> streams.add(cursor.stream())));
     assign();
     startDiscovery(settings.discoveryInterval().toMillis());
   }
@@ -99,6 +103,8 @@ final class WalfeedEnumerator implements SplitEnumerator<WalfeedSplit, Enumerato
     if (failure != null) {
       throw fatal(failure);
     }
+    // The streams of a retired DataNode end, and are new again if it returns.
+    streams.retainAll(Set.copyOf(found));
     if (streams.addAll(found)) {
       informedReaders.clear();
       WalfeedSplit.of(found.stream().map(Cursor::fromGroupStart).toList()).stream()

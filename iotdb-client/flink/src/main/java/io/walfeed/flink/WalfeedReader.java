@@ -101,11 +101,14 @@ final class WalfeedReader<T> implements SourceReader<T, WalfeedSplit> {
       beginFeed();
       Set<Integer> own =
           cursors.keySet().stream().map(RegionStream::region).collect(Collectors.toSet());
-      add(
-          feed.regionStreams().stream()
-              .filter(stream -> own.contains(stream.region()) && !cursors.containsKey(stream))
-              .map(Cursor::fromGroupStart)
-              .toList());
+      List<Cursor> added = new ArrayList<>();
+      for (RegionStream stream : feed.regionStreams()) {
+        Cursor known = cursors.get(stream);
+        if (known == null ? own.contains(stream.region()) : ended.remove(stream)) {
+          added.add(known == null ? Cursor.fromGroupStart(stream) : known);
+        }
+      }
+      add(added);
     }
   }
 

@@ -151,7 +151,22 @@ public class WalfeedEnumeratorTest {
     register(0);
     assertSent("0 gets history-0");
     enumerator.handleSourceEvent(0, new PartsRead(List.of(0)));
-    assertSent("0 gets region-5", "0 hears of 0");
+    assertSent("0 gets region-5", "0 hears of 1");
+  }
+
+  @Test
+  public void aFirstStreamIsAnnouncedAgainOnlyAfterItWasAway() {
+    start(false, null, split(stream(1, 5)));
+    register(0);
+    context.sent.clear();
+    when(discovery.streams()).thenReturn(List.of(stream(1, 5)));
+    context.discover.run();
+    when(discovery.streams()).thenReturn(List.of());
+    context.discover.run();
+    assertSent();
+    when(discovery.streams()).thenReturn(List.of(stream(1, 5)));
+    context.discover.run();
+    assertSent("0 hears of 1");
   }
 
   @Test

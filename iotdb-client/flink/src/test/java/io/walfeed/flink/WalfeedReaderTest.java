@@ -155,6 +155,17 @@ public class WalfeedReaderTest {
   }
 
   @Test
+  public void aStreamThatHasEndedAndIsAnnouncedAgainGoesOnWhereItWas() throws Exception {
+    start(split(STREAM));
+    batches.add(
+        new Batch(List.of(), List.of(at(STREAM, 7)), Set.of(STREAM), TimeUnit.MILLISECONDS, 0));
+    drain();
+    reader.handleSourceEvents(FeedStreams.of(List.of(STREAM)));
+    reader.handleSourceEvents(FeedStreams.of(List.of(STREAM)));
+    verify(fetcher).assign(List.of(new Cursor(STREAM, at(STREAM, 7), null)));
+  }
+
+  @Test
   public void aBoundedStreamNeverCommitsPastItsStop() throws Exception {
     start(new WalfeedSplit(List.of(new Cursor(STREAM, null, at(STREAM, 10)))));
     reader.notifyNoMoreSplits();
