@@ -4,9 +4,7 @@ import io.walfeed.client.Source;
 import java.io.Console;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.Set;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -82,7 +80,7 @@ final class SourceOptions {
   private Source sourceWith(String password) {
     Source named = parsed("--source", () -> Source.of(addresses, user, password));
     Source plain =
-        parsed("--map-address", () -> named.withAddressMap(addressMap()))
+        parsed("--map-address", () -> named.withAddressPairs(mappings))
             .withThriftCompression(thriftCompression);
     Path file = trustStore;
     if (file != null) {
@@ -90,20 +88,6 @@ final class SourceOptions {
       return parsed("--trust-store, " + TRUST_STORE_VARIABLE, () -> plain.withTls(file, secret));
     }
     return tls ? parsed("--tls", plain::withTls) : plain;
-  }
-
-  private Map<String, String> addressMap() {
-    Map<String, String> map = new HashMap<>();
-    for (String mapping : mappings) {
-      String[] sides = mapping.split("=", -1);
-      if (sides.length != 2) {
-        throw new IllegalArgumentException("'" + mapping + "' is not FROM=TO");
-      }
-      if (map.put(sides[0], sides[1]) != null) {
-        throw new IllegalArgumentException(sides[0] + " is mapped twice");
-      }
-    }
-    return map;
   }
 
   private Source parsed(String option, Supplier<Source> step) {

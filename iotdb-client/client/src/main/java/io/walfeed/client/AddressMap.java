@@ -3,6 +3,7 @@ package io.walfeed.client;
 import io.walfeed.common.HostPort;
 import java.net.InetSocketAddress;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 
 /** Where to connect in place of an address that cannot be reached. */
@@ -17,13 +18,27 @@ final class AddressMap {
   /** See {@link Source#withAddressMap}. */
   static AddressMap of(Map<String, String> given) {
     AddressMap map = new AddressMap();
-    given.forEach(
-        (from, to) -> {
-          if (map.targets.put(parse(from), parse(to)) != null) {
-            throw new IllegalArgumentException(from + " is mapped twice");
-          }
-        });
+    given.forEach(map::add);
     return map;
+  }
+
+  /** See {@link Source#withAddressPairs}. */
+  static AddressMap ofPairs(List<String> pairs) {
+    AddressMap map = new AddressMap();
+    for (String pair : pairs) {
+      String[] sides = pair.split("=", -1);
+      if (sides.length != 2) {
+        throw new IllegalArgumentException("'" + pair + "' is not FROM=TO");
+      }
+      map.add(sides[0], sides[1]);
+    }
+    return map;
+  }
+
+  private void add(String from, String to) {
+    if (targets.put(parse(from), parse(to)) != null) {
+      throw new IllegalArgumentException(from.strip() + " is mapped twice");
+    }
   }
 
   private static InetSocketAddress parse(String text) {

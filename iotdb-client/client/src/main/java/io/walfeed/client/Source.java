@@ -153,6 +153,11 @@ public final class Source {
     return with(dialing.withAddresses(AddressMap.of(addresses)));
   }
 
+  /** As {@link #withAddressMap}, from texts of the form {@code FROM=TO}. */
+  public Source withAddressPairs(List<String> pairs) {
+    return with(dialing.withAddresses(AddressMap.ofPairs(pairs)));
+  }
+
   private Source with(Dialing changed) {
     return new Source(addresses, user, password, timeout, compression, changed, discovered);
   }

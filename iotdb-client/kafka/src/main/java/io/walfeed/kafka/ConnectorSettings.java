@@ -13,7 +13,6 @@ import static org.apache.kafka.common.config.ConfigDef.Type.STRING;
 import io.walfeed.client.Source;
 import io.walfeed.client.WalfeedConsumer;
 import java.nio.file.Path;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -102,7 +101,11 @@ final class ConnectorSettings extends AbstractConfig {
             ADDRESS_MAP,
             LIST,
             "",
-            by(value -> Source.of("host", "", "").withAddressMap(addressMap((List<?>) value))),
+            by(
+                value ->
+                    Source.of("host", "", "")
+                        .withAddressPairs(
+                            ((List<?>) value).stream().map(String::valueOf).toList())),
             LOW,
             "FROM=TO for each advertised address that cannot be reached, separated by commas.");
   }
@@ -164,27 +167,13 @@ final class ConnectorSettings extends AbstractConfig {
     };
   }
 
-  private static Map<String, String> addressMap(List<?> entries) {
-    Map<String, String> addresses = new HashMap<>();
-    for (Object entry : entries) {
-      String[] sides = entry.toString().split("=", -1);
-      if (sides.length != 2) {
-        throw new IllegalArgumentException("'" + entry + "' is not FROM=TO");
-      }
-      if (addresses.put(sides[0].strip(), sides[1].strip()) != null) {
-        throw new IllegalArgumentException(sides[0].strip() + " is mapped twice");
-      }
-    }
-    return addresses;
-  }
-
   /** Throws ConfigException if the trust store cannot be used. */
   Source source() {
     Source source =
         Source.of(getString(ADDRESSES), getString(USER), getPassword(USER_PASSWORD).value())
             .withCompression(getBoolean(COMPRESS))
             .withThriftCompression(getBoolean(THRIFT_COMPRESSION))
-            .withAddressMap(addressMap(getList(ADDRESS_MAP)));
+            .withAddressPairs(getList(ADDRESS_MAP));
     String trustStore = getString(TRUST_STORE);
     try {
       if (trustStore != null) {

@@ -9,8 +9,7 @@ import java.time.Duration;
 import java.time.Instant;
 import java.time.OffsetDateTime;
 import java.time.format.DateTimeParseException;
-import java.util.HashMap;
-import java.util.Map;
+import java.util.List;
 import java.util.Set;
 import org.apache.flink.configuration.ConfigOption;
 import org.apache.flink.configuration.Configuration;
@@ -143,20 +142,18 @@ final class TableOptions {
   }
 
   private static Source withoutTls(Configuration options) {
-    Map<String, String> addresses = new HashMap<>();
-    if (options.contains(MAP_ADDRESS)) {
-      for (String pair : options.get(MAP_ADDRESS).split(",", -1)) {
-        String[] sides = pair.split("=", -1);
-        if (sides.length != 2) {
-          throw new IllegalArgumentException(
-              "'map-address' takes FROM=TO, separated by commas, not '" + pair + "'");
-        }
-        addresses.put(sides[0].strip(), sides[1].strip());
-      }
+    Source source =
+        Source.of(options.get(SOURCE), options.get(USER), options.get(PASSWORD))
+            .withCompression(options.get(COMPRESS))
+            .withThriftCompression(options.get(THRIFT_COMPRESSION));
+    if (!options.contains(MAP_ADDRESS)) {
+      return source;
     }
-    return Source.of(options.get(SOURCE), options.get(USER), options.get(PASSWORD))
-        .withCompression(options.get(COMPRESS))
-        .withThriftCompression(options.get(THRIFT_COMPRESSION))
-        .withAddressMap(addresses);
+    try {
+      return source.withAddressPairs(List.of(options.get(MAP_ADDRESS).split(",", -1)));
+    } catch (IllegalArgumentException e) {
+      throw new IllegalArgumentException(
+          "'map-address' takes pairs, separated by commas: " + e.getMessage(), e);
+    }
   }
 }

@@ -50,7 +50,8 @@ public class TableOptionsTest {
         options("scan.startup.mode", "time").set(TableOptions.STARTUP_TIME, "yesterday"),
         "must be like 2026-01-31T08:00:00Z");
     assertRefused("scan.discovery-interval", "0s", "at least 1 ms");
-    assertRefused("map-address", "a=b,c", "FROM=TO, separated by commas, not 'c'");
+    assertRefused("map-address", "a=b,c", "separated by commas: 'c' is not FROM=TO");
+    assertRefused("map-address", "a=b,a=c", "a is mapped twice");
     assertRefused("trust-store-password", "secret", "needs 'trust-store'");
   }
 
