@@ -16,14 +16,11 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
 import java.util.Map;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /**
  * Decodes each {@link PeerRequest}, and passes it on if the connection has logged in as a DataNode.
  */
 public final class PeerEndpoint {
-  private static final Logger LOG = LoggerFactory.getLogger(PeerEndpoint.class);
   private static final int LARGEST_LOGIN_BYTES = 256;
 
   private final PeerCalls calls;
@@ -56,13 +53,10 @@ public final class PeerEndpoint {
       List<ByteBuffer> answer = answer(session, type, body);
       session.client.replyMemory().hold(replyMemory, answer.get(0).remaining());
       return RpcReply.ok(answer);
-    } catch (IllegalArgumentException | RequestRefusedException e) {
+    } catch (RequestRefusedException e) {
       return RpcReply.failed(Failure.Code.BAD_REQUEST, e.getMessage());
-    } catch (IOException e) {
-      return RpcReply.failed(Failure.Code.UNAVAILABLE, e.getMessage());
-    } catch (RuntimeException | Error e) {
-      LOG.error("Walfeed: the request {} of another agent failed", type, e);
-      return RpcReply.failed(Failure.Code.UNAVAILABLE, e.toString());
+    } catch (IOException | RuntimeException | Error e) {
+      return RpcReply.thrown(type.code(), e);
     }
   }
 

@@ -5,7 +5,6 @@ import io.walfeed.group.AccessControl;
 import io.walfeed.group.RequestLimits;
 import io.walfeed.group.RequestRefusedException;
 import io.walfeed.protocol.Codec;
-import io.walfeed.protocol.Failure;
 import io.walfeed.protocol.Feature;
 import io.walfeed.protocol.RequestType;
 import io.walfeed.protocol.Requests;
@@ -13,12 +12,9 @@ import io.walfeed.queue.MemoryBudget;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
 
 /** Decodes each {@link RequestType} of Walfeed's client, and passes it to its handler. */
 public final class WalfeedEndpoint {
-  private static final Logger LOG = LoggerFactory.getLogger(WalfeedEndpoint.class);
 
   private final AccessControl access;
   private final MemoryBudget.Account replyMemory;
@@ -82,13 +78,8 @@ public final class WalfeedEndpoint {
     } catch (RequestRefusedException e) {
       return RpcReply.failed(
           e.code(), e.getMessage(), code == RequestType.HELLO.code() ? Feature.allNames() : null);
-    } catch (IllegalArgumentException e) {
-      return RpcReply.failed(Failure.Code.BAD_REQUEST, e.getMessage());
-    } catch (IOException e) {
-      return RpcReply.failed(Failure.Code.UNAVAILABLE, e.getMessage());
-    } catch (RuntimeException | Error e) {
-      LOG.error("Walfeed: a request of type {} failed", code, e);
-      return RpcReply.failed(Failure.Code.UNAVAILABLE, e.toString());
+    } catch (IOException | RuntimeException | Error e) {
+      return RpcReply.thrown(code, e);
     }
   }
 
