@@ -2,39 +2,14 @@ package io.walfeed.client;
 
 import static org.junit.Assert.assertTrue;
 
-import ch.qos.logback.classic.Level;
-import ch.qos.logback.classic.Logger;
-import io.walfeed.log.LiveRegion;
 import java.io.IOException;
 import java.util.Random;
-import org.junit.After;
-import org.junit.Before;
 import org.junit.Test;
-import org.junit.rules.TemporaryFolder;
-import org.slf4j.LoggerFactory;
 
-/**
- * The real client against real brokers, under seeds. {@code -Dwalfeed.seeds=N} tries more of them,
- * and {@code -Dwalfeed.firstSeed=N} starts at another.
- */
+/** The real client against real brokers, under {@link Seeds}. */
 public class ClientSimulationTest {
-  private static final int FIRST_SEED = Integer.getInteger("walfeed.firstSeed", 0);
-  private static final int SEEDS = Integer.getInteger("walfeed.seeds", 20);
+  private static final int SEEDS = 20;
   private static final int STEPS = 1_500;
-
-  private final Logger log = (Logger) LoggerFactory.getLogger("io.walfeed");
-  private final Level usualLevel = log.getLevel();
-
-  /** Each of thousands of lost connections would get a line. */
-  @Before
-  public void logOnlyErrors() {
-    log.setLevel(Level.ERROR);
-  }
-
-  @After
-  public void logAsUsual() {
-    log.setLevel(usualLevel);
-  }
 
   private interface Scenario {
     /** Returns how often the rarest thing that it is about has happened. */
@@ -84,21 +59,17 @@ public class ClientSimulationTest {
   }
 
   private void playSeeds(String retentionBytes, Scenario scenario) throws IOException {
-    int happened = 0;
-    for (int seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
-      Random random = new Random(seed);
-      TemporaryFolder folder = LiveRegion.quickFolder();
-      folder.create();
-      try (SimulatedCluster cluster =
-          new SimulatedCluster(folder.getRoot().toPath(), random, retentionBytes)) {
-        int own = scenario.play(cluster, random);
-        happened += Math.min(own, Math.min(cluster.restarts, cluster.network.losses));
-      } catch (AssertionError | RuntimeException e) {
-        throw new AssertionError("seed " + seed + ": " + e.getMessage(), e);
-      } finally {
-        folder.delete();
-      }
-    }
-    assertTrue("faults, seeks and restarts were too rare: " + happened, happened >= SEEDS);
+    double happened =
+        Seeds.play(
+            SEEDS,
+            (seed, folder) -> {
+              Random random = new Random(seed);
+              try (SimulatedCluster cluster =
+                  new SimulatedCluster(folder, random, retentionBytes)) {
+                int own = scenario.play(cluster, random);
+                return Math.min(own, Math.min(cluster.restarts, cluster.network.losses));
+              }
+            });
+    assertTrue("faults, seeks and restarts were too rare: " + happened, happened >= 1);
   }
 }

@@ -3,14 +3,8 @@ package io.walfeed.client;
 import static org.junit.Assert.assertEquals;
 import static org.junit.Assert.assertTrue;
 
-import ch.qos.logback.classic.Level;
-import ch.qos.logback.classic.Logger;
-import com.google.common.io.MoreFiles;
-import com.google.common.io.RecursiveDeleteOption;
 import io.walfeed.client.ReplicatedCluster.Delivery;
-import io.walfeed.log.LiveRegion;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
@@ -18,20 +12,14 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeSet;
-import org.junit.After;
-import org.junit.Before;
-import org.junit.Rule;
 import org.junit.Test;
-import org.junit.rules.TemporaryFolder;
-import org.slf4j.LoggerFactory;
 
 /**
  * Origins and replicas crash, stop, are cut off and return, at random. Whatever a surviving disk
  * has must be delivered, each repeat must be marked, and the WAL must be freed in the end.
  */
 public class FailoverSimulationTest {
-  private static final int FIRST_SEED = Integer.getInteger("walfeed.firstSeed", 0);
-  private static final int SEEDS = Integer.getInteger("walfeed.seeds", 12);
+  private static final int SEEDS = 12;
   private static final int FAULTS = 6;
 
   /** Commits reach the replicas with the next report, so the latest are repeated. */
@@ -42,43 +30,30 @@ public class FailoverSimulationTest {
    */
   private static final int FURTHER_REPEATS = 20;
 
-  @Rule public final TemporaryFolder folder = LiveRegion.quickFolder();
-
-  private final Logger log = (Logger) LoggerFactory.getLogger("io.walfeed");
-  private final Level usualLevel = log.getLevel();
   private ReplicatedCluster cluster;
   private Random random;
   private int takenOver;
-
-  @Before
-  public void logOnlyErrors() {
-    log.setLevel(Level.ERROR);
-  }
-
-  @After
-  public void logAsUsual() {
-    log.setLevel(usualLevel);
-  }
 
   private interface Scenario {
     void play() throws IOException;
   }
 
   private void playSeeds(Scenario scenario) throws IOException {
-    for (int seed = FIRST_SEED; seed < FIRST_SEED + SEEDS; seed++) {
-      random = new Random(seed * 7919L);
-      Path ofSeed = folder.newFolder().toPath();
-      try (ReplicatedCluster opened =
-          new ReplicatedCluster(ofSeed, 2 + seed % 2, Map.of(), random)) {
-        cluster = opened;
-        scenario.play();
-        finish();
-      } catch (AssertionError | RuntimeException e) {
-        throw new AssertionError("with -Dwalfeed.firstSeed=" + seed + ": " + e.getMessage(), e);
-      }
-      MoreFiles.deleteRecursively(ofSeed, RecursiveDeleteOption.ALLOW_INSECURE);
-    }
-    assertTrue("replicas have delivered only " + takenOver, takenOver > 20 * SEEDS);
+    double fromReplicas =
+        Seeds.play(
+            SEEDS,
+            (seed, folder) -> {
+              random = new Random(seed * 7919L);
+              takenOver = 0;
+              try (ReplicatedCluster opened =
+                  new ReplicatedCluster(folder, 2 + seed % 2, Map.of(), random)) {
+                cluster = opened;
+                scenario.play();
+                finish();
+              }
+              return takenOver;
+            });
+    assertTrue("replicas have delivered only " + fromReplicas + " a seed", fromReplicas > 20);
   }
 
   @Test
