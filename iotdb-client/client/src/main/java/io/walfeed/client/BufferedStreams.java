@@ -28,6 +28,11 @@ final class BufferedStreams {
     return streams.values();
   }
 
+  /** A copy, so streams may be removed meanwhile. */
+  List<StreamBuffer> ofNode(int node) {
+    return streams.values().stream().filter(one -> one.stream.node() == node).toList();
+  }
+
   void add(StreamBuffer stream) {
     streams.put(stream.stream, stream);
     regionOf(stream).streams.add(stream);

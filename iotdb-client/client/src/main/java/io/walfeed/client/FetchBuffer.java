@@ -14,9 +14,9 @@ import java.util.Set;
 import java.util.SortedMap;
 import java.util.SortedSet;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.function.Function;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -57,23 +57,28 @@ final class FetchBuffer {
    */
   record Fetched(int node, long seeks, Replies.Poll reply, List<List<Change>> changes) {}
 
-  private final long maxBytes;
-  private final Map<Integer, NodeBuffer> nodes = new HashMap<>();
+  private final BufferedNodes nodes;
   private final BufferedStreams streams = new BufferedStreams();
   private final Map<RegionStream, Position> deferredSeeks = new HashMap<>();
-  private final Map<RegionStream, Position> deferredCommits = new HashMap<>();
+
   private final UnreportedLosses losses = new UnreportedLosses();
   private final StreamOwnership ownership;
+  private final StreamHandover handover;
   private long seekCount;
   private long mergingUntilMs = Long.MIN_VALUE;
 
   FetchBuffer(long maxBytes, @Nullable Assignment assignment) {
-    this.maxBytes = maxBytes;
-    this.ownership = new StreamOwnership(assignment);
+    nodes = new BufferedNodes(maxBytes);
+    ownership = new StreamOwnership(assignment);
+    handover = new StreamHandover(nodes, streams, ownership);
   }
 
   StreamOwnership ownership() {
     return ownership;
+  }
+
+  StreamHandover handover() {
+    return handover;
   }
 
   UnreportedLosses losses() {
@@ -81,18 +86,7 @@ final class FetchBuffer {
   }
 
   private NodeBuffer node(int id) {
-    NodeBuffer node = nodes.get(id);
-    if (node == null) {
-      node = new NodeBuffer();
-      nodes.put(id, node);
-      divideMemory();
-    }
-    return node;
-  }
-
-  private void divideMemory() {
-    long count = Math.max(1, nodes.values().stream().filter(node -> !node.removed).count());
-    nodes.values().forEach(node -> node.setMemory(Math.max(2, maxBytes / count), count == 1));
+    return nodes.get(id);
   }
 
   /** A fetcher has joined its node, where the group stands as described. */
@@ -103,7 +97,8 @@ final class FetchBuffer {
       RegionStream found = RegionStream.of(stream.id());
       if (committed != null && (!ownership.isManual() || streams.get(found) != null)) {
         Position forgotten =
-            stream(found, stream.epoch(), committed).forgottenCommit(stream.epoch(), committed);
+            handover.stream(found, stream.epoch(), committed)
+                .forgottenCommit(stream.epoch(), committed);
         if (forgotten != null) {
           commit(List.of(forgotten));
         }
@@ -115,8 +110,10 @@ final class FetchBuffer {
   void nodeDown(int id, @Nullable WalfeedException failure) {
     NodeBuffer node = node(id);
     node.up = false;
-    node.removed = false;
-    divideMemory();
+    if (node.removed) {
+      nodes.setRemoved(id, false);
+      handover.nodeReturned(id);
+    }
     if (failure == null || failure.kind() == WalfeedException.Kind.UNAVAILABLE) {
       node.failure.clear();
     } else {
@@ -124,43 +121,27 @@ final class FetchBuffer {
     }
   }
 
-  /** A claim can come before its fetcher, and would end at once on a node that has left. */
-  void nodeListed(int id) {
-    if (nodes.containsKey(id) && node(id).removed) {
-      nodeDown(id, null);
-    }
-  }
-
   /** A node has left the cluster. What it sent is still returned. */
   void nodeRemoved(int id) {
-    node(id).removed = true;
+    nodes.setRemoved(id, true);
     node(id).failure.clear();
-    divideMemory();
-    for (StreamBuffer stream : streams.values()) {
-      if (stream.node.removed) {
-        stream.assigned = false;
-        stream.failure.clear();
-      }
-    }
-    ownership.nodeRemoved(id);
+    handover.nodeRemoved(id);
     deferredSeeks.keySet().removeIf(stream -> stream.node() == id);
-    deferredCommits.keySet().removeIf(stream -> stream.node() == id);
   }
 
   /** A node that has left counts until its loss is reported, so that none is overlooked. */
   SortedSet<Integer> missingNodes() {
-    SortedSet<Integer> missing = new TreeSet<>(nodes.keySet());
+    SortedSet<Integer> missing = nodes.ids();
     missing.removeIf(id -> node(id).up || (node(id).removed && !losses.isRemovalUnreported(id)));
     return missing;
   }
 
   Set<Integer> upNodes() {
-    return nodes.keySet().stream().filter(this::isUp).collect(Collectors.toSet());
+    return nodes.ids().stream().filter(nodes::isUp).collect(Collectors.toSet());
   }
 
-  private boolean isUp(int id) {
-    NodeBuffer node = nodes.get(id);
-    return node != null && node.up;
+  List<Integer> removedNodes() {
+    return nodes.removed();
   }
 
   /** The missing nodes that do not answer, as opposed to those that refuse. */
@@ -244,44 +225,8 @@ final class FetchBuffer {
     if (fetched.reply.othersWatermarkMs() == null
         && (!ownership.claims() || fetched.seeks == seekCount)) {
       node.seeksAtAllCursors = fetched.seeks;
-      dropOtherStreams(fetched.node, assigned);
+      handover.dropOtherStreams(fetched.node, assigned);
     }
-  }
-
-  private void dropOtherStreams(int node, Set<RegionStream> assigned) {
-    for (StreamBuffer stream : streams.values()) {
-      if (stream.stream.node() == node && !assigned.contains(stream.stream)) {
-        // Its new member starts from what was committed, and so gets all that is dropped here.
-        stream.assigned = false;
-        stream.failure.clear();
-        stream.discard();
-        ownership.lose(stream.stream);
-      }
-    }
-  }
-
-  boolean hasUnassignedStreams(int node) {
-    return streams.values().stream().anyMatch(s -> s.stream.node() == node && !s.assigned);
-  }
-
-  /** Drops the node's streams that it no longer sends to us, and that no longer exist. */
-  void forgetUnassignedStreams(int node, Set<RegionStream> existing) {
-    for (StreamBuffer stream : List.copyOf(streams.values())) {
-      if (stream.stream.node() == node && !stream.assigned && !existing.contains(stream.stream)) {
-        forget(stream);
-      }
-    }
-  }
-
-  private void forget(StreamBuffer stream) {
-    stream.discard();
-    ownership.lose(stream.stream);
-    if (ownership.claims() && ownership.isReported(stream.stream)) {
-      // The program may still ask for its position, to store it with the changes that it holds.
-      return;
-    }
-    streams.remove(stream);
-    deferredCommits.remove(stream.stream);
   }
 
   /**
@@ -291,9 +236,9 @@ final class FetchBuffer {
   private @Nullable StreamBuffer streamInEpoch(
       RegionStream id, long epoch, LogPosition start, Fetched fetched) {
     if (ownership.claims()) {
-      return claimedStream(id, epoch, start, fetched);
+      return handover.claimedStream(id, epoch, start, fetched.seeks != seekCount);
     }
-    StreamBuffer stream = stream(id, epoch, start);
+    StreamBuffer stream = handover.stream(id, epoch, start);
     if (deferredSeeks.containsKey(id)) {
       stream.droppedEpoch = epoch;
       return null;
@@ -307,84 +252,19 @@ final class FetchBuffer {
     return stream;
   }
 
-  /** The stream, or null unless that is the epoch of this consumer's claim. */
-  private @Nullable StreamBuffer claimedStream(
-      RegionStream id, long epoch, LogPosition start, Fetched fetched) {
-    Long claimed = ownership.epochOf(id);
-    if (claimed != null && claimed == epoch) {
-      return streams.get(id);
-    }
-    if (claimed != null && epoch < claimed && fetched.seeks != seekCount) {
-      return null;
-    }
-    if (claimed != null) {
-      fence(stream(id, epoch, start));
-    }
-    if (!ownership.isManual()) {
-      // The region's merge waits for it from now on.
-      stream(id, epoch, start).assigned = true;
-      ownership.want(id, null);
-    }
-    return null;
-  }
-
-  private void fence(StreamBuffer stream) {
-    stream.discard();
-    stream.failure.clear();
-    ownership.fence(stream.stream);
-  }
-
-  /**
-   * After a reconnect, ends the claim of a stream in which the group has committed changes that we
-   * have not had. A member that does not claim can do that while we are away, in our own epoch.
-   */
-  void fenceIfOvertaken(Replies.StreamHistory history) {
-    StreamBuffer stream = streams.get(RegionStream.of(history.id()));
-    if (stream != null
-        && ownership.epochOf(stream.stream) != null
-        && stream.lacks(history.selectedEnd())) {
-      fence(stream);
-    }
-  }
-
   /** Starts a stream after the DataNode has granted a claim. */
   void claimed(Replies.Move move) {
     seekCount++;
-    RegionStream id = RegionStream.of(move.stream());
-    deferredCommits.remove(id);
-    StreamBuffer stream = stream(id, move.epoch(), move.to());
-    stream.restart(move.epoch(), move.to());
-    stream.assigned = true;
-    ownership.gain(id, move.epoch());
-  }
-
-  /** Stops reading a stream at the program's wish. */
-  void release(RegionStream id) {
-    ownership.release(id);
-    forgetUnlessWanted(id);
-  }
-
-  /** The program knows that it has lost the stream. */
-  void lossReported(RegionStream id) {
-    if (ownership.lossReported(id) && ownership.claims()) {
-      forgetUnlessWanted(id);
-    }
-  }
-
-  private void forgetUnlessWanted(RegionStream id) {
-    StreamBuffer stream = streams.get(id);
-    if (stream != null && !ownership.isWanted(id)) {
-      forget(stream);
-    }
+    handover.claimed(move);
   }
 
   List<StreamOwnership.Wanted> dueClaims(long nowMs) {
-    return ownership.dueClaims(nowMs, this::isUp);
+    return ownership.dueClaims(nowMs, nodes::isUp);
   }
 
   /** Whether streams have to be claimed or reported before the next {@link #take}. */
   boolean hasMoves(long nowMs) {
-    return ownership.needsAttention(nowMs, this::isUp);
+    return ownership.needsAttention(nowMs, nodes::isUp);
   }
 
   void setPaused(RegionStream id, boolean pause) {
@@ -396,16 +276,6 @@ final class FetchBuffer {
     }
   }
 
-  private StreamBuffer stream(RegionStream id, long epoch, LogPosition start) {
-    StreamBuffer stream = streams.get(id);
-    if (stream == null) {
-      stream = new StreamBuffer(id, node(id.node()), epoch, start);
-      stream.setPaused(ownership.isPaused(id));
-      streams.add(stream);
-    }
-    return stream;
-  }
-
   /**
    * The changes that are ready, in order.
    *
@@ -413,18 +283,9 @@ final class FetchBuffer {
    */
   List<Change> take(long nowMs) {
     losses.throwIfDue(id -> node(id).bytes == 0);
-    if (nodes.values().stream().anyMatch(node -> node.removed)) {
-      streams.values().stream()
-          .filter(stream -> stream.node.removed && stream.isEmpty())
-          .toList()
-          .forEach(this::forget);
-    }
+    handover.endStreamsOfRemovedNodes();
     streams.throwIfDue(nowMs);
-    for (NodeBuffer node : nodes.values()) {
-      if (node.bytes == 0) {
-        node.failure.throwIfDue(nowMs);
-      }
-    }
+    nodes.throwIfDue(nowMs);
     return streams.take(nowMs, POLL_BYTES);
   }
 
@@ -460,8 +321,8 @@ final class FetchBuffer {
     seekCount++;
     RegionStream id = RegionStream.of(move.stream());
     boolean wasDeferred = deferredSeeks.remove(id) != null;
-    deferredCommits.remove(id);
-    StreamBuffer stream = stream(id, move.epoch(), move.to());
+    StreamBuffer stream = handover.stream(id, move.epoch(), move.to());
+    stream.unsentCommit = null;
     // If a batch of the new epoch came first and was dropped, only another seek brings it back.
     if (wasDeferred && stream.droppedEpoch == move.epoch()) {
       deferSeek(new Position(id, move.to(), Position.NO_EPOCH));
@@ -474,9 +335,9 @@ final class FetchBuffer {
   void deferSeek(Position position) {
     RegionStream id = position.stream();
     deferredSeeks.put(id, position);
-    deferredCommits.remove(id);
-    stream(id, Position.NO_EPOCH, position.logPosition())
-        .restart(Position.NO_EPOCH, position.logPosition());
+    StreamBuffer stream = handover.stream(id, Position.NO_EPOCH, position.logPosition());
+    stream.unsentCommit = null;
+    stream.restart(Position.NO_EPOCH, position.logPosition());
   }
 
   /**
@@ -484,8 +345,8 @@ final class FetchBuffer {
    * reconnect.
    */
   void deferResume(int node, Set<RegionStream> existing) {
-    for (StreamBuffer stream : List.copyOf(streams.values())) {
-      if (stream.stream.node() == node && existing.contains(stream.stream)) {
+    for (StreamBuffer stream : streams.ofNode(node)) {
+      if (existing.contains(stream.stream)) {
         deferSeek(stream.position());
       }
     }
@@ -511,29 +372,27 @@ final class FetchBuffer {
           || deferredSeeks.containsKey(stream.stream)) {
         all = false;
       } else if (!stream.hasCommitted(current)) {
-        deferredCommits.merge(
-            stream.stream, current, (a, b) -> a.epoch() == b.epoch() && b.isBefore(a) ? a : b);
+        stream.queueCommit(current);
       }
     }
     return all;
   }
 
   List<Position> unsentCommits(int node) {
-    return deferredCommits.values().stream().filter(p -> p.stream().node() == node).toList();
+    return streams.ofNode(node).stream()
+        .flatMap(stream -> Stream.ofNullable(stream.unsentCommit))
+        .toList();
   }
 
   /** The node has answered a commit, so it need not be sent again. */
   void commitAnswered(Position position, boolean stored) {
-    RegionStream id = position.stream();
-    Position queued = deferredCommits.get(id);
-    if (queued != null && position.equals(queued) && position.epoch() == queued.epoch()) {
-      deferredCommits.remove(id);
+    StreamBuffer stream = streams.get(position.stream());
+    if (stream == null) {
+      return;
     }
-    StreamBuffer stream = streams.get(id);
-    if (stream != null && stored) {
-      stream.confirm(position);
-    } else if (stream != null && !stream.assigned) {
-      forget(stream);
+    stream.commitAnswered(position, stored);
+    if (!stored && !stream.assigned) {
+      handover.forget(stream);
     }
   }
 }

@@ -108,10 +108,10 @@ final class Fetcher {
     if (join.temporary() && joinedBefore) {
       monitor.update(buffer -> buffer.deferResume(node, streamsOf(description)));
     }
-    if (join.assignment() != null && joinedBefore) {
+    if (join.assignment() != null && membership.isEstablished()) {
       Requests.Describe request = new Requests.Describe(topic, join.group());
       Replies.History history = open.call(RequestType.HISTORY, request, Replies.History.class);
-      monitor.update(buffer -> history.streams().forEach(buffer::fenceIfOvertaken));
+      monitor.update(buffer -> history.streams().forEach(buffer.handover()::fenceIfOvertaken));
     }
     monitor.update(buffer -> buffer.joined(node, description.streams()));
     joinedBefore = true;
@@ -218,9 +218,10 @@ final class Fetcher {
 
   /** A poll does not say whether a stream has ended or has gone to another member. */
   private void forgetEndedStreams(NodeConnection open) {
-    if (runtime.nowMs() >= nextSweepMs && monitor.get(b -> b.hasUnassignedStreams(node))) {
+    if (runtime.nowMs() >= nextSweepMs
+        && monitor.get(b -> b.handover().hasUnassignedStreams(node))) {
       Set<RegionStream> existing = streamsOf(describe(open, null));
-      monitor.update(buffer -> buffer.forgetUnassignedStreams(node, existing));
+      monitor.update(buffer -> buffer.handover().forgetUnassignedStreams(node, existing));
       nextSweepMs = runtime.nowMs() + SWEEP_MS;
     }
   }

@@ -79,10 +79,7 @@ final class GapCheck {
     GroupHistory history = admin.history(topic, group);
     requireDrained(history);
     Set<RegionStream> live = new TreeSet<>(streams);
-    // A retired DataNode that returns can answer before the others have noticed it.
-    Set<Integer> removed = new HashSet<>(history.removedNodes().keySet());
-    history.streams().forEach(listed -> removed.remove(listed.stream().node()));
-    live.removeIf(stream -> removed.contains(stream.node()));
+    live.removeIf(stream -> history.removedNodes().containsKey(stream.node()));
     Map<RegionStream, String> lost = new TreeMap<>();
     for (RegionStream stream : live) {
       if (!nodes.contains(stream.node())) {

@@ -33,6 +33,9 @@ final class StreamBuffer {
   /** The epoch of the last reply that was dropped because a seek was still to be made. */
   long droppedEpoch = Position.NO_EPOCH;
 
+  /** The commit that the DataNode has yet to answer. */
+  @Nullable Position unsentCommit;
+
   boolean caughtUp;
 
   private boolean paused;
@@ -203,8 +206,19 @@ final class StreamBuffer {
     return forgotten;
   }
 
-  void confirm(Position position) {
-    if (position.epoch() == epoch) {
+  void queueCommit(Position position) {
+    Position queued = unsentCommit;
+    if (queued == null || queued.epoch() != position.epoch() || !position.isBefore(queued)) {
+      unsentCommit = position;
+    }
+  }
+
+  void commitAnswered(Position position, boolean stored) {
+    Position queued = unsentCommit;
+    if (queued != null && position.equals(queued) && position.epoch() == queued.epoch()) {
+      unsentCommit = null;
+    }
+    if (stored && position.epoch() == epoch) {
       committed = LogPosition.max(committed, position.logPosition());
     }
   }

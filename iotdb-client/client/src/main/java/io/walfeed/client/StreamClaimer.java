@@ -72,21 +72,21 @@ final class StreamClaimer {
     Set<RegionStream> live = gaps.withoutRemovedNodes(streams, cluster.refreshNodes());
     monitor.update(
         buffer -> {
-          streams.forEach(buffer::release);
           for (RegionStream stream : streams) {
-            if (live.contains(stream)) {
-              buffer.nodeListed(stream.node());
-              buffer.ownership().want(stream, starts.get(stream));
-            } else {
-              buffer.ownership().ended(stream);
+            buffer.handover().release(stream);
+            buffer.ownership().want(stream, starts.get(stream));
+            if (!live.contains(stream)) {
+              buffer.ownership().cannotClaim(stream);
             }
           }
         });
     try {
-      Set<Integer> down = monitor.get(FetchBuffer::downNodes);
+      Set<Integer> away = monitor.get(FetchBuffer::downNodes);
+      // A node that has returned is claimed on by a poll, once it has a fetcher again.
+      away.addAll(monitor.get(FetchBuffer::removedNodes));
       return claim(
           live.stream()
-              .filter(stream -> !down.contains(stream.node()))
+              .filter(stream -> !away.contains(stream.node()))
               .map(stream -> new StreamOwnership.Wanted(stream, starts.get(stream), 0))
               .toList());
     } catch (RuntimeException e) {
@@ -96,7 +96,7 @@ final class StreamClaimer {
   }
 
   synchronized void unassign(Collection<RegionStream> streams) {
-    monitor.update(buffer -> streams.forEach(buffer::release));
+    monitor.update(buffer -> streams.forEach(buffer.handover()::release));
   }
 
   /** Makes the claims that are waiting, and returns the streams that it got. */

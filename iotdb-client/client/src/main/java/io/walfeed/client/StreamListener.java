@@ -15,6 +15,9 @@ public interface StreamListener {
    * The consumer no longer reads these streams: they have gone to another member, or have ended.
    * That member does not wait for this call, and may already be reading them. It is not called for
    * {@link WalfeedConsumer#unassign} or on closing.
+   *
+   * <p>If a retired DataNode returns, its streams are assigned again. One that was given to {@link
+   * WalfeedConsumer#assign} goes on where it was, unless it has been unassigned.
    */
   default void onRevoked(Set<RegionStream> streams) {}
 }

@@ -57,7 +57,7 @@ final class StreamMoves {
       try {
         listener.onRevoked(Collections.unmodifiableSet(lost));
       } finally {
-        monitor.update(buffer -> lost.forEach(buffer::lossReported));
+        monitor.update(buffer -> lost.forEach(buffer.handover()::lossReported));
       }
     }
     Set<RegionStream> fenced = monitor.get(buffer -> buffer.ownership().takeFenced());

@@ -30,6 +30,9 @@ final class StreamOwnership {
   /** With the epoch of each claim, if the consumer claims. */
   private final Map<RegionStream, Long> owned = new HashMap<>();
 
+  /** The same for streams that the program has assigned, while their DataNode has left. */
+  private final Map<RegionStream, Long> suspended = new HashMap<>();
+
   /** Each of these is owned, or is in {@link #lost}. */
   private final Set<RegionStream> reported = new HashSet<>();
 
@@ -99,9 +102,42 @@ final class StreamOwnership {
     }
   }
 
-  /** Nothing can be claimed on a DataNode that has left the cluster. */
   void nodeRemoved(int node) {
-    wanted.keySet().stream().filter(stream -> stream.node() == node).toList().forEach(this::ended);
+    wanted.keySet().stream()
+        .filter(stream -> stream.node() == node)
+        .toList()
+        .forEach(this::cannotClaim);
+  }
+
+  /**
+   * The stream's DataNode has left the cluster, so the program is told that it has ended. A retired
+   * one can return, though, and then nobody else would claim an assigned stream.
+   */
+  void cannotClaim(RegionStream stream) {
+    if (isManual()) {
+      lost.add(stream);
+    } else {
+      lose(stream);
+    }
+  }
+
+  /** The same for a stream that is claimed. False if there is no claim to keep. */
+  boolean suspend(RegionStream stream) {
+    Long epoch = owned.get(stream);
+    if (epoch != null && isManual()) {
+      lose(stream);
+      suspended.put(stream, epoch);
+    }
+    return suspended.containsKey(stream);
+  }
+
+  /** Undoes {@link #suspend}. False if the stream is not owned afterwards. */
+  boolean resume(RegionStream stream) {
+    Long epoch = suspended.remove(stream);
+    if (epoch != null) {
+      gain(stream, epoch);
+    }
+    return owned.containsKey(stream);
   }
 
   /** The program gives a stream up, and so need not be told. */
@@ -109,6 +145,7 @@ final class StreamOwnership {
     lose(stream);
     lossReported(stream);
     fenced.remove(stream);
+    suspended.remove(stream);
   }
 
   /** Does nothing if a claim is already waiting. */
@@ -116,8 +153,9 @@ final class StreamOwnership {
     wanted.putIfAbsent(stream, new Wanted(stream, position, Long.MIN_VALUE));
   }
 
-  boolean isWanted(RegionStream stream) {
-    return wanted.containsKey(stream);
+  /** Whether the consumer reads the stream, or may do so again with no word from the program. */
+  boolean isKept(RegionStream stream) {
+    return wanted.containsKey(stream) || owned.containsKey(stream) || suspended.containsKey(stream);
   }
 
   void postpone(RegionStream stream, long dueMs) {

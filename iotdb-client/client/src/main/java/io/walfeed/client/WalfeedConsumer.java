@@ -1,25 +1,19 @@
 package io.walfeed.client;
 
-import static java.util.Objects.requireNonNull;
-
 import io.walfeed.protocol.Assignment;
 import io.walfeed.protocol.Feature;
-import io.walfeed.protocol.HistoryPart;
 import io.walfeed.protocol.Requests;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.TreeMap;
-import java.util.TreeSet;
 import java.util.UUID;
 import java.util.concurrent.TimeUnit;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -52,9 +46,7 @@ public final class WalfeedConsumer implements AutoCloseable {
   private final HistoryFeed.Options historyOptions;
   private final HistoryFeed.@Nullable Opener historyOpener;
   private final List<String> unreportedExpiries = new ArrayList<>();
-  private volatile @Nullable Membership membership;
-  private volatile @Nullable StreamMoves moves;
-  private volatile @Nullable HistoryFeed history;
+  private volatile @Nullable TopicReader reader;
   private volatile boolean claims;
   private volatile boolean closed;
 
@@ -217,7 +209,7 @@ public final class WalfeedConsumer implements AutoCloseable {
       throw new IllegalStateException(
           "a consumer that keeps its own positions needs a group, which retains the WAL for it");
     }
-    if (membership != null) {
+    if (reader != null) {
       throw new IllegalStateException("a consumer reads one topic; build another for " + topic);
     }
     Requests.Join join =
@@ -233,6 +225,7 @@ public final class WalfeedConsumer implements AutoCloseable {
     Membership started = new Membership(cluster, join, fetchAheadBytes);
     StreamClaimer claimer = new StreamClaimer(cluster, started.monitor, topic, group, store);
     StreamMoves feed = new StreamMoves(started, claimer, listener);
+    HistoryFeed history = null;
     try {
       started.start();
       claimer.checkForGaps();
@@ -242,10 +235,9 @@ public final class WalfeedConsumer implements AutoCloseable {
             historyOpener != null
                 ? historyOpener
                 : HistoryFeed.byQuery(cluster, topic, historyOptions.aheadBytes());
-        HistoryFeed before =
+        history =
             new HistoryFeed(cluster, join, started.monitor, feed, store, historyOptions, opener);
-        before.start();
-        history = before;
+        history.start();
       }
     } catch (RuntimeException e) {
       started.close();
@@ -259,8 +251,8 @@ public final class WalfeedConsumer implements AutoCloseable {
     }
     unreportedExpiries.forEach(text -> started.monitor.update(b -> b.losses().expired(text, true)));
     claims = assignment != null;
-    moves = feed;
-    membership = started;
+    reader =
+        new TopicReader(started, feed, history, historyOptions.fromHistory(), runtime.clockMs());
   }
 
   /**
@@ -282,40 +274,20 @@ public final class WalfeedConsumer implements AutoCloseable {
    */
   public Map<RegionStream, Long> assign(
       Collection<RegionStream> streams, Collection<Position> positions) {
-    StreamMoves feed = manualMoves();
-    Set<RegionStream> parts = streamsOfHistory(streams, true);
-    HistoryFeed queried = parts.isEmpty() ? null : readsHistory();
-    Set<RegionStream> others = streamsOfHistory(streams, false);
-    Map<RegionStream, Long> tokens =
-        new TreeMap<>(feed.assign(others, ofHistory(positions, false)));
-    try {
-      tokens.putAll(queried == null ? Map.of() : queried.assign(parts, ofHistory(positions, true)));
-    } catch (WalfeedException e) {
-      feed.unassign(others);
-      throw e;
-    }
-    return Collections.unmodifiableMap(tokens);
+    return manualReader().assign(streams, positions);
   }
 
   /** Stops reading those streams, without committing. It needs {@link Builder#manualAssignment}. */
   public void unassign(Collection<RegionStream> streams) {
-    manualMoves().unassign(streamsOfHistory(streams, false));
-    if (historyOptions.fromHistory()) {
-      readsHistory().unassign(streamsOfHistory(streams, true));
-    }
+    manualReader().unassign(streams);
   }
 
-  private static Set<RegionStream> streamsOfHistory(
-      Collection<RegionStream> streams, boolean wanted) {
-    return streams.stream().filter(one -> one.isHistory() == wanted).collect(Collectors.toSet());
-  }
-
-  private StreamMoves manualMoves() {
+  private TopicReader manualReader() {
     if (!manual) {
       throw new IllegalStateException(
           "build the consumer with manualAssignment() to assign streams");
     }
-    return moves();
+    return reader();
   }
 
   /**
@@ -325,12 +297,7 @@ public final class WalfeedConsumer implements AutoCloseable {
    * Builder#fromHistory}, so are the parts of history.
    */
   public Set<RegionStream> discoverStreams() {
-    Set<RegionStream> found = new TreeSet<>();
-    active().groupHistory().streams().forEach(stream -> found.add(stream.stream()));
-    for (int part = 0; historyOptions.fromHistory() && part < HistoryPart.COUNT; part++) {
-      found.add(HistoryPositions.stream(part));
-    }
-    return found;
+    return reader().discoverStreams();
   }
 
   /**
@@ -365,10 +332,7 @@ public final class WalfeedConsumer implements AutoCloseable {
    */
   public List<Change> poll(Duration timeout) {
     try {
-      long timeoutMs = Math.max(0, TimeUnit.MILLISECONDS.convert(timeout));
-      StreamMoves feed = moves();
-      HistoryFeed queried = history;
-      return queried == null ? feed.poll(timeoutMs, runtime.clockMs()) : queried.poll(timeoutMs);
+      return reader().poll(Math.max(0, TimeUnit.MILLISECONDS.convert(timeout)));
     } catch (InterruptedException e) {
       Thread.currentThread().interrupt();
       throw new WalfeedException(WalfeedException.Kind.INTERRUPTED, "the poll was interrupted", e);
@@ -377,24 +341,16 @@ public final class WalfeedConsumer implements AutoCloseable {
 
   /** Makes the poll that is waiting, or else the next one, return at once with no changes. */
   public void wakeup() {
-    Membership current = membership;
+    TopicReader current = reader;
     if (current != null) {
-      current.monitor.wakeUp();
-    }
-    HistoryFeed queried = history;
-    if (queried != null) {
-      queried.signal();
+      current.wakeUp();
     }
   }
 
   /** Commits all that polls have returned. See {@link #commit(Collection)} for the result. */
   public boolean commit() {
-    Membership current = active();
-    HistoryFeed queried = history;
-    return commit(
-        queried == null
-            ? current.monitor.get(FetchBuffer::returned)
-            : queried.handedOut().toCommit());
+    TopicReader current = reader();
+    return current.commit(current.returned());
   }
 
   /**
@@ -406,17 +362,7 @@ public final class WalfeedConsumer implements AutoCloseable {
    *     the node returns.
    */
   public boolean commit(Collection<Position> positions) {
-    Membership current = active();
-    HistoryFeed queried = history;
-    if (queried == null) {
-      return current.commit(List.copyOf(positions));
-    }
-    boolean stored = queried.commit(ofHistory(positions, true));
-    return current.commit(ofHistory(positions, false)) && stored;
-  }
-
-  private static List<Position> ofHistory(Collection<Position> positions, boolean wanted) {
-    return positions.stream().filter(one -> one.stream().isHistory() == wanted).toList();
+    return reader().commit(positions);
   }
 
   /**
@@ -425,16 +371,7 @@ public final class WalfeedConsumer implements AutoCloseable {
    * @throws IllegalStateException without {@link Builder#fromHistory}
    */
   public HistoryProgress historyProgress() {
-    return requireNonNull(readsHistory().progress());
-  }
-
-  private HistoryFeed readsHistory() {
-    active();
-    HistoryFeed queried = history;
-    if (queried == null || !historyOptions.fromHistory()) {
-      throw new IllegalStateException("build the consumer with fromHistory() to read history");
-    }
-    return queried;
+    return reader().historyProgress();
   }
 
   /**
@@ -445,11 +382,7 @@ public final class WalfeedConsumer implements AutoCloseable {
    * even one that has gone to another member since.
    */
   public Map<RegionStream, Position> positions() {
-    Membership current = active();
-    HistoryFeed queried = history;
-    return queried == null
-        ? current.monitor.get(FetchBuffer::positions)
-        : queried.handedOut().positions();
+    return reader().positions();
   }
 
   /** As {@link #positions}, with each stream's watermark and whether it is caught up. */
@@ -490,18 +423,12 @@ public final class WalfeedConsumer implements AutoCloseable {
    * @throws WalfeedException of kind OUT_OF_RANGE if a position is not retained; then none moves
    */
   public void seek(Collection<Position> positions) {
-    Membership current = seekable();
-    List<Position> parts = ofHistory(positions, true);
-    HistoryFeed queried = parts.isEmpty() ? null : readsHistory();
-    current.seek(ofHistory(positions, false));
-    if (queried != null) {
-      queried.seek(parts);
-    }
+    seekable().seek(positions);
   }
 
   /** Moves the group as {@link WalfeedAdmin#reset} does. It needs every DataNode concerned. */
   public void seek(SeekTarget target) {
-    seekable().seek(target);
+    seekable().membership.seek(target);
   }
 
   /** Moves the group to the oldest change retained in every stream. It needs every DataNode. */
@@ -528,22 +455,21 @@ public final class WalfeedConsumer implements AutoCloseable {
     return active().monitor.isClosed();
   }
 
-  private Membership seekable() {
+  private TopicReader seekable() {
     if (claims) {
       throw new IllegalStateException(
           "a consumer that keeps its own positions cannot seek; change those positions instead");
     }
-    return active();
-  }
-
-  private StreamMoves moves() {
-    active();
-    return Objects.requireNonNull(moves);
+    return reader();
   }
 
   private Membership active() {
+    return reader().membership;
+  }
+
+  private TopicReader reader() {
     checkOpen();
-    Membership current = membership;
+    TopicReader current = reader;
     if (current == null) {
       throw new IllegalStateException("subscribe to a topic first");
     }
@@ -559,15 +485,11 @@ public final class WalfeedConsumer implements AutoCloseable {
   /** Leaves the group, without committing. A poll that is waiting returns no changes. */
   @Override
   public synchronized void close() {
-    Membership current = membership;
-    if (!closed && current != null) {
-      closed = true;
-      current.close();
-    }
+    TopicReader current = reader;
+    boolean wasOpen = !closed;
     closed = true;
-    HistoryFeed queried = history;
-    if (queried != null) {
-      queried.close();
+    if (wasOpen && current != null) {
+      current.close();
     }
   }
 }

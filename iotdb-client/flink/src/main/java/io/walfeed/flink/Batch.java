@@ -12,7 +12,7 @@ import java.util.concurrent.TimeUnit;
  * What one poll gave.
  *
  * @param positions where the streams stand once all the changes are emitted
- * @param ended the streams that will have no further change
+ * @param ended all streams that have ended by now. One comes back only with a retired DataNode.
  */
 record Batch(
     List<Change> changes,

@@ -43,6 +43,7 @@ final class ConsumerSession implements AutoCloseable {
   private final TimeUnit timePrecision;
   private final Map<RegionStream, Cursor> unfinished = new HashMap<>();
   private final Set<RegionStream> ended = new HashSet<>();
+  private Set<RegionStream> reportedEnded = Set.of();
 
   ConsumerSession(SourceSettings settings, String member, boolean history) {
     this.settings = settings;
@@ -59,6 +60,13 @@ final class ConsumerSession implements AutoCloseable {
             .manualAssignment()
             .streamListener(
                 new StreamListener() {
+                  @Override
+                  public void onAssigned(Set<RegionStream> streams) {
+                    if (!settings.bounded()) {
+                      ended.removeAll(streams);
+                    }
+                  }
+
                   @Override
                   public void onRevoked(Set<RegionStream> streams) {
                     // For a stream that was taken away, the same poll throws.
@@ -109,14 +117,16 @@ final class ConsumerSession implements AutoCloseable {
         advance(cursor.at(position));
       }
     }
-    if (changes.isEmpty() && moved.isEmpty() && ended.isEmpty()) {
+    if (!ended.equals(reportedEnded)) {
+      reportedEnded = Set.copyOf(ended);
+      // An unbounded job goes on polling for them, since a retired DataNode may return.
+      if (settings.bounded()) {
+        unfinished.keySet().removeAll(ended);
+      }
+    } else if (changes.isEmpty() && moved.isEmpty()) {
       return null;
     }
-    Batch batch =
-        new Batch(changes, moved, Set.copyOf(ended), timePrecision, System.currentTimeMillis());
-    unfinished.keySet().removeAll(ended);
-    ended.clear();
-    return batch;
+    return new Batch(changes, moved, reportedEnded, timePrecision, System.currentTimeMillis());
   }
 
   private List<Change> pollConsumer() {

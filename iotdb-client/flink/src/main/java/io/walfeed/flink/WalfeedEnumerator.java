@@ -103,8 +103,7 @@ final class WalfeedEnumerator implements SplitEnumerator<WalfeedSplit, Enumerato
     if (failure != null) {
       throw fatal(failure);
     }
-    // The streams of a retired DataNode end, and are new again if it returns.
-    streams.retainAll(Set.copyOf(found));
+
     if (streams.addAll(found)) {
       informedReaders.clear();
       WalfeedSplit.of(found.stream().map(Cursor::fromGroupStart).toList()).stream()

@@ -18,6 +18,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.apache.flink.api.connector.source.ReaderOutput;
 import org.apache.flink.api.connector.source.SourceEvent;
 import org.apache.flink.api.connector.source.SourceReader;
@@ -42,7 +43,7 @@ final class WalfeedReader<T> implements SourceReader<T, WalfeedSplit> {
    */
   private final Map<RegionStream, Cursor> cursors = new TreeMap<>();
 
-  private final Set<RegionStream> ended = new HashSet<>();
+  private Set<RegionStream> ended = Set.of();
   private final Set<String> pausedSplits = new HashSet<>();
   private final Set<RegionStream> reportedParts = new HashSet<>();
   private final NavigableMap<Long, List<Cursor>> checkpoints = new TreeMap<>();
@@ -101,14 +102,11 @@ final class WalfeedReader<T> implements SourceReader<T, WalfeedSplit> {
       beginFeed();
       Set<Integer> own =
           cursors.keySet().stream().map(RegionStream::region).collect(Collectors.toSet());
-      List<Cursor> added = new ArrayList<>();
-      for (RegionStream stream : feed.regionStreams()) {
-        Cursor known = cursors.get(stream);
-        if (known == null ? own.contains(stream.region()) : ended.remove(stream)) {
-          added.add(known == null ? Cursor.fromGroupStart(stream) : known);
-        }
-      }
-      add(added);
+      add(
+          feed.regionStreams().stream()
+              .filter(stream -> own.contains(stream.region()) && !cursors.containsKey(stream))
+              .map(Cursor::fromGroupStart)
+              .toList());
     }
   }
 
@@ -175,8 +173,12 @@ final class WalfeedReader<T> implements SourceReader<T, WalfeedSplit> {
   private void finish(Batch done) {
     batch = null;
     emitted = 0;
-    ended.addAll(done.ended());
-    done.ended().forEach(stream -> changedSplits.add(WalfeedSplit.idOf(stream)));
+    if (!ended.equals(done.ended())) {
+      Stream.concat(ended.stream(), done.ended().stream())
+          .filter(stream -> ended.contains(stream) != done.ended().contains(stream))
+          .forEach(stream -> changedSplits.add(WalfeedSplit.idOf(stream)));
+      ended = done.ended();
+    }
     boolean partFinished = false;
     for (Position position : done.positions()) {
       Cursor cursor = cursors.computeIfPresent(position.stream(), (id, old) -> old.at(position));

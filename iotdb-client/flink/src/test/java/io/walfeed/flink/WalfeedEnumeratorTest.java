@@ -155,7 +155,7 @@ public class WalfeedEnumeratorTest {
   }
 
   @Test
-  public void aFirstStreamIsAnnouncedAgainOnlyAfterItWasAway() {
+  public void aFirstStreamIsNotAnnouncedAgain() {
     start(false, null, split(stream(1, 5)));
     register(0);
     context.sent.clear();
@@ -163,10 +163,9 @@ public class WalfeedEnumeratorTest {
     context.discover.run();
     when(discovery.streams()).thenReturn(List.of());
     context.discover.run();
-    assertSent();
     when(discovery.streams()).thenReturn(List.of(stream(1, 5)));
     context.discover.run();
-    assertSent("0 hears of 1");
+    assertSent();
   }
 
   @Test

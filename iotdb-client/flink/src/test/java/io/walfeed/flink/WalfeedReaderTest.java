@@ -6,6 +6,7 @@ import static io.walfeed.flink.Fixtures.split;
 import static io.walfeed.flink.Fixtures.stream;
 import static org.junit.Assert.assertEquals;
 import static org.mockito.ArgumentMatchers.any;
+import static org.mockito.Mockito.clearInvocations;
 import static org.mockito.Mockito.mock;
 import static org.mockito.Mockito.never;
 import static org.mockito.Mockito.verify;
@@ -155,14 +156,20 @@ public class WalfeedReaderTest {
   }
 
   @Test
-  public void aStreamThatHasEndedAndIsAnnouncedAgainGoesOnWhereItWas() throws Exception {
+  public void aStreamThatHasEndedIsNotAssignedAgainAndHasAnOutputOnceItReturns() throws Exception {
     start(split(STREAM));
     batches.add(
         new Batch(List.of(), List.of(at(STREAM, 7)), Set.of(STREAM), TimeUnit.MILLISECONDS, 0));
     drain();
     reader.handleSourceEvents(FeedStreams.of(List.of(STREAM)));
-    reader.handleSourceEvents(FeedStreams.of(List.of(STREAM)));
-    verify(fetcher).assign(List.of(new Cursor(STREAM, at(STREAM, 7), null)));
+    drain();
+    verify(fetcher, never()).assign(List.of(new Cursor(STREAM, at(STREAM, 7), null)));
+
+    clearInvocations(output);
+    batches.add(new Batch(List.of(), List.of(), Set.of(), TimeUnit.MILLISECONDS, 0));
+    drain();
+    verify(output).createOutputForSplit("region-5");
+    verify(output, never()).releaseOutputForSplit("region-5");
   }
 
   @Test

@@ -5,7 +5,6 @@ import io.walfeed.client.RegionStream;
 import io.walfeed.client.WalfeedConsumer;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -33,16 +32,9 @@ final class StreamClaims {
   }
 
   void claimNew() {
-    Set<RegionStream> listed = new LinkedHashSet<>(consumer.discoverStreams());
-    Set<RegionStream> held = consumer.positions().keySet();
-    // The streams of a retired DataNode end, and are claimed anew if it returns.
-    claimed.removeIf(
-        stream -> !stream.isHistory() && !listed.contains(stream) && !held.contains(stream));
-
     List<RegionStream> found =
-        listed.stream()
+        consumer.discoverStreams().stream()
             .filter(stream -> share.has(stream) && !claimed.contains(stream))
-            .filter(stream -> stream.isHistory() || !held.contains(stream))
             .toList();
     // The first call also reports a DataNode that left undrained, whose streams nobody lists.
     if (started && found.isEmpty()) {

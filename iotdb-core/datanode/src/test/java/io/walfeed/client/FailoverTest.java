@@ -20,6 +20,7 @@ import io.walfeed.log.LiveRegion;
 import io.walfeed.protocol.Codec;
 import java.io.IOException;
 import java.net.ConnectException;
+import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.HashMap;
 import java.util.List;
@@ -296,6 +297,99 @@ public class FailoverTest {
       assertTrue(deliveredBy(1).containsAll(afterAll));
       assertEquals(Map.of(), admin.history(TOPIC, GROUP).removedNodes());
     }
+  }
+
+  @Test
+  public void anAssignedStreamEndsWithARetiredNodeAndGoesOnIfThatReturns() throws IOException {
+    start(2, Map.of());
+    List<String> heard = new ArrayList<>();
+    assignAll(heard);
+    List<Long> written = new ArrayList<>(cluster.write(1, 20));
+    cluster.run(3_000);
+    retireAndReturn(() -> assertEquals(List.of("+1", "-1"), heard));
+
+    written.addAll(cluster.write(1, 5));
+    cluster.run(20_000);
+    assertEquals(List.of("+1", "-1", "+1"), heard);
+    assertEquals(written, deliveredBy(1));
+  }
+
+  @Test
+  public void aStreamThatIsAssignedWhileItsNodeIsRetiredIsClaimedAtItsPositionLater()
+      throws IOException {
+    start(2, Map.of());
+    List<Long> written = new ArrayList<>(cluster.write(1, 20));
+    cluster.run(3_000);
+    Map<RegionStream, Position> stored = cluster.consumer.positions();
+    List<String> heard = new ArrayList<>();
+    assignAll(new ArrayList<>());
+    retireAndReturn(
+        () -> {
+          manualMember(heard).assign(stored.keySet(), stored.values());
+          cluster.run(3_000);
+          assertEquals(List.of("-1"), heard);
+        });
+
+    written.addAll(cluster.write(1, 5));
+    cluster.run(20_000);
+    assertEquals(List.of("-1", "+1"), heard);
+    assertEquals(written, deliveredBy(1));
+  }
+
+  @Test
+  public void aStreamThatIsUnassignedWhileItsNodeIsRetiredStaysSo() throws IOException {
+    start(2, Map.of());
+    List<String> heard = new ArrayList<>();
+    Set<RegionStream> streams = assignAll(heard);
+    cluster.run(3_000);
+    retireAndReturn(() -> cluster.consumer.unassign(streams));
+
+    cluster.write(1, 5);
+    cluster.run(20_000);
+    assertEquals(List.of("+1", "-1"), heard);
+    assertEquals(List.of(), deliveredBy(1));
+  }
+
+  /** Replaces the member with one that notes when it gains and loses a stream of DataNode 1. */
+  private WalfeedConsumer manualMember(List<String> heard) throws IOException {
+    cluster.unsubscribe();
+    StreamListener listener =
+        new StreamListener() {
+          @Override
+          public void onAssigned(Set<RegionStream> streams) {
+            streams.stream().filter(one -> one.node() == 1).forEach(one -> heard.add("+1"));
+          }
+
+          @Override
+          public void onRevoked(Set<RegionStream> streams) {
+            streams.stream().filter(one -> one.node() == 1).forEach(one -> heard.add("-1"));
+          }
+        };
+    cluster.consumer = cluster.member().manualAssignment().streamListener(listener).build();
+    cluster.consumer.subscribe(TOPIC);
+    return cluster.consumer;
+  }
+
+  private Set<RegionStream> assignAll(List<String> heard) throws IOException {
+    WalfeedConsumer consumer = manualMember(heard);
+    Map<RegionStream, Position> committed = consumer.committed();
+    consumer.assign(committed.keySet(), committed.values());
+    return committed.keySet();
+  }
+
+  private interface Step {
+    void run() throws IOException;
+  }
+
+  private void retireAndReturn(Step whileRetired) throws IOException {
+    cluster.stop(1);
+    cluster.run(7_000);
+    try (WalfeedAdmin admin = cluster.admin()) {
+      admin.retire(1);
+    }
+    cluster.run(20_000);
+    whileRetired.run();
+    cluster.restart(1, 0);
   }
 
   private long metric(String name) {

@@ -4,6 +4,8 @@ import static io.walfeed.it.flink.Clusters.checkpointedJob;
 import static io.walfeed.it.flink.Clusters.job;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import io.walfeed.client.Position;
+import io.walfeed.client.RegionStream;
 import io.walfeed.flink.WalfeedSource;
 import io.walfeed.it.support.Await;
 import io.walfeed.sandbox.DataNode;
@@ -11,7 +13,9 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 import org.apache.flink.api.common.RuntimeExecutionMode;
 import org.apache.flink.api.common.eventtime.WatermarkStrategy;
@@ -207,6 +211,12 @@ class DataStreamIT {
     }
     DataNode victim = Clusters.iotdb().dataNode(2);
     int id = victim.id();
+    Map<RegionStream, Position> endsBefore = new HashMap<>();
+    topic
+        .admin
+        .describe(topic.name)
+        .streams()
+        .forEach(one -> endsBefore.put(one.stream(), one.end()));
     victim.stop();
     try {
       Await.untilAsserted(() -> topic.admin.retire(id));
@@ -215,9 +225,29 @@ class DataStreamIT {
         running.awaitThat(
             "the takeovers have ended",
             () -> topic.admin.history(topic.name, topic.group).unfinishedNodes().isEmpty());
+
+        victim.start();
+        Await.untilAsserted(
+            () ->
+                assertThat(topic.admin.history(topic.name, topic.group).removedNodes()).isEmpty());
+        List<String> later = new ArrayList<>();
+        Await.until(
+            "the job has committed new writes of the DataNode that has returned",
+            () -> {
+              later.addAll(topic.writeAll(3 * DEVICES, 100 + later.size(), 1));
+              return topic.admin.history(topic.name, topic.group).streams().stream()
+                  .anyMatch(
+                      one ->
+                          one.stream().node() == id
+                              && endsBefore.get(one.stream()) != null
+                              && endsBefore.get(one.stream()).isBefore(one.selectedEnd()));
+            });
+        running.awaitThat("the later rows have come", () -> running.await(0).containsAll(later));
       }
     } finally {
-      victim.start();
+      if (!victim.isRunning()) {
+        victim.start();
+      }
     }
   }
 
