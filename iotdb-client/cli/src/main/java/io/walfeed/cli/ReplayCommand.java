@@ -68,7 +68,8 @@ final class ReplayCommand implements Callable<Integer> {
   @Option(
       names = "--window",
       paramLabel = "N",
-      description = "How many full batches may lie beyond the progress. Default: 4 a worker.")
+      description =
+          "How many full batches may lie beyond the progress. Default: 4 a worker, at least 16.")
   private @Nullable Integer window;
 
   @Option(

@@ -179,7 +179,10 @@ public final class ReplayOptions {
     return this;
   }
 
-  /** How many full batches may lie beyond the checkpoint; by default 4 for each worker. */
+  /**
+   * How many full batches may lie beyond the checkpoint; by default 4 for each worker, and at least
+   * 16.
+   */
   public ReplayOptions window(int batches) {
     check(batches >= 1, "the window must be at least 1");
     config.windowBatches = batches;

@@ -41,6 +41,7 @@ public final class Coordinator {
   private long targetRefreshedMs;
   private long progressedMs;
   private boolean awaitsReplicas;
+  private long replicasAskedMs;
 
   /** Whether the attempt has ended with no transaction running. */
   boolean workersIdle;
@@ -127,7 +128,10 @@ public final class Coordinator {
     Set<Integer> awaited = start.catchUp().awaitedNodes(checkpointer.confirmedCheckpoints());
     awaited.addAll(start.group().missingNodes());
     if (awaited.isEmpty() && backfills.queue.isComplete()) {
-      awaitsReplicas = start.source().awaitsReplicas();
+      if (!awaitsReplicas || context.nowMs() - replicasAskedMs > TARGET_REFRESH_MS) {
+        awaitsReplicas = start.source().awaitsReplicas();
+        replicasAskedMs = context.nowMs();
+      }
       progressedMs = context.nowMs();
       return !awaitsReplicas;
     }

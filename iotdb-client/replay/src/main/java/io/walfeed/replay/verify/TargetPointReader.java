@@ -10,14 +10,15 @@ import io.walfeed.replay.model.ColumnValues;
 import io.walfeed.replay.model.DeviceKey;
 import io.walfeed.replay.model.TimeRange;
 import io.walfeed.replay.postgres.PgSession;
-import io.walfeed.replay.postgres.PgTime;
 import io.walfeed.replay.postgres.PgType;
 import io.walfeed.replay.schema.TargetTable;
 import io.walfeed.replay.schema.WhereClause;
 import io.walfeed.replay.verify.SourceChecksums.OfDevice;
 import java.math.BigDecimal;
+import java.nio.ByteBuffer;
 import java.sql.ResultSet;
 import java.sql.SQLException;
+import java.time.Instant;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -25,9 +26,15 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.StringJoiner;
+import java.util.concurrent.TimeUnit;
+import org.jspecify.annotations.Nullable;
 
 /** Reads devices' points from the target, in the form in which IoTDB would return them. */
 final class TargetPointReader {
+  /** PostgreSQL's binary form of a time counts microseconds from here. */
+  private static final long EPOCH_MICROS =
+      Instant.parse("2000-01-01T00:00:00Z").toEpochMilli() * 1000;
+
   private final TargetTable table;
 
   private final List<TargetTable.Column> fields;
@@ -125,10 +132,11 @@ final class TargetPointReader {
     }
   }
 
-  /** PostgreSQL converts times and dates here, so that a fault in the replay's conversion shows. */
+  /** Times and dates are not converted by the replay's code, so that a fault in that shows. */
   private String expression(TargetTable.Column column) {
     if (column.type() == PgType.TIMESTAMPTZ) {
-      return PgTime.decodeSql(column.sql(), table.precision());
+      // extract() computes in decimals, which takes longer than reading the row.
+      return "timestamptz_send(" + column.sql() + ")";
     }
     if (column.type() == PgType.DATE) {
       return "to_char(" + column.sql() + ", 'YYYYMMDD')::integer";
@@ -136,11 +144,11 @@ final class TargetPointReader {
     return column.type() == null || column.isNumeric() ? column.sql() + "::text" : column.sql();
   }
 
-  private static long value(ResultSet row, int index, TargetTable.Column column)
-      throws SQLException {
+  private long value(ResultSet row, int index, TargetTable.Column column) throws SQLException {
     return switch (Objects.requireNonNullElse(column.type(), PgType.TEXT)) {
       case BOOLEAN -> row.getBoolean(index) ? 1 : 0;
-      case INTEGER, BIGINT, TIMESTAMPTZ, DATE -> row.getLong(index);
+      case INTEGER, BIGINT, DATE -> row.getLong(index);
+      case TIMESTAMPTZ -> time(row.getBytes(index));
       case REAL -> Float.floatToIntBits(row.getFloat(index));
       case DOUBLE -> Double.doubleToLongBits(row.getDouble(index));
       case TEXT, BYTEA -> {
@@ -148,6 +156,14 @@ final class TargetPointReader {
         yield bytes == null ? 0 : RangeChecksums.hash(bytes);
       }
     };
+  }
+
+  private long time(byte @Nullable [] sent) {
+    long micros = sent == null ? 0 : ByteBuffer.wrap(sent).getLong();
+    // Each order of the two steps would overflow at one end of the other unit's range.
+    return table.precision() == TimeUnit.MILLISECONDS
+        ? micros / 1000 + EPOCH_MICROS / 1000
+        : table.precision().convert(micros + EPOCH_MICROS, TimeUnit.MICROSECONDS);
   }
 
   /**

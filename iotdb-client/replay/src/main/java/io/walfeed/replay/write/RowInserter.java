@@ -26,7 +26,7 @@ final class RowInserter {
   private final TableId source;
   private final TargetTable table;
   private final RowWriter.Mode mode;
-  private final boolean keepsExisting;
+  private final RowWriter.Existing existing;
   private final RowWriter writer;
   private final @Nullable LatestValues latest;
   private int rejected;
@@ -36,16 +36,16 @@ final class RowInserter {
       TableId id,
       TargetCatalog.Tables tables,
       RowWriter.Mode mode,
-      boolean keepsExisting) {
-    this.keepsExisting = keepsExisting;
+      RowWriter.Existing existing) {
+    this.existing = existing;
     session = store.session();
     rejects = new RejectedRows(store);
     source = id;
     this.mode = mode;
     table = tables.main();
-    writer = new RowWriter(session, table, mode, keepsExisting);
+    writer = new RowWriter(session, table, mode, existing);
     // The backfill that follows such rows brings their latest values.
-    latest = keepsExisting ? null : LatestValues.of(session, tables);
+    latest = existing == RowWriter.Existing.KEEP ? null : LatestValues.of(session, tables);
   }
 
   /** Adds the selected rows. Their origin is null in a backfill. */
@@ -109,7 +109,7 @@ final class RowInserter {
       SourceRows rows, int[] selected, @Nullable ChangeOrigin origin) throws SQLException {
     session.execute("SAVEPOINT some_rows");
     try {
-      RowWriter trial = new RowWriter(session, table, mode, keepsExisting);
+      RowWriter trial = new RowWriter(session, table, mode, existing);
       trial.add(rows, selected, origin);
       trial.flush();
       session.execute("RELEASE some_rows");

@@ -27,6 +27,12 @@ final class RowWriter {
   /** Below this, COPY's extra round trip costs more than it saves. */
   private static final int COPY_ROWS = 128;
 
+  /** What becomes of a row that the table has already. */
+  enum Existing {
+    UPDATE,
+    KEEP
+  }
+
   /** How rows are written. */
   enum Mode {
     /** Large statements go by COPY, which fails if one of the rows exists. Small ones upsert. */
@@ -54,9 +60,8 @@ final class RowWriter {
   private @Nullable Destination[] destinations = {};
   private @Nullable PgColumn regions;
 
-  /** With {@code keepsExisting}, it only adds the rows that the table lacks. */
-  RowWriter(PgSession session, TargetTable table, Mode mode, boolean keepsExisting) {
-    this.keepsExisting = keepsExisting;
+  RowWriter(PgSession session, TargetTable table, Mode mode, Existing existing) {
+    this.keepsExisting = existing == Existing.KEEP;
     this.session = session;
     this.table = table;
     this.tree = table.isTree();

@@ -205,8 +205,8 @@ public final class TransactionWriter implements WorkerPool.Worker {
       for (TransactionTables.Share<ChangeSlice> share :
           tables.beginWrite(
               transaction.slices(), TransactionWriter::rowsOf, TransactionWriter::deviceOf)) {
-        insert(id, share, mode, true);
-        insert(id, share, mode, false);
+        insert(id, share, mode, RowWriter.Existing.KEEP);
+        insert(id, share, mode, RowWriter.Existing.UPDATE);
       }
     }
     for (Receipt receipt : transaction.receipts()) {
@@ -219,13 +219,13 @@ public final class TransactionWriter implements WorkerPool.Worker {
       TableId id,
       TransactionTables.Share<ChangeSlice> share,
       RowWriter.Mode mode,
-      boolean keepExisting)
+      RowWriter.Existing existing)
       throws SQLException {
     RowInserter inserter = null;
     for (ChangeSlice slice : share.parts()) {
-      if (slice.keepsExisting() == keepExisting) {
+      if (slice.keepsExisting() == (existing == RowWriter.Existing.KEEP)) {
         if (inserter == null) {
-          inserter = new RowInserter(store, id, share.tables(), mode, keepExisting);
+          inserter = new RowInserter(store, id, share.tables(), mode, existing);
         }
         SourceRows rows = rowsOf(slice);
         int[] selected = rows.select(slice.buckets());
@@ -261,7 +261,11 @@ public final class TransactionWriter implements WorkerPool.Worker {
     boolean skipsCopy = chunks.get(0).erasePolicy != null && mode == RowWriter.Mode.TRY_COPY;
     RowInserter inserter =
         new RowInserter(
-            store, chunks.get(0).table, tables, skipsCopy ? RowWriter.Mode.UPSERT : mode, false);
+            store,
+            chunks.get(0).table,
+            tables,
+            skipsCopy ? RowWriter.Mode.UPSERT : mode,
+            RowWriter.Existing.UPDATE);
     List<Chunk> erasedFrom = new ArrayList<>();
     for (Chunk chunk : chunks) {
       if (chunk.erasePolicy != null) {
