@@ -1,8 +1,11 @@
 package io.walfeed.it.cluster;
 
 import io.walfeed.it.support.Await;
+import io.walfeed.it.support.BackgroundWrites;
 import io.walfeed.it.support.Cells;
 import io.walfeed.sandbox.DataNode;
+import io.walfeed.sandbox.Sandbox;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -28,6 +31,7 @@ final class ChangeLoad implements AutoCloseable {
   static final String DATABASE = "root.plant";
   private static final int DEVICES = 9;
   private static final int TIMEOUT_MS = 3_000;
+  private static final Duration WRITE_EVERY = Duration.ofMillis(20);
 
   /** A delete of {@code [first, last]} of one series. */
   record Deletion(String series, long first, long last) {}
@@ -52,6 +56,21 @@ final class ChangeLoad implements AutoCloseable {
 
   ChangeLoad(List<DataNode> nodes) {
     this.nodes = nodes;
+  }
+
+  /** Returns once each DataNode leads a region, and the replicas have each other's first writes. */
+  BackgroundWrites start(Topology topology) throws Exception {
+    BackgroundWrites writes = new BackgroundWrites(WRITE_EVERY, this::next);
+    try {
+      awaitWrites(100);
+      topology.awaitBalance();
+      // A replica holds its first batch from each DataNode back for 10 s, unless several wait.
+      awaitWrites(200);
+      return writes;
+    } catch (Exception | AssertionError e) {
+      writes.close();
+      throw e;
+    }
   }
 
   /** Makes one request. After a failure the next goes to another DataNode. */
@@ -114,6 +133,27 @@ final class ChangeLoad implements AutoCloseable {
       }
     }
     return points;
+  }
+
+  /**
+   * What IoTDB returns while each DataNode in turn leads no region, so that every replica answers.
+   */
+  static List<Map<Cells.Key, Long>> selectOnAllReplicas(Sandbox sandbox) throws Exception {
+    List<Map<Cells.Key, Long>> answers = new ArrayList<>();
+    for (DataNode node : sandbox.dataNodes()) {
+      new Topology(sandbox, node).withoutLeaders(node, () -> answers.add(select(node)));
+    }
+    return answers;
+  }
+
+  /** Counts the points, apart from those in doubt, that are not the same on all sides. */
+  long differences(List<Map<Cells.Key, Long>> sides) {
+    return sides.stream()
+        .flatMap(side -> side.keySet().stream())
+        .distinct()
+        .filter(key -> !inDoubt.contains(key))
+        .filter(key -> sides.stream().map(side -> side.get(key)).distinct().count() > 1)
+        .count();
   }
 
   @Override

@@ -14,8 +14,6 @@ import io.walfeed.it.support.Cells;
 import io.walfeed.it.support.SharedSandbox;
 import io.walfeed.sandbox.DataNode;
 import io.walfeed.sandbox.Sandbox;
-import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
 import java.util.List;
@@ -30,7 +28,6 @@ import org.jspecify.annotations.Nullable;
  */
 final class FailoverRig implements AutoCloseable {
   static final String TOPIC = "plant";
-  private static final Duration WRITE_EVERY = Duration.ofMillis(20);
 
   final Sandbox sandbox;
   final ChangeLoad load;
@@ -72,18 +69,14 @@ final class FailoverRig implements AutoCloseable {
     replay = new ReplayReader(source, TOPIC, "replay", SharedPostgres.get());
   }
 
-  /** Returns once each DataNode leads a region, and the replicas have each other's first writes. */
+  /** Starts the consumers, and then the {@linkplain ChangeLoad#start load}. */
   void start() throws Exception {
     absent.connect();
     absent.disconnect();
     client.start();
     official.start();
     replay.connect();
-    writes = new BackgroundWrites(WRITE_EVERY, load::next);
-    load.awaitWrites(100);
-    through(sandbox.dataNode(1)).awaitBalance();
-    // A replica holds its first batch from each DataNode back for 10 s, unless several wait.
-    load.awaitWrites(200);
+    writes = load.start(through(sandbox.dataNode(1)));
   }
 
   Topology through(DataNode node) {
@@ -176,17 +169,6 @@ final class FailoverRig implements AutoCloseable {
                         answers.stream().map(one -> one.get(key)).toList(),
                         load.expected.get(key)))
         .toList();
-  }
-
-  /**
-   * What IoTDB returns while each DataNode in turn leads no region, so that every replica answers.
-   */
-  List<Map<Cells.Key, Long>> answersOfAllReplicas() throws Exception {
-    List<Map<Cells.Key, Long>> answers = new ArrayList<>();
-    for (DataNode node : sandbox.dataNodes()) {
-      through(node).withoutLeaders(node, () -> answers.add(ChangeLoad.select(node)));
-    }
-    return answers;
   }
 
   void assertTargetConverges(DataNode asked) throws Exception {

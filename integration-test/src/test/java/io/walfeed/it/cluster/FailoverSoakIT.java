@@ -1,17 +1,16 @@
 package io.walfeed.it.cluster;
 
 import static org.junit.Assert.assertEquals;
+import static org.junit.Assert.assertTrue;
 import static org.junit.Assume.assumeTrue;
 
 import io.walfeed.it.support.Await;
+import io.walfeed.it.support.BackgroundWrites;
 import io.walfeed.it.support.Cells;
-import io.walfeed.sandbox.DataNode;
-import java.time.Instant;
+import io.walfeed.sandbox.Sandbox;
 import java.util.List;
 import java.util.Map;
-import java.util.Random;
 import java.util.Set;
-import java.util.TreeMap;
 import org.junit.Test;
 
 /**
@@ -22,27 +21,22 @@ public class FailoverSoakIT {
   private static final int FAULTS = Integer.getInteger("walfeed.faults", 0);
   private static final int REPLICAS = Integer.getInteger("walfeed.replicas", 2);
   private static final int CHECK_EVERY = 25;
+  private static final long SETTLING_MS = 30_000;
 
-  private final Random random = new Random(Long.getLong("walfeed.firstSeed", 1));
-  private final Map<String, Integer> counts = new TreeMap<>();
+  private static final boolean WITHOUT_AGENT = Boolean.getBoolean("walfeed.withoutAgent");
+
   private FailoverRig rig;
-  private boolean absentReads;
 
   @Test
   public void noAcknowledgedWriteIsLost() throws Exception {
-    assumeTrue("It needs -Dwalfeed.faults=N", FAULTS > 0);
-    // With SYNC, IoTDB itself loses no acknowledged write in a kill.
-    try (FailoverRig started =
-        new FailoverRig(
-            FailoverRig.withQuickFailover(FailoverRig.cluster("soak", REPLICAS))
-                .set("wal_mode", "SYNC"))) {
+    assumeTrue("It needs -Dwalfeed.faults=N", FAULTS > 0 && !WITHOUT_AGENT);
+    try (FailoverRig started = new FailoverRig(FailoverRig.withQuickFailover(cluster()))) {
       rig = started;
       rig.start();
+      RigConsumers consumers = new RigConsumers();
+      RandomFaults faults = new RandomFaults(rig.sandbox, rig.load, consumers);
       for (int fault = 1; fault <= FAULTS; fault++) {
-        String name = causeAFault();
-        counts.merge(name, 1, Integer::sum);
-        System.out.printf("%s fault %d: %s%n", Instant.now(), fault, name);
-        rig.load.awaitWrites(20 + random.nextInt(60));
+        faults.next();
         if (fault % CHECK_EVERY == 0) {
           Set<Long> soFar = Set.copyOf(rig.load.acknowledged.keySet());
           Await.until(
@@ -51,82 +45,78 @@ public class FailoverSoakIT {
         }
       }
       rig.stopWriting();
-      setAbsentReads(true);
+      consumers.setAbsentReads(true);
       try {
         rig.assertAllAcknowledgedAreDelivered();
         rig.assertRepeatsAreMarked(FAULTS);
         rig.awaitCommitted();
-        List<Map<Cells.Key, Long>> answers = rig.answersOfAllReplicas();
+        List<Map<Cells.Key, Long>> answers = ChangeLoad.selectOnAllReplicas(rig.sandbox);
         Await.untilAsserted(() -> assertEquals(List.of(), rig.wrongInTarget(answers)));
       } finally {
-        printResult();
+        printResult(faults);
       }
     }
   }
 
-  private void setAbsentReads(boolean reads) throws InterruptedException {
-    if (reads && !absentReads) {
-      rig.absent.start();
-    } else if (!reads) {
-      rig.absent.close();
-    }
-    absentReads = reads;
-  }
-
-  private String causeAFault() throws Exception {
-    int number = 1 + random.nextInt(3);
-    DataNode victim = rig.sandbox.dataNode(number);
-    Topology topology = rig.through(rig.sandbox.dataNode(number % 3 + 1));
-    int dice = random.nextInt(100);
-    if (dice < 50) {
-      if (dice < 47) {
-        victim.kill();
-      } else {
-        victim.stop();
+  /** Why the target may have any replica's value. Once this fails, that can be made stricter. */
+  @Test
+  public void withoutTheAgentIotdbsReplicasDifferToo() throws Exception {
+    assumeTrue("It needs -Dwalfeed.withoutAgent=true", FAULTS > 0 && WITHOUT_AGENT);
+    try (Sandbox sandbox = cluster().agent(false).start();
+        ChangeLoad load = new ChangeLoad(sandbox.dataNodes())) {
+      Topology topology = new Topology(sandbox, sandbox.dataNode(1));
+      topology.execute("CREATE DATABASE " + ChangeLoad.DATABASE);
+      RandomFaults faults = new RandomFaults(sandbox, load, new RandomFaults.Consumers() {});
+      try (BackgroundWrites writes = load.start(topology)) {
+        for (int fault = 1; fault <= FAULTS; fault++) {
+          faults.next();
+        }
       }
-      // In half of them, the group with a backlog reads while the DataNode is away.
-      setAbsentReads(random.nextBoolean());
-      Thread.sleep(random.nextInt(4_000));
-      victim.start();
-      topology.awaitAllRunning();
-      setAbsentReads(false);
-      return dice < 47 ? "kill" : "stop";
+      // Ample time for the replicas to send each other what they still have.
+      Thread.sleep(SETTLING_MS);
+      long differences = load.differences(ChangeLoad.selectOnAllReplicas(sandbox));
+      System.out.printf(
+          "faults: %s%npoints: %d; IoTDB's replicas differ at %d%n",
+          faults.counts, load.expected.size(), differences);
+      assertTrue("the replicas agree", differences > 0);
     }
-    if (dice < 74) {
-      boolean untilNoticed = dice < 53;
-      int id = victim.id();
-      topology.frozen(
-          victim,
-          () -> {
-            if (untilNoticed) {
-              topology.awaitNoticedDown(id);
-              setAbsentReads(true);
-            }
-            Thread.sleep(1_000 + random.nextInt(4_000));
-          });
-      topology.awaitAllRunning();
-      setAbsentReads(false);
-      return untilNoticed ? "long freeze" : "short freeze";
-    }
-    if (dice < 86) {
-      topology.withoutLeaders(victim, () -> rig.load.awaitWrites(20));
-      return "read-only";
-    }
-    rig.client.close();
-    rig.replay.disconnect();
-    rig.load.awaitWrites(20);
-    rig.client.start();
-    rig.replay.connect();
-    return "consumers restarted";
   }
 
-  private void printResult() throws Exception {
-    List<Map<Cells.Key, Long>> answers = rig.answersOfAllReplicas();
+  /** With SYNC, IoTDB itself loses no acknowledged write in a kill. */
+  private static Sandbox.Builder cluster() {
+    return FailoverRig.cluster("soak", REPLICAS).set("wal_mode", "SYNC");
+  }
+
+  private final class RigConsumers implements RandomFaults.Consumers {
+    private boolean absentReads;
+
+    @Override
+    public void restart() throws Exception {
+      rig.client.close();
+      rig.replay.disconnect();
+      rig.load.awaitWrites(20);
+      rig.client.start();
+      rig.replay.connect();
+    }
+
+    @Override
+    public void setAbsentReads(boolean reads) throws InterruptedException {
+      if (reads && !absentReads) {
+        rig.absent.start();
+      } else if (!reads) {
+        rig.absent.close();
+      }
+      absentReads = reads;
+    }
+  }
+
+  private void printResult(RandomFaults faults) throws Exception {
+    List<Map<Cells.Key, Long>> answers = ChangeLoad.selectOnAllReplicas(rig.sandbox);
     Map<Cells.Key, Long> selected = answers.get(0);
     Map<Cells.Key, Long> target = rig.replay.values();
     System.out.printf(
         "faults: %s%nacknowledged: %d writes, %d deletes%n",
-        counts, rig.load.acknowledged.size(), rig.load.deletions.size());
+        faults.counts, rig.load.acknowledged.size(), rig.load.deletions.size());
     for (FeedRecorder feed : rig.feeds()) {
       long missing =
           rig.load.acknowledged.keySet().stream()
@@ -140,19 +130,10 @@ public class FailoverSoakIT {
     System.out.printf(
         "points: %d; IoTDB's replicas differ at %d; IoTDB from the acknowledged at %d; the target from IoTDB at %d, from the acknowledged at %d, from all at %d%n",
         rig.load.expected.size(),
-        differences(answers),
-        differences(List.of(selected, rig.load.expected)),
-        differences(List.of(target, selected)),
-        differences(List.of(target, rig.load.expected)),
+        rig.load.differences(answers),
+        rig.load.differences(List.of(selected, rig.load.expected)),
+        rig.load.differences(List.of(target, selected)),
+        rig.load.differences(List.of(target, rig.load.expected)),
         rig.wrongInTarget(answers).size());
-  }
-
-  private long differences(List<Map<Cells.Key, Long>> sides) {
-    return sides.stream()
-        .flatMap(side -> side.keySet().stream())
-        .distinct()
-        .filter(key -> !rig.load.inDoubt.contains(key))
-        .filter(key -> sides.stream().map(side -> side.get(key)).distinct().count() > 1)
-        .count();
   }
 }
