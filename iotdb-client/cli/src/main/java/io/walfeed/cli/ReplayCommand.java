@@ -68,14 +68,14 @@ final class ReplayCommand implements Callable<Integer> {
   @Option(
       names = "--window",
       paramLabel = "N",
-      description =
-          "How many full batches may lie beyond the progress. Default: 4 a worker, at least 16.")
+      description = "How many full batches may lie beyond the progress. Default: 4 a worker.")
   private @Nullable Integer window;
 
   @Option(
       names = "--batch-writes",
       paramLabel = "N",
-      description = "The most source writes in one commit. Default: 4096.")
+      description =
+          "The most source writes in one commit. Default: 32768 / workers, at least 4096.")
   private @Nullable Integer batchWrites;
 
   @Option(

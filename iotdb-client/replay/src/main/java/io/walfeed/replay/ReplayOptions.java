@@ -179,17 +179,17 @@ public final class ReplayOptions {
     return this;
   }
 
-  /**
-   * How many full batches may lie beyond the checkpoint; by default 4 for each worker, and at least
-   * 16.
-   */
+  /** How many full batches may lie beyond the checkpoint; by default 4 for each worker. */
   public ReplayOptions window(int batches) {
     check(batches >= 1, "the window must be at least 1");
     config.windowBatches = batches;
     return this;
   }
 
-  /** The most source writes in one transaction. */
+  /**
+   * The most source writes in one transaction; by default 4096, and up to 32768 with fewer than 8
+   * workers.
+   */
   public ReplayOptions batchWrites(int writes) {
     check(writes >= 1, "batch-writes must be at least 1");
     config.batchWrites = writes;

@@ -17,6 +17,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.postgresql.PGConnection;
+import org.postgresql.PGStatement;
 import org.postgresql.copy.CopyIn;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -30,6 +31,9 @@ public final class PgSession implements AutoCloseable {
   private static final Logger LOG = LoggerFactory.getLogger(PgSession.class);
   private static final int CACHED_STATEMENTS = 256;
   private static final int FETCH_ROWS = 2048;
+
+  /** As a threshold for preparing, it makes the driver describe the statement first. */
+  private static final int ALWAYS_BINARY = -1;
 
   /** Reads the current row of a result. */
   public interface RowReader<T> {
@@ -178,6 +182,16 @@ public final class PgSession implements AutoCloseable {
 
   public void scan(String sql, RowSink sink, @Nullable Object... parameters) throws SQLException {
     call(sql, () -> readRows(prepare(sql, parameters), sink), parameters);
+  }
+
+  /** For a large result. The driver would have a statement's first one sent as text. */
+  public void scanInBinary(String sql, RowSink sink, @Nullable Object... parameters)
+      throws SQLException {
+    PGStatement statement = prepare(sql).unwrap(PGStatement.class);
+    if (statement.getPrepareThreshold() == 1) {
+      statement.setPrepareThreshold(ALWAYS_BINARY);
+    }
+    scan(sql, sink, parameters);
   }
 
   private void readRows(PreparedStatement statement, RowSink sink) throws SQLException {

@@ -44,29 +44,23 @@ public final class Scheduler {
    *
    * @param windowWrites changes beyond the checkpoints
    * @param windowBytes heap taken by changes that are not yet committed
-   * @param bucketsEach a transaction's share of a table's buckets, when there is enough work in
-   *     each
+   * @param bucketsEach a worker's share of a table's buckets, when there is enough work for all
    */
   public record Limits(
       int batchWrites, long batchBytes, long windowWrites, long windowBytes, int bucketsEach) {
     private static final int BATCHES_PER_WORKER = 4;
-
-    /** Enough for a few batches in each share of the buckets, however few the workers are. */
-    private static final int FEWEST_BATCHES = 2 * SLICES;
-
+    private static final int WRITES_AT_ONCE = 32_768;
     private static final long MAX_WINDOW_BYTES = 32 << 20;
 
     public static Limits of(ReplayConfig config, int workers) {
-      long batches =
-          config.windowBatches > 0
-              ? config.windowBatches
-              : Math.max(FEWEST_BATCHES, BATCHES_PER_WORKER * workers);
+      long batches = config.windowBatches > 0 ? config.windowBatches : BATCHES_PER_WORKER * workers;
       long heapShare = Runtime.getRuntime().maxMemory() / 4;
       long bytes = Math.min(heapShare, Math.max(MAX_WINDOW_BYTES, config.batchBytes));
-      // Even one worker takes a share at a time: PostgreSQL is faster with more rows of fewer keys.
-      int buckets = DeviceKey.BUCKETS / SLICES;
-      return new Limits(
-          config.batchWrites, config.batchBytes, batches * config.batchWrites, bytes, buckets);
+      int buckets = DeviceKey.BUCKETS / Math.min(workers, SLICES);
+      // PostgreSQL is faster with many rows of each key, so more buckets call for more writes.
+      int writes =
+          config.batchWrites > 0 ? config.batchWrites : WRITES_AT_ONCE / Math.min(workers, SLICES);
+      return new Limits(writes, config.batchBytes, batches * writes, bytes, buckets);
     }
   }
 

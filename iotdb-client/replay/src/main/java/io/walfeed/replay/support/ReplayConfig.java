@@ -32,7 +32,7 @@ public final class ReplayConfig {
 
   public int workers = Math.max(8, Math.min(32, Runtime.getRuntime().availableProcessors()));
   public int windowBatches; // 0 until it is set
-  public int batchWrites = 4096;
+  public int batchWrites; // 0 until it is set
   public long batchBytes = 16 << 20;
   public Consumer<String> log;
 

@@ -107,7 +107,8 @@ final class TargetPointReader {
   private void scan(
       PgSession session, StringJoiner select, WhereClause where, PgSession.RowSink sink)
       throws SQLException {
-    session.scan("SELECT " + select + " FROM " + table.sql() + where, sink, where.parameters());
+    session.scanInBinary(
+        "SELECT " + select + " FROM " + table.sql() + where, sink, where.parameters());
   }
 
   /** Each value is converted to the type that its series now has in IoTDB. */

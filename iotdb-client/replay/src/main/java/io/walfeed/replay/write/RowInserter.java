@@ -25,32 +25,25 @@ final class RowInserter {
   private final RejectedRows rejects;
   private final TableId source;
   private final TargetTable table;
-  private final RowWriter.Mode mode;
-  private final RowWriter.Existing existing;
+  private final RowWriter.Plan plan;
   private final RowWriter writer;
   private final @Nullable LatestValues latest;
   private int rejected;
 
-  RowInserter(
-      StateStore store,
-      TableId id,
-      TargetCatalog.Tables tables,
-      RowWriter.Mode mode,
-      RowWriter.Existing existing) {
-    this.existing = existing;
+  RowInserter(StateStore store, TableId id, TargetCatalog.Tables tables, RowWriter.Plan plan) {
     session = store.session();
     rejects = new RejectedRows(store);
     source = id;
-    this.mode = mode;
+    this.plan = plan;
     table = tables.main();
-    writer = new RowWriter(session, table, mode, existing);
+    writer = new RowWriter(session, table, plan);
     // The backfill that follows such rows brings their latest values.
-    latest = existing == RowWriter.Existing.KEEP ? null : LatestValues.of(session, tables);
+    latest = plan.keepsExisting() ? null : LatestValues.of(session, tables);
   }
 
   /** Adds the selected rows. Their origin is null in a backfill. */
   void add(SourceRows rows, int[] selected, @Nullable ChangeOrigin origin) throws SQLException {
-    if (mode != RowWriter.Mode.UPSERT_OR_REJECT) {
+    if (plan.mode() != RowWriter.Mode.UPSERT_OR_REJECT) {
       writer.add(rows, selected, origin);
       track(rows, selected, origin);
       return;
@@ -109,7 +102,7 @@ final class RowInserter {
       SourceRows rows, int[] selected, @Nullable ChangeOrigin origin) throws SQLException {
     session.execute("SAVEPOINT some_rows");
     try {
-      RowWriter trial = new RowWriter(session, table, mode, existing);
+      RowWriter trial = new RowWriter(session, table, plan);
       trial.add(rows, selected, origin);
       trial.flush();
       session.execute("RELEASE some_rows");

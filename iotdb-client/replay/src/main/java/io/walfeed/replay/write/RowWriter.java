@@ -19,21 +19,28 @@ import java.util.StringJoiner;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** Writes rows into one table within one transaction, in statements of about a megabyte. */
+/** Writes rows into one table within one transaction, in statements of a limited size. */
 final class RowWriter {
-  /** How much is sent before waiting for the server's answer. */
+  /** How much is usually sent before waiting for the server's answer. */
   static final int STATEMENT_BYTES = 1_000_000;
 
   /** Below this, COPY's extra round trip costs more than it saves. */
   private static final int COPY_ROWS = 128;
 
-  /** What becomes of a row that the table has already. */
-  enum Existing {
-    UPDATE,
-    KEEP
-  }
+  /** With small writes, PostgreSQL is faster if a statement has many of each key. */
+  private static final int BYTES_FOR_A_WRITE = 256;
 
-  /** How rows are written. */
+  private static final int LARGEST_STATEMENT_BYTES = 8 * STATEMENT_BYTES;
+
+  /**
+   * How one transaction's rows are written.
+   *
+   * @param keepsExisting only the rows that the table lacks are added
+   * @param writes how many source writes it has, or 1 in a backfill
+   */
+  record Plan(Mode mode, boolean keepsExisting, int writes) {}
+
+  /** Which statement is used. */
   enum Mode {
     /** Large statements go by COPY, which fails if one of the rows exists. Small ones upsert. */
     TRY_COPY,
@@ -52,6 +59,7 @@ final class RowWriter {
   private final boolean tree;
   private final Mode mode;
   private final boolean keepsExisting;
+  private final long statementBytes;
   private RowBuffer buffer;
 
   // Where in the buffer the values of these columns go, once that is known. Many writes in a row
@@ -60,18 +68,22 @@ final class RowWriter {
   private @Nullable Destination[] destinations = {};
   private @Nullable PgColumn regions;
 
-  RowWriter(PgSession session, TargetTable table, Mode mode, Existing existing) {
-    this.keepsExisting = existing == Existing.KEEP;
+  RowWriter(PgSession session, TargetTable table, Plan plan) {
     this.session = session;
     this.table = table;
     this.tree = table.isTree();
-    this.mode = mode;
+    mode = plan.mode;
+    keepsExisting = plan.keepsExisting;
+    statementBytes =
+        Math.max(
+            STATEMENT_BYTES,
+            Math.min(LARGEST_STATEMENT_BYTES, (long) plan.writes * BYTES_FOR_A_WRITE));
     buffer = new RowBuffer(table);
   }
 
   /** Adds the selected rows. Their origin is null in a backfill. */
   void add(SourceRows rows, int[] selected, @Nullable ChangeOrigin origin) throws SQLException {
-    if (buffer.bytes(table.narrow() ? 0 : rows.columns().size()) >= STATEMENT_BYTES) {
+    if (buffer.bytes(table.narrow() ? 0 : rows.columns().size()) >= statementBytes) {
       flush();
     }
     if (table.narrow()) {
@@ -104,7 +116,7 @@ final class RowWriter {
           buffer.clearOtherTypes(to.column, row);
         }
       }
-      if (buffer.bytes(0) >= STATEMENT_BYTES) {
+      if (buffer.bytes(0) >= statementBytes) {
         flush();
       }
     }
@@ -146,7 +158,7 @@ final class RowWriter {
             buffer.set(buffer.valuesOf(column), row, attribute, from);
           }
         }
-        if (buffer.bytes(0) >= STATEMENT_BYTES) {
+        if (buffer.bytes(0) >= statementBytes) {
           flush();
         }
       }

@@ -205,8 +205,9 @@ public final class TransactionWriter implements WorkerPool.Worker {
       for (TransactionTables.Share<ChangeSlice> share :
           tables.beginWrite(
               transaction.slices(), TransactionWriter::rowsOf, TransactionWriter::deviceOf)) {
-        insert(id, share, mode, RowWriter.Existing.KEEP);
-        insert(id, share, mode, RowWriter.Existing.UPDATE);
+        int writes = share.parts().size();
+        insert(id, share, new RowWriter.Plan(mode, true, writes));
+        insert(id, share, new RowWriter.Plan(mode, false, writes));
       }
     }
     for (Receipt receipt : transaction.receipts()) {
@@ -214,18 +215,14 @@ public final class TransactionWriter implements WorkerPool.Worker {
     }
   }
 
-  /** Inserts the slices that keep existing rows, or else the others. */
-  private void insert(
-      TableId id,
-      TransactionTables.Share<ChangeSlice> share,
-      RowWriter.Mode mode,
-      RowWriter.Existing existing)
+  /** Inserts the slices that treat existing rows as the plan does. */
+  private void insert(TableId id, TransactionTables.Share<ChangeSlice> share, RowWriter.Plan plan)
       throws SQLException {
     RowInserter inserter = null;
     for (ChangeSlice slice : share.parts()) {
-      if (slice.keepsExisting() == (existing == RowWriter.Existing.KEEP)) {
+      if (slice.keepsExisting() == plan.keepsExisting()) {
         if (inserter == null) {
-          inserter = new RowInserter(store, id, share.tables(), mode, existing);
+          inserter = new RowInserter(store, id, share.tables(), plan);
         }
         SourceRows rows = rowsOf(slice);
         int[] selected = rows.select(slice.buckets());
@@ -264,8 +261,7 @@ public final class TransactionWriter implements WorkerPool.Worker {
             store,
             chunks.get(0).table,
             tables,
-            skipsCopy ? RowWriter.Mode.UPSERT : mode,
-            RowWriter.Existing.UPDATE);
+            new RowWriter.Plan(skipsCopy ? RowWriter.Mode.UPSERT : mode, false, 1));
     List<Chunk> erasedFrom = new ArrayList<>();
     for (Chunk chunk : chunks) {
       if (chunk.erasePolicy != null) {

@@ -166,6 +166,7 @@ public class AttemptDecisionsTest {
     for (int step = 0; step < 50; step++) {
       assertFalse(replay.step());
     }
+    assertTrue("asked " + source.askedForReplicas + " times", source.askedForReplicas < 25);
     source.awaitsReplicas = false;
     replay.goOn();
     assertComplete();

@@ -8,6 +8,7 @@ import static org.junit.Assert.assertTrue;
 
 import io.walfeed.client.Position;
 import io.walfeed.client.RegionStream;
+import io.walfeed.client.Source;
 import io.walfeed.replay.model.Backfill;
 import io.walfeed.replay.model.ChangeOrigin;
 import io.walfeed.replay.model.Checkpoint;
@@ -19,9 +20,11 @@ import io.walfeed.replay.model.FeedItem.RangeEvent.Kind;
 import io.walfeed.replay.model.PointSet;
 import io.walfeed.replay.model.SourceRows;
 import io.walfeed.replay.model.TableId;
+import io.walfeed.replay.support.ReplayConfig;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.stream.Stream;
 import org.junit.Test;
 
 public class SchedulerTest {
@@ -76,6 +79,18 @@ public class SchedulerTest {
 
   private static List<Backfill.Kind> requested(Scheduler scheduler) {
     return scheduler.snapshot().backfills().stream().map(backfill -> backfill.id().kind()).toList();
+  }
+
+  @Test
+  public void fewerWorkersGetLargerBatchesUnlessTheSizeIsGiven() {
+    ReplayConfig config = new ReplayConfig(Source.of("localhost", "root", ""), "topic", line -> {});
+    assertEquals(
+        List.of(32_768, 8_192, 4_096, 4_096),
+        Stream.of(1, 4, 8, 32)
+            .map(workers -> Scheduler.Limits.of(config, workers).batchWrites())
+            .toList());
+    config.batchWrites = 7;
+    assertEquals(7, Scheduler.Limits.of(config, 1).batchWrites());
   }
 
   @Test

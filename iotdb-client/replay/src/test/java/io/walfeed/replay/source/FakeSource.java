@@ -20,6 +20,7 @@ import java.util.concurrent.TimeUnit;
 /** A cluster with one topic and one group, whose WAL is a list and whose positions are indexes. */
 public final class FakeSource implements SourceGroup {
   public boolean awaitsReplicas;
+  public int askedForReplicas;
 
   /** One write. Its id is also its timestamp. */
   public record Write(long id, boolean selected, long arrivalMs) {}
@@ -253,6 +254,7 @@ public final class FakeSource implements SourceGroup {
 
   @Override
   public boolean awaitsReplicas() {
+    askedForReplicas++;
     return awaitsReplicas;
   }
 }
