@@ -1,5 +1,6 @@
 package io.walfeed.failover;
 
+import com.google.common.collect.Range;
 import com.google.common.collect.Sets;
 import io.walfeed.failover.Reports.CopyState;
 import io.walfeed.failover.Reports.GroupDetail;
@@ -123,33 +124,45 @@ final class GroupFailover {
       LogPosition tail,
       long askedMs) {
     OwnProgress own = detail == null ? null : detail.own().get(state.region());
-    if (own != null) {
-      if (copy.isOfEarlierRun(state)) {
-        rescue(copy, state, askedMs);
-      }
+    if (own != null && (!copy.isOfEarlierRun(state) || rescue(copy, state, askedMs))) {
       copy.follow(state, own, tail);
     }
   }
 
-  /** Opens a stream for the writes that the origin has replicated, and then lost in a crash. */
-  private void rescue(ReplicaCopy copy, LogState state, long askedMs) {
+  /**
+   * Opens a stream for the writes that the origin has replicated, and then lost in a crash.
+   *
+   * @return false if only the next report can tell which those are
+   */
+  private boolean rescue(ReplicaCopy copy, LogState state, long askedMs) {
     LogPosition until = context.awaitTail(copy.log);
     Long writingForMs = state.writingForMs();
     if (writingForMs != null) {
       // What has arrived since then is of the new run, which uses the same indexes again.
-      long agoMs = writingForMs + context.clocks().monotonic().millis() - askedMs;
-      try {
-        until = copy.log.range().firstAtOrAfter(context.clocks().wall().millis() - agoMs);
-      } catch (IOException e) {
-        LOG.debug(
-            "Walfeed: cannot find a time in {}; some writes may be repeated", copy.log.name(), e);
-      }
+      until = arrivedSince(copy.log, askedMs - writingForMs, until);
     }
     SpanRanges lost = copy.lostBy(state, until);
     if (!lost.ranges().isEmpty()) {
+      // The new run's first writes may have overtaken a report that knew of none.
+      if (writingForMs == null
+          && lost.ranges().intersects(Range.atLeast(arrivedSince(copy.log, askedMs, until)))) {
+        return false;
+      }
       open(StreamScope.Kind.RESCUE, copy, lost);
     }
     copy.beginRun(state, until, lost.ranges());
+    return true;
+  }
+
+  /** The first change that arrived at that time of the monotonic clock, or later. */
+  private LogPosition arrivedSince(RegionLog log, long sinceMs, LogPosition otherwise) {
+    long agoMs = context.clocks().monotonic().millis() - sinceMs;
+    try {
+      return log.range().firstAtOrAfter(context.clocks().wall().millis() - agoMs);
+    } catch (IOException e) {
+      LOG.debug("Walfeed: cannot find a time in {}; some writes may be repeated", log.name(), e);
+      return otherwise;
+    }
   }
 
   private void open(StreamScope.Kind kind, ReplicaCopy copy, SpanRanges changes) {

@@ -166,6 +166,28 @@ public class FailoverTest {
   }
 
   @Test
+  public void aFirstWriteThatOvertakesItsNodesFirstReportIsNotTakenForALostOne()
+      throws IOException {
+    start(2, Map.of());
+    List<Long> written = new ArrayList<>(cluster.write(1, 50));
+    cluster.run(3_000);
+    cluster.stop(1);
+    cluster.tick();
+    cluster.restart(1, 0);
+    cluster.whileReportTravels =
+        node -> {
+          if (node == 1 && written.size() == 50) {
+            written.add(cluster.write(1, false, true));
+            cluster.replicate(1, 2, 1);
+          }
+        };
+    cluster.run(10_000);
+    assertEquals(51, written.size());
+    assertEquals(written, deliveredBy(1));
+    assertEquals(List.of(), deliveredBy(2));
+  }
+
+  @Test
   public void theSecondReplicaGoesOnWhereTheFirstHasDied() throws IOException {
     start(3, Map.of());
     List<Long> backlog = writeBacklog();

@@ -5,6 +5,7 @@ import io.walfeed.broker.BrokerRig;
 import io.walfeed.broker.ClientConnection;
 import io.walfeed.cluster.DataNodeInfo;
 import io.walfeed.cluster.PeerChannel;
+import io.walfeed.cluster.PeerRequest;
 import io.walfeed.config.Setting;
 import io.walfeed.endpoint.RpcReply;
 import io.walfeed.protocol.Failure;
@@ -23,6 +24,7 @@ import java.util.Map;
 import java.util.Random;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.function.IntConsumer;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 
@@ -57,6 +59,9 @@ final class ReplicatedCluster implements AutoCloseable {
   long readable = Long.MAX_VALUE;
 
   @Nullable WalfeedConsumer consumer;
+
+  /** Is given the DataNode that has just made a report, before the asker has it. */
+  IntConsumer whileReportTravels = node -> {};
 
   private final Map<Integer, SimulatedReplica> nodes = new TreeMap<>();
   private final SimulatedNetwork network;
@@ -121,6 +126,9 @@ final class ReplicatedCluster implements AutoCloseable {
                 ? RpcReply.failed(Failure.Code.DENIED, "log in")
                 : broker.handle(connection, type, body);
         connection.replyMemory().release();
+        if (type == PeerRequest.REPORT.code()) {
+          whileReportTravels.accept(to);
+        }
         return new Answer(reply.status(), reply.body());
       }
 
