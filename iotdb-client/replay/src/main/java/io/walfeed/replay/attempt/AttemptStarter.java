@@ -6,6 +6,7 @@ import static java.util.stream.Collectors.joining;
 import io.walfeed.client.Position;
 import io.walfeed.client.RegionStream;
 import io.walfeed.client.TopicInfo;
+import io.walfeed.replay.backfill.RecentDeletes;
 import io.walfeed.replay.model.Backfill;
 import io.walfeed.replay.model.Checkpoint;
 import io.walfeed.replay.model.FeedGap;
@@ -49,6 +50,7 @@ public final class AttemptStarter {
       Map<RegionStream, Position> redeliveries,
       TtlHistory ttls,
       CatchUpTarget catchUp,
+      RecentDeletes deletes,
       boolean isRetry) {}
 
   /** The backend that last took the owner lock for this process, or 0. */
@@ -59,6 +61,7 @@ public final class AttemptStarter {
 
   private final ReplayConfig config;
   private final CatchUpTarget catchUp = new CatchUpTarget();
+  private final RecentDeletes deletes = new RecentDeletes();
   private final Set<String> logged = new HashSet<>();
   private boolean createdGroup;
   private boolean newTarget;
@@ -138,7 +141,16 @@ public final class AttemptStarter {
     source.acknowledge(safe.values());
     TtlHistory ttls = new TtlHistory(target.ttls());
     return new Start(
-        source, target, row, group, plan.checkpoints, plan.redeliveries, ttls, catchUp, isRetry);
+        source,
+        target,
+        row,
+        group,
+        plan.checkpoints,
+        plan.redeliveries,
+        ttls,
+        catchUp,
+        deletes,
+        isRetry);
   }
 
   /** On a retry, the member may be the previous attempt, which the source has not yet dropped. */

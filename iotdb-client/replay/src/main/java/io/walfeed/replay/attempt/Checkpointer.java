@@ -51,6 +51,7 @@ final class Checkpointer {
         target.saveCheckpoint(checkpoint);
       }
       backfills.add(snapshot.backfills());
+      backfills.coverDeletes(snapshot.replicatedDeletes());
       if (context.nowMs() >= requestsDueMs) {
         backfills.add(target.takeRequests());
         requestsDueMs = context.nowMs() + REQUEST_CHECK_MS;

@@ -51,7 +51,7 @@ public final class Coordinator {
     this.context = context;
     this.start = start;
     this.pool = pool;
-    backfills = new BackfillRunner(context, start.target(), pool, backfiller);
+    backfills = new BackfillRunner(context, start.target(), start.deletes(), pool, backfiller);
     if (start.isRetry()) {
       backfills.queue.restartDelays(context.nowMs());
     }

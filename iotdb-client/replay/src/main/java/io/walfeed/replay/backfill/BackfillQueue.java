@@ -6,6 +6,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The backfills that are still to do, and when each is due. The caller passes in the time. */
 public final class BackfillQueue {
@@ -44,6 +45,24 @@ public final class BackfillQueue {
     long dueMs = Math.min(nowMs + merged.delayMs(), sinceMs + MAX_WAIT_MS);
     items.put(backfill.id(), new Item(merged, sinceMs, dueMs));
     return merged;
+  }
+
+  /**
+   * Makes a waiting backfill cover that one too. It gets no further pass by that, or steady deletes
+   * would never let it end.
+   *
+   * @return the result, which the caller must store; null if none with that id is waiting
+   */
+  @Nullable Backfill widen(Backfill backfill) {
+    Item widened =
+        items.computeIfPresent(
+            backfill.id(),
+            (id, known) -> new Item(known.backfill.widen(backfill), known.sinceMs, known.dueMs));
+    return widened == null ? null : widened.backfill;
+  }
+
+  boolean isEmpty() {
+    return items.isEmpty();
   }
 
   List<Backfill> due(long nowMs) {

@@ -4,6 +4,7 @@ import io.walfeed.replay.model.Backfill;
 import io.walfeed.replay.schedule.WorkerPool;
 import io.walfeed.replay.source.IotdbConnector;
 import io.walfeed.replay.state.TargetState;
+import io.walfeed.replay.support.ClusterHealth;
 import io.walfeed.replay.support.FatalException;
 import io.walfeed.replay.support.ReplayContext;
 import io.walfeed.replay.support.ReplayCounters;
@@ -28,16 +29,25 @@ public final class BackfillRunner {
   private final ReplayContext context;
   private final ReplayCounters counters;
   private final TargetState target;
+  private final RecentDeletes deletes;
   private final WorkerPool pool;
   private final PassExecutor executor;
 
+  /** Whether a pass has ended since the last {@link #coverDeletes}. */
+  private boolean hasCopied;
+
   /** Loads the backfills that earlier attempts left, and commits. */
   public BackfillRunner(
-      ReplayContext context, TargetState target, WorkerPool pool, PassExecutor executor)
+      ReplayContext context,
+      TargetState target,
+      RecentDeletes deletes,
+      WorkerPool pool,
+      PassExecutor executor)
       throws SQLException {
     this.context = context;
     this.counters = context.counters();
     this.target = target;
+    this.deletes = deletes;
     this.pool = pool;
     this.executor = executor;
     queue = new BackfillQueue(target.backfills());
@@ -51,6 +61,29 @@ public final class BackfillRunner {
       target.saveBackfill(queue.add(backfill, context.nowMs()));
     }
     updateLag();
+  }
+
+  /**
+   * Notes the deletes, in the caller's transaction. While leaders change, or replicas are behind
+   * after an outage, it lets a backfill erase what a replica's answer may have brought back.
+   */
+  public void coverDeletes(List<Backfill> replicatedDeletes) throws SQLException {
+    boolean settled = context.health().isSettled();
+    if (settled) {
+      deletes.forgetBefore(context.nowMs() - ClusterHealth.REPLICA_LAG_MS);
+    }
+    deletes.add(replicatedDeletes, context.nowMs());
+    if (hasCopied || (!replicatedDeletes.isEmpty() && !queue.isEmpty())) {
+      for (Backfill range : deletes.merged()) {
+        Backfill widened = queue.widen(range);
+        if (widened != null) {
+          target.saveBackfill(widened);
+        } else if (hasCopied && !settled) {
+          add(List.of(range));
+        }
+      }
+    }
+    hasCopied = false;
   }
 
   private void updateLag() {
@@ -120,6 +153,7 @@ public final class BackfillRunner {
   }
 
   private void savePass(Backfill backfill, boolean repeat, boolean wroteRows) throws SQLException {
+    hasCopied = true;
     if (wroteRows) {
       long nowMs = System.currentTimeMillis();
       target.saveLastBackfillMs(nowMs);

@@ -143,6 +143,12 @@ public record Backfill(
     return new Backfill(id, both, start, end, erasable, 0).withErasable(other.erasable);
   }
 
+  /** As {@link #merge}, but it stays at its pass. */
+  public Backfill widen(Backfill other) {
+    Backfill both = merge(other);
+    return new Backfill(id, both.paths, both.startTime, both.endTime, both.erasable, pass);
+  }
+
   public Backfill withErasable(List<PointSet> more) {
     if (more.isEmpty()) {
       return this;

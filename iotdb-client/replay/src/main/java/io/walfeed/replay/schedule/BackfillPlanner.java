@@ -23,6 +23,7 @@ final class BackfillPlanner {
   private final Map<Backfill.Id, List<PointSet>> erasable = new HashMap<>();
 
   private int erasableSize;
+  private final List<Backfill> replicatedDeletes = new ArrayList<>();
 
   /** When a backfill last read rows from IoTDB; 0 if none has. */
   long lastBackfillMs;
@@ -86,6 +87,9 @@ final class BackfillPlanner {
       request(Backfill.Kind.SUSPECT, event);
       return false;
     }
+    if (requireNonNull(streamsOfRegion.get(event.origin().stream().region())).size() > 1) {
+      replicatedDeletes.add(Backfill.of(Backfill.Kind.CROSSED, event));
+    }
     boolean repeatable = event.points().tags().stream().allMatch(tag -> tag.name() != null);
     if (mayBeCrossed(event.origin(), own)) {
       request(Backfill.Kind.CROSSED, event);
@@ -134,6 +138,15 @@ final class BackfillPlanner {
     requested.merge(backfill.id(), backfill.withoutErasable(), Backfill::merge);
     erasable.computeIfAbsent(backfill.id(), any -> new ArrayList<>()).addAll(mayErase);
     erasableSize += mayErase.stream().mapToInt(PointSet::storedSize).sum();
+  }
+
+  /**
+   * The deletes in regions with replicas since the last call, as the backfills that erase the same.
+   */
+  List<Backfill> takeReplicatedDeletes() {
+    List<Backfill> taken = List.copyOf(replicatedDeletes);
+    replicatedDeletes.clear();
+    return taken;
   }
 
   /** The backfills that were requested since the last call. */

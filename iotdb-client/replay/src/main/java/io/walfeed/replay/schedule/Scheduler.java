@@ -67,10 +67,13 @@ public final class Scheduler {
   /**
    * The checkpoints, and the backfills that must be stored in the same transaction. An unconfirmed
    * stream may still turn out to be rewritten.
+   *
+   * @param replicatedDeletes each as the backfill that may erase its points
    */
   public record Snapshot(
       Map<RegionStream, Checkpoint> checkpoints,
       List<Backfill> backfills,
+      List<Backfill> replicatedDeletes,
       Set<RegionStream> unconfirmed) {}
 
   /** The source has delivered a different change from a position that was already applied. */
@@ -274,7 +277,8 @@ public final class Scheduler {
   public Snapshot snapshot() {
     Set<RegionStream> unconfirmed = new HashSet<>(streams.keySet());
     unconfirmed.removeIf(stream -> !tracker(stream).isUnconfirmed());
-    return new Snapshot(checkpoints(), planner.takeRequested(), unconfirmed);
+    return new Snapshot(
+        checkpoints(), planner.takeRequested(), planner.takeReplicatedDeletes(), unconfirmed);
   }
 
   /** {@link ReplayCounters#NEVER} when idle. */

@@ -9,6 +9,9 @@ public final class ClusterHealth {
   /** How long a replica that returns is given to receive the writes that it has missed. */
   public static final long REPLICA_CATCH_UP_MS = 10_000;
 
+  /** How long a replica can still be behind after that, as IoTDB backs off between its tries. */
+  public static final long REPLICA_LAG_MS = 60_000;
+
   private final LongSupplier clockMs;
   private Set<Integer> registered = Set.of();
   private Set<Integer> unavailable = Set.of();
@@ -51,6 +54,12 @@ public final class ClusterHealth {
   /** Whether a replica has just returned, so that a query may be answered with old values. */
   public synchronized boolean isReplicaCatchingUp() {
     return !hasEveryReplica() && unavailable.isEmpty() && unread.isEmpty();
+  }
+
+  /** Whether the last outage is so long ago that no replica should still be behind. */
+  public synchronized boolean isSettled() {
+    noteOutage();
+    return clockMs.getAsLong() - REPLICA_LAG_MS >= caughtUpAtMs;
   }
 
   /** Whether a query can be trusted to see every acknowledged write. */

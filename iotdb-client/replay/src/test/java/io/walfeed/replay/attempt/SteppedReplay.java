@@ -131,7 +131,9 @@ final class SteppedReplay {
   private boolean applyOneTransaction(Scheduler scheduler) {
     TargetTransaction transaction = scheduler.take();
     if (transaction != null) {
-      transaction.slices().forEach(part -> target.data.rows.add(part.rows().times()[0]));
+      transaction.slices().stream()
+          .filter(part -> part.deleted() == null)
+          .forEach(part -> target.data.rows.add(part.rows().times()[0]));
       target.data.receipts.addAll(transaction.receipts());
       scheduler.finish(transaction);
     }

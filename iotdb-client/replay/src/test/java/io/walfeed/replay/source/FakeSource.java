@@ -102,6 +102,13 @@ public final class FakeSource implements SourceGroup {
     return log;
   }
 
+  /** The same region on another node. */
+  public Log addReplica(Log of, int node) {
+    Log log = new Log(new RegionStream(node, of.id.region(), 7));
+    logs.add(log);
+    return log;
+  }
+
   public void write(Log log, boolean selected) {
     log.writes.add(new Write(++nextId, selected, ++nowMs));
     if (selected) {
