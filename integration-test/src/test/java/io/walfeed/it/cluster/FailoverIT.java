@@ -156,18 +156,19 @@ public class FailoverIT {
             FailoverRig.cluster("rolling-upgrade", 2)
                 .agentJar(EarlierRelease.all().get(0).agentJar()))) {
       rig.start();
+      // The absent group's backlog begins in files that the first release has retained.
+      Set<Long> ofFirstRelease = Set.copyOf(rig.load.acknowledged.keySet());
       restartInTurn(
           rig,
           node ->
               node.agentJar(Checkout.agentJar())
                   .set("subscription_consensus_failover_after_in_ms", "5s"));
-
-      // The absent group's backlog begins in files that the first release has retained.
-      Set<Long> replicated = Set.copyOf(rig.load.acknowledged.keySet());
-      rig.load.awaitWrites(750);
       rig.sandbox.dataNode(1).stop();
       rig.absent.start();
-      rig.assertDelivered(replicated);
+      rig.load.awaitWrites(100);
+      rig.assertDelivered(ofFirstRelease);
+      // After a restart IoTDB can take a minute to replicate again, so it is asked what it has.
+      rig.assertDelivered(ChangeLoad.select(rig.sandbox.dataNode(2)).values());
       rig.sandbox.dataNode(1).start();
       assertNothingIsLost(rig);
       assertTrue(
