@@ -1,13 +1,10 @@
 package io.walfeed.replay.backfill;
 
 import io.walfeed.replay.model.Backfill;
-import io.walfeed.replay.model.PointSet;
+import io.walfeed.replay.model.BackfillMerger;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Deque;
-import java.util.HashMap;
 import java.util.List;
-import java.util.Map;
 
 /**
  * The deletes that a replica may not have carried out yet. A backfill that reads from it brings
@@ -36,16 +33,8 @@ public final class RecentDeletes {
 
   /** One backfill for each table. */
   List<Backfill> merged() {
-    Map<Backfill.Id, Backfill> ranges = new HashMap<>();
-    Map<Backfill.Id, List<PointSet>> erasable = new HashMap<>();
-    for (Delete delete : deletes) {
-      ranges.merge(delete.range.id(), delete.range.withoutErasable(), Backfill::merge);
-      erasable
-          .computeIfAbsent(delete.range.id(), id -> new ArrayList<>())
-          .addAll(delete.range.erasable());
-    }
-    return ranges.values().stream()
-        .map(range -> range.withErasable(erasable.getOrDefault(range.id(), List.of())))
-        .toList();
+    BackfillMerger merger = new BackfillMerger();
+    deletes.forEach(delete -> merger.add(delete.range, delete.range.erasable()));
+    return merger.take();
   }
 }

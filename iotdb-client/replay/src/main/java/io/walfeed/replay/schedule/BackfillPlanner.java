@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import io.walfeed.client.RegionStream;
 import io.walfeed.replay.model.Backfill;
+import io.walfeed.replay.model.BackfillMerger;
 import io.walfeed.replay.model.ChangeOrigin;
 import io.walfeed.replay.model.FeedItem;
 import io.walfeed.replay.model.FeedItem.RangeEvent;
@@ -17,11 +18,7 @@ import java.util.function.ToLongFunction;
 /** Decides which changes call for a backfill, and collects those until the next checkpoint. */
 final class BackfillPlanner {
   private final Map<Integer, List<StreamTracker>> streamsOfRegion = new HashMap<>();
-  private final Map<Backfill.Id, Backfill> requested = new HashMap<>();
-
-  /** Kept apart from the backfills, since adding to one takes time in proportion to its size. */
-  private final Map<Backfill.Id, List<PointSet>> erasable = new HashMap<>();
-
+  private final BackfillMerger requested = new BackfillMerger();
   private int erasableSize;
   private final List<Backfill> replicatedDeletes = new ArrayList<>();
 
@@ -135,8 +132,7 @@ final class BackfillPlanner {
   }
 
   private void request(Backfill backfill, List<PointSet> mayErase) {
-    requested.merge(backfill.id(), backfill.withoutErasable(), Backfill::merge);
-    erasable.computeIfAbsent(backfill.id(), any -> new ArrayList<>()).addAll(mayErase);
+    requested.add(backfill, mayErase);
     erasableSize += mayErase.stream().mapToInt(PointSet::storedSize).sum();
   }
 
@@ -151,11 +147,7 @@ final class BackfillPlanner {
 
   /** The backfills that were requested since the last call. */
   List<Backfill> takeRequested() {
-    List<Backfill> taken = new ArrayList<>();
-    erasable.forEach(
-        (id, sets) -> taken.add(requireNonNull(requested.remove(id)).withErasable(sets)));
-    erasable.clear();
     erasableSize = 0;
-    return taken;
+    return requested.take();
   }
 }
