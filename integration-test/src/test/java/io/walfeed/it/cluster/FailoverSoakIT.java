@@ -50,8 +50,8 @@ public class FailoverSoakIT {
         rig.assertAllAcknowledgedAreDelivered();
         rig.assertRepeatsAreMarked(FAULTS);
         rig.awaitCommitted();
-        List<Map<Cells.Key, Long>> answers = ChangeLoad.selectOnAllReplicas(rig.sandbox);
-        Await.untilAsserted(() -> assertEquals(List.of(), rig.wrongInTarget(answers)));
+        rig.replay.awaitBackfills();
+        assertEquals(List.of(), rig.wrongInTarget(ChangeLoad.selectOnAllReplicas(rig.sandbox)));
       } finally {
         printResult(faults);
       }

@@ -104,6 +104,22 @@ final class ReplayReader implements Reader {
     return cells;
   }
 
+  /** The last read of a crossed change comes over a minute after the last outage. */
+  void awaitBackfills() throws Exception {
+    try (Connection connection = postgres.connect(database);
+        Statement statement = connection.createStatement()) {
+      Await.until(
+          "no backfill is left",
+          Await.TIMEOUT.multipliedBy(3),
+          () -> {
+            checkRunning();
+            try (ResultSet left = statement.executeQuery("SELECT 1 FROM _walfeed.copies")) {
+              return !left.next();
+            }
+          });
+    }
+  }
+
   @Override
   public long points() {
     return rowsOfEarlierRuns + replay.progress().rows();

@@ -9,6 +9,7 @@ import io.walfeed.replay.schedule.Scheduler;
 import io.walfeed.replay.schedule.WorkerPool;
 import io.walfeed.replay.source.NodeReturnedException;
 import io.walfeed.replay.support.FatalException;
+import io.walfeed.replay.support.ReplayConfig;
 import io.walfeed.replay.support.ReplayContext;
 import io.walfeed.replay.support.ReplayThreads;
 import java.sql.SQLException;
@@ -52,13 +53,24 @@ public final class Coordinator {
     this.start = start;
     this.pool = pool;
     backfills = new BackfillRunner(context, start.target(), start.deletes(), pool, backfiller);
-    if (start.isRetry()) {
-      backfills.queue.restartDelays(context.nowMs());
-    }
+    backfills.queue.restartDelays(context.nowMs() - waitedMs());
     checkpointer = new Checkpointer(context, start, backfills);
     targetRefreshedMs = context.nowMs();
     progressedMs = context.nowMs();
     context.counters().oldestArrivalMs = pool::oldestArrivalMs;
+  }
+
+  /**
+   * How much of their delay the stored backfills have behind them. A new attempt cannot know of an
+   * outage just before it, so it waits in full. A run that ends by itself cannot, or a series of
+   * those would never make a last pass.
+   */
+  private long waitedMs() {
+    ReplayConfig config = context.config();
+    boolean endsByItself = config.untilCaughtUp || config.requestsOnly;
+    return endsByItself && !start.isRetry()
+        ? Math.max(0, System.currentTimeMillis() - start.row().lastBackfillMs())
+        : 0;
   }
 
   /** Waits about that long for the workers, and then checkpoints. Null means to go on. */

@@ -5,6 +5,7 @@ import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -12,9 +13,6 @@ import org.jspecify.annotations.Nullable;
 public final class BackfillQueue {
   /** Requests that are merged into a backfill delay it by at most this. */
   private static final long MAX_WAIT_MS = 30_000;
-
-  /** Later passes only confirm the result, and --until-caught-up does not wait for them. */
-  private static final int NEEDED_PASSES = 2;
 
   private static final long POSTPONED = Long.MAX_VALUE;
 
@@ -31,10 +29,10 @@ public final class BackfillQueue {
     unfinished.forEach(left -> items.put(left.id(), new Item(left, 0, Long.MIN_VALUE)));
   }
 
-  /** Gives each pass after the first its full delay again, so that replicas can catch up. */
-  public void restartDelays(long nowMs) {
+  /** Counts the delay of each pass after the first from then, so that replicas can catch up. */
+  public void restartDelays(long sinceMs) {
     items.replaceAll(
-        (id, item) -> item.backfill.pass() == 0 ? item : Item.delayed(item.backfill, nowMs));
+        (id, item) -> item.backfill.pass() == 0 ? item : Item.delayed(item.backfill, sinceMs));
   }
 
   /** Returns the merged backfill, which the caller must store. */
@@ -81,9 +79,12 @@ public final class BackfillQueue {
     items.put(backfill.id(), new Item(backfill, nowMs, POSTPONED));
   }
 
-  void resumePostponed(long nowMs) {
+  void resumePostponed(Predicate<Backfill> which, long nowMs) {
     items.replaceAll(
-        (id, item) -> item.dueMs == POSTPONED ? new Item(item.backfill, nowMs, nowMs) : item);
+        (id, item) ->
+            item.dueMs == POSTPONED && which.test(item.backfill)
+                ? new Item(item.backfill, nowMs, nowMs)
+                : item);
   }
 
   /** Whether a range has not been read even once. */
@@ -92,11 +93,11 @@ public final class BackfillQueue {
   }
 
   public boolean isCompleteOrPostponed() {
-    return active().allMatch(item -> item.backfill.pass() >= NEEDED_PASSES);
+    return active().allMatch(item -> item.backfill.onlyConfirms());
   }
 
   public boolean isComplete() {
-    return items.values().stream().allMatch(item -> item.backfill.pass() >= NEEDED_PASSES);
+    return items.values().stream().allMatch(item -> item.backfill.onlyConfirms());
   }
 
   private Stream<Item> active() {

@@ -93,10 +93,14 @@ public final class BackfillRunner {
 
   /** None is due while a replica that has just returned could answer with old values. */
   public List<Backfill> due() {
-    if (context.health().hasEveryReplica()) {
-      queue.resumePostponed(context.nowMs());
-    }
+    queue.resumePostponed(this::canTrustReplicas, context.nowMs());
     return context.health().isReplicaCatchingUp() ? List.of() : queue.due(context.nowMs());
+  }
+
+  /** Nothing corrects the pass that confirms, so it counts only if no replica should be behind. */
+  private boolean canTrustReplicas(Backfill backfill) {
+    ClusterHealth health = context.health();
+    return backfill.onlyConfirms() ? health.isSettled() : health.hasEveryReplica();
   }
 
   /** Runs one pass. The worker pool must be paused and idle. */
@@ -109,9 +113,9 @@ public final class BackfillRunner {
       long copiedBefore = counters.copiedRows.sum();
       Map<UUID, Long> progress = target.backfillProgress();
       target.commit();
-      boolean hadEveryReplica = context.health().hasEveryReplica();
+      boolean trustedBefore = canTrustReplicas(backfill);
       EraseCounts counts = execute(backfill, progress);
-      boolean mayBeStale = !hadEveryReplica || !context.health().hasEveryReplica();
+      boolean mayBeStale = !trustedBefore || !canTrustReplicas(backfill);
       if (backfill.pass() == 0 || counts.awaitingReplica() > 0) {
         counters.leftRows.add(counts.left());
         report("Left", counts.left(), backfill, ": " + counts.describeLeft());

@@ -33,6 +33,7 @@ public record Backfill(
   private static final int MAX_ERASABLE_SIZE_WITH_EVENTS = 10 * MAX_ERASABLE_SIZE;
 
   private static final int MAX_PATHS = 1000;
+  private static final int NEEDED_PASSES = 2;
 
   /** The cause of a backfill, with the delay before each of its passes. The names are stored. */
   public enum Kind {
@@ -200,6 +201,11 @@ public record Backfill(
    */
   public boolean needsEveryReplica() {
     return id.kind != Kind.EXISTING && !id.kind.isRequest() && nextPass().isFinished();
+  }
+
+  /** Whether the coming pass is the late one, for which --until-caught-up does not wait. */
+  public boolean onlyConfirms() {
+    return pass >= NEEDED_PASSES;
   }
 
   /** How long the coming pass waits. */

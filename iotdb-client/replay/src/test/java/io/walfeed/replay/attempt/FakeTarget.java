@@ -52,6 +52,9 @@ final class FakeTarget implements TargetState {
   /** Asked before and after each commit takes effect. */
   BooleanSupplier crashes = () -> false;
 
+  /** By the wall clock. A simulated backfill counts no rows, and so does not set it. */
+  long lastBackfillMs;
+
   private final List<Consumer<Data>> pending = new ArrayList<>();
 
   void rollBack() {
@@ -82,7 +85,7 @@ final class FakeTarget implements TargetState {
   public ReplayRow replayRow() {
     return data.settings == null
         ? null
-        : new ReplayRow(1, data.settings, 1, false, data.copiedExisting, 0);
+        : new ReplayRow(1, data.settings, 1, false, data.copiedExisting, lastBackfillMs);
   }
 
   @Override

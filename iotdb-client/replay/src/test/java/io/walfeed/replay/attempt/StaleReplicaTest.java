@@ -10,16 +10,17 @@ import io.walfeed.replay.model.PointSet;
 import io.walfeed.replay.source.FakeSource;
 import java.util.List;
 import java.util.Random;
+import java.util.Set;
 import org.junit.Test;
 
-/** A backfill can read from a replica that lacks a delete, and so bring its points back. */
+/** A backfill can read from a replica that is behind, and bring old or deleted points back. */
 public class StaleReplicaTest {
   private static final String DATABASE = "root.db1";
 
   private final FakeSource source = new FakeSource();
   private final FakeTarget target = new FakeTarget();
   private final FakeSource.Log leader = source.addRegion(1);
-  private final SteppedReplay replay = new SteppedReplay(source, target, new Random(1));
+  private SteppedReplay replay = new SteppedReplay(source, target, new Random(1));
 
   private void start(boolean replicated) throws Exception {
     if (replicated) {
@@ -83,6 +84,65 @@ public class StaleReplicaTest {
     run(200);
     assertEquals(List.of(deleted), replay.copied.get(replay.copied.size() - 1).erasable());
     assertTrue(target.data.backfills.isEmpty());
+  }
+
+  /** Leaves the stored backfill of a crossed change, with that many passes done. */
+  private void storeCrossed(int passes) throws Exception {
+    start(true);
+    Backfill crossed = Backfill.ofDatabase(Backfill.Kind.CROSSED, DATABASE);
+    for (int pass = 0; pass < passes; pass++) {
+      crossed = crossed.nextPass();
+    }
+    target.data.backfills.put(crossed.id(), crossed);
+  }
+
+  private void restart(boolean untilCaughtUp) throws Exception {
+    replay = new SteppedReplay(source, target, new Random(1));
+    replay.config.untilCaughtUp = untilCaughtUp;
+    replay.open();
+  }
+
+  private List<Integer> storedPasses() {
+    return target.data.backfills.values().stream().map(Backfill::pass).toList();
+  }
+
+  @Test
+  public void restartsInARowDoNotUseUpTheLaterPasses() throws Exception {
+    storeCrossed(0);
+    for (int restart = 0; restart < 3; restart++) {
+      restart(false);
+      run(1);
+    }
+    assertEquals(List.of(1), storedPasses());
+    run(70);
+    assertEquals(List.of(), storedPasses());
+  }
+
+  @Test
+  public void aRunUntilCaughtUpMakesTheLastPassOnceItsDelayHasPassed() throws Exception {
+    storeCrossed(2);
+    target.lastBackfillMs = System.currentTimeMillis();
+    restart(true);
+    replay.goOn();
+    assertEquals(List.of(2), storedPasses());
+
+    target.lastBackfillMs -= 61_000;
+    restart(true);
+    replay.goOn();
+    assertEquals(List.of(), storedPasses());
+  }
+
+  @Test
+  public void theLastPassIsRepeatedIfItCameSoonAfterAnOutage() throws Exception {
+    storeCrossed(2);
+    restart(false);
+    run(5);
+    // Too short for the consumer to notice, so no new attempt starts the delay again.
+    replay.health.setUnreadNodes(Set.of(2));
+    run(60);
+    assertEquals(List.of(1, List.of(2)), List.of(replay.copied.size(), storedPasses()));
+    run(15);
+    assertEquals(List.of(2, List.of()), List.of(replay.copied.size(), storedPasses()));
   }
 
   @Test
