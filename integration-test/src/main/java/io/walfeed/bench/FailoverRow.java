@@ -34,7 +34,8 @@ final class FailoverRow {
    * In percent of a core, of the first DataNode; and the origin records' share of all that is
    * retained.
    */
-  private record Cost(Samples idle, Samples busy, Samples threads, double originPercent) {}
+  private record Cost(
+      Samples idle, Samples busy, Samples threads, Samples heapKb, double originPercent) {}
 
   private final BenchRun run;
   private final int groups;
@@ -59,7 +60,7 @@ final class FailoverRow {
               "wal_buffer_size_in_byte", "1048576");
       run.in(
           run.newSandbox(settings).dataNodes(NODES).replicas(REPLICAS),
-          cluster -> costs.add(row.cost(cluster)));
+          cluster -> costs.add(row.cost(cluster, run.file("heap-" + after + ".txt"))));
     }
     Cost off = costs.get(0);
     Cost on = costs.get(1);
@@ -69,13 +70,16 @@ final class FailoverRow {
         .against("failover off", off.busy);
     report.figure("DataNode CPU, no writes", unit, on.idle).against("failover off", off.idle);
     report.figure("agent's threads", "", on.threads).against("failover off", off.threads);
+    report
+        .figure("live objects of the agent's classes", "kB", on.heapKb)
+        .against("failover off", off.heapKb);
     report.figure("origin records", "% of the retained bytes", Samples.of(on.originPercent));
     report.note(
-        "%d groups, each with one of Walfeed's clients, read %d regions with %d replicas on %d DataNodes. So a DataNode has about %,d pairs of a group and a region. The writes are a few single rows for each region, which is the worst case for the origin records.",
+        "%d groups, each with one of Walfeed's clients, read %d regions with %d replicas on %d DataNodes. So a DataNode has about %,d pairs of a group and a region. The writes are a few single rows for each region, which is the worst case for the origin records. The objects leave out the JDK's collections, strings and arrays that they refer to.",
         row.groups, row.regions, REPLICAS, NODES, row.groups * row.regions * REPLICAS / NODES);
   }
 
-  private Cost cost(Sandbox cluster) throws Exception {
+  private Cost cost(Sandbox cluster, Path histogram) throws Exception {
     DataNode node = cluster.dataNode();
     Jvm jvm = new Jvm(node.pid());
     try (Session session = node.session()) {
@@ -100,7 +104,9 @@ final class FailoverRow {
       }
       CrowdRow.closeAll(members);
       Idle idle = Idle.of(run, jvm);
-      return new Cost(idle.process(), Samples.of(busy), idle.threads(), originPercent(node));
+      Samples heapKb = Samples.of(jvm.liveAgentObjectBytes(histogram) / 1024.0);
+      return new Cost(
+          idle.process(), Samples.of(busy), idle.threads(), heapKb, originPercent(node));
     } finally {
       CrowdRow.closeAll(members);
       members.clear();

@@ -21,8 +21,7 @@ record Jvm(long pid) {
   private static final long QUIET_LIMIT_SECONDS = 15;
   private static final long JCMD_LIMIT_SECONDS = 30;
   private static final int TICK_MS = 10;
-  private static final Pattern AGENT_CLASS =
-      Pattern.compile("(\\d+) +(\\[B |(\\[L)?io\\.walfeed\\.)");
+  private static final String AGENT_CLASS = "(\\[L)?io\\.walfeed\\.";
   private static final Pattern AGENT_THREAD = Pattern.compile("(?im)^\"walfeed.* cpu=([\\d.]+)ms");
 
   static Jvm current() {
@@ -73,9 +72,22 @@ record Jvm(long pid) {
    * @param histogram where the count of each class goes
    */
   long liveAgentBytes(Path histogram) throws IOException, InterruptedException {
+    return liveBytes("\\[B |" + AGENT_CLASS, histogram);
+  }
+
+  /** Without the byte arrays, among which IoTDB's would hide a small difference. */
+  long liveAgentObjectBytes(Path histogram) throws IOException, InterruptedException {
+    return liveBytes(AGENT_CLASS, histogram);
+  }
+
+  private long liveBytes(String names, Path histogram) throws IOException, InterruptedException {
     String classes = jcmd("GC.class_histogram");
     Files.writeString(histogram, classes);
-    return AGENT_CLASS.matcher(classes).results().mapToLong(c -> Long.parseLong(c.group(1))).sum();
+    return Pattern.compile("(\\d+) +(" + names + ")")
+        .matcher(classes)
+        .results()
+        .mapToLong(c -> Long.parseLong(c.group(1)))
+        .sum();
   }
 
   /** The CPU seconds that each of the agent's threads has used. */
