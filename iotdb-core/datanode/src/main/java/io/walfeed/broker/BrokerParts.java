@@ -87,6 +87,7 @@ final class BrokerParts {
                 memory.pending,
                 clocks,
                 settings.get(Setting.FLUSH_DEADLINE_IN_MS),
+                node.writesWaitForWal(),
                 threads.pool("storage", STORAGE_THREADS, STORAGE_DELAY_MS)));
     recover(regions);
 

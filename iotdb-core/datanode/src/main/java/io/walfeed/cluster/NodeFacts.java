@@ -9,6 +9,7 @@ import java.util.List;
  * What is fixed about this DataNode once it has started its WAL.
  *
  * @param rebootTimes tells this run's commit contexts from an earlier run's
+ * @param writesWaitForWal with {@code wal_mode=SYNC}, no write is replicated before it is on disk
  * @param largestFrameBytes IoTDB closes a connection on which it would write a larger frame
  * @param problems why this DataNode cannot serve incremental topics, if it cannot
  */
@@ -20,6 +21,7 @@ public record NodeFacts(
     Path systemDirectory,
     List<Path> walRoots,
     int walBufferBytes,
+    boolean writesWaitForWal,
     int largestFrameBytes,
     HostRelease release,
     List<String> problems) {

@@ -45,6 +45,7 @@ import org.apache.iotdb.db.conf.IoTDBConfig;
 import org.apache.iotdb.db.conf.IoTDBDescriptor;
 import org.apache.iotdb.db.protocol.session.IClientSession;
 import org.apache.iotdb.db.protocol.session.SessionManager;
+import org.apache.iotdb.db.storageengine.dataregion.wal.utils.WALMode;
 import org.apache.iotdb.db.subscription.agent.SubscriptionAgent;
 import org.apache.iotdb.rpc.subscription.payload.request.PipeSubscribeRequestType;
 import org.jspecify.annotations.Nullable;
@@ -83,6 +84,7 @@ public final class IotdbHost implements HostAdapter {
             Path.of(config.getSystemDir()),
             Arrays.stream(common.getWalDirs()).map(Path::of).toList(),
             config.getWalBufferSize(),
+            config.getWalMode() == WALMode.SYNC,
             config.getThriftMaxFrameSize(),
             new NodeFacts.HostRelease(
                 Agent.hostRelease(),

@@ -2,10 +2,14 @@ package io.walfeed.log;
 
 import io.walfeed.protocol.LogPosition;
 import io.walfeed.wal.CrashedFileSealer;
+import io.walfeed.wal.EntryReader;
+import io.walfeed.wal.WalEntry;
 import io.walfeed.wal.WalFile;
 import io.walfeed.wal.WalTail;
+import io.walfeed.wal.format.EntryGrammar;
 import io.walfeed.wal.format.FileLayout;
 import java.io.IOException;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;
@@ -25,13 +29,17 @@ final class LogRecovery {
   private final RegionLog log;
   private final RetainedFiles files;
   private final RetainedStorage storage;
+  private final boolean writesWaitForWal;
   private List<Path> intentsOfLastRun = List.of();
   private long lastLocalIndex;
+  private boolean lastWriteMayBeCut;
 
-  LogRecovery(RegionLog log, RetainedFiles files, RetainedStorage storage) {
+  LogRecovery(
+      RegionLog log, RetainedFiles files, RetainedStorage storage, boolean writesWaitForWal) {
     this.log = log;
     this.files = files;
     this.storage = storage;
+    this.writesWaitForWal = writesWaitForWal;
   }
 
   /** Reads the folder of an earlier run. This must come before IoTDB's own recovery. */
@@ -58,12 +66,44 @@ final class LogRecovery {
       log.recoveredTail(new WalTail(lastVersion, end.offset(), WalTail.SEALED, (int) end.item()));
       OriginIndex.truncate(files.origins(lastVersion), end.offset());
       lastLocalIndex = log.origins().lastLocalIndex(lastVersion);
+      lastWriteMayBeCut = !writesWaitForWal && endsInLocalInsert(firstVersion);
     }
     if (log.events().savedCounts().entrySet().stream()
         .anyMatch(file -> file.getValue() > stored.eventCount(file.getKey()))) {
       storage.markManifestDirty();
     }
     storage.deleteBeforeBeginning();
+  }
+
+  /**
+   * A separator follows a write that has succeeded. Without one, the replicas may have further
+   * entries of that index: the rest of the write, or the next write if this one has failed.
+   */
+  private boolean endsInLocalInsert(long firstVersion) {
+    WalEntry entry = new WalEntry();
+    for (WalFile file : files.known().tailMap(firstVersion, true).descendingMap().values()) {
+      long start = log.origins().lastSpanStart(file.version());
+      long offset = start;
+      boolean localInsert = false;
+      try (EntryReader reader = new EntryReader(file, log.cache())) {
+        for (; reader.read(offset, log.tail(), entry); offset += entry.length()) {
+          localInsert = EntryGrammar.isLocalInsert(ByteBuffer.wrap(entry.bytes()), entry.start());
+        }
+      } catch (IOException e) {
+        LOG.debug("Walfeed: cannot read the end of {}; its readers will report it", file.path(), e);
+        return true;
+      }
+      if (offset > start) {
+        return localInsert;
+      }
+    }
+    return false;
+  }
+
+  /** The run that begins with that file, after the search index that IoTDB has recovered. */
+  WalRun nextRun(long version, long lastIndex) {
+    return new WalRun(
+        version, lastIndex + 1, Math.max(lastIndex, lastLocalIndex), lastWriteMayBeCut);
   }
 
   /** The highest index of this DataNode's writes in the last run's last file, or 0. */

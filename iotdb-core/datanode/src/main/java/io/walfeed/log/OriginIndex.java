@@ -13,6 +13,8 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayDeque;
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -139,13 +141,22 @@ public final class OriginIndex {
 
   /** The highest index that a file has of this DataNode's own writes, or 0. */
   long lastLocalIndex(long file) {
-    long last = 0;
-    for (OriginSpan span = firstEndingAfter(file, 0);
-        span != null;
-        span = firstEndingAfter(file, span.to().offset())) {
-      last = span.origin() == WriteOrigin.LOCAL ? Math.max(last, span.lastIndex()) : last;
-    }
-    return last;
+    return spansOf(file)
+        .filter(span -> span.origin() == WriteOrigin.LOCAL)
+        .mapToLong(OriginSpan::lastIndex)
+        .reduce(0, Math::max);
+  }
+
+  /** The offset of an entry near the end of a file: the start of its last known span, or 0. */
+  long lastSpanStart(long file) {
+    return spansOf(file).mapToLong(span -> span.from().offset()).reduce(0, Math::max);
+  }
+
+  private Stream<OriginSpan> spansOf(long file) {
+    return Stream.iterate(
+        firstEndingAfter(file, 0),
+        Objects::nonNull,
+        span -> firstEndingAfter(file, span.to().offset()));
   }
 
   private void read(long file, long offset) {

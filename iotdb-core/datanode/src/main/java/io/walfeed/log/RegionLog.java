@@ -55,7 +55,7 @@ public final class RegionLog implements WalSource {
     pending = new PendingWindow(context.pendingLimit());
     sideFiles = new SideFileBuffer(files);
     storage = new RetainedStorage(this, files, sideFiles, context.background());
-    recovery = new LogRecovery(this, files, storage);
+    recovery = new LogRecovery(this, files, storage, context.writesWaitForWal());
   }
 
   public RegionName name() {
@@ -194,8 +194,7 @@ public final class RegionLog implements WalSource {
 
   /** IoTDB has opened the region's WAL, at a new file, and goes on after that search index. */
   void attach(Path directory, long version, long lastIndex, Path file, long nowMs) {
-    storage.addRun(
-        new WalRun(version, lastIndex + 1, Math.max(lastIndex, recovery.lastLocalIndex())));
+    storage.addRun(recovery.nextRun(version, lastIndex));
     long expected = tail.file() + 1;
     boolean ranWithoutAgent = retained && version > expected;
     hostDirectory = directory;

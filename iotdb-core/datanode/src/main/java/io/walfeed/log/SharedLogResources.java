@@ -14,4 +14,5 @@ public record SharedLogResources(
     PendingWindow.NodeLimit pendingLimit,
     Clocks clocks,
     long flushDeadlineMs,
+    boolean writesWaitForWal,
     Executor background) {}

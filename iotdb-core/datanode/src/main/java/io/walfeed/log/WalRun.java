@@ -13,11 +13,13 @@ import java.util.stream.Stream;
  * @param firstIndex that of its first write
  * @param lastIndexBefore the highest index that the log has of the run before. That can be at or
  *     above the first index, since IoTDB's recovery stops reading at a table delete.
+ * @param lastMayBeCut whether the replicas may have entries of that index that the log lacks
  */
 public record WalRun(
     @StoredAs("firstFile") long firstFile,
     @StoredAs("firstIndex") long firstIndex,
-    @StoredAs("lastIndexBefore") long lastIndexBefore) {
+    @StoredAs("lastIndexBefore") long lastIndexBefore,
+    @StoredAs("lastMayBeCut") boolean lastMayBeCut) {
 
   /** A replica that has missed more restarts than this repeats all that it is unsure of. */
   private static final int MOST_KEPT = 16;
@@ -32,9 +34,9 @@ public record WalRun(
     return lowestAfter(file, runs, WalRun::firstIndex);
   }
 
-  /** Of the writes up to that file's run, the log has lost any with a higher index than this. */
+  /** Of the writes up to that file's run, the log may have lost any with a higher index. */
   public static long lastKeptAfter(long file, List<WalRun> runs) {
-    return lowestAfter(file, runs, WalRun::lastIndexBefore);
+    return lowestAfter(file, runs, run -> run.lastIndexBefore - (run.lastMayBeCut ? 1 : 0));
   }
 
   private static long lowestAfter(long file, List<WalRun> runs, ToLongFunction<WalRun> index) {

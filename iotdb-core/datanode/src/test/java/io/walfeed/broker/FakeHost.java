@@ -60,6 +60,9 @@ public final class FakeHost implements HostAdapter {
   /** It takes effect when a broker is created. */
   int largestFrameBytes = 512 << 20;
 
+  /** It takes effect when a broker is created. */
+  public boolean writesWaitForWal;
+
   public @Nullable String user = "root";
   public @Nullable String loginDialect = "tree";
   public @Nullable StoredLogin storedLogin;
@@ -110,6 +113,7 @@ public final class FakeHost implements HostAdapter {
         folder.resolve("system"),
         List.of(folder.resolve("wal")),
         1 << 20,
+        writesWaitForWal,
         largestFrameBytes,
         iotdb,
         List.of());

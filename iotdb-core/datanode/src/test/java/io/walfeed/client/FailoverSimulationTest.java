@@ -158,7 +158,11 @@ public class FailoverSimulationTest {
   private void writeAndReplicateSome(int node) throws IOException {
     for (int left = random.nextInt(8); left > 0; left--) {
       int kind = random.nextInt(12);
-      cluster.write(node, kind == 0, kind != 1);
+      if (kind == 2) {
+        cluster.writeAcrossAFlush(node);
+      } else {
+        cluster.write(node, kind == 0, kind != 1);
+      }
       if (random.nextInt(4) == 0) {
         cluster.node(node).flush();
       }
@@ -204,7 +208,8 @@ public class FailoverSimulationTest {
           .filter(time -> !(lostByOrigin.contains(time) && node.withoutOrigin.contains(time)))
           .forEach(missing::add);
     }
-    // Nor can the origin, if its disk has that index from a write that failed.
+    // Nor can the origin, if its disk has that index from a failed write that is not its last
+    // entry.
     cluster.nodes().forEach(node -> missing.removeAll(node.lostBehindAFailure));
     missing.removeAll(cluster.deliveredTimes());
     assertEquals("missing", Set.of(), missing);

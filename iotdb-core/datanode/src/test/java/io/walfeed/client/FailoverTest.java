@@ -165,6 +165,50 @@ public class FailoverTest {
     assertEquals(Stream.concat(before.stream(), after.stream()).toList(), deliveredBy(1));
   }
 
+  private void replicateCrashAndRestart() throws IOException {
+    cluster.replicate(1, 2, 2);
+    cluster.crash(1);
+    cluster.tick();
+    cluster.restart(1, 0);
+    cluster.run(10_000);
+  }
+
+  @Test
+  public void aWriteOfWhichACrashHasLeftOnlyAPartComesWholeFromTheReplica() throws IOException {
+    start(2, Map.of());
+    cluster.write(1, 50);
+    cluster.run(3_000);
+    List<Long> cut = cluster.writeAcrossAFlush(1);
+    replicateCrashAndRestart();
+    assertEquals(cut, deliveredBy(2));
+    assertEquals(1, cluster.repeats());
+  }
+
+  @Test
+  public void aSyncedWriteComesOnceThoughACrashHasTakenItsSeparator() throws IOException {
+    start(2, Map.of());
+    cluster.node(1).rig.host.writesWaitForWal = true;
+    List<Long> times = new ArrayList<>(cluster.write(1, 50));
+    cluster.run(3_000);
+    times.add(cluster.writeSynced(1));
+    replicateCrashAndRestart();
+    assertEquals(times, deliveredBy(1));
+    assertEquals(List.of(), deliveredBy(2));
+  }
+
+  @Test
+  public void aLostWriteComesFromTheReplicaThoughAFailedOneHasLeftItsIndex() throws IOException {
+    start(2, Map.of());
+    cluster.write(1, 50);
+    cluster.run(3_000);
+    long failed = cluster.write(1, false, false);
+    cluster.node(1).runBackgroundWork(false);
+    long lost = cluster.write(1, false, true);
+    replicateCrashAndRestart();
+    assertEquals(List.of(lost), deliveredBy(2));
+    assertTrue(deliveredBy(1).contains(failed));
+  }
+
   @Test
   public void aFirstWriteThatOvertakesItsNodesFirstReportIsNotTakenForALostOne()
       throws IOException {

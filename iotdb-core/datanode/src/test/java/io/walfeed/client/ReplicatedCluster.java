@@ -173,6 +173,19 @@ final class ReplicatedCluster implements AutoCloseable {
     return nextTime++;
   }
 
+  /** See {@link SimulatedReplica#writeAcrossAFlush}. Returns the two timestamps. */
+  List<Long> writeAcrossAFlush(int node) throws IOException {
+    List<Long> times = List.of(nextTime++, nextTime++);
+    node(node).writeAcrossAFlush(times.get(0), times.get(1));
+    return times;
+  }
+
+  /** See {@link SimulatedReplica#writeSynced}. Returns its timestamp. */
+  long writeSynced(int node) throws IOException {
+    node(node).writeSynced(nextTime);
+    return nextTime++;
+  }
+
   /** Writes at 20 changes a second, every tenth a delete, and returns their timestamps. */
   List<Long> write(int node, int changes) throws IOException {
     List<Long> times = new ArrayList<>();

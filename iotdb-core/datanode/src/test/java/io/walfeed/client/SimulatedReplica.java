@@ -21,8 +21,8 @@ import java.util.Set;
 final class SimulatedReplica {
   static final String SELECTED = "root.db.in";
 
-  /** A write that succeeded, and so is replicated. */
-  record Write(long time, long index, boolean delete) {}
+  /** One entry of a write that succeeded, and so is replicated. */
+  record Write(long time, long index, boolean delete, boolean endsWrite) {}
 
   final int id;
   final BrokerRig rig;
@@ -37,7 +37,7 @@ final class SimulatedReplica {
   /** Its own writes that a crash has taken. */
   final Set<Long> lost = new HashSet<>();
 
-  /** Those of them whose index a write that failed has left on its disk. */
+  /** Those of them whose index a write that failed has left on its disk, before other entries. */
   final Set<Long> lostBehindAFailure = new HashSet<>();
 
   boolean running = true;
@@ -48,6 +48,8 @@ final class SimulatedReplica {
   private final Set<Long> unsavedOrigins = new HashSet<>();
   private final Map<Long, Long> failedIndexOfTime = new HashMap<>();
   private long lastIndex;
+  private long lastRowAccepted = -1;
+  private long lastRowOnDisk = -1;
 
   SimulatedReplica(int id, BrokerRig rig) throws IOException {
     this.id = id;
@@ -59,38 +61,68 @@ final class SimulatedReplica {
   void write(long time, boolean delete, boolean succeeds) {
     OriginTracker origins = region.tap().origins();
     WriteOrigin origin = origins.localWriteBegins(lastIndex + 1);
-    apply(time, delete, origin);
+    Write write = new Write(time, origin.index(), delete, succeeds);
+    apply(write, origin);
     origins.localWriteEnded(origin, succeeds);
     if (succeeds) {
-      writes.add(new Write(time, ++lastIndex, delete));
+      lastIndex++;
+      writes.add(write);
     } else {
       failedIndexOfTime.put(time, origin.index());
     }
   }
 
-  private void apply(long time, boolean delete, WriteOrigin origin) {
+  /** A write of two entries, of which only the first reaches the file for now. */
+  void writeAcrossAFlush(long first, long second) throws IOException {
+    OriginTracker origins = region.tap().origins();
+    WriteOrigin origin = origins.localWriteBegins(++lastIndex);
+    for (long time : List.of(first, second)) {
+      flush();
+      Write entry = new Write(time, lastIndex, false, time == second);
+      apply(entry, origin);
+      writes.add(entry);
+    }
+    origins.localWriteEnded(origin, true);
+  }
+
+  /** As with {@code wal_mode=SYNC}: its entry reaches the file at once, and its separator later. */
+  void writeSynced(long time) throws IOException {
+    OriginTracker origins = region.tap().origins();
+    WriteOrigin origin = origins.localWriteBegins(++lastIndex);
+    apply(new Write(time, lastIndex, false, false), origin);
+    flush();
+    region.accept(origin, WalFixture.separator());
+    origins.localWriteEnded(origin, true);
+    writes.add(new Write(time, lastIndex, false, true));
+  }
+
+  private void apply(Write write, WriteOrigin origin) {
+    long time = write.time;
+
     forgetFlushed();
     if (held.add(time)) {
       buffered.add(time);
       unsavedOrigins.add(time);
     }
-    if (delete) {
+    if (write.delete) {
       Event event =
           new Event(Event.Kind.DELETE, List.of(SELECTED), null, List.of(), List.of(), time, time);
       region.tap().record(List.of(event), origin);
-      buffered.clear();
+      forgetFlushed();
     } else {
       byte[] row = WalFixture.row(SELECTED, time, 0);
-      region.accept(
-          origin,
-          origin.node() == WriteOrigin.LOCAL ? row : WalFixture.replicated(row),
-          WalFixture.separator());
+      region.accept(origin, origin.node() == WriteOrigin.LOCAL ? row : WalFixture.replicated(row));
+      lastRowAccepted = time;
+      if (write.endsWrite) {
+        region.accept(origin, WalFixture.separator());
+      }
     }
   }
 
   private void forgetFlushed() {
     if (!region.tap().isBuffering()) {
       buffered.clear();
+      lastRowOnDisk = lastRowAccepted;
     }
   }
 
@@ -98,14 +130,13 @@ final class SimulatedReplica {
   void replicateTo(SimulatedReplica other, int most) {
     int from = sentTo.getOrDefault(other.id, 0);
     int to = Math.min(writes.size(), from + most);
-    writes
-        .subList(from, to)
-        .forEach(write -> other.apply(write.time, write.delete, new WriteOrigin(id, write.index)));
+    writes.subList(from, to).forEach(write -> other.apply(write, new WriteOrigin(id, write.index)));
     sentTo.put(other.id, to);
   }
 
   void flush() throws IOException {
-    region.write();
+        region.write();
+    forgetFlushed();
   }
 
   void runBackgroundWork(boolean periodic) throws IOException {
@@ -125,13 +156,15 @@ final class SimulatedReplica {
     for (Write write : writes) {
       if (buffered.contains(write.time)) {
         lost.add(write.time);
-        if (failedIndexOfTime.containsValue(write.index)) {
+        if (failedIndexOfTime.containsValue(write.index)
+            && failedIndexOfTime.getOrDefault(lastRowOnDisk, -1L) != write.index) {
           lostBehindAFailure.add(write.time);
         }
       }
     }
     writes.removeIf(write -> buffered.contains(write.time));
     buffered.clear();
+    lastRowAccepted = lastRowOnDisk;
     rig.crash();
     running = false;
   }

@@ -249,6 +249,7 @@ public final class LiveRegion implements AutoCloseable {
             new PendingWindow.NodeLimit(pendingBytes),
             new Clocks(clock, clock),
             20,
+            false,
             Runnable::run);
     regions = new RegionLogs(Map.of(walRoot, retentionRoot), context);
     regions.recover();

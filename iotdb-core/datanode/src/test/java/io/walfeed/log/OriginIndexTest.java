@@ -52,7 +52,7 @@ public class OriginIndexTest extends RegionTestBase {
     region.crashAndRestart();
     assertEquals(List.of("0+2 [1..3)"), spansOf(WriteOrigin.LOCAL));
     assertEquals(List.of("2+1 [7..8)", "3+1 [9..10)"), spansOf(2));
-    assertEquals(new WalRun(1, 1, 2), log().runs().get(1));
+    assertEquals(new WalRun(1, 1, 2, false), log().runs().get(1));
   }
 
   @Test

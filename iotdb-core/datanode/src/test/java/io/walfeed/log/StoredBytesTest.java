@@ -128,7 +128,7 @@ public class StoredBytesTest extends RegionTestBase {
             {"beginning":{"file":1,"offset":0,"item":0},\
             "completeFrom":{"file":0,"offset":66,"item":0},\
             "completeSinceMs":4000000000001,"retired":true,"eventCounts":{"1":2},\
-            "runs":[{"firstFile":0,"firstIndex":1,"lastIndexBefore":0}]}"""),
+            "runs":[{"firstFile":0,"firstIndex":1,"lastIndexBefore":0,"lastMayBeCut":false}]}"""),
         retained("region"));
   }
 
