@@ -26,7 +26,8 @@ public class FailoverSimulationTest {
   private static final long UNREPORTED_MS = 1_500;
 
   /**
-   * A second of writes, for what shares a span with those. A backlog has ten times as many or more.
+   * A second of writes from each replica, for what shares a span with those. A backlog has ten
+   * times as many or more.
    */
   private static final int FURTHER_REPEATS = 20;
 
@@ -67,7 +68,7 @@ public class FailoverSimulationTest {
   }
 
   private void backlogAndOutage(int node) throws IOException {
-    long most = cluster.repeats() + FURTHER_REPEATS;
+    long most = cluster.repeats() + (long) FURTHER_REPEATS * (cluster.nodes().size() - 1);
     if (random.nextBoolean()) {
       cluster.unsubscribe();
     }
@@ -78,7 +79,7 @@ public class FailoverSimulationTest {
     }
     cluster.run(random.nextInt(3_000));
     writeAndReplicateSome(node);
-    most += cluster.deliveredWithin(UNREPORTED_MS);
+    most += cluster.deliveredWithin(UNREPORTED_MS).count();
     boolean keepsRunning = random.nextInt(3) == 0;
     if (keepsRunning) {
       cluster.cutOff(node, true);
@@ -96,6 +97,13 @@ public class FailoverSimulationTest {
     } else {
       cluster.restart(node, random.nextInt(20));
     }
+    cluster.run(UNREPORTED_MS);
+    // What a takeover delivers around the origin's return is not committed in time either.
+    most +=
+        cluster
+            .deliveredWithin(2 * UNREPORTED_MS)
+            .filter(one -> one.stream().node() != node)
+            .count();
     cluster.run(30_000);
     assertTrue(cluster.repeats() + " repeats, of at most " + most, cluster.repeats() <= most);
   }

@@ -26,6 +26,7 @@ import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.IntConsumer;
 import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -293,9 +294,9 @@ final class ReplicatedCluster implements AutoCloseable {
     return deliveries.stream().map(Delivery::time).collect(Collectors.toSet());
   }
 
-  /** How many changes the consumer has got within that time before now. */
-  long deliveredWithin(long ms) {
-    return deliveries.stream().filter(one -> one.atMs > fetchers.nowMs - ms).count();
+  /** What the consumer has got within that time before now. */
+  Stream<Delivery> deliveredWithin(long ms) {
+    return deliveries.stream().filter(one -> one.atMs > fetchers.nowMs - ms);
   }
 
   int repeats() {
