@@ -135,7 +135,7 @@ final class SimulatedReplica {
   }
 
   void flush() throws IOException {
-        region.write();
+    region.write();
     forgetFlushed();
   }
 
