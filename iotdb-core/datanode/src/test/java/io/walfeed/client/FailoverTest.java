@@ -67,13 +67,6 @@ public class FailoverTest {
     cluster.run(FAILOVER_MS + 20_000);
   }
 
-  private List<Long> deliveredBy(int node) {
-    return cluster.deliveries.stream()
-        .filter(one -> one.stream().node() == node)
-        .map(Delivery::time)
-        .toList();
-  }
-
   private int retainedFiles(int node) {
     return cluster.node(node).region.log().range().sealedFiles().size();
   }
@@ -88,10 +81,10 @@ public class FailoverTest {
     cluster.subscribe();
 
     cluster.run(FAILOVER_MS - 2_000);
-    assertEquals(List.of(), deliveredBy(2));
+    assertEquals(List.of(), cluster.deliveredBy(2));
     cluster.run(20_000);
-    assertEquals(committed, deliveredBy(1));
-    assertEquals(backlog, deliveredBy(2));
+    assertEquals(committed, cluster.deliveredBy(1));
+    assertEquals(backlog, cluster.deliveredBy(2));
     assertTrue(
         cluster.deliveries.stream()
             .allMatch(one -> one.possibleRepeat() == (one.stream().node() == 2)));
@@ -105,14 +98,15 @@ public class FailoverTest {
     List<Long> unreplicated = cluster.write(1, 20);
     cluster.crash(1);
     subscribeAndRead();
-    assertEquals(backlog, deliveredBy(2));
+    assertEquals(backlog, cluster.deliveredBy(2));
 
     cluster.replicates = true;
     cluster.restart(1, 50);
     cluster.run(20_000);
     List<Long> again = backlog.subList(BACKLOG - 1, BACKLOG);
-    assertEquals(Stream.concat(again.stream(), unreplicated.stream()).toList(), deliveredBy(1));
-    assertEquals(backlog, deliveredBy(2));
+    assertEquals(
+        Stream.concat(again.stream(), unreplicated.stream()).toList(), cluster.deliveredBy(1));
+    assertEquals(backlog, cluster.deliveredBy(2));
     assertTrue(cluster.deliveries.get(BACKLOG).possibleRepeat());
   }
 
@@ -125,7 +119,7 @@ public class FailoverTest {
     cluster.restart(1, 50);
     cluster.run(3_000);
     subscribeAndRead();
-    assertEquals(backlog, deliveredBy(1));
+    assertEquals(backlog, cluster.deliveredBy(1));
     assertTrue(cluster.deliveries.stream().noneMatch(Delivery::possibleRepeat));
   }
 
@@ -142,93 +136,8 @@ public class FailoverTest {
 
     cluster.restart(1, 0);
     cluster.run(20_000);
-    assertTrue(deliveredBy(1).contains(failed));
+    assertTrue(cluster.deliveredBy(1).contains(failed));
     assertTrue(cluster.repeats() <= 3 * SPAN);
-  }
-
-  @Test
-  public void writesThatACrashTookFromTheirOriginComeFromTheReplicaAfterAQuickRestart()
-      throws IOException {
-    start(2, Map.of());
-    List<Long> before = cluster.write(1, 50);
-    cluster.run(3_000);
-    List<Long> lost = List.of(cluster.write(1, false, true), cluster.write(1, false, true));
-    cluster.replicate(1, 2, 2);
-    cluster.crash(1);
-    cluster.tick();
-    cluster.restart(1, 0);
-    cluster.tick();
-    // These have the same indexes.
-    List<Long> after = cluster.write(1, 50);
-    cluster.run(5_000);
-    assertEquals(lost, deliveredBy(2));
-    assertEquals(Stream.concat(before.stream(), after.stream()).toList(), deliveredBy(1));
-  }
-
-  private void replicateCrashAndRestart() throws IOException {
-    cluster.replicate(1, 2, 2);
-    cluster.crash(1);
-    cluster.tick();
-    cluster.restart(1, 0);
-    cluster.run(10_000);
-  }
-
-  @Test
-  public void aWriteOfWhichACrashHasLeftOnlyAPartComesWholeFromTheReplica() throws IOException {
-    start(2, Map.of());
-    cluster.write(1, 50);
-    cluster.run(3_000);
-    List<Long> cut = cluster.writeAcrossAFlush(1);
-    replicateCrashAndRestart();
-    assertEquals(cut, deliveredBy(2));
-    assertEquals(1, cluster.repeats());
-  }
-
-  @Test
-  public void aSyncedWriteComesOnceThoughACrashHasTakenItsSeparator() throws IOException {
-    start(2, Map.of());
-    cluster.node(1).rig.host.writesWaitForWal = true;
-    List<Long> times = new ArrayList<>(cluster.write(1, 50));
-    cluster.run(3_000);
-    times.add(cluster.writeSynced(1));
-    replicateCrashAndRestart();
-    assertEquals(times, deliveredBy(1));
-    assertEquals(List.of(), deliveredBy(2));
-  }
-
-  @Test
-  public void aLostWriteComesFromTheReplicaThoughAFailedOneHasLeftItsIndex() throws IOException {
-    start(2, Map.of());
-    cluster.write(1, 50);
-    cluster.run(3_000);
-    long failed = cluster.write(1, false, false);
-    cluster.node(1).runBackgroundWork(false);
-    long lost = cluster.write(1, false, true);
-    replicateCrashAndRestart();
-    assertEquals(List.of(lost), deliveredBy(2));
-    assertTrue(deliveredBy(1).contains(failed));
-  }
-
-  @Test
-  public void aFirstWriteThatOvertakesItsNodesFirstReportIsNotTakenForALostOne()
-      throws IOException {
-    start(2, Map.of());
-    List<Long> written = new ArrayList<>(cluster.write(1, 50));
-    cluster.run(3_000);
-    cluster.stop(1);
-    cluster.tick();
-    cluster.restart(1, 0);
-    cluster.whileReportTravels =
-        node -> {
-          if (node == 1 && written.size() == 50) {
-            written.add(cluster.write(1, false, true));
-            cluster.replicate(1, 2, 1);
-          }
-        };
-    cluster.run(10_000);
-    assertEquals(51, written.size());
-    assertEquals(written, deliveredBy(1));
-    assertEquals(List.of(), deliveredBy(2));
   }
 
   @Test
@@ -238,8 +147,8 @@ public class FailoverTest {
     cluster.crash(1);
     cluster.readable = 200;
     subscribeAndRead();
-    assertEquals(backlog.subList(0, 200), deliveredBy(2));
-    assertEquals(List.of(), deliveredBy(3));
+    assertEquals(backlog.subList(0, 200), cluster.deliveredBy(2));
+    assertEquals(List.of(), cluster.deliveredBy(3));
 
     cluster.unsubscribe();
     cluster.crash(2);
@@ -258,7 +167,7 @@ public class FailoverTest {
     cluster.replicate(1, 3, 20);
     cluster.crash(1);
     subscribeAndRead();
-    assertTrue(deliveredBy(3).containsAll(onlyOnThird));
+    assertTrue(cluster.deliveredBy(3).containsAll(onlyOnThird));
     assertTrue(cluster.repeats() + " repeats", cluster.repeats() <= 2 * SPAN);
   }
 
@@ -274,7 +183,7 @@ public class FailoverTest {
     cluster.restart(2, 0);
     cluster.readable = Long.MAX_VALUE;
     subscribeAndRead();
-    assertEquals(backlog, deliveredBy(2));
+    assertEquals(backlog, cluster.deliveredBy(2));
     assertEquals(1, cluster.deliveries.stream().map(Delivery::stream).distinct().count());
   }
 
@@ -294,7 +203,7 @@ public class FailoverTest {
     }
     cluster.deliveries.clear();
     subscribeAndRead();
-    assertEquals(backlog, deliveredBy(1));
+    assertEquals(backlog, cluster.deliveredBy(1));
   }
 
   @Test
@@ -315,7 +224,7 @@ public class FailoverTest {
         .forEach(one -> own.put(one.stream(), one.committed()));
     cluster.consumer.assign(cluster.consumer.discoverStreams(), own.values());
     cluster.run(20_000);
-    assertEquals(backlog, deliveredBy(2));
+    assertEquals(backlog, cluster.deliveredBy(2));
   }
 
   @Test
@@ -347,7 +256,7 @@ public class FailoverTest {
       admin.retire(1);
       assertEquals(Set.of(1), admin.history(TOPIC, GROUP).unfinishedNodes());
       cluster.run(20_000);
-      assertEquals(backlog, deliveredBy(2));
+      assertEquals(backlog, cluster.deliveredBy(2));
       assertEquals(Set.of(), cluster.consumer.missingNodes());
       assertEquals(0, metric("walfeed_down_nodes"));
 
@@ -360,7 +269,7 @@ public class FailoverTest {
       cluster.restart(1, 0);
       List<Long> afterAll = cluster.write(1, 5);
       cluster.run(20_000);
-      assertTrue(deliveredBy(1).containsAll(afterAll));
+      assertTrue(cluster.deliveredBy(1).containsAll(afterAll));
       assertEquals(Map.of(), admin.history(TOPIC, GROUP).removedNodes());
     }
   }
@@ -377,7 +286,7 @@ public class FailoverTest {
     written.addAll(cluster.write(1, 5));
     cluster.run(20_000);
     assertEquals(List.of("+1", "-1", "+1"), heard);
-    assertEquals(written, deliveredBy(1));
+    assertEquals(written, cluster.deliveredBy(1));
   }
 
   @Test
@@ -399,7 +308,7 @@ public class FailoverTest {
     written.addAll(cluster.write(1, 5));
     cluster.run(20_000);
     assertEquals(List.of("-1", "+1"), heard);
-    assertEquals(written, deliveredBy(1));
+    assertEquals(written, cluster.deliveredBy(1));
   }
 
   @Test
@@ -413,7 +322,7 @@ public class FailoverTest {
     cluster.write(1, 5);
     cluster.run(20_000);
     assertEquals(List.of("+1", "-1"), heard);
-    assertEquals(List.of(), deliveredBy(1));
+    assertEquals(List.of(), cluster.deliveredBy(1));
   }
 
   /** Replaces the member with one that notes when it gains and loses a stream of DataNode 1. */

@@ -290,6 +290,13 @@ final class ReplicatedCluster implements AutoCloseable {
     }
   }
 
+  List<Long> deliveredBy(int node) {
+    return deliveries.stream()
+        .filter(one -> one.stream.node() == node)
+        .map(Delivery::time)
+        .toList();
+  }
+
   Set<Long> deliveredTimes() {
     return deliveries.stream().map(Delivery::time).collect(Collectors.toSet());
   }
