@@ -85,7 +85,9 @@ final class LogRecovery {
       long start = log.origins().lastSpanStart(file.version());
       long offset = start;
       boolean localInsert = false;
-      try (EntryReader reader = new EntryReader(file, log.cache())) {
+      // A WalFile of its own, so that no reader gets what was cached before IoTDB's recovery.
+      WalFile own = new WalFile(file.version(), file.path());
+      try (EntryReader reader = new EntryReader(own, log.cache())) {
         for (; reader.read(offset, log.tail(), entry); offset += entry.length()) {
           localInsert = EntryGrammar.isLocalInsert(ByteBuffer.wrap(entry.bytes()), entry.start());
         }
