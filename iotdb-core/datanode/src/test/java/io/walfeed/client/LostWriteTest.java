@@ -16,7 +16,7 @@ import org.junit.Rule;
 import org.junit.Test;
 import org.junit.rules.TemporaryFolder;
 
-/** DataNode 1 restarts before any takeover. Its replica delivers what it has lost, and no more. */
+/** DataNode 1 restarts before any takeover. Its replica delivers what it may have lost. */
 public class LostWriteTest {
   @Rule public final TemporaryFolder folder = LiveRegion.quickFolder();
 
