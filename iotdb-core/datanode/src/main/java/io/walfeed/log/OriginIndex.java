@@ -13,8 +13,6 @@ import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
 import java.util.ArrayDeque;
 import java.util.List;
-import java.util.Objects;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -141,22 +139,21 @@ public final class OriginIndex {
 
   /** The highest index that a file has of this DataNode's own writes, or 0. */
   long lastLocalIndex(long file) {
-    return spansOf(file)
-        .filter(span -> span.origin() == WriteOrigin.LOCAL)
-        .mapToLong(OriginSpan::lastIndex)
-        .reduce(0, Math::max);
+    long last = 0;
+    for (OriginSpan span = firstEndingAfter(file, 0);
+        span != null;
+        span = firstEndingAfter(file, span.to().offset())) {
+      last = span.origin() == WriteOrigin.LOCAL ? Math.max(last, span.lastIndex()) : last;
+    }
+    return last;
   }
 
-  /** The offset of an entry near the end of a file: the start of its last known span, or 0. */
+  /** The offset of an entry near the end of a file: the start of its last saved span, or 0. */
   long lastSpanStart(long file) {
-    return spansOf(file).mapToLong(span -> span.from().offset()).reduce(0, Math::max);
-  }
-
-  private Stream<OriginSpan> spansOf(long file) {
-    return Stream.iterate(
-        firstEndingAfter(file, 0),
-        Objects::nonNull,
-        span -> firstEndingAfter(file, span.to().offset()));
+    ahead.clear();
+    read(file, Long.MAX_VALUE - 1);
+    OriginSpan last = ahead.poll();
+    return last == null ? 0 : last.from().offset();
   }
 
   private void read(long file, long offset) {

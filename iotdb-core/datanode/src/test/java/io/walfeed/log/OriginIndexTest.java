@@ -56,6 +56,14 @@ public class OriginIndexTest extends RegionTestBase {
   }
 
   @Test
+  public void theLastSavedSpanOfAFileIsFoundAfterARestart() throws IOException {
+    writeThreeSpans();
+    region.crashAndRestart();
+    assertEquals(3L * ROW_BYTES, log().origins().lastSpanStart(0));
+    assertEquals(0, log().origins().lastSpanStart(1));
+  }
+
+  @Test
   public void entriesWhoseSpanIsDamagedOrMissingMayBeOfAnyOrigin() throws IOException {
     writeThreeSpans();
     region.stop();
